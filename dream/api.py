@@ -1,5 +1,6 @@
 """The gates, for programs that want them without the command line. Each raises DreamError on bad input."""
 
+import warnings
 from os import PathLike
 from pathlib import Path
 
@@ -12,6 +13,8 @@ from dream.gates.due import Due, check_due
 from dream.gates.findings import Finding, in_order
 from dream.gates.verify import Gap
 from dream.store.faults import Faults, find_faults
+from dream.store.folder import Store
+from dream.store.recovery import finish_recovery
 from dream.workspace.run import Run
 from dream.workspace.workspace import Workspace, open_workspace
 
@@ -21,13 +24,13 @@ Place = str | PathLike[str]
 
 def check_index(store: Place) -> Faults:
     """The store's unindexed notes, dead links and double entries. It is false if there are none."""
-    return find_faults(index_gate.open_store(Path(store)))
+    return find_faults(_whole_store(Path(store)))
 
 
 def check_facts(project: Place | None = None, store: Place | None = None) -> list[Finding]:
     """The paths and recorded facts that git shows to be stale in the project's checkout."""
     workspace = _workspace(project, store)
-    opened = index_gate.open_store(workspace.store_path)
+    opened = _whole_store(workspace.store_path)
     return in_order(facts_gate.check_facts(opened, facts_gate.open_checkout(workspace.project, opened)))
 
 
@@ -39,6 +42,12 @@ def due(project: Place | None = None, store: Place | None = None) -> Due:
 def verify(run: Place) -> list[Gap]:
     """The run's units and sources that have no answer worth reading."""
     return coverage_gate.verify(Run(resolved(Path(run))))
+
+
+def _whole_store(folder: Path) -> Store:
+    if outcome := finish_recovery(folder):
+        warnings.warn(outcome, stacklevel=3)
+    return index_gate.open_store(folder)
 
 
 def _workspace(project: Place | None, store: Place | None) -> Workspace:

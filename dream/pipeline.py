@@ -1,6 +1,7 @@
 """A whole dream: export, analyze, organize, verify. It never touches the store."""
 
 import shutil
+from contextlib import ExitStack
 from pathlib import Path
 
 from dream.analyze.agenda import estimate, make_agenda
@@ -14,8 +15,8 @@ from dream.data.manifest import ExportOptions
 from dream.export.export import export
 from dream.organize.organize import organize
 from dream.organize.overview import Overview
-from dream.store.writer import recover_if_needed
-from dream.workspace.run import Run, prepare_run, remember_run
+from dream.workspace.run import Run
+from dream.workspace.run_folders import prepare_run, remember_run, working_in
 from dream.workspace.workspace import Workspace
 
 
@@ -27,16 +28,22 @@ def dream(
     out: Path | None = None,
     start_anew: bool = False,
 ) -> Overview:
-    recover_if_needed(workspace.state, console)
-    run = None if start_anew else _unfinished(workspace, options, choice, out)
-    if run:
-        console.say(f"Resuming {run.folder}" + ("." if out else "; --new would start over."))
-    choice = with_backend(choice, workspace.settings, run, console)
-    run = run or export(workspace, options, out, console, _largest_unit(workspace, choice))
-    remember_run(workspace, run)
-    session = Session(workspace, run, choice, console)
-    analyze(session, then_organize=True)
-    return organize(session)
+    def resumable() -> Run | None:
+        return None if start_anew else _unfinished(workspace, options, choice, out)
+
+    with ExitStack() as locks:
+        if run := resumable():
+            locks.enter_context(working_in(run, console))
+            run = resumable()  # Whoever held it may have finished it.
+        if run:
+            console.say(f"Resuming {run.folder}" + ("." if out else "; --new would start over."))
+        choice = with_backend(choice, workspace.settings, run, console)
+        run = run or export(workspace, options, out, console, _largest_unit(workspace, choice))
+        locks.enter_context(working_in(run, console))
+        remember_run(workspace, run)
+        session = Session(workspace, run, choice, console)
+        analyze(session, then_organize=True)
+        return organize(session)
 
 
 def dry_run(

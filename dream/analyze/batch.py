@@ -9,7 +9,7 @@ from dream.analyze.session import Session
 from dream.base import records
 from dream.base.dates import now
 from dream.base.errors import AwaitingAnswers, DreamError
-from dream.base.files import exclusively
+from dream.base.locks import exclusively
 from dream.base.text import count
 from dream.data.batches import Batch, Batches
 from dream.models.anthropic_api import AnthropicBackend

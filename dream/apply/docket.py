@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from dream.base.console import Console
 from dream.base.errors import DreamError
 from dream.data.changes import Change
 from dream.data.evidence import Evidence
@@ -14,7 +13,6 @@ from dream.proof.quotes import QuoteBook
 from dream.proof.recheck import prove_again
 from dream.proof.refusal import Refusal
 from dream.store.decisions import Decisions
-from dream.store.writer import recover_if_needed
 from dream.workspace.run import Run
 from dream.workspace.workspace import Workspace
 
@@ -30,9 +28,8 @@ class Docket:
     """Changes that no longer hold, and why."""
 
 
-def open_docket(workspace: Workspace, run: Run | None, console: Console, revived: tuple[str, ...] = ()) -> Docket:
+def open_docket(workspace: Workspace, run: Run | None, revived: tuple[str, ...] = ()) -> Docket:
     """With no run named: the last one, and whatever else waits. `revived` names rejected changes to reopen."""
-    recover_if_needed(workspace.state, console)
     ledger, decisions = workspace.state.ledger(), Decisions.of(workspace.state)
     last = Run(Path(ledger.last_run)) if ledger.last_run else None
     if not run and not last:

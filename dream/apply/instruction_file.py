@@ -68,7 +68,7 @@ def adding(path: Path, item: str) -> FileEdit:
 def taking_back(workspace: Workspace, write: Write, console: Console, force: bool = False) -> list[FileEdit]:
     """Shows and returns the edits that undo what a write did outside the store. They keep what was written since."""
     state, edits = workspace.state, []
-    for file in (file for file in write.files if os.path.isabs(file.path)):
+    for file in (file for file in write.files if file.is_outside):
         path = Path(file.path)
         _require_no_link(path)
         before, after, found = state.blob(file.before), state.blob(file.after), _read(path)

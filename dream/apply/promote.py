@@ -28,7 +28,7 @@ from dream.store.folder import Store
 from dream.store.index import index_of
 from dream.store.note import Note, note_of
 from dream.store.replay import replay
-from dream.store.writer import commit, edits_of, recover_if_needed
+from dream.store.writer import commit, edits_of
 from dream.workspace.workspace import Workspace
 
 _CODEX_LOADS = 32_768
@@ -60,7 +60,6 @@ class Promotion:
 
 def find_candidates(workspace: Workspace, names: tuple[str, ...], to: str, times: int, console: Console) -> Candidates:
     """Among the named notes, or else among the `feedback` ones."""
-    recover_if_needed(workspace.state, console)
     store, target = workspace.open_store(), to or _default_file(workspace)
     named = list(dict.fromkeys(why(workspace, name).note for name in names))
     paths = named or [path for path in store.own_notes() if note_of(store, path).type == "feedback"]

@@ -1,12 +1,11 @@
 """Takes back the last write, or one change from any write, without discarding later edits in silence."""
 
-import os
-
 from dream.apply.docket import find_ids
 from dream.apply.instruction_file import taking_back
 from dream.base.console import Console
 from dream.base.dates import now
 from dream.base.errors import DreamError
+from dream.base.files import remove_empty_folders
 from dream.base.secrets import Redactor
 from dream.base.text import count, decode, nfc
 from dream.data.changes import BY_DAY, Change
@@ -18,14 +17,13 @@ from dream.store.faults import find_faults
 from dream.store.folder import SHELF, Store
 from dream.store.marks import follow_own_edits, moved_since, restore
 from dream.store.patches import patches_between, revert
-from dream.store.writer import commit, edits_of, recover_if_needed, remove_empty_folders
+from dream.store.writer import commit, edits_of
 from dream.workspace.workspace import Workspace
 
 
 def undo_last(workspace: Workspace, console: Console, force: bool = False) -> Write:
     """Byte for byte where a file is as the write left it. Returns the write that was taken back."""
     state = workspace.state
-    recover_if_needed(state, console)
     writes = state.standing_writes()
     last = next((write for write in reversed(writes) if write.files or write.action == "write-off"), None)
     if writes and writes[-1].action == "purge":
@@ -72,7 +70,6 @@ def undo_last(workspace: Workspace, console: Console, force: bool = False) -> Wr
 def undo_change(workspace: Workspace, given_id: str, console: Console) -> Change:
     """The change is then not proposed again without newer evidence."""
     state = workspace.state
-    recover_if_needed(state, console)
     applied = {name: event for name, event in Decisions.of(state).latest.items() if event.decision == "applied"}
     event = applied[find_ids(list(applied), (given_id,), "`dream why NOTE` lists the changes applied to a note.").pop()]
     store, change = workspace.open_store(), event.change
@@ -105,7 +102,7 @@ def undo_change(workspace: Workspace, given_id: str, console: Console) -> Change
         follow_own_edits(ledger.read, store, draft, by_model=True)
         write.marks_before = moved_since(before, ledger.read)
         commit(state, ledger, write, store.disk, *edits_of(draft))
-        remove_empty_folders([str(store.root / SHELF)])
+        remove_empty_folders([store.root / SHELF])
     return change
 
 
@@ -121,7 +118,7 @@ def _as_before(
     workspace: Workspace, store: Store, write: Write, force: bool, console: Console
 ) -> tuple[Store, dict[str, bytes | None]]:
     draft, contents, conflicts = store.fork(), dict[str, bytes | None](), []
-    for file in (file for file in write.files if not os.path.isabs(file.path)):
+    for file in (file for file in write.files if not file.is_outside):
         path = nfc(file.path)
         before, after = workspace.state.blob(file.before), workspace.state.blob(file.after)
         name = path if path in store else file.path

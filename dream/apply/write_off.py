@@ -10,13 +10,12 @@ from dream.data.ledger import Write
 from dream.data.manifest import ExportOptions, SourceAccount
 from dream.export.export import export
 from dream.store.marks import count_as_read, moved_since
-from dream.store.writer import commit, recover_if_needed
+from dream.store.writer import commit
 from dream.workspace.workspace import Workspace
 
 
 def write_off(workspace: Workspace, before: str, console: Console) -> list[SourceAccount]:
     """Every unread session and report, or those that ended before a date."""
-    recover_if_needed(workspace.state, console)
     run = export(workspace, ExportOptions(), None, console)
     manifest = run.manifest
     shutil.rmtree(run.folder)

@@ -9,6 +9,7 @@ from dream.base.errors import DreamError
 from dream.data.manifest import ExportOptions
 from dream.data.turns import Passage
 from dream.export.export import export
+from dream.export.summary import partial_reads
 from dream.workspace.run import Run
 from dream.workspace.workspace import Workspace
 
@@ -37,9 +38,8 @@ def export_past(workspace: Workspace, options: ExportOptions, folder: Path | Non
     # An export also clears old runs away, and looking back must not cost the owner their last one.
     keeping_runs = replace(workspace, settings=replace(workspace.settings, keep_runs_days=_FOREVER))
     run = export(keeping_runs, replace(options, reread=True), folder, _Unheard())
-    for account in run.manifest.sources:
-        if account.bad_lines or account.problems:
-            console.say(f"{account.path} was read only in part: {'; '.join(account.shortfalls())}.")
+    for line in partial_reads(run.manifest):
+        console.say(line)
     return run
 
 

@@ -2,16 +2,18 @@
 
 import os
 import stat
+import sys
+import time
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from dream.base.errors import DreamError
-
 PRIVATE_FILE = 0o600
 PRIVATE_FOLDER = 0o700
+_SCRATCH = ".dream-*.tmp"
+_PAUSES = (0.01, 0.05, 0.1, 0.25, 0.5, 1.0)
 
 
 def make_private_folder(folder: Path) -> None:
@@ -33,45 +35,52 @@ def open_private(path: Path) -> BinaryIO:
 
 def replace_file(path: Path, data: bytes, mode: int | None, durable: bool = True) -> None:
     """Write beside the target and rename, so that no reader or crash ever sees half a file."""
-    scratch = path.with_name(f".dream-{uuid.uuid4().hex[:12]}.tmp")
-    try:
-        with _create(scratch, 0o666 if mode is None else mode) as file:
-            file.write(data)
-            if durable:
-                file.flush()
-                os.fsync(file.fileno())
-        if mode is not None:
-            scratch.chmod(mode)
-        os.replace(scratch, path)
-    finally:
-        scratch.unlink(missing_ok=True)
-    if durable:
-        sync_folder(path.parent)
+    with staged_file(path, data, mode, durable) as put_in_place:
+        put_in_place()
 
 
 @contextmanager
-def exclusively(lock_file: Path, if_busy: str, seconds: float = 60) -> Iterator[None]:
-    from filelock import FileLock, Timeout
+def staged_file(path: Path, data: bytes, mode: int | None, durable: bool = True) -> Iterator[Callable[[], None]]:
+    """The first half of `replace_file`, which needs space and permission. The second half needs next to none."""
+    scratch = path.with_name(_SCRATCH.replace("*", uuid.uuid4().hex[:12]))
 
-    make_private_folder(lock_file.parent)
-    lock = FileLock(lock_file, timeout=seconds, mode=PRIVATE_FILE)
+    def put_in_place() -> None:
+        with _naming(path):
+            _change(path, lambda: os.replace(scratch, path))
+        if durable:
+            _sync_folder(path.parent)
+
     try:
-        lock.acquire()
-    except Timeout:
-        raise DreamError(if_busy, "Try again when it ends.") from None
-    try:
-        yield
+        with _naming(path), _create(scratch, 0o666 if mode is None else mode) as file:
+            file.write(data)
+            if durable:
+                file.flush()
+                _sync(file.fileno())
+        if mode is not None:
+            with suppress(OSError):  # FAT and many network shares have no modes.
+                scratch.chmod(mode)
+        yield put_in_place
     finally:
-        lock.release()
+        with suppress(OSError):
+            _change(scratch, lambda: scratch.unlink(missing_ok=True))
 
 
-def sync_folder(folder: Path) -> None:
-    if os.name == "posix":
-        handle = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(handle)
-        finally:
-            os.close(handle)
+def remove_file(path: Path) -> None:
+    _change(path, lambda: path.unlink(missing_ok=True))
+    _sync_folder(path.parent)
+
+
+def remove_scratch_files(folder: Path) -> None:
+    """What a killed write left behind."""
+    for scratch in folder.glob(_SCRATCH):
+        remove_file(scratch)
+
+
+def remove_empty_folders(folders: Sequence[str | Path]) -> None:
+    """Given outermost first."""
+    for folder in reversed(folders):
+        with suppress(OSError):
+            os.rmdir(folder)
 
 
 def mode_of(path: Path) -> int | None:
@@ -92,6 +101,47 @@ def bundled(name: str) -> Path:
     package = Path(__file__).resolve().parent.parent
     packaged = package / "bundled" / name
     return packaged if packaged.is_dir() else package.parent / name
+
+
+def _change(path: Path, change: Callable[[], None]) -> None:
+    """Windows will not replace or remove a read-only file, nor one that an editor or a virus scanner has open."""
+    if sys.platform == "win32":
+        for pause in _PAUSES:
+            with suppress(PermissionError):
+                return change()
+            with suppress(OSError):
+                path.chmod(stat.S_IREAD | stat.S_IWRITE)
+            time.sleep(pause)
+    return change()
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    """An error names the file that the user knows, and not its scratch copy."""
+    try:
+        yield
+    except OSError as error:
+        error.filename = str(path)
+        raise
+
+
+def _sync(handle: int) -> None:
+    os.fsync(handle)
+    if sys.platform == "darwin":  # Its fsync stops at the drive's cache.
+        import fcntl
+
+        with suppress(OSError):
+            fcntl.fcntl(handle, fcntl.F_FULLFSYNC)
+
+
+def _sync_folder(folder: Path) -> None:
+    """As far as it can be done: Windows and many network shares refuse."""
+    with suppress(OSError):
+        handle = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(handle)
+        finally:
+            os.close(handle)
 
 
 def _create(path: Path, mode: int) -> BinaryIO:

@@ -43,7 +43,11 @@ def to_json(value: object) -> bytes:
 
 def save(path: Path, record: Record, durable: bool = True) -> None:
     """Without `durable` the file is still never half written, but a power cut may lose it."""
-    write_private(path, to_json({"version": record.VERSION, **plain(record)}), durable)
+    write_private(path, encoded(record), durable)
+
+
+def encoded(record: Record) -> bytes:
+    return to_json({"version": record.VERSION, **plain(record)})
 
 
 def load(path: Path, kind: type[R], hint: str) -> R:

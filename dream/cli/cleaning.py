@@ -20,10 +20,12 @@ def clean(answers: bool, everywhere: bool, yes: bool, project: Path | None, stor
     Waiting changes, undo and the record of decisions stay, so it does not ask.
     """
     from dream.store.state import state_home
-    from dream.workspace.expiry import remove_answers, remove_runs
+    from dream.workspace.expiry import remove_answers, remove_runs, runs_in
 
     states = list(state_home().glob("*/")) if everywhere else [options.find_workspace(project, store).state.folder]
     removed = [count(sum(len(remove_runs(state)) for state in states), "run directory", "run directories")]
     if answers:
         removed.append(count(sum(map(remove_answers, states)), "cached answer"))
     show(f"Removed {' and '.join(removed)}.")
+    for run in (run for state in states for run in runs_in(state)):
+        show(f"Left {run}, since another dream command is working in it.", err=True)

@@ -60,7 +60,7 @@ def apply(
 
     workspace, run = options.find_optional_run(folder, project, store)
     terminal = Terminal(yes, keeps_stdout_free=as_json)
-    applied = apply(open_docket(workspace, run, terminal, revived=only), Selection(only, skip, index_only), terminal)
+    applied = apply(open_docket(workspace, run, revived=only), Selection(only, skip, index_only), terminal)
     if as_json:
         listed = {"applied": applied.made, "refused": applied.refused, "waiting": applied.waiting}
         held = [{"id": change.id, "why": why} for change, why in applied.held_back]

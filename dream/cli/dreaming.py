@@ -1,5 +1,7 @@
 """The commands that dream: all stages at once, or one at a time."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,7 +13,7 @@ from dream.cli import options
 from dream.cli.terminal import Terminal, show, show_json, show_wrapped
 
 if TYPE_CHECKING:
-    from dream.analyze.session import ModelChoice
+    from dream.analyze.session import ModelChoice, Session
     from dream.data.manifest import ExportOptions
     from dream.organize.overview import Overview
 
@@ -57,7 +59,7 @@ def export(project: Path | None, store: Path | None, out: Path | None, **given: 
     Prints the run directory.
     """
     from dream.export.export import export
-    from dream.workspace.run import remember_run
+    from dream.workspace.run_folders import remember_run
 
     workspace = options.find_workspace(project, store)
     run = export(workspace, _export_options(given), out, Terminal())
@@ -73,11 +75,10 @@ def export(project: Path | None, store: Path | None, out: Path | None, **given: 
 def analyze(folder: Path, project: Path | None, store: Path | None, yes: bool, **given: Any) -> None:
     """Get a proposal for each unit of RUN that has none."""
     from dream.analyze.analyze import analyze
-    from dream.analyze.session import Session
 
-    workspace, run = options.find_run(folder, project, store)
-    analyze(Session(workspace, run, _model_choice(given), Terminal(yes)))
-    show(str(run.folder / "proposals"))
+    with _session_in(folder, project, store, yes, given) as session:
+        analyze(session)
+    show(str(session.run.folder / "proposals"))
 
 
 @click.command()
@@ -87,11 +88,10 @@ def analyze(folder: Path, project: Path | None, store: Path | None, yes: bool, *
 @options.place
 def organize(folder: Path, project: Path | None, store: Path | None, yes: bool, as_json: bool, **given: Any) -> None:
     """Turn RUN's proposals into a plan and its reports."""
-    from dream.analyze.session import Session
     from dream.organize.organize import organize
 
-    workspace, run = options.find_run(folder, project, store)
-    _show_plan(organize(Session(workspace, run, _model_choice(given), Terminal(yes))), as_json)
+    with _session_in(folder, project, store, yes, given) as session:
+        _show_plan(organize(session), as_json)
 
 
 @click.command()
@@ -102,6 +102,18 @@ def demo() -> None:
     overview = run_demo(Terminal(yes=True), _show_changes)
     show(f"\n{overview.tally()}. Each with its evidence: {overview.run.folder / 'report.html'}")
     show("That store was fictional. Run `dream run` in a project of your own; it writes nothing to your store.")
+
+
+@contextmanager
+def _session_in(
+    folder: Path, project: Path | None, store: Path | None, yes: bool, given: dict[str, Any]
+) -> "Iterator[Session]":
+    from dream.analyze.session import Session
+    from dream.workspace.run_folders import working_in
+
+    (workspace, run), terminal = options.find_run(folder, project, store), Terminal(yes)
+    with working_in(run, terminal):
+        yield Session(workspace, run, _model_choice(given), terminal)
 
 
 def _export_options(given: dict[str, Any]) -> "ExportOptions":

@@ -13,8 +13,7 @@ from dream.base.git import git_root
 from dream.base.secrets import Redactor
 from dream.base.text import count
 from dream.cli.findings import Printer, near
-from dream.cli.options import find_workspace
-from dream.cli.recovery import finish_recovery
+from dream.cli.options import find_workspace, recovered
 from dream.cli.store_gates import StoreGate
 from dream.cli.terminal import Terminal, is_attended, show, show_json
 from dream.gates.baseline import BASELINE, Baseline, Sifted, load_baseline, sift, write_baseline
@@ -79,10 +78,8 @@ def _folders(options: GateOptions) -> list[Path]:
 
 
 def _check(kind: type[StoreGate], folder: Path, options: GateOptions, is_alone: bool) -> tuple[int, dict[str, object]]:
+    workspace = recovered(open_workspace(options.project or _settings_home(kind, folder), folder))
     store = open_store(folder)
-    workspace = open_workspace(options.project or _settings_home(kind, folder), folder)
-    if finish_recovery(workspace):
-        store = open_store(folder)
     path = options.baseline or folder / BASELINE
     is_used = path.exists() or (options.baseline and not options.write_baseline)
     baseline = load_baseline(path) if is_used and not options.no_baseline else Baseline()
@@ -120,11 +117,9 @@ def _settings_home(kind: type[StoreGate], folder: Path) -> Path | None:
 
 def _fix(kind: type[StoreGate], workspace: Workspace, options: GateOptions) -> Store:
     from dream.apply.fix import fix
-    from dream.store.writer import recover_if_needed
 
     # Where nobody can be asked, as in a commit hook, --fix is itself the yes.
     terminal = Terminal(options.yes or not is_attended(), keeps_stdout_free=options.format != "text")
-    recover_if_needed(workspace.state, terminal)
     store = workspace.open_store()
     if made := fix(workspace, store, kind(workspace, store).repairs(), terminal):
         is_named = options.folders or options.store

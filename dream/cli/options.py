@@ -129,10 +129,14 @@ analyzing = _together(
 
 
 def find_workspace(project: Path | None, store: Path | None) -> "Workspace":
-    from dream.cli.recovery import finish_recovery
+    return recovered(_choose_workspace(project, store))
 
-    workspace = _choose_workspace(project, store)
-    finish_recovery(workspace)
+
+def recovered(workspace: "Workspace") -> "Workspace":
+    from dream.store.recovery import finish_recovery
+
+    if outcome := finish_recovery(workspace.store_path):
+        show(outcome, err=True)
     return workspace
 
 
@@ -160,7 +164,7 @@ def find_run(folder: Path, project: Path | None, store: Path | None) -> "tuple[W
     from dream.workspace.run import Run
 
     run = Run(resolved(folder))
-    return run.workspace(project, store), run
+    return recovered(run.workspace(project, store)), run
 
 
 def find_optional_run(folder: Path | None, project: Path | None, store: Path | None) -> "tuple[Workspace, Run | None]":

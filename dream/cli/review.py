@@ -35,7 +35,7 @@ def review(folder: Path | None, as_list: bool, as_json: bool, project: Path | No
     from dream.organize.causes import by_cause
 
     terminal = Terminal()
-    docket = open_docket(*options.find_optional_run(folder, project, store), terminal)
+    docket = open_docket(*options.find_optional_run(folder, project, store))
     for change, why in docket.lapsed:
         terminal.say(f"{change.id} ({change.summary()}) no longer holds: {why}.")
     if as_json:
@@ -147,6 +147,6 @@ def _apply_accepted(reviewed: "Docket", terminal: Terminal) -> None:
     from dream.cli.deciding import offer_commit, show_applied
 
     show("\n━━ The accepted changes together ━━", bold=True, fg="magenta")
-    applied = apply(open_docket(reviewed.workspace, reviewed.run, terminal), Selection(), terminal)
+    applied = apply(open_docket(reviewed.workspace, reviewed.run), Selection(), terminal)
     show_applied(applied)
     offer_commit(reviewed.workspace, applied, terminal)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from mcp.server.mcpserver import Context, MCPServer
@@ -17,6 +18,7 @@ from dream.daily.prime import prime as briefing
 from dream.daily.remember import remember as remember_text
 from dream.daily.reply import Reply
 from dream.gates.due import check_due
+from dream.store.recovery import finish_recovery
 from dream.workspace.workspace import Workspace, open_workspace
 
 _INSTRUCTIONS = "This project's memory. Call prime at the start and after compaction, and search before you remember."
@@ -30,8 +32,10 @@ def serve(project: Path | None, store: Path | None) -> None:
     def locate() -> Workspace:
         return open_workspace(project, store)
 
-    def existing() -> Workspace:
-        return lookup.require_named_store(locate(), store)
+    def on_store(ask: Callable[[Workspace], Reply]) -> Reply:
+        workspace = lookup.require_named_store(locate(), store)
+        outcome, reply = finish_recovery(workspace.store_path), ask(workspace)
+        return replace(reply, notices=[outcome, *reply.notices]) if outcome else reply
 
     @server.tool(annotations=_WRITES)
     def remember(text: str, context: Context, key: str = "", type: str = "") -> CallToolResult:
@@ -42,22 +46,22 @@ def serve(project: Path | None, store: Path | None) -> None:
     @server.tool(annotations=_READS)
     def search(query: str = "") -> CallToolResult:
         """Find memories, best match first, as keys with their texts. With no query, list them all."""
-        return _result(lambda: lookup.list_memories(existing(), query))
+        return _result(lambda: on_store(lambda found: lookup.list_memories(found, query)))
 
     @server.tool(annotations=_READS)
     def recall(key: str) -> CallToolResult:
         """Get one memory whole."""
-        return _result(lambda: lookup.recall(existing(), key))
+        return _result(lambda: on_store(lambda found: lookup.recall(found, key)))
 
     @server.tool(annotations=_WRITES)
     def forget(key: str, context: Context) -> CallToolResult:
         """Shelve a memory that is no longer true. The owner can undo that."""
-        return _result(lambda: forget_memory(existing(), key, _author(context)))
+        return _result(lambda: on_store(lambda found: forget_memory(found, key, _author(context))))
 
     @server.tool(annotations=_READS)
     def prime(query: str = "") -> CallToolResult:
         """Get the briefing for a session, in at most 10,000 characters. A query narrows it as in search."""
-        return _result(lambda: briefing(existing(), query), as_prose=True)
+        return _result(lambda: on_store(lambda found: briefing(found, query)), as_prose=True)
 
     @server.tool(annotations=_READS)
     def due() -> CallToolResult:

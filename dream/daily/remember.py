@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from dream.base.dates import now
 from dream.base.errors import DreamError
-from dream.base.files import exclusively
+from dream.base.locks import exclusively
 from dream.base.secrets import Redactor
 from dream.base.sentences import has_open_fence
 from dream.base.text import one_line, printable, with_newlines

@@ -6,15 +6,16 @@ import msgspec
 import orjson
 
 from dream.base import records
+from dream.base.files import remove_scratch_files
 from dream.base.text import count, decode, nfc, split_lines
 from dream.daily.leak import Leak
 from dream.data.changes import BY_DAY, Change
 from dream.data.ledger import Event, Write
 from dream.store.state import State
-from dream.workspace.expiry import remove_runs
-from dream.workspace.run import MARKER, POINTER_SUFFIX
+from dream.workspace.expiry import remove_runs, runs_in
+from dream.workspace.run_folders import MARKER
 
-_KEPT = ("ledger.json", "lock", "writes", "blobs", "batches.json")
+_KEPT = ("ledger.json", "lock", "writes", "blobs", "batches.json", "batches.lock")
 
 
 def scrub_state(state: State, leak: Leak) -> list[str]:
@@ -38,6 +39,7 @@ def scrub_state(state: State, leak: Leak) -> list[str]:
         _scrub_write(state, write, leak)
         if records.to_json(write) != before:
             records.save(state.write_path(write.number), write)
+    remove_scratch_files(state.write_path(1).parent)
     needed = {name for write in writes for file in write.files for name in (file.before, file.after)}
     for blob in state.folder.glob("blobs/*"):
         if blob.name not in needed:
@@ -47,8 +49,7 @@ def scrub_state(state: State, leak: Leak) -> list[str]:
 
 def _remove_runs(state: State, logged: list[str], leak: Leak) -> list[str]:
     """All of them go if one holds it, since another may hold it in other words."""
-    pointed_to = [decode(pointer.read_bytes())[0] for pointer in state.folder.glob(f"runs/*{POINTER_SUFFIX}")]
-    places = {*state.folder.glob("runs/*"), *map(Path, filter(None, logged + pointed_to))}
+    places = {*runs_in(state.folder), *map(Path, filter(None, logged))}
     holders = sorted(run for run in places if (run / MARKER).is_file() and _holds(run, leak))
     removed = remove_runs(state.folder) if holders else []
     notices = [f"Removed {count(len(removed), 'run')}; their other changes still wait."] if removed else []

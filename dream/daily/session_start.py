@@ -15,6 +15,7 @@ from dream.gates.hook.stop import directory_of, parse_arguments, read_payload, r
 from dream.sources import claude_code
 from dream.sources.jsonl import parse_leniently
 from dream.store.folder import INDEX
+from dream.store.recovery import finish_recovery
 from dream.workspace.stores import claude_code_store
 from dream.workspace.workspace import Workspace, open_workspace
 
@@ -25,19 +26,23 @@ def session_start(arguments: list[str]) -> None:
     answer: dict[str, Any] = {}
     try:
         payload = read_payload()
-        context = _briefing(payload, parse_arguments(arguments)[1])
+        place = parse_arguments(arguments)[1]
+        store = Path(place["--store"]) if "--store" in place else None
+        workspace = require_named_store(open_workspace(Path(directory_of(payload, place)), store), store)
+        if outcome := finish_recovery(workspace.store_path):
+            answer["systemMessage"] = f"dream: {outcome}"
+        context = _briefing(workspace, payload, place)
     except Exception as error:
         context = f"dream could not read this project's memories, so none are loaded. {record_failure(error, payload)}"
         answer["systemMessage"] = context = context[:2_000]
     if context:
         answer["hookSpecificOutput"] = {"hookEventName": "SessionStart", "additionalContext": context}
+    if answer:
         with suppress(OSError):
             print(json.dumps(answer), flush=True)
 
 
-def _briefing(payload: dict[str, Any], place: dict[str, str]) -> str:
-    store = Path(place["--store"]) if "--store" in place else None
-    workspace = require_named_store(open_workspace(Path(directory_of(payload, place)), store), store)
+def _briefing(workspace: Workspace, payload: dict[str, Any], place: dict[str, str]) -> str:
     if harness_of(payload) == "claude-code" and _is_loaded_by_claude_code(workspace):
         return ""
     options = "".join(f" {name} {shlex.quote(value)}" for name, value in place.items())

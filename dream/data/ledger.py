@@ -1,5 +1,6 @@
 """What outlives a run: what was read, what waits, and every decision."""
 
+import os
 from dataclasses import dataclass, field
 from typing import ClassVar, Literal
 
@@ -70,6 +71,11 @@ class FileState:
     before: str
     after: str
     mode: int | None = None
+
+    @property
+    def is_outside(self) -> bool:
+        """An instruction file is logged under its absolute path."""
+        return os.path.isabs(self.path)
 
 
 @dataclass

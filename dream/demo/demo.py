@@ -46,7 +46,7 @@ def run_demo(console: Console, show_plan: Callable[[Overview], None]) -> Overvie
         workspace = open_workspace(project)
         overview = dream(workspace, ExportOptions(), ModelChoice("rules"), console, folder / "run")
         show_plan(overview)
-        apply(open_docket(workspace, overview.run, console), Selection(), console)
+        apply(open_docket(workspace, overview.run), Selection(), console)
     return overview
 
 

@@ -44,7 +44,7 @@ def write_baseline(path: Path, gate: Gate, findings: list[Finding]) -> None:
     for finding in findings:
         amounts[_key(finding)] += finding.amount
     setattr(baseline, gate, dict(sorted(amounts.items())))
-    replace_file(path, records.to_json({"version": Baseline.VERSION, **records.plain(baseline)}), mode_of(path))
+    replace_file(path, records.encoded(baseline), mode_of(path))
 
 
 def sift(findings: list[Finding], baseline: Baseline, gate: Gate) -> Sifted:

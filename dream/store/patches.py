@@ -2,7 +2,9 @@
 
 import difflib
 import re
+from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 
 from dream.base.text import common_ends, newline_of, split_lines, with_newlines
 from dream.data.ledger import Hunk, Patch
@@ -31,12 +33,29 @@ def revert(store: Store, patches: Iterable[Patch]) -> None:
         elif patch.created:
             store.put(patch.path, _without_created(store, patch))
         else:
-            lines = split_lines(store.text(patch.path))
-            last_first = patch.hunks[::-1]
-            # Restored lines go in last, or a line that had only moved would be found twice.
-            for hunk in sorted(last_first, key=lambda hunk: not hunk.new):
-                _revert_hunk(lines, hunk, patch.path)
-            store.put(patch.path, _joined(lines, newline_of(store.text(patch.path))))
+            store.put(patch.path, _reverted(store.text(patch.path), patch))
+
+
+def without_change(text: str, before: str, after: str) -> str:
+    """`text` was edited from either `before` or `after`. If from `after`, it loses that change where it can."""
+
+    def distance(other: str) -> int:
+        ours, theirs = (Counter(map(_key, split_lines(side))) for side in (text, other))
+        return (ours - theirs).total() + (theirs - ours).total()
+
+    with suppress(Conflict):
+        if distance(after) < distance(before):
+            return _reverted(text, Patch("", _hunks(before, after)))
+    return text
+
+
+def _reverted(text: str, patch: Patch) -> str:
+    lines = split_lines(text)
+    last_first = patch.hunks[::-1]
+    # Restored lines go in last, or a line that had only moved would be found twice.
+    for hunk in sorted(last_first, key=lambda hunk: not hunk.new):
+        _revert_hunk(lines, hunk, patch.path)
+    return _joined(lines, newline_of(text))
 
 
 def _without_created(store: Store, patch: Patch) -> str | None:

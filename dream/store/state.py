@@ -1,6 +1,7 @@
 """The private state directory of one store: its ledger, its log of writes, and their snapshots."""
 
 import os
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from pathlib import Path
 
@@ -8,7 +9,8 @@ from platformdirs import user_state_path
 
 from dream.base import records
 from dream.base.errors import DreamError
-from dream.base.files import exclusively, resolved, write_private
+from dream.base.files import PRIVATE_FILE, resolved, staged_file, write_private
+from dream.base.locks import exclusively
 from dream.base.text import digest
 from dream.base.words import slug
 from dream.data.ledger import Ledger, Write
@@ -24,6 +26,7 @@ class State:
         self.store = resolved(store)
         name = slug(self.store.parent.name[-40:]) or "store"
         self.folder = state_home() / f"{name}-{digest(str(self.store), 12)}"
+        self.ledger_path = self.folder / "ledger.json"
         self._loaded: dict[int, Write] = {}
         self._if_damaged = f"The store is untouched. Move {self.folder} away to start afresh; undo needs it."
 
@@ -31,7 +34,7 @@ class State:
         return exclusively(self.folder / "lock", "Another dream command is writing to this store.")
 
     def ledger(self) -> Ledger:
-        path = self.folder / "ledger.json"
+        path = self.ledger_path
         if path.exists():
             return records.load(path, Ledger, self._if_damaged)
         if self.write_path(1).exists():
@@ -39,7 +42,10 @@ class State:
         return Ledger(str(self.store))
 
     def save_ledger(self, ledger: Ledger) -> None:
-        records.save(self.folder / "ledger.json", ledger)
+        records.save(self.ledger_path, ledger)
+
+    def staged_ledger(self, ledger: Ledger) -> AbstractContextManager[Callable[[], None]]:
+        return staged_file(self.ledger_path, records.encoded(ledger), PRIVATE_FILE)
 
     def write_path(self, number: int) -> Path:
         return self.folder / "writes" / f"{number:06}.json"

@@ -4,17 +4,14 @@ Saving the ledger is the commit point. A write that is on record but not counted
 interrupted, and `recover` puts its files back.
 """
 
-import contextlib
 from collections.abc import Mapping
 from typing import Protocol
 
 from dream.base import records
-from dream.base.console import Console
 from dream.base.errors import DreamError
-from dream.base.files import mode_of
-from dream.data.ledger import Ledger, Write
+from dream.base.files import mode_of, remove_empty_folders, remove_file
+from dream.data.ledger import FileState, Ledger, Write
 from dream.store.file_carrier import FileCarrier
-from dream.store.file_carrier import remove_empty_folders as remove_empty_folders
 from dream.store.folder import Disk, Store, is_beads
 from dream.store.state import State
 
@@ -27,10 +24,10 @@ class Carrier(Protocol):
     ) -> None:
         """Enter each file in the write, as it is and as it will be. Refuses one that has changed."""
 
-    def carry_out(self, write: Write) -> None: ...
+    def carry_out(self, files: list[FileState]) -> None: ...
 
-    def roll_back(self, write: Write) -> list[str]:
-        """Returns the files that were edited since, and so left alone."""
+    def roll_back(self, files: list[FileState]) -> list[str]:
+        """Returns the files that were edited since. They keep those edits."""
 
 
 def commit(
@@ -45,28 +42,24 @@ def commit(
     if state.is_interrupted():
         raise DreamError("Another dream command was interrupted meanwhile.", "Run this command again.")
     carrier = _carrier(state)
-    carrier.snapshot(write, disk, contents, modes or {})
-    if not ledger.writes:
-        state.save_ledger(state.ledger())
-    write.number = ledger.writes = ledger.writes + 1
-    records.save(state.write_path(write.number), write)
     try:
-        carrier.carry_out(write)
-        state.save_ledger(ledger)
-    except BaseException as error:
-        try:
-            with contextlib.suppress(OSError):
-                recover(state)
-        except DreamError as failure:
-            raise DreamError(
-                f"The {write.action} stopped partway, and cannot be rolled back yet. {failure}",
-                "No text is lost. Once that is mended, the next dream command that writes rolls it back first.",
-            ) from None
-        if isinstance(error, OSError):
-            raise DreamError(
-                f"Cannot write {error.filename or disk.root}: {error.strerror}. The store is as it was.",
-                "Free some space or fix the permissions, then try again.",
-            ) from None
+        carrier.snapshot(write, disk, contents, modes or {})
+        if not state.ledger_path.exists():
+            state.save_ledger(state.ledger())
+        write.number = ledger.writes = ledger.writes + 1
+        records.save(state.write_path(write.number), write)
+        with state.staged_ledger(ledger) as count_the_write:
+            for own_carrier, files in _shares(state, carrier, write):
+                own_carrier.carry_out(files)
+            count_the_write()
+    except OSError as error:
+        recover(state)
+        raise DreamError(
+            f"{_cannot_write(error, state)} The store is as it was.",
+            "Free some space or fix the permissions, then try again.",
+        ) from None
+    except BaseException:
+        recover(state)
         raise
 
 
@@ -76,22 +69,34 @@ def edits_of(draft: Store) -> tuple[dict[str, bytes | None], dict[str, int | Non
     return contents, {target: mode_of(draft.disk.location(path)) for target, path in draft.moved_from.items()}
 
 
-def recover_if_needed(state: State, console: Console) -> None:
-    if state.is_interrupted():
-        with state.locked():
-            if outcome := recover(state):
-                console.say(outcome)
-
-
 def recover(state: State) -> str:
     """Put back an interrupted write, and say what was done. Needs the lock."""
     if not state.is_interrupted():
         return ""
     write = state.load_write(state.ledger().writes + 1)
-    edited = _carrier(state).roll_back(write)
-    state.write_path(write.number).unlink()
-    kept = f" Edited since, and so left alone: {', '.join(edited)}." if edited else ""
+    try:
+        edited = [
+            path for carrier, files in _shares(state, _carrier(state), write) for path in carrier.roll_back(files)
+        ]
+        remove_empty_folders(write.new_folders)
+        remove_file(state.write_path(write.number))
+    except OSError as error:
+        raise _stuck(write, _cannot_write(error, state), "Free some space or fix the permissions.") from None
+    except DreamError as error:
+        raise _stuck(write, str(error), error.hint) from None
+    kept = f" Edits made since are kept, in {', '.join(edited)}." if edited else ""
     return f"An interrupted {write.action} was rolled back; the store is as it was before it.{kept}"
+
+
+def _cannot_write(error: OSError, state: State) -> str:
+    return f"Cannot write {error.filename or state.store}: {error.strerror}."
+
+
+def _stuck(write: Write, cause: str, remedy: str) -> DreamError:
+    return DreamError(
+        f"The last {write.action} stopped partway, and cannot be rolled back yet. {cause}",
+        f"No text is lost. {remedy} The next dream command tries again.",
+    )
 
 
 def _carrier(state: State) -> Carrier:
@@ -100,3 +105,11 @@ def _carrier(state: State) -> Carrier:
     from dream.store.beads.carrier import BeadsCarrier
 
     return BeadsCarrier(state)
+
+
+def _shares(state: State, carrier: Carrier, write: Write) -> list[tuple[Carrier, list[FileState]]]:
+    """An instruction file is a file even where the store is not."""
+    if isinstance(carrier, FileCarrier):
+        return [(carrier, write.files)]
+    outside = [file for file in write.files if file.is_outside]
+    return [(FileCarrier(state), outside), (carrier, [file for file in write.files if not file.is_outside])]

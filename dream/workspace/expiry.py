@@ -6,15 +6,16 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from dream.base.locks import is_held_elsewhere
 from dream.store.state import state_home
-from dream.workspace.run import MARKER, POINTER_SUFFIX
+from dream.workspace.run_folders import LOCK, MARKER, POINTER_SUFFIX
 
 _DAY = 86_400
 _ANSWER_DAYS = 90
 _OWN_FOLDERS = ("corpus", "proposals", "requests", "answers", ".scratch")
 _OWN_FILES = (
     *("manifest.json", "omissions.json", "cost.json", "backend", "plan.json"),
-    *("MEMORY.new.md", "report.md", "report.html", MARKER),
+    *("MEMORY.new.md", "report.md", "report.html", LOCK, MARKER),
 )
 
 
@@ -27,16 +28,21 @@ def expire(keep_days: float) -> None:
 
 
 def remove_runs(state: Path, older_than_days: float = 0) -> list[Path]:
+    """Not one that another command is working in."""
     removed = []
     for entry, run in _runs(state):
         if (run / MARKER).is_file():
-            if _age_in_days(run) < older_than_days:
+            if _age_in_days(run) < older_than_days or is_held_elsewhere(run / LOCK):
                 continue
             _remove_run(run)
             removed.append(run)
         if entry != run:
-            entry.unlink()
+            entry.unlink(missing_ok=True)
     return removed
+
+
+def runs_in(state: Path) -> list[Path]:
+    return [run for _, run in _runs(state) if (run / MARKER).is_file()]
 
 
 def remove_answers(state: Path, older_than_days: float = 0) -> int:

@@ -1,18 +1,14 @@
 """A run directory. Each stage reads it and adds to it, so each can be inspected and resumed alone."""
 
-import os
-import secrets
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from dream.base import records
-from dream.base.dates import now
 from dream.base.errors import DreamError
-from dream.base.files import PRIVATE_FOLDER, is_within, make_private_folder, resolved, write_private
+from dream.base.files import write_private
 from dream.base.secrets import Redactor
-from dream.base.text import digest
 from dream.data.corpus import parse_unit
 from dream.data.manifest import Manifest, Unit
 from dream.data.omissions import Omission, Omissions
@@ -23,10 +19,6 @@ from dream.data.turns import Passage
 from dream.store.folder import Store
 from dream.store.secret_traces import follow_traces
 from dream.workspace.workspace import Workspace, open_workspace
-
-MARKER = ".dream-run"
-POINTER_SUFFIX = ".path"
-"""Of a file in the state directory that names a run kept elsewhere, so that it too expires."""
 
 
 @dataclass(frozen=True)
@@ -131,43 +123,3 @@ class Run:
     def discard_plan(self) -> None:
         for name in ("plan.json", "MEMORY.new.md", "report.md", "report.html"):
             (self.folder / name).unlink(missing_ok=True)
-
-
-def prepare_run(workspace: Workspace, out: Path | None) -> Run:
-    """A private folder for a new run, or the one that `out` names if it is this store's already."""
-    name = f"{now().replace(':', '').replace('T', '-').rstrip('Z')}-{secrets.token_hex(2)}"
-    run = Run(resolved(out) if out else workspace.state.folder / "runs" / name)
-    shared = [("store", workspace.store_path), *(("project", path) for path in workspace.project.checkouts)]
-    for kind, place in shared:
-        if is_within(run.folder, place):
-            raise DreamError(
-                f"{run.folder} lies inside the {kind}, and a run holds private transcript text.",
-                f"Give --out a folder outside {place}." + ("" if out else " Or set XDG_STATE_HOME."),
-            )
-    if os.path.lexists(run.folder) and not _is_empty_or_ours(run, workspace):
-        raise DreamError(
-            f"{run.folder} already holds something that is not a run of this store.",
-            "Give --out a new or empty folder.",
-        )
-    make_private_folder(run.folder)
-    run.folder.chmod(PRIVATE_FOLDER)
-    write_private(run.folder / MARKER, str(workspace.store_path))
-    if out:
-        write_private(workspace.state.folder / "runs" / (digest(str(run.folder), 12) + POINTER_SUFFIX), str(run.folder))
-    return Run(run.folder)
-
-
-def _is_empty_or_ours(run: Run, workspace: Workspace) -> bool:
-    if not run.folder.is_dir():
-        return False
-    marker = run.folder / MARKER
-    is_ours = marker.is_file() and marker.read_bytes() == str(workspace.store_path).encode("utf-8", "replace")
-    return is_ours or not any(run.folder.iterdir())
-
-
-def remember_run(workspace: Workspace, run: Run) -> None:
-    """It becomes the run that commands mean when none is named."""
-    with workspace.state.locked():
-        ledger = workspace.state.ledger()
-        ledger.last_run = str(run.folder)
-        workspace.state.save_ledger(ledger)

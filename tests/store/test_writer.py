@@ -1,123 +1,115 @@
-"""A write that fails or is killed at any step leaves the store wholly old or wholly new."""
+"""A write that fails or is killed at any step leaves the store wholly old or wholly new.
 
-import errno
-import itertools
+integration/test_faults.py tries every command with every fault, real kills and a real full disk.
+"""
+
+import json
 import os
-import subprocess
-import sys
+import shutil
+from contextlib import ExitStack
+from unittest import mock
 
 import pytest
 
-from tests.support.world import COMMAND, file_bytes
+from dream import api
+from tests.support import faults
+from tests.support.beads import Beads
+from tests.support.world import file_bytes, write
 
-DIE_AT_STEP = """
-import os, sys
-from dream.cli.app import run
-left, replace = int(sys.argv.pop(1)), os.replace
-def dying(*paths):
-    global left
-    left -= 1
-    os._exit(9) if left < 0 else replace(*paths)
-os.replace = dying
-run()
-"""
+LATER = "- [Later](later.md) — about later\n".encode()
 
 
-def kill_at_each_step(world, dream, *command):
-    """Kills the command one step later each time, until it finishes. Returns how many kills needed a recovery."""
-    start, recoveries = file_bytes(world.store), 0
-    readers = itertools.cycle([["check-index"], ["review", "--list"], ["status"], ["memories"]])
-    for step in itertools.count():
-        dying = [sys.executable, "-c", DIE_AT_STEP, str(step), *command]
-        if subprocess.run(dying, cwd=world.project, env=world.env, capture_output=True).returncode != 9:
-            break
-        recoveries += "rolled back" in dream(*next(readers), expect=None).stderr
-        assert file_bytes(world.store) == start
-    return recoveries
+@pytest.mark.parametrize(
+    "prepare, fault",
+    [
+        (faults.apply, faults.killed),
+        (faults.undo, faults.killed),
+        (faults.remember, faults.killed),
+        (faults.fix_index, faults.killed),
+        (faults.undo, faults.disk_full),
+        (faults.remember, faults.disk_full),
+        (faults.remember, faults.read_only),
+        (faults.undo_one, faults.ctrl_c),
+    ],
+)
+def test_a_fault_at_any_step_leaves_the_store_whole(world, dream, monkeypatch, prepare, fault):
+    assert faults.fail_at_each_step(world, dream, monkeypatch, prepare, fault) > 20
 
 
 @pytest.fixture
-def stores(world, dream):
-    """The store before and after the plan that is waiting."""
-    world.commit({"tools/seed.py": "seed\n"})
-    world.commit({"tools/seed.py": None})
-    world.note("seed", "Run `tools/seed.py`.", "run tools/seed.py")
-    world.session("Never force-push the release branch.")
-    old = file_bytes(world.store)
-    dream.dream_and_apply("--backend", "rules")
-    new = file_bytes(world.store)
+def kill_apply(world, dream, monkeypatch):
+    """Kills an apply just before it puts the named file in place. Returns the store as it was."""
+
+    def kill(name):
+        command, before, replace = faults.apply(world, dream), file_bytes(world.store), os.replace
+        with ExitStack() as patches, pytest.raises(faults.Death):
+
+            def dying(source, target):
+                if os.path.basename(target) == name and file_bytes(world.store) != before:
+                    patches.enter_context(faults.failing(monkeypatch, 0, faults.killed))
+                    raise faults.Death
+                replace(source, target)
+
+            patches.enter_context(mock.patch("os.replace", dying))
+            dream(*command)
+        assert file_bytes(world.store) != before
+        return before
+
+    return kill
+
+
+@pytest.mark.parametrize("name", ["MEMORY.md", "ledger.json"])
+def test_what_an_agent_adds_after_a_crash_outlives_the_recovery(world, dream, kill_apply, name):
+    before = kill_apply(name)
+    world.note("later", "Written after the crash.")
+    assert "Edits made since are kept, in MEMORY.md" in dream("check-index").stderr
+    after = file_bytes(world.store)
+    assert after.pop("later.md") and after == before | {"MEMORY.md": before["MEMORY.md"] + LATER}
+
+
+@pytest.mark.parametrize("command", ["check-index", "check-facts", "status", "due", "review --list", "prime", "export"])
+def test_any_next_command_completes_the_recovery(world, dream, kill_apply, command):
+    before = kill_apply("ledger.json")
+    assert "rolled back" in dream(*command.split(), expect=None).stderr and file_bytes(world.store) == before
+
+
+def test_so_does_the_briefing_of_the_next_session(world, kill_apply):
+    before = kill_apply("ledger.json")
+    answer = json.loads(world.dream("prime", "--hook", stdin=json.dumps({"cwd": str(world.project)})).stdout)
+    assert "rolled back" in answer["systemMessage"] and file_bytes(world.store) == before
+    assert "force-push" not in answer["hookSpecificOutput"]["additionalContext"]
+
+
+def test_so_does_a_gate_called_as_a_function(world, kill_apply):
+    before = kill_apply("MEMORY.md")
+    with mock.patch.dict(os.environ, world.env, clear=True), pytest.warns(UserWarning, match="rolled back"):
+        assert not api.check_index(world.store)
+    assert file_bytes(world.store) == before
+
+
+def test_a_recovery_that_cannot_write_says_that_the_store_is_half_written(world, dream, monkeypatch, kill_apply):
+    before = kill_apply("ledger.json")
+    with faults.failing(monkeypatch, 0, faults.read_only):
+        assert "apply stopped partway" in dream("memories", expect=2).stderr
+    assert "rolled back" in dream("memories").stderr and file_bytes(world.store) == before
+
+
+def test_a_recovery_does_not_follow_a_new_link(world, dream, kill_apply):
+    kill_apply("ledger.json")
+    outside = shutil.move(world.store / "closed", world.root / "outside")
+    (world.store / "closed").symlink_to(outside)
+    kept = file_bytes(outside)
+    assert "closed/seed.md" in dream("memories").stderr and file_bytes(outside) == kept
+
+
+def test_a_rule_is_promoted_out_of_beads_and_comes_back(world, dream):
+    beads = Beads(world, {"feedback.pnpm": faults.RULE})
+    rules, before = write(world.project / "AGENTS.md", "# Notes\n"), beads.rows()
+    world.session(faults.RULE, day="2026-03-02")
+    world.session(faults.RULE, day="2026-03-20")
+    dream("promote", "--yes", expect=2, BD_FAIL="forget")
+    assert rules.read_text() == "# Notes\n" and beads.rows() == before
+    dream("promote", "--yes")
+    assert faults.RULE in rules.read_text() and not beads.memories()
     dream("undo", "--yes")
-    return old, new
-
-
-@pytest.mark.parametrize("command", ["apply", "undo"])
-def test_a_kill_at_any_step_is_rolled_back_by_the_next_command(world, dream, stores, command):
-    start, end = stores if command == "apply" else stores[::-1]
-    if command == "undo":
-        dream("apply", "--yes")
-    assert file_bytes(world.store) == start
-    assert kill_at_each_step(world, dream, command, "--yes") >= 3 and file_bytes(world.store) == end
-
-
-def test_a_kill_at_any_step_of_a_fix_is_rolled_back(world, dream):
-    world.note("ports", "The dev server listens on port 8000.")
-    world.append("MEMORY.md", "- [Gone](gone.md) — lost long ago\n")
-    assert kill_at_each_step(world, dream, "check-index", "--fix", "--yes") >= 2
-    assert "gone.md" not in world.text() and "lost long ago" in world.text("closed/index-lines.md")
-
-
-def test_a_kill_at_any_step_of_remember_is_rolled_back(world, dream):
-    world.note("ports", "The dev server listens on port 8000.")
-    assert kill_at_each_step(world, dream, "remember", "Staging needs the VPN", "--key", "vpn") >= 2
-    assert "Staging needs the VPN" in world.text("vpn.md") and "(vpn.md)" in world.text()
-
-
-def test_two_applies_at_once_write_once(world, stores):
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    both = [subprocess.Popen([*COMMAND, "apply", "--yes"], cwd=world.project, env=world.env, **quiet) for _ in "ab"]
-    assert sorted(process.wait(60) for process in both) in ([0, 0], [0, 2])
-    assert file_bytes(world.store) == stores[1]
-    world.dream("undo", "--yes")
-    assert file_bytes(world.store) == stores[0]
-
-
-def test_a_read_only_store_is_named_and_left_as_it_was(world, dream, stores, monkeypatch):
-    """Simulated, since a folder's mode does not stop root."""
-
-    def refusing(call):
-        def refuse(path, *arguments, **options):
-            if str(path).startswith(str(world.store)) and (call is not os_open or arguments[0] & os.O_CREAT):
-                raise OSError(errno.EROFS, "Read-only file system", str(path))
-            return call(path, *arguments, **options)
-
-        return refuse
-
-    os_open = os.open
-    with monkeypatch.context() as patch:
-        for name in ("open", "mkdir", "replace", "unlink"):
-            patch.setattr(os, name, refusing(getattr(os, name)))
-        assert "Read-only file system" in dream("apply", "--yes", expect=2).stderr
-    assert file_bytes(world.store) == stores[0]
-    dream("apply", "--yes")
-    assert file_bytes(world.store) == stores[1]
-
-
-def test_a_full_disk_leaves_the_store_as_it_was(world, dream, stores, monkeypatch):
-    replace = os.replace
-
-    def full_at_the_index(source, target):
-        if str(target).endswith("MEMORY.md"):
-            raise OSError(errno.ENOSPC, "No space left on device")
-        replace(source, target)
-
-    monkeypatch.setattr(os, "replace", full_at_the_index)
-    assert "No space left on device. The store is as it was." in dream("apply", "--yes", expect=2).stderr
-    assert file_bytes(world.store) == stores[0]
-
-
-@pytest.mark.parametrize("ledger, message", [("{", "is damaged"), ('{"version": 99}', "Upgrade dream")])
-def test_a_damaged_or_newer_state_is_reported_and_the_store_still_works(world, dream, stores, ledger, message):
-    next(world.home.glob("state/dream/*/ledger.json")).write_text(ledger)
-    assert message in dream("apply", "--yes", expect=2).stderr
-    dream("check-index")
-    assert file_bytes(world.store) == stores[0]
+    assert rules.read_text() == "# Notes\n" and beads.rows() == before

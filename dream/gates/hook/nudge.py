@@ -57,7 +57,7 @@ def _inputs(workspace: Workspace, sources: list[Source]) -> set[Path]:
     root, files = workspace.project.root, {source.path for source in sources if not source.is_child}
     folders = {path.parent for path in files} | {claude_code.project_folder(root)}
     folders |= {folder.parent for folder in folders} | {root / name for name in reports.FOLDERS}
-    return files | folders | {workspace.state.folder / "ledger.json", snooze_path(workspace)}
+    return files | folders | {workspace.state.ledger_path, snooze_path(workspace)}
 
 
 def _stamps(paths: set[Path]) -> dict[str, str]:

@@ -41,20 +41,20 @@ class BeadsCarrier:
             after = files_in(rows)[path].encode() if rows else None
             write.files.append(FileState(path, self._state.keep_blob(before[path]), self._state.keep_blob(after)))
 
-    def carry_out(self, write: Write) -> None:
+    def carry_out(self, files: list[FileState]) -> None:
         wanted: dict[str, str | None] = {}
-        for file in write.files:
+        for file in files:
             wanted |= dict.fromkeys([*self._rows(file.path, file.before), *self._asides(file, self._found)])
-        for file in write.files:
+        for file in files:
             wanted |= self._rows(file.path, file.after)
         self._bring_about(wanted, self._found)
 
-    def roll_back(self, write: Write) -> list[str]:
-        if not write.files:
+    def roll_back(self, files: list[FileState]) -> list[str]:
+        if not files:
             return []
         self._bd.require_destination()
         found, wanted, edited = self._bd.rows(), dict[str, str | None](), []
-        for file in write.files:
+        for file in files:
             before, after = self._rows(file.path, file.before), self._rows(file.path, file.after)
             rows = {*before, *after, *self._asides(file, found)}
             if any(row.startswith(MEMORY) and found.get(row) not in (before.get(row), after.get(row)) for row in rows):
