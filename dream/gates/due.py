@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import ClassVar, Literal
 
 from dream.base import records
-from dream.base.dates import from_epoch
+from dream.base.dates import from_epoch, parse_moment
 from dream.base.text import count
 from dream.gates.retention import days_kept
 from dream.gates.unread import Unread, find_unread
@@ -39,7 +39,7 @@ class Snooze:
 def check_due(workspace: Workspace, sources: list[Source] | None = None) -> Due:
     ledger, settings, now = workspace.state.ledger(), workspace.settings, time.time()
     unread = list(find_unread(find_sources(workspace.scope()) if sources is None else sources, ledger.read))
-    last_dream = max(ledger.read.dreams.values(), default="")
+    last_dream = max(map(parse_moment, ledger.read.dreams.values()), default="")
     ended = datetime.fromisoformat(last_dream.replace("Z", "+00:00")).timestamp() if last_dream else 0
     reasons = [*filter(None, (_overdue(workspace, unread, ended, now), _expiring(workspace, unread, now)))]
     is_due = len(unread) >= settings.due_sources or bool(reasons)

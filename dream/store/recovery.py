@@ -17,4 +17,8 @@ def finish_recovery(store: Path) -> str:
     from dream.store.writer import recover
 
     with state.locked():
+        try:
+            state.require_current_ledger()
+        except DreamError as error:
+            return f"{error} {error.hint}"
         return recover(state)

@@ -54,6 +54,11 @@ class State:
         """Whether a write is on record that the ledger does not count."""
         return self.write_path(self.ledger().writes + 1).exists()
 
+    def require_current_ledger(self) -> None:
+        """Only one write can be under way. Behind a ledger from a backup, a finished one would be rolled back."""
+        if self.write_path(self.ledger().writes + 2).exists():
+            raise DreamError(f"{self.ledger_path} is older than the writes on record.", self._if_damaged)
+
     def load_write(self, number: int) -> Write:
         return records.load(self.write_path(number), Write, self._if_damaged)
 

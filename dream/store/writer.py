@@ -39,6 +39,7 @@ def commit(
     modes: Mapping[str, int | None] | None = None,
 ) -> None:
     """Write the contents (None removes a file) over the files as `disk` read them. Needs the lock."""
+    state.require_current_ledger()
     if state.is_interrupted():
         raise DreamError("Another dream command was interrupted meanwhile.", "Run this command again.")
     carrier = _carrier(state)
@@ -73,6 +74,7 @@ def recover(state: State) -> str:
     """Put back an interrupted write, and say what was done. Needs the lock."""
     if not state.is_interrupted():
         return ""
+    state.require_current_ledger()
     write = state.load_write(state.ledger().writes + 1)
     try:
         edited = [

@@ -1,0 +1,45 @@
+"""A damaged or newer state directory is reported, and never takes the store with it."""
+
+import json
+
+import pytest
+
+from tests.support import faults
+from tests.support.world import file_bytes
+
+
+def changed(**fields):
+    return lambda path: path.write_text(json.dumps(json.loads(path.read_text()) | fields))
+
+
+@pytest.fixture
+def state(world, dream):
+    dream(*faults.apply(world, dream))
+    dream("remember", "Staging needs the VPN")
+    return next(world.home.glob("state/dream/*/ledger.json")).parent
+
+
+@pytest.mark.parametrize(
+    "files, damage, message",
+    [
+        ("ledger.json", lambda path: path.write_text("{"), "is damaged"),
+        ("ledger.json", lambda path: path.unlink(), "is missing"),
+        ("ledger.json", changed(version=99), "Upgrade dream"),
+        ("ledger.json", changed(writes=0), "older than the writes on record"),
+        ("writes/000002.json", lambda path: path.write_bytes(b"\xff\0"), "is damaged"),
+        ("writes/000001.json", changed(version=99), "Upgrade dream"),
+        ("blobs/*", lambda path: path.write_text("other text"), "missing or damaged"),
+    ],
+)
+def test_a_write_is_refused_and_the_store_can_still_be_read(world, dream, state, files, damage, message):
+    before = file_bytes(world.store)
+    for path in state.glob(files):
+        damage(path)
+    assert message in dream("undo", "--yes", expect=2).stderr
+    dream("check-index")
+    assert "Staging needs the VPN" in dream("prime").stdout and file_bytes(world.store) == before
+
+
+def test_a_date_that_is_none_is_passed_over(dream, state):
+    changed(read={"dreams": {"then": "no date"}})(state / "ledger.json")
+    assert not json.loads(dream("due", "--json").stdout)["due"]
