@@ -6,6 +6,9 @@ import sys
 
 def main() -> None:
     arguments = sys.argv[1:]
+    if sys.platform == "win32":
+        # Or a git.exe that came with a clone would be run in place of the one on PATH.
+        os.environ["NODEFAULTCURRENTDIRECTORYINEXEPATH"] = "1"
     if _is_stop_hook(arguments):
         # This runs after every reply of an agent: click is too slow to import, and its exit status 2 would block.
         from dream.gates.hook.stop import stop

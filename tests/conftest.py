@@ -15,7 +15,8 @@ def _no_real_home(tmp_path, monkeypatch):
             ("ANTHROPIC_", "CLAUDE", "CODEX", "DSH_", "GEMINI_", "PI_", "OPENCODE_", "DREAM_", "XDG_", "GIT_")
         ):
             monkeypatch.delenv(name)
-    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path / "home"))
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -25,7 +26,7 @@ def _no_real_login(tmp_path_factory):
     harmless = [folder for folder in folders if not any(shutil.which(n, path=folder) for n in ("claude", "codex"))]
     needed = tmp_path_factory.mktemp("bin")
     for name in ("git", "sh", "bash"):
-        if found := shutil.which(name):
+        if (found := shutil.which(name)) and os.path.dirname(found) not in harmless:
             (needed / name).symlink_to(found)
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PATH", os.pathsep.join([*harmless, str(needed)]))

@@ -79,7 +79,7 @@ def _report(session: Session, outcomes: list[_Outcome]) -> None:
         raise DreamError(
             f"No answer for {count(len(failed), 'unit')}. "
             f"The other answers are saved, and the store is untouched.{listing}",
-            f"`dream run --out {session.run.folder}` asks again for just these; --partial goes on without them.",
+            f"`dream run --out {session.run.argument}` asks again for just these; --partial goes on without them.",
         )
 
 

@@ -67,7 +67,7 @@ class _Batcher:
                 names = ", ".join(batch.id or "one whose id is not known yet" for batch in waiting)
                 raise AwaitingAnswers(
                     f"Waiting for the batch service ({names}). Most batches end within an hour, and all within a day.",
-                    f"Collect with `dream run --batch --out {self._session.run.folder}`; --wait stays until then.",
+                    f"Collect with `dream run --batch --out {self._session.run.argument}`; --wait stays until then.",
                 )
             time.sleep(pause)
             pause = min(pause * 2, _LONGEST_POLL)

@@ -70,7 +70,7 @@ class Meter:
     def within(self, room: float, request: Request, traits: Traits, batched: bool = False) -> Request:
         while (worst := self.worst_cost(request, traits, batched)) > room:
             if request.max_tokens <= SMALLEST_USEFUL_OUTPUT:
-                folder = self._run.folder
+                folder = self._run.argument
                 raise CapReached(
                     f"Stopped at the cap of {dollars(self.cap or 0)}: {dollars(self.spending.known_usd)} is spent, "
                     f"and the next call could cost {dollars(worst)}. The store is untouched.",

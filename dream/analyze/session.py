@@ -114,15 +114,15 @@ class Session:
 
     def awaiting(self, waiting: dict[str, str]) -> AwaitingAnswers:
         """`waiting` maps each request's id to what is wrong with its answer, if it has one."""
-        folder = self.run.folder
+        folder = self.run.folder / "requests"
         lines = [
-            f"  {folder}/requests/{name}.md" + (f"\n    Its answer was refused: {why}." if why else "")
+            f"  {folder / name}.md" + (f"\n    Its answer was refused: {why}." if why else "")
             for name, why in sorted(waiting.items())
         ]
         return AwaitingAnswers(
             "\n".join([f"Waiting for {count(len(waiting), 'answer')}:", *lines]),
             "Give each request to a fresh agent. It says what to do, and where under answers/ to write its JSON.\n"
-            f"Then go on with `dream run --backend agent --out {folder}`.",
+            f"Then go on with `dream run --backend agent --out {self.run.argument}`.",
         )
 
     def _caller(self, backend: Backend, meter: Meter) -> Caller:

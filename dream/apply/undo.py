@@ -7,6 +7,7 @@ from dream.base.dates import now
 from dream.base.errors import DreamError
 from dream.base.files import remove_empty_folders
 from dream.base.secrets import Redactor
+from dream.base.shell import quoted
 from dream.base.text import count, decode, nfc
 from dream.data.changes import BY_DAY, Change
 from dream.data.ledger import Event, Write
@@ -88,7 +89,7 @@ def undo_change(workspace: Workspace, given_id: str, console: Console) -> Change
     except Conflict as conflict:
         raise DreamError(
             f"Cannot take back {change.id} ({change.summary()}) alone: {conflict}. Nothing was written.",
-            f"Undo the later change first (`dream why {change.note}` lists them), or edit the file yourself.",
+            f"Undo the later change first (`dream why {quoted(change.note)}` lists them), or edit the file yourself.",
         ) from None
     draft.moved_from = _moves_back(event, store, draft)
     origin = next(write for write in reversed(state.standing_writes()) if event in write.events)

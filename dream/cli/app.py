@@ -1,17 +1,19 @@
 """The command group, and the one place where a failure becomes a message and an exit status."""
 
 import io
-import os
 import sys
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NoReturn
 
 import click
 
 from dream import __version__
 from dream.base.errors import DreamError
+from dream.base.streams import prepare_streams
 from dream.cli import asking, checks, cleaning, daily, deciding, dreaming, hooks, review, status
-from dream.cli.terminal import show
+from dream.cli.terminal import give_up_on_output, is_closed_pipe, show
 
 _SECTIONS = {
     "Dream": (dreaming.run, dreaming.demo, status.status, cleaning.clean),
@@ -25,10 +27,30 @@ _SECTIONS = {
 
 
 class _Group(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with _help_may_go_unread():
+            return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> object:
+        with _help_may_go_unread():
+            return super().invoke(ctx)
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, commands in _SECTIONS.items():
             with formatter.section(title):
                 formatter.write_dl([(f"{command.name:<11}", command.get_short_help_str(70)) for command in commands])
+
+
+@contextmanager
+def _help_may_go_unread() -> Iterator[None]:
+    """click prints help by itself, and would exit 1 on a closed pipe, which here means that a gate found faults."""
+    try:
+        yield
+    except OSError as error:
+        if not is_closed_pipe(error):
+            raise
+        give_up_on_output(error)
+        raise click.exceptions.Exit from None
 
 
 @click.group(
@@ -46,21 +68,18 @@ def cli() -> None:
 
 
 def run() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="replace")
+    prepare_streams()
     try:
         sys.exit(cli.main(prog_name="dream", standalone_mode=False) or 0)
     except click.ClickException as error:
-        error.show()
+        usage = io.StringIO()
+        error.show(usage)
+        show(usage.getvalue().rstrip(), err=True)
         sys.exit(2)
     except DreamError as error:
         _fail(str(error), error.hint, error.exit_code)
     except (click.Abort, KeyboardInterrupt):
         _fail("Stopped.", "Nothing is half written. Run the command again to go on.")
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(2)
     except OSError as error:
         where = f" {error.filename}" if error.filename else " a file"
         _fail(

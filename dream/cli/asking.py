@@ -137,8 +137,8 @@ def promote(
         if choice == "yes":
             accept(workspace, promotion)
             decided["promoted"].append(change.note)
-            verb = "Copied" if promotion.keeps_note else "Moved"
-            show(f"{verb} {change.note} to {change.other}, uncommitted. `dream undo` takes that back.", err=as_json)
+            verb, undo = "Copied" if promotion.keeps_note else "Moved", options.typed("undo")
+            show(f"{verb} {change.note} to {change.other}, uncommitted. {undo} takes that back.", err=as_json)
         elif choice == "no":
             refuse(workspace, change)
             decided["refused"].append(change.note)

@@ -85,7 +85,7 @@ def verify(folder: Path, as_json: bool, project: Path | None, store: Path | None
     elif gaps:
         for gap in gaps:
             show(f"{gap.subject}: {gap.problem}")
-        show(f"{count(len(gaps), 'gap')}. `dream run --out {run.folder}` does only what is missing.")
+        show(f"{count(len(gaps), 'gap')}. `dream run --out {run.argument}` does only what is missing.")
     else:
         sizes = f"{count(len(manifest.units), 'unit')} from {count(len(manifest.sources), 'source')}"
         show(f"Every unit has an answer: {sizes}, {len(partial)} of them read in part.")

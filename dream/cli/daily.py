@@ -120,7 +120,7 @@ def forget(key: str, purges: bool, actor: str, as_json: bool, project: Path | No
 @options.place
 def prime(query: tuple[str, ...], hook: bool, as_json: bool, project: Path | None, store: Path | None) -> None:
     """Print the briefing for a session, in at most 10,000 characters."""
-    from dream.cli.shortcut import place_options
+    from dream.base.shell import place_options
     from dream.daily.prime import prime
 
     if hook:

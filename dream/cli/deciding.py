@@ -73,13 +73,13 @@ def apply(
 def show_applied(applied: "Applied") -> None:
     if applied.made:
         changes, files = count(len(applied.made), "change"), count(len(applied.files), "file")
-        show(f"Applied {changes} to {files}. `dream undo` takes that back.")
+        show(f"Applied {changes} to {files}. {options.typed('undo')} takes that back.")
     else:
         show("Nothing to apply.")
     if applied.refused:
         show(f"Refused {count(len(applied.refused), 'change')}; only newer evidence brings one back.")
     if applied.waiting:
-        show(f"Still waiting: {count(len(applied.waiting), 'change')}. See `dream review`.")
+        show(f"Still waiting: {count(len(applied.waiting), 'change')}. See {options.typed('review')}.")
 
 
 def offer_commit(workspace: "Workspace", applied: "Applied", terminal: Terminal, commit: bool | None = None) -> None:
@@ -132,7 +132,8 @@ def write_off(before: str, yes: bool, project: Path | None, store: Path | None) 
     from dream.apply.write_off import write_off
 
     if sources := write_off(options.find_workspace(project, store), before, Terminal(yes)):
-        show(f"Wrote off {count(len(sources), 'source')}. `dream undo` takes that back; --all still reads them.")
+        undo = options.typed("undo")
+        show(f"Wrote off {count(len(sources), 'source')}. {undo} takes that back; --all still reads them.")
     else:
         show("Nothing to write off.")
 

@@ -154,7 +154,8 @@ def _show_plan(overview: "Overview", as_json: bool) -> None:
     show(f"Cost:   {overview.cost()}")
     show(f"Report: {folder / 'report.html'}")
     if plan.changes:
-        show("Next:   `dream review` to decide one by one, or `dream apply` to see the whole diff.")
+        review, apply = options.typed("review"), options.typed("apply")
+        show(f"Next:   {review} to decide one by one, or {apply} to see the whole diff.")
 
 
 def _show_changes(overview: "Overview") -> None:

@@ -3,14 +3,13 @@
 import os
 from pathlib import Path
 
-import click
 import orjson
 
 from dream.base.files import resolved
 from dream.base.git import git_root
 from dream.base.secrets import Redactor
 from dream.base.text import count, printable
-from dream.cli.terminal import show
+from dream.cli.terminal import show, show_encoded_json
 from dream.gates.findings import Finding
 
 
@@ -47,7 +46,7 @@ class Printer:
 
     def as_json_lines(self, findings: list[Finding]) -> None:
         for finding in findings:
-            click.echo(orjson.dumps(self.as_record(finding)))
+            show_encoded_json(orjson.dumps(self.as_record(finding)) + b"\n")
 
     def as_record(self, finding: Finding) -> dict[str, object]:
         texts = {name: getattr(finding, name) for name in ("code", "file", "path", "problem", "remedy", "cause")}

@@ -1,7 +1,6 @@
 """Runs a store gate over its stores: repair, find, sift through the baseline, print."""
 
 import os
-import shlex
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from dream.base.errors import DreamError
 from dream.base.files import resolved
 from dream.base.git import git_root
 from dream.base.secrets import Redactor
+from dream.base.shell import quoted
 from dream.base.text import count
 from dream.cli.findings import Printer, near
 from dream.cli.options import find_workspace, recovered
@@ -122,8 +122,7 @@ def _fix(kind: type[StoreGate], workspace: Workspace, options: GateOptions) -> S
     terminal = Terminal(options.yes or not is_attended(), keeps_stdout_free=options.format != "text")
     store = workspace.open_store()
     if made := fix(workspace, store, kind(workspace, store).repairs(), terminal):
-        is_named = options.folders or options.store
-        where = f" --store {shlex.quote(near(workspace.store_path))}" if is_named else ""
+        where = f" --store {quoted(near(workspace.store_path))}" if options.folders or options.store else ""
         terminal.say(f"Made {count(len(made), 'repair')}. `dream undo{where}` takes that back.")
     return workspace.open_store()
 

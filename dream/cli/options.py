@@ -128,6 +128,14 @@ analyzing = _together(
 )
 
 
+def typed(command: str) -> str:
+    """Another command, in back-ticks, with the --project and --store that this one was given."""
+    from dream.base.shell import place_options
+
+    given = click.get_current_context().params
+    return f"`dream {command}{place_options(given.get('project'), given.get('store'))}`"
+
+
 def find_workspace(project: Path | None, store: Path | None) -> "Workspace":
     return recovered(_choose_workspace(project, store))
 

@@ -52,7 +52,7 @@ def review(folder: Path | None, as_list: bool, as_json: bool, project: Path | No
     elif _Review(docket).go_through():
         _apply_accepted(docket, terminal)
     else:
-        show("Your decisions are saved, and the store is untouched. `dream review` goes on from here.")
+        show(f"Your decisions are saved, and the store is untouched. {options.typed('review')} goes on from here.")
 
 
 class _Review:

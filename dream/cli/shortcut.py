@@ -4,11 +4,12 @@ Anything else, and any failure, is left to the full command line. These commands
 """
 
 import os
-import shlex
 import sys
 from pathlib import Path
 
 from dream.base.records import to_json
+from dream.base.shell import place_options
+from dream.base.streams import prepare_streams
 from dream.base.text import escape_controls, printable
 from dream.daily.lookup import list_memories, recall, require_named_store
 from dream.daily.reply import Reply
@@ -30,6 +31,7 @@ def answer(command: str, arguments: list[str]) -> bool:
         reply = _reply(command, words, place.get("--project"), place.get("--store"))
         if reply is None or reply.notices:
             return False
+        prepare_streams()
         if "--json" in arguments:
             sys.stdout.buffer.write(escape_controls(to_json(reply.data).decode()).encode())
         else:
@@ -42,12 +44,6 @@ def answer(command: str, arguments: list[str]) -> bool:
     except Exception:
         return False
     return True
-
-
-def place_options(project: Path | None, store: Path | None) -> str:
-    """For the commands that a briefing names, which must reach the same store."""
-    given = (("project", project), ("store", store))
-    return "".join(f" --{name} {shlex.quote(str(path.absolute()))}" for name, path in given if path)
 
 
 def _reply(command: str, words: list[str], project: Path | None, store: Path | None) -> Reply | None:

@@ -1,5 +1,6 @@
 """Everything that reaches the terminal goes through here, so no text from a file can steer it."""
 
+import errno
 import os
 import shutil
 import sys
@@ -9,6 +10,7 @@ from typing import Any
 import click
 
 from dream.base.errors import DreamError
+from dream.base.streams import is_terminal
 from dream.base.text import escape_controls, printable
 
 _DIFF_STYLES: tuple[tuple[str, dict[str, Any]], ...] = (
@@ -30,14 +32,26 @@ def show(text: str = "", err: bool = False, **style: Any) -> None:
 def _echo(text: str | bytes, err: bool = False, nl: bool = True) -> None:
     try:
         click.echo(text, err=err, nl=nl)
-    except BrokenPipeError:
-        # A reader that has seen enough, such as `head`, changes neither what is done nor the exit status.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), (sys.stderr if err else sys.stdout).fileno())
+    except OSError as error:
+        give_up_on_output(error, err)
+
+
+def give_up_on_output(error: OSError, err: bool = False) -> None:
+    """A reader that has seen enough, such as `head`, changes neither what is done nor the exit status."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), (sys.stderr if err else sys.stdout).fileno())
+    if not (err or is_closed_pipe(error)):
+        raise DreamError(f"Cannot print to standard output: {error.strerror}.", "Check where it is redirected to.")
+
+
+def is_closed_pipe(error: OSError) -> bool:
+    return isinstance(error, BrokenPipeError) or (
+        sys.platform == "win32" and error.errno == errno.EINVAL and not error.filename
+    )
 
 
 def show_wrapped(text: str, indent: str = "", hanging: str = "", **style: Any) -> None:
     """Wraps for a person, and leaves lines whole for a pipe."""
-    if sys.stdout.isatty():
+    if is_terminal(sys.stdout):
         width = min(shutil.get_terminal_size().columns or 80, 120)
         lines = textwrap.wrap(
             text,
@@ -59,11 +73,16 @@ def show_diff_line(line: str, indent: str = "") -> None:
 def show_json(value: object) -> None:
     from dream.base.records import to_json
 
-    _echo(escape_controls(to_json(value).decode()).encode(), nl=False)
+    show_encoded_json(to_json(value))
+
+
+def show_encoded_json(json: bytes) -> None:
+    """JSON is UTF-8 whatever the locale."""
+    _echo(escape_controls(json.decode()).encode(), nl=False)
 
 
 def is_attended() -> bool:
-    return sys.stdin is not None and sys.stdin.isatty()
+    return is_terminal(sys.stdin)
 
 
 class Terminal:

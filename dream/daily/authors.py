@@ -4,6 +4,7 @@ import os
 import sys
 from dataclasses import dataclass
 
+from dream.base.streams import is_terminal
 from dream.base.words import slug
 
 _AGENTS = {
@@ -31,7 +32,7 @@ def author_of_command(actor: str = "") -> Author:
     agent = next((name for variable, name in _AGENTS.items() if os.environ.get(variable)), "")
     if actor := slug(actor):
         return Author(f"{actor} via {agent or 'cli'}")
-    is_typed = all(stream is not None and stream.isatty() for stream in (sys.stdin, sys.stdout))
+    is_typed = is_terminal(sys.stdin) and is_terminal(sys.stdout)
     return Author("owner", is_owner=True) if is_typed and not agent else Author(agent or "script")
 
 

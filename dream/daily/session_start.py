@@ -2,11 +2,11 @@
 
 import json
 import os
-import shlex
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from dream.base.shell import place_options
 from dream.daily.lookup import require_named_store
 from dream.daily.prime import prime
 from dream.gates.hook.exchange import harness_of
@@ -45,7 +45,7 @@ def session_start(arguments: list[str]) -> None:
 def _briefing(workspace: Workspace, payload: dict[str, Any], place: dict[str, str]) -> str:
     if harness_of(payload) == "claude-code" and _is_loaded_by_claude_code(workspace):
         return ""
-    options = "".join(f" {name} {shlex.quote(value)}" for name, value in place.items())
+    options = place_options(place.get("--project"), place.get("--store"))
     reply = prime(workspace, program=spoken_command(), options=options)
     return reply.text if reply.data["shown"] or reply.data["left_out"] else ""
 

@@ -64,11 +64,15 @@ class Provenance:
         """The store, dream's folders and those of transcripts, however a command may spell them."""
         spellings = set()
         for folder in (self.store, *self.private):
-            spellings.add(str(folder))
+            spellings.add(folder.as_posix())
             for base in (Path.home(), *self.checkouts):
                 if folder.is_relative_to(base) and folder != base:
                     spellings.add(folder.relative_to(base).as_posix())
-        return sorted(spellings)
+        if os.sep == "/":
+            return sorted(spellings)
+        # Either slash will do on Windows, and a drive is written as C:, c: or Git Bash's /c.
+        drives = {form for path in spellings if path[1:2] == ":" for form in _drive_forms(path)}
+        return sorted({path.replace("/", slash) for path in spellings | drives for slash in "/\\"})
 
     @cached_property
     def _own_files(self) -> re.Pattern[str]:
@@ -81,7 +85,9 @@ class Provenance:
 
     @cached_property
     def _checkout_prefixes(self) -> tuple[str, ...]:
-        return tuple(sorted((f"{checkout}{os.sep}" for checkout in self.checkouts), key=len, reverse=True))
+        prefixes = {f"{checkout}{os.sep}" for checkout in self.checkouts}
+        prefixes |= {prefix[0].lower() + prefix[1:] for prefix in prefixes}  # Editors write the drive as c:.
+        return tuple(sorted(prefixes, key=len, reverse=True))
 
     def speaker_of(self, call: Call) -> Speaker:
         if call.kind == "delegate":
@@ -100,8 +106,9 @@ class Provenance:
         """The project-relative path that a read or an edit names, or an empty string."""
         path = os.path.normpath(os.path.join(call.folder, call.target))
         if not os.path.isabs(path):
-            return "" if path.startswith(("..", "~")) else path
-        return next((path[len(prefix) :] for prefix in self._checkout_prefixes if path.startswith(prefix)), "")
+            return "" if path.startswith(("..", "~")) else path.replace(os.sep, "/")
+        inside = (path[len(prefix) :] for prefix in self._checkout_prefixes if path.startswith(prefix))
+        return next(inside, "").replace(os.sep, "/")
 
     def notes_opened_by(self, call: Call) -> list[str]:
         if call.kind not in ("read", "shell"):
@@ -150,6 +157,10 @@ def files_saved_by(call: Call) -> list[str]:
     """Where a command puts its output. What was fetched into a file is still fetched text when it is read."""
     names = (os.path.basename(path) for path in _SAVES_TO.findall(call.target)) if call.kind == "shell" else ()
     return [name for name in names if len(name) > 2 and name != "null"]
+
+
+def _drive_forms(path: str) -> list[str]:
+    return [path[0].lower() + path[1:], f"/{path[0].lower()}{path[2:]}"]
 
 
 def _names_outside(call: Call, target: str) -> bool:

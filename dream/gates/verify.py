@@ -37,7 +37,7 @@ def require_verified(run: Run) -> None:
         listing = "".join(f"\n  {gap.subject}: {gap.problem}" for gap in gaps[:10])
         raise DreamError(
             f"{run.folder} does not cover its sources ({count(len(gaps), 'gap')}). The store is untouched.{listing}",
-            f"`dream run --out {run.folder}` does only what is missing; with --partial it goes on without.",
+            f"`dream run --out {run.argument}` does only what is missing; with --partial it goes on without.",
         )
 
 

@@ -1,7 +1,6 @@
 """What the back ends that drive the user's own coding agent share: running it apart, and the ways it stops a run."""
 
 import os
-import shlex
 import shutil
 import signal
 import subprocess
@@ -14,6 +13,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from dream.base.errors import AwaitingAnswers, DreamError
+from dream.base.shell import command_line
 from dream.models.messages import in_brief
 from dream.models.protocol import BackendOptions, RequestFailed
 
@@ -92,7 +92,7 @@ class Program:
         )
 
     def paused(self, said: str, options: BackendOptions) -> AwaitingAnswers:
-        command = shlex.join(["dream", "run", "--backend", self.name, "--out", str(options.run_folder)])
+        command = command_line(["dream", "run", "--backend", self.name, "--out", options.run_folder])
         model = " and the same model" if options.model else ""
         return AwaitingAnswers(
             f"Paused at your plan's limit. `{self.name}` says: {in_brief(said)}",
@@ -142,7 +142,8 @@ def _end(process: "subprocess.Popen[bytes]") -> None:
     """With its children, since an npm package's command is only a launcher."""
     with suppress(OSError):
         if sys.platform == "win32":
-            process.kill()
+            subprocess.run(["taskkill", "/T", "/F", "/PID", str(process.pid)], capture_output=True)
         else:
             os.killpg(process.pid, signal.SIGKILL)
+    process.kill()
     process.wait()

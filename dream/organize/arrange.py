@@ -49,8 +49,8 @@ def _go_over(session: Session, findings: Findings, part: Slice) -> tuple[Arrange
             raise session.awaiting({request.id: str(failure)}) from None
         raise DreamError(
             f"The organizer gave no usable answer: {failure}. The proposals are saved, and the store is untouched.",
-            f"`dream run --out {session.run.folder}` asks again for just this. "
-            f"`dream organize {session.run.folder} --backend rules` makes the plan without a model.",
+            f"`dream run --out {session.run.argument}` asks again for just this. "
+            f"`dream organize {session.run.argument} --backend rules` makes the plan without a model.",
         ) from None
     verdicts = [judge(operation, evidence, session.context) for operation in answer.operations]
     if needs_repair(verdicts):

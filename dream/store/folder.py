@@ -3,12 +3,14 @@
 import os
 import posixpath
 import re
+import stat
+import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from dream.base.errors import DreamError
-from dream.base.files import is_within, resolved
+from dream.base.files import as_on_disk, is_within, resolved
 from dream.base.text import Encoding, decode, nfc
 
 INDEX = "MEMORY.md"
@@ -78,6 +80,14 @@ class Disk:
             place = place / names[part]
         return place.is_file()
 
+    def other_spelling(self, path: str) -> str:
+        """The name on disk of this file or of a folder on its way, if it differs in letter case alone."""
+        if self.is_beads or not (self.root / path.partition("/")[0]).exists():
+            return ""
+        found = nfc(as_on_disk(self.root / path).as_posix()).split("/")[-len(path.split("/")) :]
+        differs = [place for place, name in enumerate(path.split("/")) if name != found[place]]
+        return "/".join(found[: differs[0] + 1]) if differs else ""
+
     def _load(self) -> None:
         if self.root.is_dir():
             self._walk(str(self.root), "")
@@ -98,7 +108,7 @@ class Disk:
             raise _unreadable(Path(folder), error) from None
         for item in items:
             name = prefix + nfc(item.name.encode("utf-8", "surrogateescape").decode("utf-8", "replace"))
-            if item.is_dir(follow_symlinks=False):
+            if item.is_dir(follow_symlinks=False) and not _is_junction(item):
                 self._walk(item.path, name + "/")
             elif name.lower().endswith(".md") and os.path.isfile(item.path):
                 self.locations[name] = item.path
@@ -119,7 +129,13 @@ class Store:
             from dream.store.beads.memories import BeadsStore
 
             return BeadsStore.open(resolved(root))
-        return cls(Disk(root))
+        disk = Disk(root)
+        if INDEX not in disk.locations and (twin := disk.other_spelling(INDEX)):
+            raise DreamError(
+                f"The index in {root} is named {twin}. Only this file system takes that for {INDEX}.",
+                f"Rename it to {INDEX}.",
+            )
+        return cls(disk)
 
     @property
     def root(self) -> Path:
@@ -201,6 +217,13 @@ class Store:
             number += 1
             path = f"{stem}-{number}{suffix}"
         return path
+
+
+def _is_junction(item: "os.DirEntry[str]") -> bool:
+    """Windows' other kind of link to a folder, which Python does not count as a symlink."""
+    if sys.platform == "win32":
+        return item.stat(follow_symlinks=False).st_reparse_tag == stat.IO_REPARSE_TAG_MOUNT_POINT
+    return False
 
 
 def _unreadable(path: Path, error: OSError) -> DreamError:

@@ -120,3 +120,5 @@ def _require_writable(store: Store, path: str) -> None:
     location = store.disk.location(path)
     if location.is_symlink() or not is_within(location, store.root):
         raise Conflict(f"{path} is reached through a symlink, and dream does not write through those")
+    if path not in store.disk.locations and (twin := store.disk.other_spelling(path)):
+        raise Conflict(f"this file system takes {twin} for {path[: len(twin)]}; rename it")

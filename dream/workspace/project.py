@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dream.base.errors import DreamError
-from dream.base.files import resolved
+from dream.base.files import as_on_disk, resolved
 from dream.base.git import ask_git, git_root
 
 
@@ -21,7 +21,7 @@ class Project:
 
 
 def find_project(directory: Path | None = None) -> Project:
-    start = resolved(directory or Path.cwd())
+    start = as_on_disk(directory) if directory else resolved(Path.cwd())
     if not start.is_dir():
         raise DreamError(f"The project folder {start} does not exist.", "Check the path given to --project.")
     root = git_root(start)

@@ -9,6 +9,7 @@ from dream.base import records
 from dream.base.errors import DreamError
 from dream.base.files import write_private
 from dream.base.secrets import Redactor
+from dream.base.shell import quoted
 from dream.data.corpus import parse_unit
 from dream.data.manifest import Manifest, Unit
 from dream.data.omissions import Omission, Omissions
@@ -24,6 +25,11 @@ from dream.workspace.workspace import Workspace, open_workspace
 @dataclass(frozen=True)
 class Run:
     folder: Path
+
+    @property
+    def argument(self) -> str:
+        """The folder as it must be typed in a command. On macOS it lies under "Application Support"."""
+        return quoted(self.folder)
 
     @property
     def is_exported(self) -> bool:
@@ -76,10 +82,10 @@ class Run:
         return self.folder / "proposals" / f"{unit.id}.json"
 
     def proposal(self, unit: Unit) -> Proposal:
-        return records.load(self.proposal_path(unit), Proposal, f"Run `dream analyze {self.folder}`.")
+        return records.load(self.proposal_path(unit), Proposal, f"Run `dream analyze {self.argument}`.")
 
     def plan(self) -> Plan:
-        return records.load(self.plan_path, Plan, f"Finish the run with `dream run --out {self.folder}`.")
+        return records.load(self.plan_path, Plan, f"Finish the run with `dream run --out {self.argument}`.")
 
     def spending(self) -> Spending:
         path = self.folder / "cost.json"

@@ -9,7 +9,7 @@ from pathlib import Path
 from dream.base.console import Console
 from dream.base.dates import now
 from dream.base.errors import DreamError
-from dream.base.files import PRIVATE_FOLDER, is_within, make_private_folder, resolved, write_private
+from dream.base.files import PRIVATE_FOLDER, as_on_disk, is_within, make_private_folder, write_private
 from dream.base.locks import exclusively, is_held_elsewhere
 from dream.base.text import digest
 from dream.workspace.run import Run
@@ -24,7 +24,7 @@ LOCK = ".lock"
 def prepare_run(workspace: Workspace, out: Path | None) -> Run:
     """A private folder for a new run, or the one that `out` names if it is this store's already."""
     name = f"{now().replace(':', '').replace('T', '-').rstrip('Z')}-{secrets.token_hex(2)}"
-    run = Run(resolved(out) if out else workspace.state.folder / "runs" / name)
+    run = Run(as_on_disk(out) if out else workspace.state.folder / "runs" / name)
     shared = [("store", workspace.store_path), *(("project", path) for path in workspace.project.checkouts)]
     for kind, place in shared:
         if is_within(run.folder, place):

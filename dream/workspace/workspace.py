@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path
 
 from dream.base.errors import DreamError
-from dream.base.files import is_within, resolved
+from dream.base.files import as_on_disk, is_within, resolved
 from dream.base.text import decode
 from dream.sources.protocol import Scope
 from dream.store.folder import INDEX, Store, is_beads
@@ -76,6 +76,8 @@ def open_workspace(project: Path | None = None, store: Path | None = None) -> Wo
     settings = load_settings(found.root)
     beads = find_beads(found, resolved(project or Path.cwd()))
     store_path = resolved(store) if store else find_store(found, settings.store, beads)
+    # Two spellings of one folder must share one lock and one log, unless this one has its own already.
+    store_path = store_path if State(store_path).ledger_path.exists() else as_on_disk(store_path)
     if is_beads(store_path):
         store_path = beads = redirected(store_path)
     if store_path.is_file():

@@ -38,6 +38,9 @@ class World:
             "TMPDIR": str(self.root),
             "GIT_CONFIG_NOSYSTEM": "1",
         }
+        if os.name == "nt":
+            self.env |= {"USERPROFILE": str(self.home), "TEMP": str(self.root)}
+            self.env |= {name: os.environ[name] for name in ("SYSTEMROOT", "COMSPEC", "PATHEXT")}
         write(self.home / ".gitconfig", "[user]\nname = Test\nemail = test@example.com\n")
         self._sessions = 0
         if git:

@@ -15,6 +15,7 @@ from dream.base.console import Console
 from dream.base.errors import DreamError
 from dream.base.files import PRIVATE_FILE, is_within, mode_of, replace_file, resolved
 from dream.base.secrets import Redactor
+from dream.base.shell import command_line
 from dream.base.text import Encoding, decode, one_line
 from dream.gates.hook import dsh_plugin, hooks_json
 from dream.gates.hook.agents import AGENTS, CLAUDE_CODE, CODEX, DSH, Agent
@@ -44,7 +45,7 @@ class _Edit:
 def install(names: tuple[str, ...], scope: str, project: Path, console: Console, dry_run: bool) -> list[str]:
     """Returns what to tell the user. Nothing is written unless every file can be edited and the hook answers."""
     words = launcher()
-    command = f"{shlex.join(words)} hook stop"
+    command = f"{command_line(words)} hook stop"
     if is_throwaway(words[0]):
         console.say(f"{words[0]} lies in a cache and may vanish. Install dream for good, and then the hook again.")
     files = _chosen_files(names, scope, project)
@@ -60,7 +61,7 @@ def install(names: tuple[str, ...], scope: str, project: Path, console: Console,
             edits.append(_Edit(agent, plugin, _read(plugin)[0], dsh_plugin.source(words)))
             edits.append(_edit(agent, path, dsh_plugin.with_plugin, plugin))
         else:
-            edits.append(_edit(agent, path, hooks_json.with_hooks, "" if scope == "project" else shlex.join(words)))
+            edits.append(_edit(agent, path, hooks_json.with_hooks, "" if scope == "project" else command_line(words)))
     answer = _prove(command, project)
     changed = _carry_out(edits, scope, console, dry_run)
     if dry_run:

@@ -1,13 +1,13 @@
 """How an agent, whose PATH may not be ours, can start this dream, now and after an upgrade."""
 
 import os
-import shlex
 import shutil
 import sys
 import sysconfig
 from pathlib import Path
 
 from dream.base.files import resolved
+from dream.base.shell import command_line
 
 _NAME = "dream.exe" if os.name == "nt" else "dream"
 
@@ -29,7 +29,7 @@ def launcher() -> list[str]:
 def spoken_command() -> str:
     """Plain `dream` where that leads here."""
     words, on_path = launcher(), shutil.which("dream")
-    return "dream" if on_path and resolved(on_path) == resolved(words[0]) else shlex.join(words)
+    return "dream" if on_path and resolved(on_path) == resolved(words[0]) else command_line(words)
 
 
 def is_throwaway(program: str) -> bool:

@@ -1,9 +1,9 @@
 """The slow half of the hook: asks the store whether it is due, and words the message."""
 
-import shlex
 from pathlib import Path
 
 from dream.base.errors import DreamError
+from dream.base.shell import place_options
 from dream.gates.due import Due, check_due, snooze_path
 from dream.gates.hook.launcher import spoken_command
 from dream.gates.hook.notebook import stamp
@@ -46,7 +46,7 @@ def proof(directory: str) -> str:
 
 
 def _message(due: Due, place: dict[str, str]) -> str:
-    program, options = spoken_command(), "".join(f" {name} {shlex.quote(value)}" for name, value in place.items())
+    program, options = spoken_command(), place_options(place.get("--project"), place.get("--store"))
     commands = {name: f"`{program} {words}{options}`" for name, words in _COMMANDS.items()}
     fact = due.line.rpartition(". ")[0] + "."  # Its last sentence tells a person what to type.
     return _MESSAGE.format(fact=fact, verb=due.action, how=_HOW[due.action].format(**commands), **commands)

@@ -6,6 +6,7 @@ import json
 import os
 import sys
 
+from dream.base.streams import is_terminal
 from dream.gates.hook import notebook
 from dream.gates.hook.exchange import harness_of, last_exchange
 from dream.gates.hook.git_work import git_work
@@ -85,7 +86,7 @@ def _finish_signal(payload: Json, is_finished: bool) -> str:
 
 
 def read_payload() -> Json:
-    if sys.stdin is None or sys.stdin.isatty():
+    if sys.stdin is None or is_terminal(sys.stdin):
         print(
             "Your agent runs this command, with JSON on standard input. Try `dream due`.", file=sys.stderr, flush=True
         )
