@@ -24,10 +24,12 @@ def is_terminal(stream: TextIO | None) -> bool:
 
 
 def prepare_streams() -> None:
-    """No character stops a command. Into a pipe Windows would write its old code page, which lacks most."""
+    """No character stops a command, and a pipe gets UTF-8 and LF on Windows too."""
     for name in ("stdin", "stdout", "stderr"):
         if getattr(sys, name) is None:  # A scheduler may start a command with its streams closed.
             setattr(sys, name, open(os.devnull, "r+"))  # noqa: SIM115
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8" if sys.platform == "win32" else None, errors="replace")
+            if sys.platform == "win32" and not is_terminal(stream):
+                stream.reconfigure(encoding="utf-8", newline="\n")
+            stream.reconfigure(errors="replace")

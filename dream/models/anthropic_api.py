@@ -112,6 +112,11 @@ class AnthropicBackend:
             return kinds.get(self._provider, anthropic.Anthropic)(max_retries=0)
         except (anthropic.AnthropicError, ValueError) as error:
             raise self.no_credentials(error) from None
+        except OSError as error:
+            raise DreamError(
+                f"The Anthropic SDK cannot set up TLS: {error.strerror or error}.",
+                "Check that SSL_CERT_FILE and SSL_CERT_DIR name certificates that exist, or unset them.",
+            ) from None
 
     def parameters(self, request: Request) -> dict[str, Any]:
         output = {"format": {"type": "json_schema", "schema": request.schema}}

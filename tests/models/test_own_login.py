@@ -13,7 +13,7 @@ from dream.models import BACKENDS, program
 from dream.models.protocol import BackendOptions, Request, RequestFailed
 from tests.support.programs import FakeClaude, FakeCodex
 from tests.support.script import Script, op
-from tests.support.world import file_bytes, write
+from tests.support.world import file_bytes, link, write
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="the stand-ins are shell scripts")
 both = pytest.mark.parametrize("kind", [FakeClaude, FakeCodex])
@@ -24,7 +24,7 @@ RULE = "Always set $TZ to UTC before running the tests."
 def _sources(world, model):
     model.env = {}
     (world.root / "git-only").mkdir()
-    (world.root / "git-only" / "git").symlink_to(shutil.which("git"))
+    link(world.root / "git-only" / "git", shutil.which("git"))
     world.env["PATH"] = str(world.root / "git-only")
     world.note("known", "The kiosk runs on battery.")
     world.session(RULE)

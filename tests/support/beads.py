@@ -5,11 +5,12 @@ import os
 import sys
 from pathlib import Path
 
-from tests.support.world import write
+from tests.support.world import require_posix, write
 
 
 class Beads:
     def __init__(self, world, memories, place=None):
+        require_posix("a script as a program")
         self.folder = (place or world.project) / ".beads"
         (self.folder / "embeddeddolt").mkdir(parents=True)
         self.save({f"memory.{key}": text for key, text in memories.items()})

@@ -6,7 +6,7 @@ import shlex
 import sys
 
 from tests.support.script import Script
-from tests.support.world import write
+from tests.support.world import require_posix, write
 
 _PROGRAM = """\
 import json, os, sys, time
@@ -35,6 +35,7 @@ class FakeProgram:
     NAME = ""
 
     def __init__(self, world):
+        require_posix("a script as a program")
         self._folder, programs = world.root / f"fake-{self.NAME}", world.root / "programs"
         script = write(self._folder / "program.py", _PROGRAM)
         command = shlex.join([sys.executable, "-IS", str(script), str(self._folder)])

@@ -5,17 +5,13 @@ import select
 import subprocess
 import time
 
-import pytest
-
-from tests.support.world import COMMAND
-
-pty = pytest.importorskip("pty")
-termios = pytest.importorskip("termios")
+from tests.support.world import COMMAND, require_posix
 
 
 class Terminal:
     def __init__(self, world, *arguments, **env):
-        self._ours, theirs = pty.openpty()
+        require_posix("a pseudo-terminal")
+        self._ours, theirs = os.openpty()
         streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
         self._process = subprocess.Popen([*COMMAND, *arguments], cwd=world.project, env=world.env | env, **streams)
         os.close(theirs)
@@ -45,6 +41,8 @@ class Terminal:
 
     def press(self, key):
         """Waits for the menu, and for raw mode, which discards what was typed before it."""
+        import termios
+
         self.wait_for("[q] quit")
         deadline = time.monotonic() + 30
         while termios.tcgetattr(self._ours)[3] & termios.ICANON and time.monotonic() < deadline:

@@ -7,9 +7,21 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.support import transcripts
 
 COMMAND = [sys.executable, "-m", "dream"]
+
+
+def require_posix(what):
+    if os.name != "posix":
+        pytest.skip(f"needs {what}")
+
+
+def link(path, target):
+    require_posix("symlinks")
+    path.symlink_to(target)
 
 
 def file_bytes(folder):
@@ -40,7 +52,8 @@ class World:
         }
         if os.name == "nt":
             self.env |= {"USERPROFILE": str(self.home), "TEMP": str(self.root)}
-            self.env |= {name: os.environ[name] for name in ("SYSTEMROOT", "COMSPEC", "PATHEXT")}
+            needed = ("SYSTEMROOT", "COMSPEC", "PATHEXT", "WINE")
+            self.env |= {name: value for name, value in os.environ.items() if name.startswith(needed)}
         write(self.home / ".gitconfig", "[user]\nname = Test\nemail = test@example.com\n")
         self._sessions = 0
         if git:
