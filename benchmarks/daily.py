@@ -6,21 +6,17 @@ Run: .venv/bin/python benchmarks/daily.py. Exits 1 if `prime` or `memories` take
 import compileall
 import json
 import random
-import statistics
-import subprocess
 import sys
-import sysconfig
 import tempfile
-import time
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT))
 
+from benchmarks.timing import against_a_bare_start  # noqa: E402
 from tests.support.world import World  # noqa: E402
 
 NOTES, ROUNDS, LIMIT = 1_000, 15, 20
-DREAM = str(Path(sysconfig.get_path("scripts")) / "dream")
 TYPES = ("feedback", "user", "project", "project", "project", "reference")
 WORDS = """archive backup branch build cache client column config deploy export fixture gateway importer index invoice
     job ledger lint migration mirror queue release replica retry schema server staging tenant timeout worker""".split()
@@ -41,23 +37,11 @@ def fill(world):
     ledger.write_text(json.dumps(json.loads(ledger.read_text()) | {"writes": NOTES}))
 
 
-def timed(world, command, stdin=b""):
-    start = time.perf_counter()
-    result = subprocess.run(command, input=stdin, cwd=world.project, env=world.env, capture_output=True, check=True)
-    return time.perf_counter() - start, result.stdout
-
-
 def measure(world, *arguments, stdin=b""):
-    """Each call is paired with a bare start, so that a busy machine slows both."""
-    bare, ours = [], []
-    for _ in range(ROUNDS):
-        bare.append(timed(world, [sys.executable, "-c", "pass"])[0])
-        seconds, output = timed(world, [DREAM, *arguments], stdin)
-        assert output and b"could not read" not in output, arguments
-        ours.append(seconds)
-    ratio = statistics.median(ours) / statistics.median(bare)
-    print(f"dream {' '.join(arguments):<32} {statistics.median(ours) * 1e3:6.0f} ms {ratio:5.1f}x")
-    return ratio
+    def is_right(output):
+        return output and b"could not read" not in output
+
+    return against_a_bare_start(world, f"dream {' '.join(arguments)}", arguments, stdin, is_right, ROUNDS)
 
 
 def main():

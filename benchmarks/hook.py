@@ -6,45 +6,27 @@ Run: .venv/bin/python benchmarks/hook.py. Exits 1 if a silent path that repeats 
 import compileall
 import json
 import shutil
-import statistics
-import subprocess
 import sys
-import sysconfig
 import tempfile
-import time
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT))
 
+from benchmarks.timing import against_a_bare_start  # noqa: E402
 from tests.support.transcripts import agent, shell  # noqa: E402
 from tests.support.world import World  # noqa: E402
 
 SESSIONS, ROUNDS, LIMIT = 1_000, 21, 4
-HOOK = [str(Path(sysconfig.get_path("scripts")) / "dream"), "hook", "stop"]
 WORK = ["Run the tests.", shell("make test", "ok\n" * 3_000), agent("They pass.")]
 
 
-def timed(world, command, stdin=b""):
-    start = time.perf_counter()
-    result = subprocess.run(command, input=stdin, cwd=world.project, env=world.env, capture_output=True, check=True)
-    return time.perf_counter() - start, result.stdout
-
-
 def measure(world, title, transcript, before=lambda: None, speaks=False):
-    """Each call is paired with a bare start, so that a busy machine slows both."""
-    payload = json.dumps({"session_id": title, "transcript_path": str(transcript), "cwd": str(world.project)}).encode()
-    timed(world, HOOK, payload)
-    bare, hook = [], []
-    for _ in range(ROUNDS):
-        before()
-        bare.append(timed(world, [sys.executable, "-c", "pass"])[0])
-        seconds, answer = timed(world, HOOK, payload)
-        assert bool(answer) == speaks, title
-        hook.append(seconds)
-    ratio = statistics.median(hook) / statistics.median(bare)
-    print(f"{title:<58} {statistics.median(hook) * 1e3:6.0f} ms {ratio:5.1f}x")
-    return ratio
+    payload = json.dumps({"session_id": title, "transcript_path": str(transcript), "cwd": str(world.project)})
+    world.dream("hook", "stop", stdin=payload)
+    return against_a_bare_start(
+        world, title, ["hook", "stop"], payload.encode(), lambda answer: bool(answer) == speaks, ROUNDS, before
+    )
 
 
 def main():

@@ -6,9 +6,10 @@ from pathlib import Path
 
 from dream.analyze.agenda import estimate, make_agenda
 from dream.analyze.analyze import analyze
+from dream.analyze.choice import ModelChoice, with_backend
 from dream.analyze.estimate import Estimate
 from dream.analyze.room import Room
-from dream.analyze.session import ModelChoice, Session, with_backend
+from dream.analyze.session import Session
 from dream.base.console import Console
 from dream.base.files import resolved
 from dream.data.manifest import ExportOptions

@@ -7,8 +7,8 @@ from dream.analyze.meter import SMALLEST_USEFUL_OUTPUT
 from dream.analyze.pieces import requests_for, whole_unit
 from dream.analyze.session import Session
 from dream.base.errors import DreamError
-from dream.data.answers import ARRANGEMENT_SCHEMA
 from dream.data.manifest import Unit
+from dream.data.schemas import ARRANGEMENT_SCHEMA
 from dream.gates.verify import corpus_problem, unit_problem
 from dream.models.protocol import Request
 

@@ -8,7 +8,7 @@ from dream.analyze import embeddings
 from dream.base import records
 from dream.base.errors import DreamError
 from dream.base.text import digest, one_line
-from dream.base.words import differ_in_language
+from dream.base.words import is_foreign
 from dream.store.folder import Store
 from dream.store.note import note_of
 from dream.store.state import State
@@ -61,13 +61,13 @@ def _texts(store: Store) -> dict[str, str]:
 
 def _is_english(text: str) -> bool:
     """To this model, any two texts in another language look alike."""
-    return bool(text.strip()) and not differ_in_language(text, "This is what it is.")
+    return bool(text.strip()) and not is_foreign(text)
 
 
 def _vectors(texts: list[str], state: State) -> Any:
     import numpy
 
-    path, model = state.folder / "vectors.json", embeddings.identity()
+    path, model = state.vectors_path, embeddings.identity()
     try:
         saved = records.load(path, Vectors, "")
     except DreamError:

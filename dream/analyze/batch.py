@@ -23,26 +23,20 @@ _REMEMBERED_IDS = 200
 
 def go_through_batches(session: Session, requests: list[Request]) -> None:
     """Returns once no request is out in a batch, and with --batch once each has been through one."""
-    backend, folder = session.analyzer.backend, session.workspace.state.folder
-    is_offered = isinstance(backend, AnthropicBackend) and backend.has_batches
-    if session.choice.batch and not is_offered:
-        raise DreamError(
-            "Only Anthropic's own API has a batch service.", "Leave out --batch, or use --backend anthropic."
-        )
-    if (
-        isinstance(backend, AnthropicBackend)
-        and is_offered
-        and requests
-        and (session.choice.batch or (folder / "batches.json").exists())
-    ):
-        with exclusively(folder / "batches.lock", "Another dream is seeing to this store's batches.", seconds=1):
+    backend, record = session.analyzer.backend, session.workspace.state.batches_path
+    if not isinstance(backend, AnthropicBackend) or not backend.has_batches:
+        if session.choice.batch:
+            hint = "Leave out --batch, or use --backend anthropic."
+            raise DreamError("Only Anthropic's own API has a batch service.", hint)
+    elif requests and (session.choice.batch or record.exists()):
+        with exclusively(record.with_suffix(".lock"), "Another dream is seeing to this store's batches.", seconds=1):
             _Batcher(session, BatchService(backend), requests).go()
 
 
 class _Batcher:
     def __init__(self, session: Session, service: BatchService, requests: list[Request]) -> None:
         self._session, self._service, self._caller = session, service, session.analyzer
-        self._path = session.workspace.state.folder / "batches.json"
+        self._path = session.workspace.state.batches_path
         hint = "It lists batches that are paid for: find them in Anthropic's console before you delete it."
         self._record = records.load(self._path, Batches, hint) if self._path.exists() else Batches()
         self._unsettled = {self._caller.cache.key(request): request for request in requests}

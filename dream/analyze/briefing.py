@@ -12,8 +12,8 @@ from dream.models.protocol import Material, NoteFacts
 from dream.proof.context import Context
 from dream.proof.stale import find_stale_paths
 from dream.proof.topics import topics_of
-from dream.store.folder import INDEX
 from dream.store.index import index_of
+from dream.store.layout import INDEX
 from dream.store.new_note import known_types
 from dream.store.note import all_said_by, note_of
 from dream.store.view import show_note

@@ -10,7 +10,14 @@ from dream.analyze.meter import Meter
 from dream.base.errors import DreamError
 from dream.data.answers import Analysis, Repairs, parse_answer
 from dream.models.pricing import estimate_tokens
-from dream.models.protocol import AnswerPending, Backend, FailureKind, Request, RequestFailed
+from dream.models.protocol import (
+    AnswerPending,
+    Backend,
+    FailureKind,
+    Request,
+    RequestFailed,
+    too_long,
+)
 from dream.workspace.run import Run
 
 A = TypeVar("A")
@@ -91,7 +98,7 @@ class Caller:
     def _call(self, request: Request) -> object:
         traits = self.backend.traits
         if self._room_to_answer(request) < traits.output_tokens // 4:
-            raise RequestFailed("too long", "it does not fit the model's context")
+            raise too_long()
         with self.meter.allowance(request, traits) as allowed:
             if self.stopped.is_set():
                 raise DreamError("The run was stopped.")

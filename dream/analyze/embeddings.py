@@ -6,9 +6,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from platformdirs import user_cache_path
-
 from dream.base.errors import DreamError
+from dream.base.user_folders import cache_home
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
 _TOKENIZER, _WEIGHTS = "tokenizer.json", "onnx/model_quantized.onnx"
@@ -18,9 +17,7 @@ _LONGEST_IN_TOKENS = 128
 def model_folder() -> Path:
     if named := os.environ.get("DREAM_SEMANTIC_MODEL"):
         return Path(named).expanduser()
-    chosen = os.environ.get("XDG_CACHE_HOME", "")
-    cache = Path(chosen) / "dream" if os.path.isabs(chosen) else user_cache_path("dream", appauthor=False)
-    return cache / MODEL.rpartition("/")[2]
+    return cache_home() / MODEL.rpartition("/")[2]
 
 
 def is_installed() -> bool:

@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 from dream.analyze.alike import pairs_touching
 from dream.analyze.session import Session
 from dream.base.text import digest
-from dream.data.answers import ANALYSIS_SCHEMA, Analysis
+from dream.data.answers import Analysis
 from dream.data.corpus import parse_unit, render_unit
 from dream.data.manifest import Unit
+from dream.data.schemas import ANALYSIS_SCHEMA
 from dream.data.turns import Passage
 from dream.models.protocol import Request, RequestFailed
 

@@ -9,6 +9,7 @@ from dream.data.answers import Analysis, parse_answer
 from dream.data.changes import Change
 from dream.data.manifest import Unit
 from dream.data.proposal import Proposal, Signal
+from dream.data.turns import PROVES_NOTHING
 from dream.data.wording import describe_change, describe_signal
 from dream.models.protocol import Traits
 from dream.proof.context import Context
@@ -26,7 +27,7 @@ def make_proposal(
     proposal.unproven = [verdict.setback(unit.label, context) for verdict in verdicts if not verdict.change]
     for remark in answer.thin:
         found = (find_quote(quote, book, context.store) for quote in remark.quotes)
-        evidence = [item for item in found if item and item.speaker not in ("outside", "abandoned", "note")]
+        evidence = [item for item in found if item and item.speaker not in PROVES_NOTHING]
         signal = Signal(remark.kind.lower(), one_line(remark.subject, 200), one_line(remark.detail, 500), evidence)
         proposal.signals.append(signal if evidence else replace(signal, kind="unclear"))
     return proposal

@@ -6,8 +6,9 @@ from dream.analyze.briefing import Briefing
 from dream.base.records import plain
 from dream.base.text import digest
 from dream.base.words import terms
-from dream.data.answers import Operation, Repairs, repairs_schema
+from dream.data.answers import Operation, Repairs
 from dream.data.corpus import exchanges, render_unit
+from dream.data.schemas import repairs_schema
 from dream.data.turns import Passage
 from dream.models.protocol import Request
 from dream.proof.judge import Citable, Verdict, judge

@@ -1,6 +1,5 @@
 """Shows the diff, asks, and writes."""
 
-import copy
 from dataclasses import dataclass, replace
 
 from dream.apply.docket import Docket, find_ids
@@ -11,7 +10,7 @@ from dream.base.text import count
 from dream.data.changes import Change
 from dream.data.ledger import Event, Ledger, Write
 from dream.store.diffs import unified_diff
-from dream.store.marks import count_as_ended, count_as_read, follow_own_edits, moved_since
+from dream.store.marks import count_as_ended, count_as_read, follow_own_edits, moved_by
 from dream.store.replay import Replayed, replay
 from dream.store.writer import commit, edits_of
 
@@ -57,9 +56,8 @@ def apply(docket: Docket, selection: Selection, console: Console) -> Applied:
         ledger = state.ledger()
         settled = {change.id for change in [*made, *refused, *result.needless]}
         _keep_the_rest(ledger, docket, settled)
-        before = copy.deepcopy(ledger.read)
-        _mark_read(ledger, docket, result)
-        write.marks_before = moved_since(before, ledger.read)
+        with moved_by(write, ledger.read):
+            _mark_read(ledger, docket, result)
         if write.events:
             commit(state, ledger, write, store.disk, *edits_of(result.store))
         else:

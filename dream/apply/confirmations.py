@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from dream.base.dates import is_before
 from dream.base.text import digest
-from dream.base.words import differ_in_language, missing_specifics, share_in, terms
+from dream.base.words import is_foreign, missing_specifics, share_in, terms
 from dream.data.evidence import Evidence
 from dream.data.ledger import Event
+from dream.data.owner_words import is_passing, own_sentences, takes_back
 from dream.data.turns import Passage
-from dream.models.standing_orders import is_passing, own_sentences, takes_back
 from dream.proof.stance import opposite_in
 from dream.store.note import Note
 
@@ -99,7 +99,7 @@ def _stance(sentence: str, statements: list[str], whole: str) -> _Stance:
     if (denied - forbidden and (forbidden - denied or not forbidden)) or _are_opposite(sentence, rule):
         return _Stance.AGAINST
     covers = share_in(rule, sentence) >= 0.6 or (share_in(sentence, rule) >= 0.75 and share_in(rule, sentence) >= 0.4)
-    if not covers or not (_INSISTS.search(sentence) or differ_in_language(sentence, "This is what it is.")):
+    if not covers or not (_INSISTS.search(sentence) or is_foreign(sentence)):
         return _Stance.NONE
     if missing_specifics(sentence, whole):
         # Another number or name in the rule's own words is another rule.

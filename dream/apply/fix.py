@@ -1,6 +1,5 @@
 """Writes a gate's safe repairs the way a plan is written, so that `why` and `undo` know of them."""
 
-import copy
 from dataclasses import replace
 
 from dream.base.console import Console
@@ -12,7 +11,7 @@ from dream.data.ledger import Event, Write
 from dream.store.decisions import Decisions
 from dream.store.diffs import unified_diff
 from dream.store.folder import Store
-from dream.store.marks import follow_own_edits, moved_since
+from dream.store.marks import follow_own_edits, moved_by
 from dream.store.replay import replay
 from dream.store.writer import commit, edits_of
 from dream.workspace.workspace import Workspace
@@ -40,8 +39,7 @@ def fix(workspace: Workspace, store: Store, repairs: list[Change], console: Cons
     with state.locked():
         ledger, settled = state.ledger(), {change.id for change in made}
         ledger.waiting = [change for change in ledger.waiting if change.id not in settled]
-        before = copy.deepcopy(ledger.read)
-        follow_own_edits(ledger.read, store, result.store, by_model=False)
-        write.marks_before = moved_since(before, ledger.read)
+        with moved_by(write, ledger.read):
+            follow_own_edits(ledger.read, store, result.store, by_model=False)
         commit(state, ledger, write, store.disk, *edits_of(result.store))
     return made

@@ -4,7 +4,6 @@ Such a file goes into a write under its absolute path, so the one write path sna
 unchanged, and rolls it back together with the store's files.
 """
 
-import difflib
 import os
 import re
 from dataclasses import dataclass
@@ -15,8 +14,9 @@ from dream.base.errors import DreamError
 from dream.base.files import is_within, mode_of, resolved
 from dream.base.secrets import Redactor
 from dream.base.sentences import FENCE, closes_fence, has_open_fence
-from dream.base.text import Encoding, decode, newline_of, printable, split_lines, with_newlines
+from dream.base.text import Encoding, decode, newline_of, split_lines, with_newlines
 from dream.data.ledger import FileState, Write
+from dream.store.diffs import text_diff
 from dream.store.links import mask_comments
 from dream.store.state import State
 from dream.workspace.workspace import Workspace
@@ -34,12 +34,8 @@ class FileEdit:
     def diff(self, workspace: Workspace) -> str:
         redactor, root = Redactor(workspace.settings.redact), workspace.project.root
         name = self.path.relative_to(root).as_posix() if self.path.is_relative_to(root) else str(self.path)
-        old, new = (printable(redactor.clean(_text(data))).splitlines() for data in (self.before, self.after))
-        names = (
-            "/dev/null" if self.before is None else f"a/{name}",
-            "/dev/null" if self.after is None else f"b/{name}",
-        )
-        return "".join(line + "\n" for line in difflib.unified_diff(old, new, *names, n=2, lineterm=""))
+        before, after = (None if data is None else _text(data) for data in (self.before, self.after))
+        return text_diff(before, after, (name, name), redactor)
 
     def kept(self, state: State) -> FileState:
         """For `Write.files`, just before the commit."""

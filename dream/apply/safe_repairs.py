@@ -10,17 +10,18 @@ from dream.base.sentences import sentence_spans
 from dream.base.text import nfc
 from dream.data.answers import Probe
 from dream.data.changes import Change, Edit
-from dream.data.evidence import ProbeResult
+from dream.data.evidence import ProbeResult, after_moves, moves_as_reason
 from dream.gates.findings import Finding
 from dream.organize.mend import index_repairs
 from dream.proof.checkout import Checkout
 from dream.proof.context import Context
-from dream.proof.probes import after_moves, run_probe
+from dream.proof.probes import run_probe
 from dream.proof.prove import prove
 from dream.proof.refusal import Refusal
 from dream.proof.repository import Repository
-from dream.store.folder import DROPPED_LINES, INDEX, SHELF, Store, is_sub_index
+from dream.store.folder import Store
 from dream.store.index import index_of
+from dream.store.layout import DROPPED_LINES, INDEX, SHELF, is_sub_index
 from dream.store.note import note_of
 
 _PUT_ASIDE = re.compile(r"(?<![a-z])(?:archived?|old|deprecated|superseded|obsolete|retired|drafts?)(?![a-z])", re.I)
@@ -90,7 +91,7 @@ def _follow_moves(store: Store, checkout: Checkout, path: str, findings: list[Fi
     return Change(
         "update",
         path,
-        "Git shows the move: " + "; ".join(f"{move.path} is now {move.renamed_to}" for move in moves) + ".",
+        moves_as_reason(moves),
         edits=list(dict.fromkeys(filter(None, edits))),
         hook=followed(index_of(store).hook_of(path), findings),
         description=followed(note.description, findings),

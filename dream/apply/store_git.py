@@ -7,7 +7,7 @@ from dream.base.files import is_within, resolved
 from dream.base.git import ask_git, git_root, literal, run_git
 from dream.base.text import count, one_line
 from dream.data.changes import RULE_TYPES, Change
-from dream.store.folder import INDEX
+from dream.store.layout import INDEX
 from dream.workspace.workspace import Workspace
 
 

@@ -15,8 +15,9 @@ from dream.store.conflict import Conflict
 from dream.store.decisions import Decisions
 from dream.store.diffs import unified_diff
 from dream.store.faults import find_faults
-from dream.store.folder import SHELF, Store
-from dream.store.marks import follow_own_edits, moved_since, restore
+from dream.store.folder import Store
+from dream.store.layout import SHELF
+from dream.store.marks import follow_own_edits, moved_by, restore
 from dream.store.patches import patches_between, revert
 from dream.store.writer import commit, edits_of
 from dream.workspace.workspace import Workspace
@@ -80,11 +81,9 @@ def undo_change(workspace: Workspace, given_id: str, console: Console) -> Change
     try:
         revert(draft, event.patches)
         worse = find_faults(draft).beyond(find_faults(store))
-        if (
-            set(worse.unindexed + worse.dead + worse.duplicate)
-            - (set() if change.kind == "add" else {change.note, change.other})
-            and change.kind != "list"
-        ):
+        # To take back a repair is to want its fault back.
+        expected = set() if change.kind == "add" else {change.note, change.other}
+        if change.kind != "list" and {*worse.unindexed, *worse.dead, *worse.duplicate} - expected:
             raise Conflict(f"that would leave {worse.describe()}")
     except Conflict as conflict:
         raise DreamError(
@@ -99,9 +98,9 @@ def undo_change(workspace: Workspace, given_id: str, console: Console) -> Change
     write = Write(0, now(), "undo-one", [Event("undone", change, patches_between(store, draft))])
     with state.locked():
         write.files += [edit.kept(state) for edit in outside]
-        ledger, before = state.ledger(), state.ledger().read
-        follow_own_edits(ledger.read, store, draft, by_model=True)
-        write.marks_before = moved_since(before, ledger.read)
+        ledger = state.ledger()
+        with moved_by(write, ledger.read):
+            follow_own_edits(ledger.read, store, draft, by_model=True)
         commit(state, ledger, write, store.disk, *edits_of(draft))
         remove_empty_folders([store.root / SHELF])
     return change

@@ -8,7 +8,7 @@ from dream.base.errors import DreamError
 from dream.base.files import is_within, resolved
 from dream.base.text import nfc
 from dream.data.changes import Change
-from dream.store.folder import SHELF
+from dream.store.layout import SHELF
 from dream.workspace.workspace import Workspace
 
 

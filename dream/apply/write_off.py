@@ -1,6 +1,5 @@
 """Gives up a backlog, on the record: it stops counting as due, and no dream reads it without --all."""
 
-import copy
 import shutil
 
 from dream.base.console import Console
@@ -9,7 +8,7 @@ from dream.base.text import count
 from dream.data.ledger import Write
 from dream.data.manifest import ExportOptions, SourceAccount
 from dream.export.export import export
-from dream.store.marks import count_as_read, moved_since
+from dream.store.marks import count_as_read, moved_by
 from dream.store.writer import commit
 from dream.workspace.workspace import Workspace
 
@@ -25,10 +24,9 @@ def write_off(workspace: Workspace, before: str, console: Console) -> list[Sourc
     days = sorted(source.ended[:10] for source in sources if source.ended) or ["an unknown day"]
     console.require_yes(f"Write off {count(len(sources), 'unread source')}, from {days[0]} to {days[-1]}?")
     with workspace.state.locked():
-        ledger = workspace.state.ledger()
-        earlier = copy.deepcopy(ledger.read)
-        count_as_read(ledger.read, {source.key: manifest.marks[source.key] for source in sources}, by_model=True)
-        ledger.read.stamps.update({source.key: manifest.stamps.get(source.key, "") for source in sources})
-        write = Write(0, now(), "write-off", marks_before=moved_since(earlier, ledger.read))
+        ledger, write = workspace.state.ledger(), Write(0, now(), "write-off")
+        with moved_by(write, ledger.read):
+            count_as_read(ledger.read, {source.key: manifest.marks[source.key] for source in sources}, by_model=True)
+            ledger.read.stamps.update({source.key: manifest.stamps.get(source.key, "") for source in sources})
         commit(workspace.state, ledger, write, workspace.open_store().disk, {})
     return sources

@@ -3,11 +3,12 @@
 import shutil
 from dataclasses import dataclass, field, replace
 
+from dream.analyze.choice import ModelChoice, with_backend
 from dream.analyze.estimate import Estimate
 from dream.analyze.meter import CapReached
 from dream.analyze.room import Room
-from dream.analyze.session import ModelChoice, Session, with_backend
-from dream.ask.findings import CLAIMS_SCHEMA, Claims, Finding, check
+from dream.analyze.session import Session
+from dream.ask.findings import Claims, Finding, check
 from dream.ask.past import export_past, turns_of
 from dream.ask.search import Search, phrases_of
 from dream.base.console import Console
@@ -18,6 +19,7 @@ from dream.base.text import count, digest, one_line, printable
 from dream.data.answers import parse_answer
 from dream.data.corpus import render_unit
 from dream.data.manifest import ExportOptions
+from dream.data.schemas import CLAIMS_SCHEMA
 from dream.data.spending import dollars
 from dream.data.turns import REQUEST_MARK, Passage
 from dream.models.protocol import AnswerPending, Request, RequestFailed
@@ -63,7 +65,7 @@ def ask(
         raise DreamError(f"The question is longer than {_LONGEST_QUESTION:,} characters.", "Shorten it.")
     choice = with_backend(choice, workspace.settings, None, console)
     # An agent's answer must be found when the same question is asked again.
-    folder = workspace.state.folder / "runs" / f"ask-{digest(question, 12)}" if choice.backend == "agent" else None
+    folder = workspace.state.runs_folder / f"ask-{digest(question, 12)}" if choice.backend == "agent" else None
     run, is_awaited = export_past(workspace, options, folder, console), False
     try:
         return _answer(Session(workspace, run, choice, console), question, limit)
@@ -87,13 +89,12 @@ def _answer(session: Session, question: str, limit: int) -> Answer:
     claims = parse_answer(session.context.scrubbed(plain(_ask_the_model(session, question, sent))), Claims).claims
     book = QuoteBook("", sent)
     checked = [check(claim, book) for claim in claims]
-    spending = session.analyzer.meter.spending
     return replace(
         answer,
         read_by_model=True,
         findings=[item for item in checked if isinstance(item, Finding)],
         dropped=[item for item in checked if isinstance(item, str)],
-        cost_usd=spending.known_usd if all(charge.usd is not None for charge in spending.charges) else None,
+        cost_usd=session.analyzer.meter.spending.usd,
     )
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from dream.base.dates import find_dates
 from dream.base.text import one_line
 from dream.base.words import missing_specifics
-from dream.data.answers import Quote, Schema
+from dream.data.answers import Quote
 from dream.data.evidence import Evidence
 from dream.proof.quotes import QuoteBook
 from dream.proof.stance import opposite_in
@@ -20,16 +20,6 @@ class Claim:
 @dataclass
 class Claims:
     claims: list[Claim]
-
-
-def _list_of(**properties: Schema) -> Schema:
-    item = {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
-    return {"type": "array", "items": item}
-
-
-CLAIMS_SCHEMA: Schema = _list_of(
-    claims=_list_of(text={"type": "string"}, quotes=_list_of(turn={"type": "integer"}, text={"type": "string"}))
-)["items"]
 
 
 @dataclass(frozen=True)

@@ -107,6 +107,11 @@ def differ_in_language(first: str, second: str) -> bool:
     return len({_language(first), _language(second)} - {""}) == 2
 
 
+def is_foreign(text: str) -> bool:
+    """Whether it is plainly not English."""
+    return _language(text) not in ("", "english")
+
+
 def slug(text: str, limit: int = 48) -> str:
     """A file name's stem from any text, in any script. It can hold no separator and no dot."""
     words = re.findall(r"[^\W_]+", unicodedata.normalize("NFC", text).lower())

@@ -12,16 +12,30 @@ import click
 from dream import __version__
 from dream.base.errors import DreamError
 from dream.base.streams import prepare_streams
-from dream.cli import asking, checks, cleaning, daily, deciding, dreaming, hooks, review, status
+from dream.cli import (
+    asking,
+    checks,
+    cleaning,
+    daily,
+    deciding,
+    dreaming,
+    due,
+    hooks,
+    promoting,
+    review,
+    semantic,
+    status,
+    why,
+)
 from dream.cli.terminal import give_up_on_output, is_closed_pipe, show
 
 _SECTIONS = {
     "Dream": (dreaming.run, dreaming.demo, status.status, cleaning.clean),
-    "Decide": (review.review, deciding.apply, deciding.undo, deciding.why, deciding.write_off),
+    "Decide": (review.review, deciding.apply, deciding.undo, why.why, deciding.write_off),
     "The store by day": daily.COMMANDS,
-    "Look back": asking.COMMANDS,
+    "Look back": (asking.ask, promoting.promote, semantic.semantic),
     "Check": checks.COMMANDS,
-    "Be reminded": (hooks.due, hooks.hook),
+    "Be reminded": (due.due, hooks.hook),
     "One stage at a time": (dreaming.export, dreaming.analyze, dreaming.organize),
 }
 
@@ -99,7 +113,7 @@ def _fail(message: str, hint: str, exit_code: int = 2) -> NoReturn:
 
 def _log_crash() -> str:
     from dream.base.files import write_private
-    from dream.store.state import state_home
+    from dream.base.user_folders import state_home
 
     path = state_home() / "crash.log"
     try:

@@ -9,33 +9,28 @@ from dream.base.text import count
 from dream.cli import options
 from dream.cli.terminal import show, show_json
 
-
-def _store_gate(command: options.F) -> options.F:
-    shared = (
-        click.argument("folders", metavar="[STORE]...", type=options.FOLDER, nargs=-1),
-        click.option("--strict", is_flag=True, help="Fail on warnings too."),
-        click.option("--fix", is_flag=True, help="Make the safe repairs; `dream undo` takes them back."),
-        click.option("--write-baseline", is_flag=True, help="Accept what is found now, so that only new faults fail."),
-        click.option(
-            "--baseline",
-            type=click.Path(dir_okay=False, path_type=Path),
-            metavar="FILE",
-            help="The baseline; by default .dream-baseline.json in the store.",
-        ),
-        click.option("--no-baseline", is_flag=True, help="Also report what the baseline accepts."),
-        click.option(
-            "--format",
-            "style",
-            type=click.Choice(["text", "github", "jsonl"]),
-            help="By default text, or github (annotations) in GitHub Actions.",
-        ),
-        options.yes,
-        options.as_json,
-        options.place,
-    )
-    for option in reversed(shared):
-        command = option(command)
-    return command
+_store_gate = options.together(
+    click.argument("folders", metavar="[STORE]...", type=options.FOLDER, nargs=-1),
+    click.option("--strict", is_flag=True, help="Fail on warnings too."),
+    click.option("--fix", is_flag=True, help="Make the safe repairs; `dream undo` takes them back."),
+    click.option("--write-baseline", is_flag=True, help="Accept what is found now, so that only new faults fail."),
+    click.option(
+        "--baseline",
+        type=click.Path(dir_okay=False, path_type=Path),
+        metavar="FILE",
+        help="The baseline; by default .dream-baseline.json in the store.",
+    ),
+    click.option("--no-baseline", is_flag=True, help="Also report what the baseline accepts."),
+    click.option(
+        "--format",
+        "style",
+        type=click.Choice(["text", "github", "jsonl"]),
+        help="By default text, or github (annotations) in GitHub Actions.",
+    ),
+    options.yes,
+    options.as_json,
+    options.place,
+)
 
 
 @click.command("check-index")

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from dream.base.text import count
-from dream.cli import options
+from dream.cli import options, places
 from dream.cli.terminal import show
 
 
@@ -19,10 +19,10 @@ def clean(answers: bool, everywhere: bool, yes: bool, project: Path | None, stor
 
     Waiting changes, undo and the record of decisions stay, so it does not ask.
     """
-    from dream.store.state import state_home
+    from dream.base.user_folders import state_home
     from dream.workspace.expiry import remove_answers, remove_runs, runs_in
 
-    states = list(state_home().glob("*/")) if everywhere else [options.find_workspace(project, store).state.folder]
+    states = list(state_home().glob("*/")) if everywhere else [places.find_workspace(project, store).state.folder]
     removed = [count(sum(len(remove_runs(state)) for state in states), "run directory", "run directories")]
     if answers:
         removed.append(count(sum(map(remove_answers, states)), "cached answer"))

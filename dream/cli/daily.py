@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from dream.base.errors import DreamError
-from dream.cli import options
+from dream.cli import options, places
 from dream.cli.terminal import show, show_json
 
 if TYPE_CHECKING:
@@ -18,8 +18,6 @@ if TYPE_CHECKING:
 _actor = click.option(
     "--actor", envvar=["BEADS_ACTOR", "BD_ACTOR"], default="", metavar="NAME", help="The writer's name, for the log."
 )
-# Nothing is asked, but scripts pass --yes to every command that writes.
-_needless_yes = click.option("--yes", "-y", is_flag=True, hidden=True, expose_value=False)
 
 
 def _answer(as_json: bool, ask: Callable[[], "Reply"]) -> None:
@@ -42,7 +40,7 @@ def _answer(as_json: bool, ask: Callable[[], "Reply"]) -> None:
 def _existing(project: Path | None, store: Path | None) -> "Workspace":
     from dream.daily.lookup import require_named_store
 
-    return require_named_store(options.find_workspace(project, store), store)
+    return require_named_store(places.find_workspace(project, store), store)
 
 
 @click.command()
@@ -50,7 +48,7 @@ def _existing(project: Path | None, store: Path | None) -> "Workspace":
 @click.option("--key", metavar="KEY", help="Its key; one that exists is updated. By default the first 8 words.")
 @click.option("--type", "kind", default="", metavar="TYPE", help="feedback, user, project, reference or general.")
 @_actor
-@_needless_yes
+@options.needless_yes
 @options.as_json
 @options.place
 def remember(
@@ -66,7 +64,7 @@ def remember(
 
     said = decode(sys.stdin.buffer.read())[0] if text == "-" else text
     author = author_of_command(actor)
-    _answer(as_json, lambda: remember(lambda: options.find_workspace(project, store), said, author, key, kind))
+    _answer(as_json, lambda: remember(lambda: places.find_workspace(project, store), said, author, key, kind))
 
 
 @click.command()
@@ -98,7 +96,7 @@ def recall(key: str, as_json: bool, project: Path | None, store: Path | None) ->
 @click.argument("key")
 @click.option("--purge", "purges", is_flag=True, help="For a leaked secret: keep no copy. This cannot be undone.")
 @_actor
-@_needless_yes
+@options.needless_yes
 @options.as_json
 @options.place
 def forget(key: str, purges: bool, actor: str, as_json: bool, project: Path | None, store: Path | None) -> None:

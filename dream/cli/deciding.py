@@ -1,13 +1,13 @@
-"""The commands that write to the store, take a write back, or tell of one."""
+"""The commands that write a decision, or take one back."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from dream.base.text import count, one_line
-from dream.cli import options
-from dream.cli.terminal import Terminal, show, show_json, show_wrapped
+from dream.base.text import count
+from dream.cli import options, places
+from dream.cli.terminal import Terminal, show, show_json
 
 if TYPE_CHECKING:
     from dream.apply.apply import Applied
@@ -58,7 +58,7 @@ def apply(
     from dream.apply.apply import Selection, apply
     from dream.apply.docket import open_docket
 
-    workspace, run = options.find_optional_run(folder, project, store)
+    workspace, run = places.find_optional_run(folder, project, store)
     terminal = Terminal(yes, keeps_stdout_free=as_json)
     applied = apply(open_docket(workspace, run, revived=only), Selection(only, skip, index_only), terminal)
     if as_json:
@@ -73,13 +73,13 @@ def apply(
 def show_applied(applied: "Applied") -> None:
     if applied.made:
         changes, files = count(len(applied.made), "change"), count(len(applied.files), "file")
-        show(f"Applied {changes} to {files}. {options.typed('undo')} takes that back.")
+        show(f"Applied {changes} to {files}. {places.typed('undo')} takes that back.")
     else:
         show("Nothing to apply.")
     if applied.refused:
         show(f"Refused {count(len(applied.refused), 'change')}; only newer evidence brings one back.")
     if applied.waiting:
-        show(f"Still waiting: {count(len(applied.waiting), 'change')}. See {options.typed('review')}.")
+        show(f"Still waiting: {count(len(applied.waiting), 'change')}. See {places.typed('review')}.")
 
 
 def offer_commit(workspace: "Workspace", applied: "Applied", terminal: Terminal, commit: bool | None = None) -> None:
@@ -109,7 +109,7 @@ def undo(change_id: str | None, force: bool, yes: bool, project: Path | None, st
     """
     from dream.apply.undo import undo_change, undo_last
 
-    workspace = options.find_workspace(project, store)
+    workspace = places.find_workspace(project, store)
     if change_id is not None:
         change = undo_change(workspace, change_id, Terminal(yes))
         show(f"Took back {change.id} ({change.summary()}).")
@@ -131,49 +131,8 @@ def write_off(before: str, yes: bool, project: Path | None, store: Path | None) 
     """Give up the unread backlog, so that it stops counting as due."""
     from dream.apply.write_off import write_off
 
-    if sources := write_off(options.find_workspace(project, store), before, Terminal(yes)):
-        undo = options.typed("undo")
+    if sources := write_off(places.find_workspace(project, store), before, Terminal(yes)):
+        undo = places.typed("undo")
         show(f"Wrote off {count(len(sources), 'source')}. {undo} takes that back; --all still reads them.")
     else:
         show("Nothing to write off.")
-
-
-@click.command()
-@click.argument("note")
-@options.as_json
-@options.place
-def why(note: str, as_json: bool, project: Path | None, store: Path | None) -> None:
-    """Tell who said what a note says, and every decision about it."""
-    from dream.apply.why import why
-    from dream.cli.changes import show_evidence
-
-    account = why(options.find_workspace(project, store), note)
-    if as_json:
-        show_json(account)
-        return
-    where = (
-        "" if account.place == account.note else f" (now {account.place})" if account.place else " (not in the store)"
-    )
-    show(account.note + where, bold=True)
-    if not account.steps:
-        show("No dream has proposed or changed anything in it, so dream has no record of who said it.")
-    told = set()
-    for step in account.steps:
-        change = step.change
-        show(
-            f"\n{step.time[:16].replace('T', ' ') or 'now':<16}  {step.decision:<8}  {change.id}  {change.summary()}",
-            bold=True,
-        )
-        if change.id in told:
-            continue
-        told.add(change.id)
-        show_wrapped(change.reason + (" You reworded it in review." if change.owner_wrote else ""), "  ")
-        for edit in filter(None, (*change.edits, change.hook)):
-            if edit.old:
-                show_wrapped(f"- {one_line(edit.old)}", "  ", "  ", fg="red")
-            if edit.new and not change.body:
-                show_wrapped(f"+ {one_line(edit.new)}", "  ", "  ", fg="green")
-        if change.body:
-            show_wrapped(f"+ {one_line(change.body)}", "  ", "  ", fg="green")
-        for item in change.evidence:
-            show_evidence(item, "  ")

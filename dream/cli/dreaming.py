@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from dream.base.text import one_line
-from dream.cli import options
+from dream.cli import options, places
 from dream.cli.terminal import Terminal, show, show_json, show_wrapped
 
 if TYPE_CHECKING:
-    from dream.analyze.session import ModelChoice, Session
+    from dream.analyze.choice import ModelChoice
+    from dream.analyze.session import Session
     from dream.data.manifest import ExportOptions
     from dream.organize.overview import Overview
 
@@ -41,7 +42,7 @@ def run(
     """
     from dream.pipeline import dream, dry_run
 
-    workspace = options.find_workspace(project, store)
+    workspace = places.find_workspace(project, store)
     if given["dry_run"]:
         estimate = dry_run(workspace, _export_options(given), _model_choice(given), Terminal(), out)
         later = [f"{estimate.later_units:,} more units would be left for later dreams."] if estimate.later_units else []
@@ -61,7 +62,7 @@ def export(project: Path | None, store: Path | None, out: Path | None, **given: 
     from dream.export.export import export
     from dream.workspace.run_folders import remember_run
 
-    workspace = options.find_workspace(project, store)
+    workspace = places.find_workspace(project, store)
     run = export(workspace, _export_options(given), out, Terminal())
     remember_run(workspace, run)
     show(str(run.folder))
@@ -111,7 +112,7 @@ def _session_in(
     from dream.analyze.session import Session
     from dream.workspace.run_folders import working_in
 
-    (workspace, run), terminal = options.find_run(folder, project, store), Terminal(yes)
+    (workspace, run), terminal = places.find_run(folder, project, store), Terminal(yes)
     with working_in(run, terminal):
         yield Session(workspace, run, _model_choice(given), terminal)
 
@@ -123,7 +124,7 @@ def _export_options(given: dict[str, Any]) -> "ExportOptions":
 
 
 def _model_choice(given: dict[str, Any]) -> "ModelChoice":
-    from dream.analyze.session import ModelChoice
+    from dream.analyze.choice import ModelChoice
 
     return ModelChoice(**{field.name: given[field.name] for field in fields(ModelChoice) if field.name in given})
 
@@ -133,14 +134,7 @@ def _show_plan(overview: "Overview", as_json: bool) -> None:
 
     plan, folder = overview.plan, overview.run.folder
     if as_json:
-        is_priced = all(charge.usd is not None for charge in overview.spending.charges)
-        show_json(
-            {
-                "run": str(folder),
-                "cost_usd": overview.spending.known_usd if is_priced else None,
-                **plain(plan),
-            }
-        )
+        show_json({"run": str(folder), "cost_usd": overview.spending.usd, **plain(plan)})
         return
     _show_changes(overview)
     before, after = overview.size_before, overview.size_after
@@ -154,7 +148,7 @@ def _show_plan(overview: "Overview", as_json: bool) -> None:
     show(f"Cost:   {overview.cost()}")
     show(f"Report: {folder / 'report.html'}")
     if plan.changes:
-        review, apply = options.typed("review"), options.typed("apply")
+        review, apply = places.typed("review"), places.typed("apply")
         show(f"Next:   {review} to decide one by one, or {apply} to see the whole diff.")
 
 

@@ -13,12 +13,13 @@ from dream.base.secrets import Redactor
 from dream.base.shell import quoted
 from dream.base.text import count
 from dream.cli.findings import Printer, near
-from dream.cli.options import find_workspace, recovered
+from dream.cli.places import find_workspace, recovered
 from dream.cli.store_gates import StoreGate
 from dream.cli.terminal import Terminal, is_attended, show, show_json
 from dream.gates.baseline import BASELINE, Baseline, Sifted, load_baseline, sift, write_baseline
 from dream.gates.check_index import open_store
-from dream.store.folder import INDEX, Store
+from dream.store.folder import Store
+from dream.store.layout import INDEX
 from dream.workspace.workspace import Workspace, open_workspace
 
 

@@ -1,46 +1,12 @@
-"""`dream due`, and the finish gate's commands."""
+"""`dream hook`: the finish gate, and its installation."""
 
-import re
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
 
 from dream.cli import options
-from dream.cli.terminal import Terminal, show, show_json
-
-_SECONDS_IN = {"h": 3_600, "d": 86_400, "w": 604_800}
-
-
-def _span(_context: click.Context, _parameter: click.Parameter, value: str | None) -> int | None:
-    if value is None:
-        return None
-    span = re.fullmatch(r"([0-9]{1,4}) ?([hdw]?)", value.strip().lower())
-    if not span:
-        raise click.BadParameter(f"{value!r} is not a span of time. Write it as 12h, 7d or 2w; 0 ends a snooze.")
-    return int(span[1]) * _SECONDS_IN[span[2] or "d"]
-
-
-@click.command()
-@click.option("--snooze", "seconds", metavar="SPAN", callback=_span, help="Keep the hook quiet for 12h, 7d, 2w or 0.")
-@options.as_json
-@options.place
-def due(seconds: int | None, as_json: bool, project: Path | None, store: Path | None) -> None:
-    """Say whether a dream is due.
-
-    Exits 0 either way. A snooze quiets the hook; the store stays due.
-    """
-    from dream.gates.due import check_due, snooze
-
-    workspace = options.find_workspace(project, store)
-    if seconds is not None:
-        snooze(workspace, seconds)
-    found = check_due(workspace)
-    if as_json:
-        show_json({"due": found.due, "new": found.new, "line": found.line})
-    else:
-        show(found.line)
+from dream.cli.terminal import Terminal, show
 
 
 @click.group()
@@ -63,25 +29,21 @@ def stop(context: click.Context, finished: bool, project: Path | None, store: Pa
     stop([*context.args, *place, *(["--finished"] if finished else [])])
 
 
-def _settings_options(command: Callable[..., None]) -> Callable[..., None]:
-    for option in (
-        # Nothing is asked, but scripts pass --yes to every command that writes.
-        click.option("--yes", "-y", is_flag=True, hidden=True, expose_value=False),
-        click.option("--store", hidden=True, expose_value=False),
-        click.option("--project", type=options.FOLDER, metavar="DIR", help="The project, for --scope."),
-        click.option("--dry-run", is_flag=True, help="Show the change and write nothing."),
-        click.option(
-            "--scope",
-            type=click.Choice(["user", "local", "project"]),
-            default="user",
-            help="Your own settings (the default), yours for this project, or the project's committed ones.",
-        ),
-        click.argument(
-            "names", metavar="[AGENT]...", nargs=-1, type=click.Choice(["claude-code", "claude", "codex", "dsh"])
-        ),
-    ):
-        command = option(command)
-    return command
+_settings_options = options.together(
+    click.argument(
+        "names", metavar="[AGENT]...", nargs=-1, type=click.Choice(["claude-code", "claude", "codex", "dsh"])
+    ),
+    click.option(
+        "--scope",
+        type=click.Choice(["user", "local", "project"]),
+        default="user",
+        help="Your own settings (the default), yours for this project, or the project's committed ones.",
+    ),
+    click.option("--dry-run", is_flag=True, help="Show the change and write nothing."),
+    click.option("--project", type=options.FOLDER, metavar="DIR", help="The project, for --scope."),
+    click.option("--store", hidden=True, expose_value=False),
+    options.needless_yes,
+)
 
 
 @hook.command()

@@ -4,21 +4,15 @@ import functools
 import math
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import click
-
-from dream.cli.terminal import is_attended, show
-
-if TYPE_CHECKING:
-    from dream.workspace.run import Run
-    from dream.workspace.workspace import Workspace
 
 F = TypeVar("F", bound=Callable[..., Any])
 FOLDER = click.Path(path_type=Path)
 
 
-def _together(*options: Callable[[Any], Any]) -> Callable[[F], F]:
+def together(*options: Callable[[Any], Any]) -> Callable[[F], F]:
     return lambda command: functools.reduce(lambda wrapped, option: option(wrapped), reversed(options), command)
 
 
@@ -36,7 +30,7 @@ def _finite(_context: click.Context, _parameter: click.Parameter, value: float |
     return value
 
 
-place = _together(
+place = together(
     click.option("--project", type=FOLDER, metavar="DIR", help="The project; by default the git root around here."),
     click.option(
         "--store",
@@ -46,6 +40,8 @@ place = _together(
     ),
 )
 yes = click.option("--yes", "-y", is_flag=True, help="Agree without being asked.")
+# Nothing is asked, but scripts pass --yes to every command that writes.
+needless_yes = click.option("--yes", "-y", is_flag=True, hidden=True, expose_value=False)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 backend = click.option(
     "--backend",
@@ -54,7 +50,7 @@ backend = click.option(
     metavar="NAME",
     help="anthropic, claude, codex, local, agent or rules. Unnamed, the first usable of the first three, else rules.",
 )
-exporting = _together(
+exporting = together(
     click.option("--out", type=FOLDER, metavar="RUN", help="The run directory; by default a new, private one."),
     click.option(
         "--lane", "lanes", multiple=True, type=click.Choice(["runs", "sessions", "issues"]), help="Read only this lane."
@@ -90,7 +86,7 @@ exporting = _together(
         help="Split sources into units of about N characters.",
     ),
 )
-asking_a_model = _together(
+asking_a_model = together(
     backend,
     click.option("--model", envvar="DREAM_MODEL", default="", metavar="ID", help="The model to ask."),
     click.option("--organizer-model", default="", metavar="ID", help="Another model for the organizer."),
@@ -116,7 +112,7 @@ asking_a_model = _together(
     click.option("--no-cache", is_flag=True, help="Ask again, and pay again, where an answer is cached."),
     yes,
 )
-analyzing = _together(
+analyzing = together(
     click.option(
         "--max-units",
         type=click.IntRange(min=0),
@@ -126,54 +122,3 @@ analyzing = _together(
     click.option("--batch", is_flag=True, help="Use Anthropic's batch service, at half price; exits 3 until it ends."),
     click.option("--wait", is_flag=True, help="With --batch, stay until the batch ends."),
 )
-
-
-def typed(command: str) -> str:
-    """Another command, in back-ticks, with the --project and --store that this one was given."""
-    from dream.base.shell import place_options
-
-    given = click.get_current_context().params
-    return f"`dream {command}{place_options(given.get('project'), given.get('store'))}`"
-
-
-def find_workspace(project: Path | None, store: Path | None) -> "Workspace":
-    return recovered(_choose_workspace(project, store))
-
-
-def recovered(workspace: "Workspace") -> "Workspace":
-    from dream.store.recovery import finish_recovery
-
-    if outcome := finish_recovery(workspace.store_path):
-        show(outcome, err=True)
-    return workspace
-
-
-def _choose_workspace(project: Path | None, store: Path | None) -> "Workspace":
-    """Where several stores fit, names them and asks."""
-    from dream.workspace.stores import SeveralStores
-    from dream.workspace.workspace import open_workspace
-
-    try:
-        return open_workspace(project, store)
-    except SeveralStores as several:
-        if not is_attended():
-            raise
-        show("This project has several memory stores:", err=True)
-        for number, path in enumerate(several.stores, 1):
-            show(f"  {number}. {path}", err=True)
-        number = click.prompt(
-            "Which one (--store saves this question)", type=click.IntRange(1, len(several.stores)), err=True
-        )
-        return open_workspace(project, several.stores[number - 1])
-
-
-def find_run(folder: Path, project: Path | None, store: Path | None) -> "tuple[Workspace, Run]":
-    from dream.base.files import resolved
-    from dream.workspace.run import Run
-
-    run = Run(resolved(folder))
-    return recovered(run.workspace(project, store)), run
-
-
-def find_optional_run(folder: Path | None, project: Path | None, store: Path | None) -> "tuple[Workspace, Run | None]":
-    return find_run(folder, project, store) if folder else (find_workspace(project, store), None)

@@ -7,7 +7,7 @@ import click
 
 from dream.base.errors import DreamError
 from dream.base.text import count
-from dream.cli import options
+from dream.cli import options, places
 from dream.cli.terminal import Terminal, is_attended, show, show_json, show_wrapped
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ def review(folder: Path | None, as_list: bool, as_json: bool, project: Path | No
     from dream.organize.causes import by_cause
 
     terminal = Terminal()
-    docket = open_docket(*options.find_optional_run(folder, project, store))
+    docket = open_docket(*places.find_optional_run(folder, project, store))
     for change, why in docket.lapsed:
         terminal.say(f"{change.id} ({change.summary()}) no longer holds: {why}.")
     if as_json:
@@ -52,7 +52,7 @@ def review(folder: Path | None, as_list: bool, as_json: bool, project: Path | No
     elif _Review(docket).go_through():
         _apply_accepted(docket, terminal)
     else:
-        show(f"Your decisions are saved, and the store is untouched. {options.typed('review')} goes on from here.")
+        show(f"Your decisions are saved, and the store is untouched. {places.typed('review')} goes on from here.")
 
 
 class _Review:
@@ -76,7 +76,8 @@ class _Review:
         return all(self._go_through_group(cause, changes) for cause, changes in groups.items())
 
     def _go_through_group(self, cause: "Cause", changes: "list[Change]") -> bool:
-        from dream.apply.review import decide, editable_text
+        from dream.apply.review import decide
+        from dream.apply.rewording import editable_text
 
         show(f"\n━━ {cause.title} ({len(changes)}) ━━", bold=True, fg="magenta")
         if cause.explanation:
@@ -110,7 +111,7 @@ class _Review:
             show_wrapped(warning, "  ", fg="yellow")
 
     def _edit(self, change: "Change") -> "Change":
-        from dream.apply.review import editable_text, reworded
+        from dream.apply.rewording import editable_text, reworded
         from dream.organize.overview import preview
         from dream.proof.refusal import Refusal
 

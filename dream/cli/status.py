@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from dream.base.text import count
-from dream.cli import options
+from dream.cli import options, places
 from dream.cli.terminal import show, show_json
 
 
@@ -17,7 +17,7 @@ def status(backend: str, as_json: bool, project: Path | None, store: Path | None
     """Say which project, store, sources, back end and hooks dream finds."""
     from dream.gates.status import status
 
-    found = status(options.find_workspace(project, store), backend)
+    found = status(places.find_workspace(project, store), backend)
     if as_json:
         show_json(found)
         return

@@ -1,16 +1,15 @@
 """A memory's key, and the file that a key gets. A key never chooses a folder."""
 
-import re
 import unicodedata
 
 from dream.base.errors import DreamError
 from dream.base.text import digest, nfc, printable
 from dream.daily.memories import Memory, plain_key, type_in
-from dream.store.folder import INDEX, Store, is_note
+from dream.store.folder import Store
+from dream.store.layout import is_fit_for_a_note
 
 _WORDS, _DERIVED_LENGTH, _LONGEST = 8, 60, 245
 _LONGEST_STEM_BYTES = 200
-_RESERVED_ON_WINDOWS = re.compile(r"(?i)(?:con|prn|aux|nul|(?:com|lpt)\d)(?:\.|$)")
 
 
 def derived_key(text: str, kind: str = "") -> str:
@@ -39,7 +38,7 @@ def path_for(store: Store, key: str) -> str:
     is_safe = all(_is_letter(letter) or letter in "._-" for letter in key) and _is_letter(key[0])
     is_safe = is_safe and not key.lower().endswith(".md")  # A wiki link to x.md.md would lead to x.md.
     stem = (key if is_safe else derived_key(key)).encode()[:_LONGEST_STEM_BYTES].decode("utf-8", "ignore")
-    if not is_note(f"{stem}.md") or f"{stem}.md".casefold() == INDEX.casefold() or _RESERVED_ON_WINDOWS.match(stem):
+    if not is_fit_for_a_note(stem):
         stem = f"note-{stem}"
     return store.unused_name(f"{stem}.md")
 

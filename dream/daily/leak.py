@@ -8,8 +8,8 @@ from dream.base.secrets import Redactor
 from dream.base.sentences import sentences
 from dream.base.text import one_line, split_lines
 from dream.daily.keys import derived_key
-from dream.store.folder import DROPPED_LINES, INDEX, SHELF, is_sub_index
 from dream.store.index_edits import link_target
+from dream.store.layout import DROPPED_LINES, INDEX, SHELF, is_sub_index
 from dream.store.note import Note
 
 _SUSPECT = re.compile(r"(?<![\w+-])(?=[\w+-]*\d)(?=[\w+-]*[A-Za-z]{2})[\w+-]{7,}", re.A)

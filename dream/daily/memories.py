@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from dream.base.text import nfc, one_line
 from dream.daily.skim import skim
-from dream.store.folder import DROPPED_LINES, SHELF, Store
+from dream.store.folder import Store
+from dream.store.layout import DROPPED_LINES, SHELF
 from dream.store.note import Note, parse_note
 
 TYPES = ("feedback", "user", "project", "reference", "general")

@@ -17,7 +17,8 @@ from dream.daily.writing import Writing, writing
 from dream.data.changes import Change
 from dream.store.day_changes import shelved_name
 from dream.store.decisions import fingerprint, revives
-from dream.store.folder import DROPPED_LINES, SHELF, Store
+from dream.store.folder import Store
+from dream.store.layout import DROPPED_LINES, SHELF
 from dream.store.note import Note, note_of, parse_note
 from dream.workspace.workspace import Workspace
 

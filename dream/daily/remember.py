@@ -8,6 +8,7 @@ from dream.base.locks import exclusively
 from dream.base.secrets import Redactor
 from dream.base.sentences import has_open_fence
 from dream.base.text import one_line, printable, with_newlines
+from dream.base.user_folders import state_home
 from dream.daily.authors import Author
 from dream.daily.keys import checked_key, derived_key, has_typed_keys, path_for
 from dream.daily.memories import TYPES, Memory, memories_of, named, shelved_memories, type_in
@@ -15,11 +16,12 @@ from dream.daily.reply import Reply
 from dream.daily.similar import near_duplicates, paraphrases
 from dream.daily.writing import writing
 from dream.data.changes import Change, Edit
-from dream.store.folder import INDEX, Store
+from dream.store.folder import Store
 from dream.store.index import index_of
 from dream.store.index_edits import plain_label
+from dream.store.layout import INDEX
 from dream.store.size import first_unloaded_line
-from dream.store.state import State, state_home
+from dream.store.state import State
 from dream.workspace.workspace import Workspace
 
 _MOST_BYTES = 65_535

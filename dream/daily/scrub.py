@@ -22,7 +22,7 @@ def scrub_state(state: State, leak: Leak) -> list[str]:
     """Needs the lock. Returns what to tell the user."""
     ledger, writes = state.ledger(), state.writes()
     notices = _remove_runs(state, [ledger.last_run, *(write.run for write in writes)], leak)
-    (state.folder / "vectors.json").unlink(missing_ok=True)  # Much of a short text can be read from its embedding.
+    state.vectors_path.unlink(missing_ok=True)  # Much of a short text can be read from its embedding.
     for item in (item for item in state.folder.iterdir() if item.name not in (*_KEPT, "runs")):
         for file in _files(item):
             if _holds(file, leak):

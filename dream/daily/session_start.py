@@ -6,16 +6,16 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from dream.base.files import resolved
 from dream.base.shell import place_options
 from dream.daily.lookup import require_named_store
 from dream.daily.prime import prime
 from dream.gates.hook.exchange import harness_of
 from dream.gates.hook.launcher import spoken_command
-from dream.gates.hook.stop import directory_of, parse_arguments, read_payload, record_failure
-from dream.sources import claude_code
-from dream.sources.jsonl import parse_leniently
-from dream.store.folder import INDEX
+from dream.gates.hook.payload import directory_of, parse_arguments, read_payload, record_failure
+from dream.store.layout import INDEX
 from dream.store.recovery import finish_recovery
+from dream.workspace.agent_settings import claude_setting
 from dream.workspace.stores import claude_code_store
 from dream.workspace.workspace import Workspace, open_workspace
 
@@ -51,12 +51,9 @@ def _briefing(workspace: Workspace, payload: dict[str, Any], place: dict[str, st
 
 
 def _is_loaded_by_claude_code(workspace: Workspace) -> bool:
-    store, own = workspace.store_path, workspace.project.root / ".claude"
-    if store != Path(os.path.realpath(claude_code_store(workspace.project))) or not (store / INDEX).is_file():
+    store = workspace.store_path
+    if store != resolved(claude_code_store(workspace.project)) or not (store / INDEX).is_file():
         return False
     if os.environ.get("CLAUDE_CODE_DISABLE_AUTO_MEMORY", "").lower() in ("1", "true", "yes", "on"):
         return False
-    for settings in (own / "settings.local.json", own / "settings.json", claude_code.root() / "settings.json"):
-        with suppress(OSError, ValueError, KeyError):
-            return bool(parse_leniently(settings.read_bytes())["autoMemoryEnabled"])
-    return True
+    return bool(next(iter(claude_setting(workspace.project.root, "autoMemoryEnabled")), True))

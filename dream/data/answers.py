@@ -1,13 +1,12 @@
 """What a model may answer. Nothing here is trusted until `prove` has checked it."""
 
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import msgspec
 
 from dream.data.changes import Edit
 
-Schema = dict[str, Any]
 A = TypeVar("A")
 
 ACTIONS = ("add", "update", "merge", "split", "retire", "rehook")
@@ -108,64 +107,3 @@ def parse_answer(content: object, kind: type[A]) -> A:
         return msgspec.convert(content, kind)
     except msgspec.ValidationError as error:
         raise ValueError(str(error)) from None
-
-
-def _object(**properties: Schema) -> Schema:
-    # Hosted services accept only closed objects, and limit optional properties.
-    return {
-        "type": "object",
-        "properties": properties,
-        "required": list(properties),
-        "additionalProperties": False,
-    }
-
-
-def _list(items: Schema) -> Schema:
-    return {"type": "array", "items": items}
-
-
-_TEXT: Schema = {"type": "string"}
-_QUOTES = _list(_object(turn={"type": "integer"}, text=_TEXT))
-_OPERATION: Schema = {"$ref": "#/$defs/operation"}
-
-
-def _with_operation(schema: Schema, cites_ids: bool) -> Schema:
-    citations = {"evidence": _list(_TEXT), "replaces": _list(_TEXT)} if cites_ids else {"quotes": _QUOTES}
-    operation = _object(
-        action={"type": "string", "enum": list(ACTIONS)},
-        note=_TEXT,
-        **citations,
-        probes=_list(_object(path=_TEXT, text=_TEXT)),
-        edits=_list(_object(old=_TEXT, new=_TEXT)),
-        **dict.fromkeys(("other", "type", "body", "title", "hook", "description", "heading", "reason"), _TEXT),
-        repeated={"type": "boolean"},
-    )
-    return schema | {"$defs": {"operation": operation}}
-
-
-ANALYSIS_SCHEMA = _with_operation(
-    _object(
-        summary=_TEXT,
-        health=_list(_TEXT),
-        update=_list(_OPERATION),
-        retire=_list(_OPERATION),
-        missing=_list(_OPERATION),
-        thin=_list(
-            _object(kind={"type": "string", "enum": list(SIGNALS)}, subject=_TEXT, detail=_TEXT, quotes=_QUOTES)
-        ),
-    ),
-    cites_ids=False,
-)
-ARRANGEMENT_SCHEMA = _with_operation(
-    _object(
-        summary=_TEXT,
-        drop=_list(_object(proposal=_TEXT, reason=_TEXT)),
-        operations=_list(_OPERATION),
-        groups=_list(_object(heading=_TEXT, notes=_list(_TEXT))),
-    ),
-    cites_ids=True,
-)
-
-
-def repairs_schema(cites_ids: bool) -> Schema:
-    return _with_operation(_object(repairs=_list(_object(number={"type": "integer"}, operation=_OPERATION))), cites_ids)

@@ -5,6 +5,7 @@ from typing import Literal
 
 from dream.base.text import digest
 from dream.data.evidence import Evidence
+from dream.data.turns import PROVES_NOTHING
 
 # In the order of replay: notes are corrected before any moves, and the index is fitted last.
 Kind = Literal[
@@ -88,7 +89,7 @@ class Change:
     @property
     def time(self) -> str:
         """When its newest evidence was given."""
-        counted = (item.time for item in self.evidence if item.speaker not in ("note", "outside", "abandoned"))
+        counted = (item.time for item in self.evidence if item.speaker not in PROVES_NOTHING)
         return max(counted, default="")
 
     @property

@@ -67,3 +67,14 @@ class StalePath:
     sentence: str
     """Empty where the path stands in the hook or description."""
     result: ProbeResult
+
+
+def after_moves(text: str, results: list[ProbeResult]) -> str:
+    """The text with each renamed path followed."""
+    for result in sorted(results, key=lambda result: -len(result.path)):
+        text = result.follow_in(text)
+    return text
+
+
+def moves_as_reason(moves: list[ProbeResult]) -> str:
+    return "Git shows the move: " + "; ".join(f"{move.path} is now {move.renamed_to}" for move in moves) + "."

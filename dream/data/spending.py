@@ -5,6 +5,8 @@ from typing import Annotated, ClassVar
 
 import msgspec
 
+from dream.base.text import count
+
 Amount = Annotated[float, msgspec.Meta(ge=0)]
 
 
@@ -48,15 +50,20 @@ class Spending:
     def known_usd(self) -> float:
         return sum(charge.usd or 0.0 for charge in self.charges)
 
+    @property
+    def usd(self) -> float | None:
+        """None where any call's price is unknown."""
+        return None if any(charge.usd is None for charge in self.charges) else self.known_usd
+
     def describe(self, is_priced: bool) -> str:
         if not self.charges:
             return "$0.00; dream called no paid model"
         read = sum(charge.usage.total_input for charge in self.charges)
         written = sum(charge.usage.output_tokens for charge in self.charges)
-        unknown = any(charge.usd is None for charge in self.charges)
-        price = "an unknown price" if unknown else dollars(self.known_usd)
-        calls = "1 call" if len(self.charges) == 1 else f"{len(self.charges):,} calls"
-        return f"{price} for " * is_priced + f"{calls}, {read:,} tokens in and {written:,} out"
+        price = "an unknown price" if self.usd is None else dollars(self.usd)
+        return (
+            f"{price} for " * is_priced + f"{count(len(self.charges), 'call')}, {read:,} tokens in and {written:,} out"
+        )
 
 
 def dollars(amount: float) -> str:

@@ -21,6 +21,8 @@ Speaker = Literal[
     "abandoned",  # a turn that the owner rewound
     "probe",  # git's answer to a question; only evidence has this speaker
 ]
+PROVES_NOTHING: frozenset[Speaker] = frozenset({"note", "outside", "abandoned"})
+"""Not even what another quote refers to."""
 ToolKind = Literal["shell", "read", "edit", "search", "fetch", "delegate", "other"]
 
 

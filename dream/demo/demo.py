@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from dream.analyze.session import ModelChoice
+from dream.analyze.choice import ModelChoice
 from dream.apply.apply import Selection, apply
 from dream.apply.docket import open_docket
 from dream.base.console import Console

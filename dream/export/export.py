@@ -14,7 +14,7 @@ from dream.export.issues import read_tracker
 from dream.export.summary import summary_of
 from dream.sources import find_sources
 from dream.sources.protocol import Scope
-from dream.store.folder import INDEX
+from dream.store.layout import INDEX
 from dream.workspace.beads import other_memories
 from dream.workspace.expiry import expire
 from dream.workspace.run import Run

@@ -8,7 +8,9 @@ from itertools import chain
 from dream.base.dates import is_before, now
 from dream.base.files import make_private_folder
 from dream.base.secrets import Redactor
+from dream.base.stamps import stamp
 from dream.base.text import digest, printable
+from dream.base.user_folders import state_home
 from dream.data.manifest import ExportOptions, Manifest, UnitKind
 from dream.data.turns import Passage
 from dream.export.deliver import Delivery, open_account
@@ -20,10 +22,9 @@ from dream.export.units import length_of, write_units
 from dream.export.workers import stage_all
 from dream.sources import READERS
 from dream.sources.protocol import Scope, Source
-from dream.store.folder import INDEX, Store
-from dream.store.marks import stamp
+from dream.store.folder import Store
+from dream.store.layout import INDEX
 from dream.store.secret_traces import trace_secrets
-from dream.store.state import state_home
 from dream.workspace.run import Run
 from dream.workspace.workspace import Workspace
 

@@ -5,9 +5,10 @@ from pathlib import Path
 from dream.base.errors import DreamError
 from dream.gates.findings import Finding
 from dream.store.faults import find_faults
-from dream.store.folder import INDEX, SHELF, Store, is_sub_index
+from dream.store.folder import Store
 from dream.store.index import index_of
 from dream.store.index_edits import link_target
+from dream.store.layout import INDEX, SHELF, is_sub_index
 
 
 def index_findings(store: Store) -> list[Finding]:

@@ -3,7 +3,6 @@
 import time
 from dataclasses import dataclass
 from datetime import datetime
-from pathlib import Path
 from typing import ClassVar, Literal
 
 from dream.base import records
@@ -63,15 +62,11 @@ def check_due(workspace: Workspace, sources: list[Source] | None = None) -> Due:
 
 
 def snooze(workspace: Workspace, seconds: float) -> None:
-    records.save(snooze_path(workspace), Snooze(datetime.fromtimestamp(int(time.time() + seconds)).astimezone()))
-
-
-def snooze_path(workspace: Workspace) -> Path:
-    return workspace.state.folder / "snooze.json"
+    records.save(workspace.state.snooze_path, Snooze(datetime.fromtimestamp(int(time.time() + seconds)).astimezone()))
 
 
 def _snoozed_until(workspace: Workspace) -> float:
-    path = snooze_path(workspace)
+    path = workspace.state.snooze_path
     hint = "Delete it, or set it anew with `dream due --snooze 7d`."
     return records.load(path, Snooze, hint).until.timestamp() if path.exists() else 0
 

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from dream.base.secrets import Redactor
 from dream.base.text import count, line_at, one_line
 from dream.gates.findings import Finding
-from dream.store.folder import INDEX, SHELF, Store
+from dream.store.folder import Store
 from dream.store.index import index_of
+from dream.store.layout import INDEX, SHELF
 from dream.store.note import note_of
 from dream.store.page import read_page
 from dream.store.size import LOADED_BYTES, LOADED_LINES, Budget, first_unloaded_line, measure

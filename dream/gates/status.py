@@ -7,13 +7,13 @@ from pathlib import Path
 from dream.base.files import resolved
 from dream.gates.due import Due, check_due
 from dream.gates.hook import notebook
-from dream.gates.hook.install import Installed, installed_hooks
+from dream.gates.hook.installed import Installed, installed_hooks
 from dream.models import choose_backend
 from dream.sources import claude_code, find_sources
 from dream.sources.jsonl import first_record
 from dream.sources.protocol import Scope
 from dream.store.faults import find_faults
-from dream.store.folder import INDEX
+from dream.store.layout import INDEX
 from dream.store.size import Budget, Size, measure
 from dream.workspace.beads import other_memories
 from dream.workspace.run import Run

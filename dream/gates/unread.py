@@ -4,13 +4,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
+from dream.base.stamps import stamp
 from dream.base.text import printable
 from dream.data.ledger import Progress
 from dream.data.turns import REQUEST_MARK, Turn
 from dream.sources import READERS
 from dream.sources.lines import SourceRefused
 from dream.sources.protocol import Source, Tally
-from dream.store.marks import stamp
 
 
 @dataclass(frozen=True)

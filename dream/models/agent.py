@@ -6,7 +6,7 @@ import orjson
 
 from dream.base.files import PRIVATE_FILE, make_private_folder, write_private
 from dream.base.text import decode
-from dream.data.answers import Schema
+from dream.data.schemas import Schema
 from dream.models.protocol import AnswerPending, BackendOptions, Reply, Request, RequestFailed, Traits
 
 _HOW_TO_ANSWER = """\

@@ -7,14 +7,23 @@ import threading
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-from urllib.parse import urlsplit
 
 import orjson
 
 from dream.base.errors import DreamError
 from dream.base.text import one_line
 from dream.data.spending import Usage
-from dream.models.protocol import BackendOptions, FailureKind, Reply, Request, RequestFailed, Traits
+from dream.models.messages import host_of
+from dream.models.protocol import (
+    BackendOptions,
+    FailureKind,
+    Reply,
+    Request,
+    RequestFailed,
+    Traits,
+    kind_of_status,
+    too_long,
+)
 
 if TYPE_CHECKING:
     import anthropic
@@ -72,7 +81,7 @@ class AnthropicBackend:
         context = options.context_tokens or (
             1_000_000 if re.search(r"(?:sonnet|opus|haiku|fable)-5", model) else 200_000
         )
-        host = urlsplit(address).netloc.rpartition("@")[2] or address
+        host = host_of(address)
         self.traits = Traits(
             "anthropic", model, host, is_paid=True, context_tokens=context, output_tokens=min(32_000, context // 4)
         )
@@ -173,10 +182,8 @@ class AnthropicBackend:
             self._fatal = DreamError(f"{self.traits.destination} {cause} ({said}). The store is untouched.", hint)
             return self._fatal
         if status == 413 or "prompt is too long" in detail:
-            return RequestFailed("too long", "it does not fit the model's context")
-        if status in (200, 408, 409, 429) or status >= 500:
-            return RequestFailed("transient", f"the service answered {said}", wait=_asked_wait(error))
-        return RequestFailed("rejected", f"the service answered {said}")
+            return too_long()
+        return RequestFailed(kind_of_status(status), f"the service answered {said}", wait=_asked_wait(error))
 
 
 def reply_of(message: "Message") -> Reply:

@@ -13,7 +13,16 @@ from dream.base.text import decode
 from dream.data.spending import Usage
 from dream.models.messages import host_of, in_brief
 from dream.models.program import Login, Output, Program, empty_folder
-from dream.models.protocol import BackendOptions, Reply, Request, RequestFailed, Traits
+from dream.models.protocol import (
+    BackendOptions,
+    Reply,
+    Request,
+    RequestFailed,
+    Traits,
+    cut_short,
+    kind_of_status,
+    too_long,
+)
 
 _ISOLATION = (
     "--safe-mode",
@@ -123,21 +132,18 @@ class ClaudeBackend:
             return RequestFailed("invalid", "the answer never matched the schema", usage)
         is_too_long = re.search(r"prompt is too long|context window limit", said, re.I)
         if is_too_long or status == 413 or result.terminal_reason in ("prompt_too_long", "blocking_limit"):
-            return RequestFailed("too long", "it does not fit the model's context", usage)
+            return too_long(usage)
         if "output token maximum" in said:
-            return RequestFailed("cut", "the answer was cut short at the output limit", usage)
+            return cut_short(usage)
         if _PLAN_LIMIT.search(said):
             return program.paused(said, self._options)
         if status == 401 or _NO_LOGIN.search(said):
-            return program.unusable(
-                f"has no working login ({said})", "Run `claude auth login`, or correct the API key that it uses."
-            )
+            return program.without_login(said, "claude auth login")
         if status == 402 or result.subtype == "error_max_budget_usd" or "credit balance" in said.lower():
-            return program.unusable(f"may spend no more ({said})", "Check the account's billing and limits.")
+            return program.without_credit(said)
         if status in (403, 404):
-            return program.unusable(f"cannot use that model ({said})", "Check --model, and what your plan includes.")
-        is_final = 400 <= status < 500 and status not in (408, 409, 429)
-        return RequestFailed("rejected" if is_final else "transient", f"`claude` says: {said}", usage)
+            return program.without_model(said)
+        return RequestFailed(kind_of_status(status), f"`claude` says: {said}", usage)
 
 
 def _auth_status(program: Program) -> dict[str, Any]:

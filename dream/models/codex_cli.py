@@ -2,7 +2,6 @@
 
 import os
 import re
-import sys
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -10,16 +9,20 @@ from pathlib import Path
 import msgspec
 import orjson
 
-from dream.base.text import decode
+from dream.base.toml import read_toml
 from dream.data.spending import Usage
 from dream.models.messages import host_of, in_brief
 from dream.models.program import Login, Output, Program, empty_folder
-from dream.models.protocol import BackendOptions, Reply, Request, RequestFailed, Traits
-
-if sys.version_info >= (3, 11):
-    import tomllib
-else:
-    import tomli as tomllib
+from dream.models.protocol import (
+    BackendOptions,
+    Reply,
+    Request,
+    RequestFailed,
+    Traits,
+    cut_short,
+    kind_of_status,
+    too_long,
+)
 
 _UNWANTED_FEATURES = (
     "hooks plugins apps memories shell_tool multi_agent multi_agent_v2 goals view_image image_generation sleep_tool "
@@ -193,28 +196,27 @@ class CodexBackend:
         if says(r"hit your [^.]{0,40}limit|usage.limit.reached|out of credits"):
             return program.paused(message, self._options)
         if status == 413 or says(r"ran out of room|context.(?:window|length)"):
-            return RequestFailed("too long", "it does not fit the model's context")
+            return too_long()
         if status == 401 or says(r"missing environment variable|(?:log|sign) ?in again"):
-            return program.unusable(
-                f"has no working login ({said})", "Run `codex login`, or correct the API key that it uses."
-            )
+            return program.without_login(said, "codex login")
         if status == 402 or says(r"quota exceeded|insufficient_quota"):
-            return program.unusable(f"may spend no more ({said})", "Check the account's billing and limits.")
+            return program.without_credit(said)
         if status in (403, 404) or says(r"model.{0,60}(?:not supported|does not exist|not.found)"):
-            return program.unusable(f"cannot use that model ({said})", "Check --model, and what your plan includes.")
+            return program.without_model(said)
         if says(r"flagged|content.filter|usage polic"):
             return RequestFailed("refused", f"the model refused to read it ({said})")
         if says("max_output_tokens"):
-            return RequestFailed("cut", "the answer was cut short at the output limit")
-        is_final = says("invalid_request_error") or (400 <= status < 500 and status not in (408, 409, 429))
-        return RequestFailed("rejected" if is_final else "transient", f"`codex` says: {said}")
+            return cut_short()
+        return RequestFailed(
+            "rejected" if says("invalid_request_error") else kind_of_status(status), f"`codex` says: {said}"
+        )
 
 
 def _config() -> _Config:
     """What is wrong with the file is for Codex to say."""
     path = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex") / "config.toml"
     with suppress(OSError, ValueError, msgspec.ValidationError):
-        return msgspec.convert(tomllib.loads(decode(path.read_bytes())[0]), _Config)
+        return msgspec.convert(read_toml(path), _Config)
     return _Config()
 
 

@@ -10,7 +10,15 @@ from dream.base.text import printable
 from dream.data.spending import Usage
 from dream.models.local_server import Response, Server
 from dream.models.pricing import estimate_tokens
-from dream.models.protocol import BackendOptions, Reply, Request, RequestFailed, Traits
+from dream.models.protocol import (
+    BackendOptions,
+    Reply,
+    Request,
+    RequestFailed,
+    Traits,
+    cut_short,
+    kind_of_status,
+)
 
 CALL_SECONDS = 60 * 60.0
 _TEMPERATURE = 0.2
@@ -98,7 +106,7 @@ class LocalBackend:
         if choice.finish_reason == "length":
             if request.max_tokens >= room:
                 raise self._too_long("its answer did not end within", usage)
-            raise RequestFailed("cut", "the answer was cut short at the output limit", usage)
+            raise cut_short(usage)
         if choice.message.refusal or choice.finish_reason == "content_filter":
             raise RequestFailed("refused", "the model refused to read it", usage)
         written = _WRAPPING.sub("", choice.message.content or "")
@@ -136,8 +144,7 @@ class LocalBackend:
             return DreamError(f"{host} does not know that model or address ({said}).", "Check --model and --server.")
         if re.search(r"response_format|json_schema", said):
             return DreamError(f"{host} cannot hold the model to a schema ({said}).", "Update the server.")
-        is_passing = status in (408, 409, 429) or status >= 500
-        return RequestFailed("transient" if is_passing else "rejected", f"the server answered {said}")
+        return RequestFailed(kind_of_status(status), f"the server answered {said}")
 
     def _too_long(self, cause: str, usage: Usage | None = None) -> RequestFailed:
         return RequestFailed("too long", f"{cause} the model's context of {self.traits.context_tokens:,} tokens", usage)

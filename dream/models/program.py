@@ -80,6 +80,16 @@ class Program:
     def unusable(self, cause: str, hint: str) -> DreamError:
         return DreamError(f"`{self.name}` {cause}. The store is untouched.", hint)
 
+    def without_login(self, said: str, login_command: str) -> DreamError:
+        hint = f"Run `{login_command}`, or correct the API key that it uses."
+        return self.unusable(f"has no working login ({said})", hint)
+
+    def without_credit(self, said: str) -> DreamError:
+        return self.unusable(f"may spend no more ({said})", "Check the account's billing and limits.")
+
+    def without_model(self, said: str) -> DreamError:
+        return self.unusable(f"cannot use that model ({said})", "Check --model, and what your plan includes.")
+
     def without_result(self, output: Output) -> Exception:
         """For a call that ended before the program reported on it."""
         if output.status < 0:

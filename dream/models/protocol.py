@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Protocol
 
-from dream.data.answers import Schema
 from dream.data.evidence import StalePath
+from dream.data.schemas import Schema
 from dream.data.spending import Usage
 from dream.data.turns import Passage
 
@@ -60,6 +60,19 @@ class RequestFailed(Exception):
     def __init__(self, kind: FailureKind, message: str, usage: Usage | None = None, wait: float | None = None) -> None:
         super().__init__(message)
         self.kind, self.usage, self.wait = kind, usage, wait
+
+
+def too_long(usage: Usage | None = None) -> RequestFailed:
+    return RequestFailed("too long", "it does not fit the model's context", usage)
+
+
+def cut_short(usage: Usage | None = None) -> RequestFailed:
+    return RequestFailed("cut", "the answer was cut short at the output limit", usage)
+
+
+def kind_of_status(status: int) -> FailureKind:
+    """Whether to ask again after an HTTP error. With no status at all, it is worth a try."""
+    return "rejected" if 400 <= status < 500 and status not in (408, 409, 429) else "transient"
 
 
 class AnswerPending(Exception):

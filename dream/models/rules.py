@@ -8,7 +8,7 @@ from dream.base.text import count
 from dream.base.words import specifics
 from dream.data.answers import Analysis, Arrangement, Operation, Probe, Remark, Repairs
 from dream.data.changes import Edit
-from dream.data.evidence import ProbeResult, StalePath
+from dream.data.evidence import ProbeResult, StalePath, after_moves, moves_as_reason
 from dream.models.protocol import BackendOptions, Material, NoteFacts, Reply, Request, Traits
 from dream.models.standing_orders import read_owner_turns
 
@@ -53,20 +53,15 @@ def _follow_git(path: str, note: NoteFacts, found: list[StalePath], analysis: An
     if not moves:
         return
 
-    def followed(text: str) -> str:
-        for move in moves:
-            text = move.follow_in(text)
-        return text
-
     named = dict.fromkeys(stale.sentence for stale in found if stale.sentence and stale.result.renamed_to)
     analysis.update.append(
         Operation(
             "update",
             path,
-            "Git shows the move: " + "; ".join(f"{move.path} is now {move.renamed_to}" for move in moves) + ".",
-            edits=[Edit(sentence, followed(sentence)) for sentence in named],
-            hook=followed(note.hook),
-            description=followed(note.description),
+            moves_as_reason(moves),
+            edits=[Edit(sentence, after_moves(sentence, moves)) for sentence in named],
+            hook=after_moves(note.hook, moves),
+            description=after_moves(note.description, moves),
             probes=[Probe(move.path) for move in moves],
         )
     )

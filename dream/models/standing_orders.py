@@ -4,11 +4,10 @@ import re
 
 from dream.base.dates import relative_date_in
 from dream.base.secrets import PLACEHOLDER
-from dream.base.sentences import sentences
 from dream.base.text import one_line
 from dream.base.words import missing_specifics, share_in, slug, terms
 from dream.data.answers import Operation, Quote, Remark
-from dream.data.turns import Passage
+from dream.data.owner_words import TAKES_BACK, is_passing, own_sentences, takes_back
 from dream.models.protocol import Material
 
 _VERBS = (
@@ -40,32 +39,14 @@ _NOT_A_VERB = re.compile(
     re.I,
 )
 _STILL_A_VERB = ("need", "seed", "embed", "feed", "proceed", "exceed", "bring", "ping", "alias", "focus")
-_PASSING = re.compile(
-    r"\b(?:this time|for now|just (?:this|for)|right now|for the moment|for the time being|until|"
-    r"(?:for|in|during|on) this (?:one|session|task|pr|branch|change|run|chat|ticket|commit|test|file|function)|"
-    r"maybe|perhaps|might|i think|i guess|not sure|kidding|lol)\b",
-    re.I,
-)
 _POINTS_ELSEWHERE = re.compile(
     r"(?i)^(?:\w+\W+){1,4}?(?:that|this|it|those|these|them)\b(?! (?:repo|project))"
     r"|\b(?:like (?:that|this)|that way|this way|the above|the following)\b"
-)
-_TAKES_BACK = re.compile(
-    r"\b(?:forget|scratch|ignore|never ?mind|drop|undo|take back|changed my mind|no longer|any ?more|no need to)\b",
-    re.I,
 )
 _TAKES_BACK_THE_LAST = re.compile(
     r"\b(?:(?:forget|scratch|ignore|undo) (?:that|it|what i)|never ?mind|take (?:that|it) back|changed my mind)\b",
     re.I,
 )
-_QUOTED = re.compile(r"```.*?(?:```|\Z)|^[ \t]*>.*?$|<(\w[\w-]*)[^>]*>.*?</\1>|[\"“][^\"“”]{25,}[\"”]", re.S | re.M)
-_INTRODUCES_A_PASTE = re.compile(
-    r"\b(?:says?|said|wrote|reads?|e-?mail|message|docs?|readme|log|output|pasted?|draft|text|example|prompt|"
-    r"translate|proofread|summari[sz]e|review|got this|from (?:a|an|my|the))\b[^\n]*:[ \t]*$"
-    r"|\b(?:got|copied|received|found) this\b",
-    re.I | re.M,
-)
-_LONGEST_TURN = 2_000
 
 
 def read_owner_turns(material: Material) -> tuple[list[Operation], list[Remark]]:
@@ -83,27 +64,11 @@ def read_owner_turns(material: Material) -> tuple[list[Operation], list[Remark]]
                     )
                 elif not _is_known(order, material):
                     orders.append((place, _note_for(order, quotes)))
-            elif _TAKES_BACK.search(sentence) and not sentence.endswith("?"):
+            elif takes_back(sentence) and not sentence.endswith("?"):
                 orders = [(at, note) for at, note in orders if not _is_taken_back(note.body, sentence, place - at)]
                 if subject := _subject_of(sentence):
                     remarks.append(Remark("reversal", subject, "The owner seems to take something back.", quotes))
     return [note for _, note in orders], remarks
-
-
-def own_sentences(passage: Passage) -> list[str]:
-    """Not what the owner quotes or pastes."""
-    text = _QUOTED.sub(lambda quoted: "\n\n\0\n\n" if quoted[0][0] not in '"“' else "\0", passage.text)
-    paste = _INTRODUCES_A_PASTE.search(text)
-    text = text[: paste.start()] if paste else text
-    return [one_line(s) for s in sentences(text) if "\0" not in s] if len(text) <= _LONGEST_TURN else []
-
-
-def is_passing(sentence: str) -> bool:
-    return _PASSING.search(sentence) is not None
-
-
-def takes_back(sentence: str) -> bool:
-    return _TAKES_BACK.search(sentence) is not None
 
 
 def _order_in(sentence: str) -> str:
@@ -118,7 +83,7 @@ def _order_in(sentence: str) -> str:
         (_NOT_A_VERB.fullmatch(verb) and verb not in _STILL_A_VERB)
         or (match and match["remember"] and not _STATES_A_RULE.search(order))
         or order.endswith(("?", ":"))
-        or _PASSING.search(order)
+        or is_passing(order)
         or _POINTS_ELSEWHERE.search(order)
         or PLACEHOLDER.search(order)
         or relative_date_in(order)
@@ -157,5 +122,5 @@ def _is_taken_back(order: str, sentence: str, turns_since: int) -> bool:
 
 
 def _subject_of(sentence: str) -> str:
-    subject = re.sub(r"(?i)\b(?:actually|rule|earlier|idea|told|about)\b", "", _TAKES_BACK.sub("", sentence))
+    subject = re.sub(r"(?i)\b(?:actually|rule|earlier|idea|told|about)\b", "", TAKES_BACK.sub("", sentence))
     return one_line(subject, 120) if terms(subject) else ""

@@ -7,8 +7,9 @@ from dream.analyze.session import Session
 from dream.base.errors import DreamError
 from dream.base.text import digest, one_line
 from dream.base.words import terms
-from dream.data.answers import ARRANGEMENT_SCHEMA, Arrangement
+from dream.data.answers import Arrangement
 from dream.data.changes import Change, Setback
+from dream.data.schemas import ARRANGEMENT_SCHEMA
 from dream.models.protocol import AnswerPending, Request, RequestFailed
 from dream.organize.findings import Findings
 from dream.organize.reduce import Slice, slices_of
@@ -16,8 +17,8 @@ from dream.proof.judge import Verdict, judge
 from dream.proof.prove import prove
 from dream.proof.refusal import Refusal
 from dream.proof.timeline import later_reversal
-from dream.store.folder import INDEX
 from dream.store.index import index_of
+from dream.store.layout import INDEX
 from dream.store.size import measure
 
 _LONG_INDEX = 40

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from dream.base.dates import from_epoch, parse_moment
 from dream.base.words import slug
 from dream.data.changes import Change
-from dream.store.folder import INDEX, Store, is_sub_index
+from dream.store.folder import Store
 from dream.store.index import index_of
+from dream.store.layout import INDEX, is_sub_index
 from dream.store.new_note import DATE_KEYS
 from dream.store.note import note_of
 from dream.store.regroup import blocks, paths_in
@@ -124,9 +125,7 @@ def _folds(store: Store, budget: Budget) -> list[Change]:
         return []
     ends = dict(zip(starts, [*starts[1:], len(lines)], strict=True))
     # The deepest headings go first, then those of the shortest sections.
-    surplus = sorted(starts, key=lambda at: (-len(lines[at].visible.split()[0]), ends[at] - at, -at))[
-        : -budget.headings
-    ]
+    surplus = sorted(starts, key=lambda at: (-lines[at].heading_level, ends[at] - at, -at))[: -budget.headings]
     reason = (
         f"The index has {len(starts)} headings, over its budget of {budget.headings}. Every entry stays loaded. "
         f"To keep the headings, refuse this and set `index_headings = {len(starts)}` in dream.toml."

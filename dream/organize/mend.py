@@ -6,8 +6,9 @@ import re
 from dream.data.changes import Change
 from dream.proof.repository import Repository
 from dream.store.faults import find_faults
-from dream.store.folder import SHELF, Store, is_sub_index
+from dream.store.folder import Store
 from dream.store.index import Index
+from dream.store.layout import SHELF, is_sub_index
 
 
 def index_repairs(store: Store, after: Store, repository: Repository) -> list[Change]:

@@ -6,7 +6,8 @@ from dream.analyze.session import Session
 from dream.base.secrets import Redactor
 from dream.base.words import is_telling, missing_specifics, stands_in
 from dream.data.changes import REPAIRS, Change
-from dream.store.folder import INDEX, Store
+from dream.store.folder import Store
+from dream.store.layout import INDEX
 from dream.store.note import all_said_by, note_of
 from dream.store.size import injected, measure
 from dream.workspace.run import Run

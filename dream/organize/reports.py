@@ -13,7 +13,7 @@ from dream.base.secrets import Redactor
 from dream.base.text import count, one_line, printable
 from dream.data.wording import attribution, describe_change, describe_signal, worth_showing
 from dream.organize.overview import COLD_START_BUDGET, Overview
-from dream.store.folder import INDEX
+from dream.store.layout import INDEX
 
 
 @cache

@@ -6,14 +6,15 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 
-from dream.base.dates import from_epoch, now
+from dream.base.dates import now
 from dream.base.errors import DreamError
 from dream.base.files import is_within
 from dream.base.git import literal, run_git
 from dream.base.text import decode, nfc, one_line
 from dream.data.answers import Probe
 from dream.data.evidence import ProbeResult
-from dream.proof.repository import Repository, holds, name_changes
+from dream.proof.git_output import LOG_FORMAT, log_entries, name_changes
+from dream.proof.repository import Repository, holds
 
 _VERSIONS_SEARCHED = 200
 
@@ -109,17 +110,15 @@ class Checkout(Repository):
         listing = "".join(literal(path) + "\n" for path in sorted(paths) if path and "\n" not in path)
         if not listing or not self.commit:
             return {}
-        options = ("--raw", "--no-abbrev", "--no-renames", "--no-follow", "--root", "-z", "--format=%x01%H %at")
+        options = ("--raw", "--no-abbrev", "--no-renames", "--no-follow", "--root", "-z", LOG_FORMAT)
         asked = f"{self.commit}\n--\n{listing}".encode("utf-8", "replace")
         log = run_git(self.root, "log", *options, "--stdin", stdin=asked).stdout.decode("utf-8", "replace")
         versions: dict[str, list[tuple[str, str, str]]] = {}
-        for entry in nfc(log).split("\x01")[1:]:
-            head, *fields = entry.split("\0")
-            commit, _, seconds = head.partition(" ")
+        for commit, time, fields in log_entries(log):
             for change, path in zip(fields[::2], fields[1::2], strict=False):
                 found = versions.setdefault(path, [])
-                if len(found) < _VERSIONS_SEARCHED and seconds.isdigit():
-                    found.append((change.split()[3], commit, from_epoch(int(seconds))))
+                if len(found) < _VERSIONS_SEARCHED:
+                    found.append((change.split()[3], commit, time))
         return versions
 
     def _blobs(self, names: set[str]) -> dict[str, str]:

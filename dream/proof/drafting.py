@@ -15,9 +15,9 @@ from dream.proof.context import Context
 from dream.proof.refusal import Refusal
 from dream.proof.spans import exact_edits
 from dream.proof.structure import check_label, private_detail_in
-from dream.store.folder import INDEX, SHELF
 from dream.store.index import index_of
 from dream.store.index_edits import plain_label
+from dream.store.layout import INDEX, SHELF
 from dream.store.new_note import known_types, name_for
 from dream.store.note import Note, all_said_by, note_of, parse_note
 from dream.store.note_edits import apply_edits

@@ -7,6 +7,7 @@ from dream.base.text import one_line, printable
 from dream.data.answers import Operation, Quote
 from dream.data.changes import Change, Setback
 from dream.data.evidence import Evidence
+from dream.data.turns import PROVES_NOTHING
 from dream.proof.context import Context
 from dream.proof.drafting import draft
 from dream.proof.grounding import instructions_in
@@ -15,7 +16,8 @@ from dream.proof.prove import prove
 from dream.proof.quotes import QuoteBook, normalized
 from dream.proof.refusal import Refusal
 from dream.store.conflict import Conflict
-from dream.store.folder import INDEX, Store
+from dream.store.folder import Store
+from dream.store.layout import INDEX
 from dream.store.note import all_said_by
 
 Citable = QuoteBook | Mapping[str, Evidence]
@@ -73,7 +75,7 @@ def _cited(operation: Operation, citable: Citable, context: Context) -> list[Evi
             )
         found.append(item)
     # What proves nothing is kept only to explain a refusal.
-    useful = [item for item in found if item.speaker not in ("outside", "abandoned", "note")]
+    useful = [item for item in found if item.speaker not in PROVES_NOTHING]
     return useful or ([] if operation.probes or operation.action.lower() in ("merge", "split", "rehook") else found)
 
 

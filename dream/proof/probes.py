@@ -5,7 +5,7 @@ from dream.base.text import digest, one_line
 from dream.base.words import is_telling, missing_specifics, share_in, specifics, stands_in
 from dream.data.answers import Probe
 from dream.data.changes import Edit
-from dream.data.evidence import Evidence, ProbeResult
+from dream.data.evidence import Evidence, ProbeResult, after_moves
 from dream.proof.refusal import Refusal
 from dream.proof.repository import Repository
 
@@ -36,13 +36,6 @@ def check_git_shows(edit: Edit, results: list[ProbeResult]) -> None:
             raise Refusal(f"no probe bears on “{one_line(sentence, 80)}”")
         if not any(result.outcome in ("deleted", "text removed") for result in bearing):
             _check_rest_stays(sentence, edit.new, bearing)
-
-
-def after_moves(text: str, results: list[ProbeResult]) -> str:
-    """The text with each renamed path followed."""
-    for result in sorted(results, key=lambda result: -len(result.path)):
-        text = result.follow_in(text)
-    return text
 
 
 def _check_rest_stays(sentence: str, new: str, results: list[ProbeResult]) -> None:

@@ -8,12 +8,12 @@ from dream.base.sentences import sentences
 from dream.base.text import one_line
 from dream.base.words import missing_specifics, share_in
 from dream.data.changes import RULE_TYPES, Change, Edit, Hold
-from dream.data.evidence import Evidence
+from dream.data.evidence import Evidence, after_moves
 from dream.proof.backing import Backing, weigh, words_of
 from dream.proof.context import Context
 from dream.proof.grounding import check_grounded, check_not_a_rule, doubts_about_meaning, unvouched_instructions
 from dream.proof.labels import check_labels, check_labels_follow, check_warnings_stay
-from dream.proof.probes import after_moves, check_git_shows, is_about
+from dream.proof.probes import check_git_shows, is_about
 from dream.proof.refusal import Refusal
 from dream.proof.removal import check_replacement, check_retirement
 from dream.proof.stance import opposite_in
@@ -22,8 +22,8 @@ from dream.proof.timeline import check_not_overwriting, check_not_reviving, late
 from dream.proof.topics import topics_of
 from dream.store.carry import survives
 from dream.store.conflict import Conflict
-from dream.store.folder import INDEX, is_note, is_sub_index
 from dream.store.index import index_of
+from dream.store.layout import INDEX, is_note, is_sub_index
 from dream.store.note import Note, all_said_by, labels_of, note_of
 from dream.store.note_edits import apply_edits
 

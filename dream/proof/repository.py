@@ -10,6 +10,7 @@ from dream.base.dates import from_epoch
 from dream.base.git import ask_git, literal, run_git
 from dream.base.text import nfc, one_line
 from dream.data.evidence import ProbeResult
+from dream.proof.git_output import LOG_FORMAT, log_entries, name_changes
 
 _USUAL_DEFAULTS = ("main", "master", "trunk", "develop")
 
@@ -147,15 +148,12 @@ class Repository:
 
     def _departures(self) -> Iterator[tuple[str, str, str, str]]:
         """Old path, new path, commit and time, newest first."""
-        for entry in nfc(self._removal_log or "").split("\x01")[1:]:
-            head, *fields = entry.split("\0")
-            commit, _, seconds = head.partition(" ")
-            time = from_epoch(int(seconds)) if seconds.isdigit() else ""
-            yield from ((old, new, commit, time) for old, new in name_changes(fields) if old and time)
+        for commit, time, fields in log_entries(self._removal_log or ""):
+            yield from ((old, new, commit, time) for old, new in name_changes(fields) if old)
 
     @cached_property
     def _removal_log(self) -> str | None:
-        options = ("-M", "-l5000", "--diff-filter=DR", "--name-status", "-z", "--format=%x01%H %at")
+        options = ("-M", "-l5000", "--diff-filter=DR", "--name-status", "-z", LOG_FORMAT)
         return self.ask("log", *options, self.commit, "--") if self.commit else ""
 
     @cached_property
@@ -171,14 +169,6 @@ def holds(contents: str, text: str) -> bool:
     """`LIMIT = 6` is not in a file that says `LIMIT = 60`. Both are given as one line."""
     before, after = (r"(?<!\w)" * text[0].isalnum(), r"(?!\w|\.\d)" * text[-1].isalnum())
     return text in contents and re.search(before + re.escape(text) + after, contents) is not None
-
-
-def name_changes(fields: Iterable[str]) -> Iterator[tuple[str, str]]:
-    """Old and new names from `--name-status -z`. An added file has no old name, a deleted one no new name."""
-    rest = iter(fields)
-    for status in map(str.strip, rest):
-        if name := next(rest, ""):
-            yield ("", name) if status == "A" else (name, next(rest, "") if status.startswith("R") else "")
 
 
 def _parents(path: str) -> list[str]:

@@ -11,8 +11,9 @@ from dream.data.proposal import Signal
 from dream.proof.context import Context
 from dream.proof.cues import signals_an_end
 from dream.proof.refusal import Refusal
-from dream.store.folder import SHELF, Store
+from dream.store.folder import Store
 from dream.store.history import dated_words
+from dream.store.layout import SHELF
 from dream.store.note import Note, note_of
 
 _RETIRED = re.compile(r"^- (\d{4}-\d\d-\d\d): retired(?: on evidence of (\d{4}-\d\d-\d\d))?", re.M)

@@ -5,10 +5,11 @@ import re
 from dream.base.frontmatter import yaml_scalar
 from dream.base.text import newline_of, one_line, with_newlines
 from dream.data.changes import Change
-from dream.store.folder import INDEX, SHELF, Store
+from dream.store.folder import Store
 from dream.store.history import event_line, replaced_line, with_history
 from dream.store.index import index_of
 from dream.store.index_edits import list_note, plain_label, remove_entry, unlink, write_hook
+from dream.store.layout import INDEX, SHELF
 from dream.store.new_note import DATE_KEYS
 from dream.store.note import HISTORY, Note, note_of, parse_note
 from dream.store.note_changes import shelve

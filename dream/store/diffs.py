@@ -7,7 +7,8 @@ from dream.base.frontmatter import parse_front_matter
 from dream.base.secrets import Redactor
 from dream.base.text import printable
 from dream.data.ledger import Patch
-from dream.store.folder import DROPPED_LINES, SHELF, Store
+from dream.store.folder import Store
+from dream.store.layout import DROPPED_LINES, SHELF
 
 
 @dataclass(frozen=True)
@@ -23,13 +24,15 @@ def unified_diff(before: Store, after: Store, redactor: Redactor) -> str:
     for path in changed:
         origin = moved.get(path, path)
         if path not in moved.values():
-            old, new = _shown(before.text(origin), redactor), _shown(after.text(path), redactor)
-            names = (
-                f"a/{origin}" if origin in before else "/dev/null",
-                f"b/{path}" if path in after else "/dev/null",
-            )
-            pieces += [printable(line) + "\n" for line in difflib.unified_diff(old, new, *names, n=2, lineterm="")]
+            pieces.append(text_diff(before.text_or_none(origin), after.text_or_none(path), (origin, path), redactor))
     return "".join(pieces)
+
+
+def text_diff(before: str | None, after: str | None, names: tuple[str, str], redactor: Redactor) -> str:
+    """None stands for no file."""
+    old, new = (_shown(text or "", redactor) for text in (before, after))
+    labels = ("/dev/null" if before is None else f"a/{names[0]}", "/dev/null" if after is None else f"b/{names[1]}")
+    return "".join(printable(line) + "\n" for line in difflib.unified_diff(old, new, *labels, n=2, lineterm=""))
 
 
 def change_diffs(patches: list[Patch], redactor: Redactor) -> list[FileDiff]:

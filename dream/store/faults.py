@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
-from dream.store.folder import Store, is_sub_index
+from dream.store.folder import Store
 from dream.store.index import index_of
+from dream.store.layout import is_sub_index
 
 
 @dataclass(frozen=True)

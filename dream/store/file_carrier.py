@@ -8,7 +8,8 @@ from dream.base.errors import DreamError
 from dream.base.files import is_within, mode_of, remove_file, remove_scratch_files, replace_file, resolved, staged_file
 from dream.base.text import decode
 from dream.data.ledger import FileState, Write
-from dream.store.folder import INDEX, Disk, is_sub_index
+from dream.store.disk import Disk
+from dream.store.layout import INDEX, is_sub_index
 from dream.store.patches import without_change
 from dream.store.state import State
 

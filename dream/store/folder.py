@@ -2,118 +2,17 @@
 
 import os
 import posixpath
-import re
-import stat
-import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from dream.base.errors import DreamError
-from dream.base.files import as_on_disk, is_within, resolved
-from dream.base.text import Encoding, decode, nfc
+from dream.base.files import is_within, resolved
+from dream.base.text import Encoding
+from dream.store.disk import Disk
+from dream.store.layout import INDEX, is_beads, is_note
 
-INDEX = "MEMORY.md"
-BEADS = ".beads"
-SHELF = "closed/"
-DROPPED_LINES = SHELF + "index-lines.md"
-_SUB_INDEX = re.compile(r"MEMORY\.md|(?i:index\.md)|(?:MEMORY|INDEX)[-_].*\.md")
 T = TypeVar("T")
-
-
-def is_sub_index(path: str) -> bool:
-    return path != INDEX and not path.startswith(SHELF) and bool(_SUB_INDEX.fullmatch(posixpath.basename(path)))
-
-
-def is_note(path: str) -> bool:
-    is_readme = posixpath.basename(path).lower() == "readme.md"
-    return not (path == INDEX or path.startswith(SHELF) or is_readme or is_sub_index(path))
-
-
-def is_beads(root: Path) -> bool:
-    """By its name, or where a link or a redirect led to another name, by what bd keeps in it."""
-    has_database = (root / "metadata.json").is_file() and any((root / n).is_dir() for n in ("dolt", "embeddeddolt"))
-    return root.name == BEADS or has_database
-
-
-class Disk:
-    """The store's Markdown files by store-relative name in NFC. Each is read once, when first needed."""
-
-    is_beads = False
-
-    def __init__(self, root: Path) -> None:
-        self.root = root
-        self.locations: dict[str, str] = {}
-        self.symlinks: set[str] = set()
-        self._bytes: dict[str, bytes] = {}
-        self._texts: dict[str, tuple[str, Encoding]] = {}
-        self._listings: dict[Path, dict[str, str]] = {}
-        self._load()
-        self.notes = frozenset(filter(is_note, self.locations))
-
-    def location(self, path: str) -> Path:
-        return Path(self.locations[path]) if path in self.locations else self.root / path
-
-    def read_bytes(self, path: str) -> bytes:
-        if path not in self._bytes:
-            try:
-                self._bytes[path] = self.location(path).read_bytes()
-            except OSError as error:
-                raise _unreadable(self.location(path), error) from None
-        return self._bytes[path]
-
-    def read(self, path: str) -> tuple[str, Encoding]:
-        if path not in self._texts:
-            self._texts[path] = decode(self.read_bytes(path))
-        return self._texts[path]
-
-    def has_unwalked(self, path: str) -> bool:
-        """Whether a file lies where the walk does not go: under a dot-name or a symlinked folder."""
-        first_folder = path.partition("/")[0] if "/" in path else ""
-        if not (path.startswith(".") or first_folder):
-            return False
-        place = self.root
-        for part in path.split("/"):
-            names = self._names_in(place)
-            if part not in names:
-                return False
-            place = place / names[part]
-        return place.is_file()
-
-    def other_spelling(self, path: str) -> str:
-        """The name on disk of this file or of a folder on its way, if it differs in letter case alone."""
-        if self.is_beads or not (self.root / path.partition("/")[0]).exists():
-            return ""
-        found = nfc(as_on_disk(self.root / path).as_posix()).split("/")[-len(path.split("/")) :]
-        differs = [place for place, name in enumerate(path.split("/")) if name != found[place]]
-        return "/".join(found[: differs[0] + 1]) if differs else ""
-
-    def _load(self) -> None:
-        if self.root.is_dir():
-            self._walk(str(self.root), "")
-
-    def _names_in(self, folder: Path) -> dict[str, str]:
-        if folder not in self._listings:
-            try:
-                self._listings[folder] = {nfc(name): name for name in os.listdir(folder)}
-            except (OSError, ValueError):
-                self._listings[folder] = {}
-        return self._listings[folder]
-
-    def _walk(self, folder: str, prefix: str) -> None:
-        try:
-            with os.scandir(folder) as listing:
-                items = [item for item in listing if not item.name.startswith(".")]
-        except OSError as error:
-            raise _unreadable(Path(folder), error) from None
-        for item in items:
-            name = prefix + nfc(item.name.encode("utf-8", "surrogateescape").decode("utf-8", "replace"))
-            if item.is_dir(follow_symlinks=False) and not _is_junction(item):
-                self._walk(item.path, name + "/")
-            elif name.lower().endswith(".md") and os.path.isfile(item.path):
-                self.locations[name] = item.path
-                if item.is_symlink():
-                    self.symlinks.add(name)
 
 
 class Store:
@@ -217,14 +116,3 @@ class Store:
             number += 1
             path = f"{stem}-{number}{suffix}"
         return path
-
-
-def _is_junction(item: "os.DirEntry[str]") -> bool:
-    """Windows' other kind of link to a folder, which Python does not count as a symlink."""
-    if sys.platform == "win32":
-        return item.stat(follow_symlinks=False).st_reparse_tag == stat.IO_REPARSE_TAG_MOUNT_POINT
-    return False
-
-
-def _unreadable(path: Path, error: OSError) -> DreamError:
-    return DreamError(f"Cannot read {path}: {error.strerror}.", "Check its permissions, then try again.")

@@ -7,7 +7,8 @@ from functools import cached_property
 from itertools import pairwise
 
 from dream.base.text import one_line
-from dream.store.folder import INDEX, Store, is_sub_index
+from dream.store.folder import Store
+from dream.store.layout import INDEX, is_sub_index
 from dream.store.page import Line, Link, cell_spans, read_page
 
 _SEPARATOR = re.compile(r"[*_]*[ \t]*(?:(?:[—–―→]+|--?>?(?=\s)|=>|::?|：)[*_]*[ \t]*)?")

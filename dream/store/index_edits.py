@@ -9,8 +9,9 @@ from dream.base.secrets import redact
 from dream.base.text import newline_of, one_line
 from dream.data.changes import Edit
 from dream.store.conflict import Conflict
-from dream.store.folder import INDEX, Store, is_sub_index
+from dream.store.folder import Store
 from dream.store.index import Entry, index_of, listed_on
+from dream.store.layout import INDEX, is_sub_index
 from dream.store.note import note_of
 from dream.store.page import ITEM, Line, cell_spans
 

@@ -1,11 +1,11 @@
 """What counts as read. A source's mark is its last turn; a note's mark is a digest of what it says."""
 
-from collections.abc import Container, Mapping
-from pathlib import Path
+from collections.abc import Container, Iterator, Mapping
+from contextlib import contextmanager
 
 from dream.base.dates import now
 from dream.base.text import digest, one_line
-from dream.data.ledger import Progress
+from dream.data.ledger import Progress, Write
 from dream.data.manifest import Manifest
 from dream.store.folder import Store
 from dream.store.note import all_said_by
@@ -24,14 +24,6 @@ def count_as_read(progress: Progress, marks: Mapping[str, str], by_model: bool) 
     (progress.by_model if by_model else progress.by_rules).update(marks)
 
 
-def stamp(source: Path) -> str:
-    try:
-        found = source.stat()
-    except OSError:
-        return ""
-    return f"{found.st_size}:{found.st_mtime_ns}"
-
-
 def count_as_ended(progress: Progress, manifest: Manifest, read: Container[str]) -> None:
     """`read` holds the keys of the sources that were read; the dream may have left others out."""
     unread = {key for key in manifest.marks if key not in read}
@@ -47,7 +39,15 @@ def follow_own_edits(progress: Progress, before: Store, after: Store, by_model: 
             progress.by_model[note_key(path)] = note_mark(after, path)
 
 
-def moved_since(earlier: Progress, later: Progress) -> Progress:
+@contextmanager
+def moved_by(write: Write, progress: Progress) -> Iterator[None]:
+    """Notes in the write how the marks stood that the block moves, so that undo can put them back."""
+    earlier = Progress(*map(dict, _tables(progress)))
+    yield
+    write.marks_before = _moved_since(earlier, progress)
+
+
+def _moved_since(earlier: Progress, later: Progress) -> Progress:
     """The earlier value of each mark that has moved."""
 
     def moved(old: dict[str, str], new: dict[str, str]) -> dict[str, str]:

@@ -10,14 +10,14 @@ from dream.base.frontmatter import yaml_scalar
 from dream.base.text import newline_of, with_newlines
 from dream.base.words import slug
 from dream.data.changes import Change
-from dream.store.folder import INDEX, Store, is_note
+from dream.store.folder import Store
+from dream.store.layout import INDEX, is_fit_for_a_note
 from dream.store.note import TYPES, Note, note_of
 
 DATE_KEYS = ("modified", "updated", "last_updated", "last-updated", "date", "created", "recorded")
 _FILLED_KEYS = ("name", "title", "description", "type", "metadata", "node_type", *DATE_KEYS)
 _CLAUDE_CODE_LAYOUT = (("", "name"), ("", "description"), ("", "metadata"), ("  ", "type"))
 _BEADS_LAYOUT = (("", "name"), ("", "description"), ("", "type"))
-_RESERVED_ON_WINDOWS = re.compile(r"con|prn|aux|nul|(?:com|lpt)\d")
 _SAMPLE = 60
 H = TypeVar("H", bound=Hashable)
 
@@ -36,7 +36,7 @@ def name_for(store: Store, suggestion: str, note_type: str) -> str:
         return f"{note_type}-{stem.removeprefix(note_type + '-')}.md"
     if _usually(note.type and re.match(rf"{re.escape(note.type)}[-_]", note.stem) for note in neighbours):
         stem = f"{note_type}-{stem.removeprefix(note_type + '-')}"
-    if not is_note(f"{stem}.md") or stem == "memory" or _RESERVED_ON_WINDOWS.fullmatch(stem):
+    if not is_fit_for_a_note(stem):
         stem += "-note"
     if sum(note.stem.count("_") - note.stem.count("-") for note in neighbours) > 0:
         stem = stem.replace("-", "_")

@@ -8,10 +8,11 @@ from dream.base.words import missing_specifics, terms
 from dream.data.changes import Change, Edit
 from dream.store.carry import left_behind
 from dream.store.conflict import Conflict
-from dream.store.folder import SHELF, Store
+from dream.store.folder import Store
 from dream.store.history import check_line, event_line, is_named_by, replaced_line, with_history
 from dream.store.index import index_of
 from dream.store.index_edits import link_target, list_note, remove_entry, set_hook, set_title, write_hook
+from dream.store.layout import SHELF
 from dream.store.new_note import compose
 from dream.store.note import Note, note_of, parse_note
 from dream.store.note_edits import apply_edits, set_description

@@ -9,7 +9,8 @@ from typing import Literal
 from dream.base.frontmatter import parse_front_matter
 from dream.base.sentences import FENCE, closes_fence
 from dream.base.text import nfc, split_lines
-from dream.store.folder import SHELF, Store
+from dream.store.folder import Store
+from dream.store.layout import SHELF
 from dream.store.links import Definitions, RawLink, definition_on, find_links, mask_comments
 
 Role = Literal["item", "row", "heading", "prose", "blank", "definition", "hidden"]
@@ -51,6 +52,11 @@ class Line:
     def heading(self) -> str:
         match = HEADING.match(self.visible)
         return match[2] if match else ""
+
+    @property
+    def heading_level(self) -> int:
+        match = HEADING.match(self.visible)
+        return len(match[1]) if match else 0
 
 
 def read_page(store: Store, path: str) -> list[Line]:

@@ -9,7 +9,8 @@ from contextlib import suppress
 from dream.base.text import common_ends, newline_of, split_lines, with_newlines
 from dream.data.ledger import Hunk, Patch
 from dream.store.conflict import Conflict
-from dream.store.folder import DROPPED_LINES, INDEX, Store, is_sub_index
+from dream.store.folder import Store
+from dream.store.layout import DROPPED_LINES, INDEX, is_sub_index
 from dream.store.note import HISTORY, is_history_line
 
 

@@ -3,10 +3,11 @@
 from dream.base.text import newline_of, with_newlines
 from dream.data.changes import Change
 from dream.store.conflict import Conflict
-from dream.store.folder import INDEX, Store
+from dream.store.folder import Store
 from dream.store.index import index_of
 from dream.store.index_edits import content, end_of_block, list_note, place_in_section, plain_label, splice
-from dream.store.page import HEADING, Line
+from dream.store.layout import INDEX
+from dream.store.page import Line
 
 SPILL_HOOK = "not loaded at start; open it for more notes"
 
@@ -38,8 +39,7 @@ def group(store: Store, change: Change) -> list[str]:
     lines = index_of(store).pages[INDEX]
     heading = _find_heading(lines, change.heading)
     if heading is None:
-        levels = [match[1] for line in lines if line.role == "heading" and (match := HEADING.match(line.visible))]
-        level = next((level for level in levels if level != "#"), "##")
+        level = "#" * next((line.heading_level for line in lines if line.heading_level > 1), 2)
         gap = [""] if lines and lines[-1].role != "blank" else []
         splice(store, INDEX, len(lines), len(lines), [*gap, f"{level} {change.heading}", "", *texts])
     else:
@@ -102,8 +102,8 @@ def _cut(store: Store, moving: list[range], keep: str) -> list[str]:
     emptied = []
     for start, end in zip(starts, [*starts[1:], len(lines)], strict=False):
         section = range(start + 1, end)
-        is_parent = end < len(lines) and _level(lines[end]) > _level(lines[start])
-        stays = _level(lines[start]) == 1 or is_parent or lines[start].heading.casefold() == keep.casefold()
+        is_parent = end < len(lines) and lines[end].heading_level > lines[start].heading_level
+        stays = lines[start].heading_level == 1 or is_parent or lines[start].heading.casefold() == keep.casefold()
         if not stays and gone.intersection(section) and all(at in gone or lines[at].role == "blank" for at in section):
             gone.update(range(start, end))
             emptied.append(content(lines[start]))
@@ -124,10 +124,6 @@ def _find_heading(lines: list[Line], heading: str) -> int | None:
         (at for at, line in enumerate(lines) if line.role == "heading" and line.heading.casefold() == wanted),
         None,
     )
-
-
-def _level(line: Line) -> int:
-    return len(line.visible.split()[0])
 
 
 def _table_header(lines: list[Line], number: int) -> list[str]:

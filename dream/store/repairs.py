@@ -4,9 +4,10 @@ from dream.base.words import missing_specifics, share_in, specifics, stands_in
 from dream.data.changes import Change
 from dream.store.conflict import Conflict
 from dream.store.faults import find_faults
-from dream.store.folder import Store, is_sub_index
+from dream.store.folder import Store
 from dream.store.index import index_of
 from dream.store.index_edits import list_note, remove_entry, unlink, write_hook
+from dream.store.layout import is_sub_index
 from dream.store.note import all_said_by, note_of
 from dream.store.relink import redirect_links
 

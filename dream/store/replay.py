@@ -13,10 +13,11 @@ from dream.data.ledger import Patch
 from dream.store import day_changes, note_changes, regroup, repairs
 from dream.store.conflict import Conflict
 from dream.store.faults import find_faults
-from dream.store.folder import DROPPED_LINES, INDEX, Store
+from dream.store.folder import Store
 from dream.store.history import event_line
 from dream.store.index import index_of
 from dream.store.index_edits import list_note
+from dream.store.layout import DROPPED_LINES, INDEX
 from dream.store.patches import patches_between
 
 _ORDER = {kind: place for place, kind in enumerate(get_args(Kind))}

@@ -3,7 +3,8 @@
 from dream.base.secrets import Redactor
 from dream.base.text import digest
 from dream.data.manifest import SecretTrace
-from dream.store.folder import INDEX, Store
+from dream.store.folder import Store
+from dream.store.layout import INDEX
 
 _CHECK_LENGTH = 5
 

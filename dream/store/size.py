@@ -5,8 +5,9 @@ from typing import ClassVar
 
 from dream.base.frontmatter import parse_front_matter
 from dream.base.text import split_lines, with_newlines
-from dream.store.folder import INDEX, Store
+from dream.store.folder import Store
 from dream.store.index import index_of
+from dream.store.layout import INDEX
 from dream.store.note import note_of
 
 LOADED_LINES = 200

@@ -1,24 +1,19 @@
 """The private state directory of one store: its ledger, its log of writes, and their snapshots."""
 
-import os
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from pathlib import Path
-
-from platformdirs import user_state_path
 
 from dream.base import records
 from dream.base.errors import DreamError
 from dream.base.files import PRIVATE_FILE, resolved, staged_file, write_private
 from dream.base.locks import exclusively
 from dream.base.text import digest
+from dream.base.user_folders import state_home
 from dream.base.words import slug
 from dream.data.ledger import Ledger, Write
 
-
-def state_home() -> Path:
-    chosen = os.environ.get("XDG_STATE_HOME", "")
-    return Path(chosen) / "dream" if os.path.isabs(chosen) else user_state_path("dream", appauthor=False)
+ANSWERS, RUNS = "answers", "runs"
 
 
 class State:
@@ -27,6 +22,11 @@ class State:
         name = slug(self.store.parent.name[-40:]) or "store"
         self.folder = state_home() / f"{name}-{digest(str(self.store), 12)}"
         self.ledger_path = self.folder / "ledger.json"
+        self.answers_folder = self.folder / ANSWERS
+        self.batches_path = self.folder / "batches.json"
+        self.vectors_path = self.folder / "vectors.json"
+        self.snooze_path = self.folder / "snooze.json"
+        self.runs_folder = self.folder / RUNS
         self._loaded: dict[int, Write] = {}
         self._if_damaged = f"The store is untouched. Move {self.folder} away to start afresh; undo needs it."
 

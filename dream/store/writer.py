@@ -11,8 +11,10 @@ from dream.base import records
 from dream.base.errors import DreamError
 from dream.base.files import mode_of, remove_empty_folders, remove_file
 from dream.data.ledger import FileState, Ledger, Write
+from dream.store.disk import Disk
 from dream.store.file_carrier import FileCarrier
-from dream.store.folder import Disk, Store, is_beads
+from dream.store.folder import Store
+from dream.store.layout import is_beads
 from dream.store.state import State
 
 

@@ -9,7 +9,7 @@ from dream.base.git import ask_git
 from dream.base.text import count
 from dream.sources.lines import opening_text
 from dream.sources.protocol import Scope
-from dream.store.folder import BEADS
+from dream.store.layout import BEADS
 from dream.workspace.project import Project
 
 

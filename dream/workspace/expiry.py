@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from dream.base.locks import is_held_elsewhere
-from dream.store.state import state_home
+from dream.base.user_folders import state_home
+from dream.store.state import ANSWERS, RUNS
 from dream.workspace.run_folders import LOCK, MARKER, POINTER_SUFFIX
 
 _DAY = 86_400
@@ -46,14 +47,14 @@ def runs_in(state: Path) -> list[Path]:
 
 
 def remove_answers(state: Path, older_than_days: float = 0) -> int:
-    old = [path for path in (state / "answers").glob("*.json") if _age_in_days(path) >= older_than_days]
+    old = [path for path in (state / ANSWERS).glob("*.json") if _age_in_days(path) >= older_than_days]
     for path in old:
         path.unlink()
     return len(old)
 
 
 def _runs(state: Path) -> Iterator[tuple[Path, Path]]:
-    for entry in sorted((state / "runs").glob("*")):
+    for entry in sorted((state / RUNS).glob("*")):
         yield entry, Path(entry.read_text("utf-8", "replace")) if entry.suffix == POINTER_SUFFIX else entry
 
 

@@ -24,7 +24,7 @@ LOCK = ".lock"
 def prepare_run(workspace: Workspace, out: Path | None) -> Run:
     """A private folder for a new run, or the one that `out` names if it is this store's already."""
     name = f"{now().replace(':', '').replace('T', '-').rstrip('Z')}-{secrets.token_hex(2)}"
-    run = Run(as_on_disk(out) if out else workspace.state.folder / "runs" / name)
+    run = Run(as_on_disk(out) if out else workspace.state.runs_folder / name)
     shared = [("store", workspace.store_path), *(("project", path) for path in workspace.project.checkouts)]
     for kind, place in shared:
         if is_within(run.folder, place):
@@ -41,7 +41,7 @@ def prepare_run(workspace: Workspace, out: Path | None) -> Run:
     run.folder.chmod(PRIVATE_FOLDER)
     write_private(run.folder / MARKER, str(workspace.store_path))
     if out:
-        write_private(workspace.state.folder / "runs" / (digest(str(run.folder), 12) + POINTER_SUFFIX), str(run.folder))
+        write_private(workspace.state.runs_folder / (digest(str(run.folder), 12) + POINTER_SUFFIX), str(run.folder))
     return Run(run.folder)
 
 

@@ -4,24 +4,17 @@ dream.toml comes with a clone, so it may hold nothing that spends, sends or reac
 """
 
 import difflib
-import os
 import re
-import sys
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import msgspec
-from platformdirs import user_config_path
 
 from dream.base.errors import DreamError
-from dream.base.text import decode, with_newlines
+from dream.base.toml import TOMLDecodeError, read_toml
+from dream.base.user_folders import config_home
 from dream.data.spending import Amount, Price
-
-if sys.version_info >= (3, 11):
-    import tomllib
-else:
-    import tomli as tomllib
 
 Positive = Annotated[int, msgspec.Meta(ge=1)]
 Days = Annotated[int, msgspec.Meta(ge=0, le=36_500)]
@@ -62,9 +55,7 @@ class Settings(ProjectSettings):
 
 
 def user_config() -> Path:
-    chosen = os.environ.get("XDG_CONFIG_HOME", "")
-    folder = Path(chosen) / "dream" if os.path.isabs(chosen) else user_config_path("dream", appauthor=False)
-    return folder / "config.toml"
+    return config_home() / "config.toml"
 
 
 def load_settings(project_root: Path) -> Settings:
@@ -79,13 +70,13 @@ def _read(path: Path, allowed: set[str]) -> dict[str, Any]:
     if not path.is_file():
         return {}
     try:
-        table = tomllib.loads(with_newlines(decode(path.read_bytes())[0]))
+        table = read_toml(path)
         table = {key.replace("-", "_"): value for key, value in table.items()}
         for key in table.keys() - allowed:
             raise _unknown_setting(path, key, allowed)
         for pattern in msgspec.convert(table, Settings).redact:
             re.compile(pattern)
-    except (tomllib.TOMLDecodeError, msgspec.ValidationError, re.error) as error:
+    except (TOMLDecodeError, msgspec.ValidationError, re.error) as error:
         cause = f"bad pattern in `redact`: {error}" if isinstance(error, re.error) else str(error).replace("$.", "")
         raise DreamError(
             f"{path} cannot be read: {cause}.", "Correct that setting; docs/settings.md lists them."

@@ -6,9 +6,9 @@ from dream.base.errors import DreamError
 from dream.base.files import is_within, resolved
 from dream.base.git import ask_git
 from dream.sources import claude_code
-from dream.sources.jsonl import parse_leniently
-from dream.store.folder import INDEX, is_beads
+from dream.store.layout import INDEX, is_beads
 from dream.store.state import State
+from dream.workspace.agent_settings import CLAUDE_PROJECT_FILES, settings_in
 from dream.workspace.beads import is_kept_by_bd, redirected
 from dream.workspace.project import Project
 
@@ -71,10 +71,10 @@ def _refuse_a_slip(project: Project, configured: str) -> None:
 
 def claude_code_store(project: Project) -> Path:
     """Memory follows the main checkout, unless a setting moves it."""
-    for name in ("settings.local.json", "settings.json"):
-        moved = _memory_setting(project.root / ".claude" / name, project.root)
+    for name in CLAUDE_PROJECT_FILES:
+        moved = _memory_setting(project.root / name, project.root)
         # Either file may have come with a clone.
-        if moved and (is_within(moved, project.root) or _is_untracked(project, f".claude/{name}")):
+        if moved and (is_within(moved, project.root) or _is_untracked(project, name)):
             return moved
     moved = _memory_setting(claude_code.root() / "settings.json", project.root)
     return moved or claude_code.project_folder(project.main_checkout) / "memory"
@@ -85,8 +85,5 @@ def _is_untracked(project: Project, path: str) -> bool:
 
 
 def _memory_setting(settings: Path, project_root: Path) -> Path | None:
-    try:
-        folder = parse_leniently(settings.read_bytes()).get("autoMemoryDirectory")
-    except (OSError, ValueError):
-        return None
+    folder = settings_in(settings).get("autoMemoryDirectory")
     return project_root / Path(folder).expanduser() if isinstance(folder, str) and folder else None

@@ -8,7 +8,8 @@ from dream.base.errors import DreamError
 from dream.base.files import as_on_disk, is_within, resolved
 from dream.base.text import decode
 from dream.sources.protocol import Scope
-from dream.store.folder import INDEX, Store, is_beads
+from dream.store.folder import Store
+from dream.store.layout import INDEX, is_beads
 from dream.store.size import Budget
 from dream.store.state import State
 from dream.workspace.beads import find_beads, redirected, scope_of

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.script import op
 from tests.support.terminal import Terminal
-from tests.support.world import file_bytes, link, write
+from tests.support.world import file_bytes, symlink, write
 
 MOVED = "The dev server port is 8123 now."
 RULE = "Squash the commits before merging."
@@ -186,6 +186,6 @@ def test_a_personal_note_in_a_tracked_store_gets_a_warning(world):
 
 def test_no_write_follows_a_symlink_out_of_the_store(world, dream, planned):
     (world.root / "elsewhere").mkdir()
-    link(world.store / "closed", world.root / "elsewhere")
+    symlink(world.store / "closed", world.root / "elsewhere")
     assert "symlink" in dream("apply", "--yes").stderr
     assert not file_bytes(world.root / "elsewhere") and "8123" in world.live("dev-server.md")

@@ -5,7 +5,7 @@ import pytest
 from tests.support.script import op
 from tests.support.terminal import Terminal
 from tests.support.transcripts import agent
-from tests.support.world import file_bytes, link, write
+from tests.support.world import file_bytes, symlink, write
 
 RULE = "Always install packages with pnpm, never with npm."
 
@@ -108,11 +108,11 @@ def test_one_promotion_is_taken_back_among_later_edits(world, dream, confirmed):
 
 def test_a_symlink_is_followed_only_inside_the_project(world, dream, confirmed):
     outside = write(world.root / "elsewhere.md", "Mine.\n")
-    link(confirmed, outside)
+    symlink(confirmed, outside)
     assert "symlink" in dream("promote", "--yes", expect=2).stderr
     assert outside.read_text() == "Mine.\n"
     confirmed.unlink()
-    link(confirmed, write(world.project / "AGENTS.md", "Ours.\n"))
+    symlink(confirmed, write(world.project / "AGENTS.md", "Ours.\n"))
     dream("promote", "--yes", "--to", "CLAUDE.md")
     assert confirmed.is_symlink() and RULE in (world.project / "AGENTS.md").read_text()
 

@@ -13,7 +13,7 @@ from dream.store.writer import commit
 from tests.support.beads import Beads
 from tests.support.script import op
 from tests.support.transcripts import shell
-from tests.support.world import file_bytes, link, write
+from tests.support.world import file_bytes, symlink, write
 
 MEMORIES = {
     "project.port": "The dev server listens on port 8000.",
@@ -103,7 +103,7 @@ def test_a_failed_read_is_not_an_empty_store(world, dream):
 
 def without_bd(world):
     (world.root / "only-git").mkdir()
-    link(world.root / "only-git" / "git", shutil.which("git"))
+    symlink(world.root / "only-git" / "git", shutil.which("git"))
     return str(world.root / "only-git")
 
 

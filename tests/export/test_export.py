@@ -7,7 +7,7 @@ import pytest
 from dream.data.corpus import parse_unit, render_unit
 from dream.data.turns import REQUEST_MARK, Passage
 from tests.support.transcripts import agent, shell, tool
-from tests.support.world import World, file_bytes, link, write
+from tests.support.world import World, file_bytes, symlink, write
 
 
 def test_every_byte_is_accounted_for_and_a_trimmed_source_is_not_whole(world):
@@ -113,7 +113,7 @@ def test_a_run_is_private(world):
 )
 def test_a_bad_out_is_refused(world, out, why):
     world.note("a", "A.")
-    link(world.root / "link", world.project)
+    symlink(world.root / "link", world.project)
     write(world.root / "full/file", "mine")
     assert why in world.dream("export", "--out", world.root / out.replace("STORE", str(world.store)), expect=2).stderr
     world.dream("export", "--out", world.root / "project-beside")

@@ -20,8 +20,9 @@ from dream.organize.fit import fit_index
 from dream.organize.mend import index_repairs
 from dream.proof.repository import Repository
 from dream.store.faults import find_faults
-from dream.store.folder import INDEX, Store
+from dream.store.folder import Store
 from dream.store.index import index_of
+from dream.store.layout import INDEX
 from dream.store.note import note_of
 from dream.store.patches import revert
 from dream.store.replay import replay

@@ -4,7 +4,7 @@ import pytest
 
 from dream.gates.check_index import open_store
 from dream.store.faults import find_faults
-from tests.support.world import link, write
+from tests.support.world import symlink, write
 
 
 def faults(folder, index, *notes):
@@ -73,9 +73,9 @@ def test_which_files_count(tmp_path):
     write(tmp_path / "store/sub/Index.md", "- [In](in.md)\n")
     write(tmp_path / "outside/x.md", "")
     write(tmp_path / "outside/y.md", "")
-    link(tmp_path / "store/far", tmp_path / "outside")
-    link(tmp_path / "store/alias.md", tmp_path / "outside/x.md")
-    link(tmp_path / "store/broken.md", tmp_path / "nowhere")
+    symlink(tmp_path / "store/far", tmp_path / "outside")
+    symlink(tmp_path / "store/alias.md", tmp_path / "outside/x.md")
+    symlink(tmp_path / "store/broken.md", tmp_path / "nowhere")
     notes = (
         "named.md",
         "sub/in.md",

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.world import file_bytes, link, write
+from tests.support.world import file_bytes, symlink, write
 
 THEIRS = {"type": "command", "command": "./gate && dream hook stop --finished"}
 SETTINGS = {"env": {"GITHUB_TOKEN": "ghp_" + "aB3dE5gH7j" * 3 + "K9mN1p"}, "hooks": {"Stop": [{"hooks": [THEIRS]}]}}
@@ -22,7 +22,7 @@ SETTINGS = {"env": {"GITHUB_TOKEN": "ghp_" + "aB3dE5gH7j" * 3 + "K9mN1p"}, "hook
 def test_install_adds_one_entry_and_uninstall_restores_every_byte(world, dream, content):
     kept = write(world.root / "dotfiles" / "claude.json", content)
     kept.chmod(0o640)
-    link(world.home / ".claude" / "settings.json", kept)
+    symlink(world.home / ".claude" / "settings.json", kept)
     said = dream("hook", "install", "claude-code").said
     assert "+++ b/" in said and "ran once as proof" in said and "trust dialog" in said and "ghp_aB3" not in said
     before, after = json.loads(content), json.loads(kept.read_bytes())
@@ -53,7 +53,7 @@ def test_a_dead_path_is_reported_and_replaced_by_a_link_that_survives_upgrades(w
     assert "/gone/bin/dream is gone" in dream("status").stdout
     link = world.root / "my bin" / "dream"
     link.parent.mkdir()
-    link(link, Path(sysconfig.get_path("scripts")) / "dream")
+    symlink(link, Path(sysconfig.get_path("scripts")) / "dream")
     world.dream("hook", "install", "codex", PATH=f"{link.parent}:{world.env['PATH']}")
     entry["command"] = f"'{link}' hook stop --store /notes"
     start = {"type": "command", "command": f"'{link}' prime --hook --store /notes", "timeout": 30}

@@ -3,7 +3,7 @@
 import pytest
 
 from dream.base.errors import DreamError
-from dream.data.answers import ANALYSIS_SCHEMA
+from dream.data.schemas import ANALYSIS_SCHEMA
 from dream.models.local import LocalBackend
 from dream.models.protocol import BackendOptions, Request, RequestFailed
 from tests.support.api import KEY

@@ -8,12 +8,12 @@ from pathlib import Path
 import pytest
 
 from dream.base.errors import DreamError
-from dream.data.answers import ANALYSIS_SCHEMA
+from dream.data.schemas import ANALYSIS_SCHEMA
 from dream.models import BACKENDS, program
 from dream.models.protocol import BackendOptions, Request, RequestFailed
 from tests.support.programs import FakeClaude, FakeCodex
 from tests.support.script import Script, op
-from tests.support.world import file_bytes, link, write
+from tests.support.world import file_bytes, symlink, write
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="the stand-ins are shell scripts")
 both = pytest.mark.parametrize("kind", [FakeClaude, FakeCodex])
@@ -24,7 +24,7 @@ RULE = "Always set $TZ to UTC before running the tests."
 def _sources(world, model):
     model.env = {}
     (world.root / "git-only").mkdir()
-    link(world.root / "git-only" / "git", shutil.which("git"))
+    symlink(world.root / "git-only" / "git", shutil.which("git"))
     world.env["PATH"] = str(world.root / "git-only")
     world.note("known", "The kiosk runs on battery.")
     world.session(RULE)

@@ -14,7 +14,7 @@ import pytest
 from dream import api
 from tests.support import faults
 from tests.support.beads import Beads
-from tests.support.world import file_bytes, link, write
+from tests.support.world import file_bytes, symlink, write
 
 LATER = "- [Later](later.md) — about later\n".encode()
 
@@ -97,7 +97,7 @@ def test_a_recovery_that_cannot_write_says_that_the_store_is_half_written(world,
 def test_a_recovery_does_not_follow_a_new_link(world, dream, kill_apply):
     kill_apply("ledger.json")
     outside = shutil.move(world.store / "closed", world.root / "outside")
-    link(world.store / "closed", outside)
+    symlink(world.store / "closed", outside)
     kept = file_bytes(outside)
     assert "closed/seed.md" in dream("memories").stderr and file_bytes(outside) == kept
 

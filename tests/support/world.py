@@ -19,7 +19,7 @@ def require_posix(what):
         pytest.skip(f"needs {what}")
 
 
-def link(path, target):
+def symlink(path, target):
     require_posix("symlinks")
     path.symlink_to(target)
 

@@ -10,7 +10,6 @@ from dream.gates.hook import json_text
 _ARGUMENTS = {"Stop": "hook stop", "SessionStart": "prime --hook"}
 _PORTABLE = 'PATH="$PATH:$HOME/.local/bin"; command -v dream >/dev/null 2>&1 && dream {}; exit 0'
 """For files that other people get: silent where dream is not installed."""
-PORTABLE = _PORTABLE.format(_ARGUMENTS["Stop"])
 _TIMEOUT_SECONDS = 30
 _WORD = r"""(?:'[^']*'|"[^"]*"|[^\s'";&|])+"""
 _PLAIN = re.compile(rf"\s*({_WORD}(?: -m dream)?) (?:hook stop|prime --hook)((?: +{_WORD})*)\s*")

@@ -6,6 +6,8 @@ import sys
 import time
 import zlib
 
+from dream.base.stamps import stamp
+
 VERSION = 1
 _SILENCE_SECONDS = 600
 _KEPT_SECONDS = 180 * 86_400
@@ -18,7 +20,7 @@ def folder() -> str:
         return os.path.join(chosen, "dream", "hook")
     if sys.platform == "linux" and not chosen:
         return os.path.expanduser("~/.local/state/dream/hook")
-    from dream.store.state import state_home
+    from dream.base.user_folders import state_home
 
     return str(state_home() / "hook")
 
@@ -49,14 +51,6 @@ def is_still_silent(question: str) -> bool:
     if record.get("question") != question or not isinstance(since, float) or not isinstance(watched, dict):
         return False
     return 0 <= time.time() - since < _SILENCE_SECONDS and all(stamp(path) == old for path, old in watched.items())
-
-
-def stamp(path: str) -> str:
-    try:
-        found = os.stat(path)
-    except OSError:
-        return ""
-    return f"{found.st_size}:{found.st_mtime_ns}"
 
 
 def record_error(message: str, directory: str) -> None:

@@ -4,9 +4,9 @@ from pathlib import Path
 
 from dream.base.errors import DreamError
 from dream.base.shell import place_options
-from dream.gates.due import Due, check_due, snooze_path
+from dream.base.stamps import stamp
+from dream.gates.due import Due, check_due
 from dream.gates.hook.launcher import spoken_command
-from dream.gates.hook.notebook import stamp
 from dream.sources import claude_code, find_sources, reports
 from dream.sources.protocol import Source
 from dream.workspace.settings import user_config
@@ -57,8 +57,8 @@ def _inputs(workspace: Workspace, sources: list[Source]) -> set[Path]:
     root, files = workspace.project.root, {source.path for source in sources if not source.is_child}
     folders = {path.parent for path in files} | {claude_code.project_folder(root)}
     folders |= {folder.parent for folder in folders} | {root / name for name in reports.FOLDERS}
-    return files | folders | {workspace.state.ledger_path, snooze_path(workspace)}
+    return files | folders | {workspace.state.ledger_path, workspace.state.snooze_path}
 
 
 def _stamps(paths: set[Path]) -> dict[str, str]:
-    return {str(path): stamp(str(path)) for path in paths}
+    return {str(path): stamp(path) for path in paths}

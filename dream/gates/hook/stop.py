@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import json
 import os
-import sys
 
-from dream.base.streams import is_terminal
 from dream.gates.hook import notebook
 from dream.gates.hook.exchange import harness_of, last_exchange
 from dream.gates.hook.git_work import git_work
+from dream.gates.hook.payload import Misuse, directory_of, parse_arguments, read_payload, record_failure
 from dream.gates.hook.sign_off import is_sign_off
 
 TYPE_CHECKING = False
@@ -18,10 +17,6 @@ if TYPE_CHECKING:
 
 PROOF = "DreamProof"
 """The event that `dream hook install` sends, to see the hook answer."""
-
-
-class _Misuse(Exception):
-    pass
 
 
 def stop(arguments: list[str]) -> None:
@@ -46,7 +41,7 @@ def _answer(payload: Json, is_finished: bool, place: dict[str, str]) -> Json | N
         return None
     session, transcript = payload.get("session_id"), payload.get("transcript_path") or ""
     if not session or not isinstance(session, str) or not isinstance(transcript, str):
-        raise _Misuse("Its input is not a Stop payload: `session_id` or `transcript_path` is missing or no text.")
+        raise Misuse("Its input is not a Stop payload: `session_id` or `transcript_path` is missing or no text.")
     signal = "" if notebook.has_asked(session) else _finish_signal(payload, is_finished)
     question = f"{signal} {place.get('--store', '')} {os.path.abspath(directory)}"
     if not signal or notebook.is_still_silent(question):
@@ -65,12 +60,6 @@ def _answer(payload: Json, is_finished: bool, place: dict[str, str]) -> Json | N
     return {"decision": "block", "reason": message}
 
 
-def directory_of(payload: Json, place: dict[str, str]) -> str:
-    # `cwd` follows the agent's `cd`, even into another repository.
-    launched_in = os.environ.get("CLAUDE_PROJECT_DIR") if harness_of(payload) == "claude-code" else ""
-    return str(place.get("--project") or launched_in or payload.get("cwd") or os.getcwd())
-
-
 def _finish_signal(payload: Json, is_finished: bool) -> str:
     """`finished`, `commit` (which counts only under a setting), or nothing."""
     exchange = last_exchange(payload)
@@ -83,41 +72,3 @@ def _finish_signal(payload: Json, is_finished: bool) -> str:
         return ""
     done = {work for command, output in exchange.commands for work in git_work(command, output)}
     return "finished" if "push" in done else "commit" if done else ""
-
-
-def read_payload() -> Json:
-    if sys.stdin is None or is_terminal(sys.stdin):
-        print(
-            "Your agent runs this command, with JSON on standard input. Try `dream due`.", file=sys.stderr, flush=True
-        )
-        return {"hook_event_name": ""}
-    data = getattr(sys.stdin, "buffer", sys.stdin).read()
-    try:
-        payload = json.loads(data)
-    except (ValueError, RecursionError):
-        payload = None
-    if not isinstance(payload, dict):
-        raise _Misuse(f"Its input is {'not a JSON object' if data.strip() else 'empty'}. Pipe the Stop payload to it.")
-    return payload
-
-
-def parse_arguments(arguments: list[str]) -> tuple[bool, dict[str, str]]:
-    place, rest = {}, (argument for argument in arguments if argument != "--finished")
-    for argument in rest:
-        name, _, value = argument.partition("=")
-        if name not in ("--project", "--store"):
-            raise _Misuse(f"It has no option {name}. It takes --finished, --project DIR and --store DIR.")
-        if not (value := value or next(rest, "")):
-            raise _Misuse(f"{name} needs a folder.")
-        place[name] = os.path.abspath(value)
-    return "--finished" in arguments, place
-
-
-def record_failure(error: BaseException, payload: Json) -> str:
-    from contextlib import suppress
-
-    is_known = isinstance(error, _Misuse | OSError) or hasattr(error, "hint")
-    message = f"{error} {getattr(error, 'hint', '')}" if is_known else repr(error)
-    with suppress(Exception):
-        notebook.record_error(" ".join(message.split()), str(payload.get("cwd") or os.getcwd())[:600])
-    return message.strip()

@@ -8,7 +8,8 @@ from dream.base.text import decode, with_newlines
 from dream.data.ledger import FileState, Write
 from dream.store.beads.memories import BeadsDisk
 from dream.store.beads.rows import aside_prefix, files_in, rows_of
-from dream.store.folder import DROPPED_LINES, INDEX, SHELF, Disk, is_note
+from dream.store.disk import Disk
+from dream.store.layout import DROPPED_LINES, INDEX, SHELF, is_note
 from dream.store.state import State
 
 _LONGEST_KEY = 245

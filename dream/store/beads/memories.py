@@ -5,8 +5,10 @@ from pathlib import Path
 from dream.base.bd import Bd
 from dream.data.changes import Edit
 from dream.store.beads.rows import files_in, key_of, summary_of, value_of
-from dream.store.folder import DROPPED_LINES, INDEX, Disk, Store, is_note
+from dream.store.disk import Disk
+from dream.store.folder import Store
 from dream.store.index_edits import link_target, plain_label
+from dream.store.layout import DROPPED_LINES, INDEX, is_note
 from dream.store.note import Note, parse_note
 from dream.store.note_edits import set_description
 

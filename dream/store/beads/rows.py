@@ -18,8 +18,8 @@ from dream.base.frontmatter import yaml_scalar
 from dream.base.records import plain
 from dream.base.secrets import redact
 from dream.base.text import digest, nfc, one_line, printable
-from dream.store.folder import SHELF, is_note
 from dream.store.index_edits import plain_label
+from dream.store.layout import SHELF, is_note
 from dream.store.note import TYPES, Note, parse_note
 
 GAS_TOWN_TYPES = (*TYPES, "general")

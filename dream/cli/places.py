@@ -1,0 +1,63 @@
+"""From --project, --store and RUN to the workspace and the run that they mean."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from dream.cli.terminal import is_attended, show
+
+if TYPE_CHECKING:
+    from dream.workspace.run import Run
+    from dream.workspace.workspace import Workspace
+
+
+def typed(command: str) -> str:
+    """Another command, in back-ticks, with the --project and --store that this one was given."""
+    from dream.base.shell import place_options
+
+    given = click.get_current_context().params
+    return f"`dream {command}{place_options(given.get('project'), given.get('store'))}`"
+
+
+def find_workspace(project: Path | None, store: Path | None) -> "Workspace":
+    return recovered(_choose_workspace(project, store))
+
+
+def recovered(workspace: "Workspace") -> "Workspace":
+    from dream.store.recovery import finish_recovery
+
+    if outcome := finish_recovery(workspace.store_path):
+        show(outcome, err=True)
+    return workspace
+
+
+def _choose_workspace(project: Path | None, store: Path | None) -> "Workspace":
+    """Where several stores fit, names them and asks."""
+    from dream.workspace.stores import SeveralStores
+    from dream.workspace.workspace import open_workspace
+
+    try:
+        return open_workspace(project, store)
+    except SeveralStores as several:
+        if not is_attended():
+            raise
+        show("This project has several memory stores:", err=True)
+        for number, path in enumerate(several.stores, 1):
+            show(f"  {number}. {path}", err=True)
+        number = click.prompt(
+            "Which one (--store saves this question)", type=click.IntRange(1, len(several.stores)), err=True
+        )
+        return open_workspace(project, several.stores[number - 1])
+
+
+def find_run(folder: Path, project: Path | None, store: Path | None) -> "tuple[Workspace, Run]":
+    from dream.base.files import resolved
+    from dream.workspace.run import Run
+
+    run = Run(resolved(folder))
+    return recovered(run.workspace(project, store)), run
+
+
+def find_optional_run(folder: Path | None, project: Path | None, store: Path | None) -> "tuple[Workspace, Run | None]":
+    return find_run(folder, project, store) if folder else (find_workspace(project, store), None)

@@ -1,0 +1,42 @@
+"""What in a turn is the owner's own, and whether it is meant to last."""
+
+import re
+
+from dream.base.sentences import sentences
+from dream.base.text import one_line
+from dream.data.turns import Passage
+
+_PASSING = re.compile(
+    r"\b(?:this time|for now|just (?:this|for)|right now|for the moment|for the time being|until|"
+    r"(?:for|in|during|on) this (?:one|session|task|pr|branch|change|run|chat|ticket|commit|test|file|function)|"
+    r"maybe|perhaps|might|i think|i guess|not sure|kidding|lol)\b",
+    re.I,
+)
+TAKES_BACK = re.compile(
+    r"\b(?:forget|scratch|ignore|never ?mind|drop|undo|take back|changed my mind|no longer|any ?more|no need to)\b",
+    re.I,
+)
+_QUOTED = re.compile(r"```.*?(?:```|\Z)|^[ \t]*>.*?$|<(\w[\w-]*)[^>]*>.*?</\1>|[\"“][^\"“”]{25,}[\"”]", re.S | re.M)
+_INTRODUCES_A_PASTE = re.compile(
+    r"\b(?:says?|said|wrote|reads?|e-?mail|message|docs?|readme|log|output|pasted?|draft|text|example|prompt|"
+    r"translate|proofread|summari[sz]e|review|got this|from (?:a|an|my|the))\b[^\n]*:[ \t]*$"
+    r"|\b(?:got|copied|received|found) this\b",
+    re.I | re.M,
+)
+_LONGEST_TURN = 2_000
+
+
+def own_sentences(passage: Passage) -> list[str]:
+    """Not what the owner quotes or pastes."""
+    text = _QUOTED.sub(lambda quoted: "\n\n\0\n\n" if quoted[0][0] not in '"“' else "\0", passage.text)
+    paste = _INTRODUCES_A_PASTE.search(text)
+    text = text[: paste.start()] if paste else text
+    return [one_line(s) for s in sentences(text) if "\0" not in s] if len(text) <= _LONGEST_TURN else []
+
+
+def is_passing(sentence: str) -> bool:
+    return _PASSING.search(sentence) is not None
+
+
+def takes_back(sentence: str) -> bool:
+    return TAKES_BACK.search(sentence) is not None

@@ -1,0 +1,33 @@
+"""What a file's name makes it in a store: the index, a sub-index, a note, or shelved."""
+
+import posixpath
+import re
+from pathlib import Path
+
+INDEX = "MEMORY.md"
+BEADS = ".beads"
+SHELF = "closed/"
+DROPPED_LINES = SHELF + "index-lines.md"
+_RESERVED_ON_WINDOWS = re.compile(r"(?i)(?:con|prn|aux|nul|(?:com|lpt)\d)\.")
+_SUB_INDEX = re.compile(r"MEMORY\.md|(?i:index\.md)|(?:MEMORY|INDEX)[-_].*\.md")
+
+
+def is_sub_index(path: str) -> bool:
+    return path != INDEX and not path.startswith(SHELF) and bool(_SUB_INDEX.fullmatch(posixpath.basename(path)))
+
+
+def is_note(path: str) -> bool:
+    is_readme = posixpath.basename(path).lower() == "readme.md"
+    return not (path == INDEX or path.startswith(SHELF) or is_readme or is_sub_index(path))
+
+
+def is_beads(root: Path) -> bool:
+    """By its name, or where a link or a redirect led to another name, by what bd keeps in it."""
+    has_database = (root / "metadata.json").is_file() and any((root / n).is_dir() for n in ("dolt", "embeddeddolt"))
+    return root.name == BEADS or has_database
+
+
+def is_fit_for_a_note(stem: str) -> bool:
+    """Whether STEM.md would be a note on every system. Some ignore letter case, and Windows reserves names."""
+    name = f"{stem}.md"
+    return is_note(name) and name.casefold() != INDEX.casefold() and not _RESERVED_ON_WINDOWS.match(name)
