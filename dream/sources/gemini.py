@@ -15,8 +15,8 @@ from pathlib import Path
 from dream.data.turns import Turn
 from dream.sources.gemini_chat import Chat
 from dream.sources.jsonl import WRONG_SHAPE, Interpreter, mapping, object_in, read_turns
-from dream.sources.lines import LONGEST_LINE, SourceRefused, opening_text
-from dream.sources.protocol import Scope, Source, Tally, harness_home
+from dream.sources.lines import LONGEST_LINE, opening_text
+from dream.sources.protocol import Scope, Source, SourceRefused, Tally, harness_home
 
 LANE = "sessions"
 _LARGEST_DOCUMENT = 3 * LONGEST_LINE

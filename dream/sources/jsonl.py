@@ -11,8 +11,8 @@ import orjson
 
 from dream.base.text import decode
 from dream.data.turns import Turn
-from dream.sources.lines import SourceRefused, read_lines
-from dream.sources.protocol import Tally
+from dream.sources.lines import read_lines
+from dream.sources.protocol import SourceRefused, Tally
 
 Json = dict[str, Any]
 Interpreter = Callable[[Json], list[Turn]]

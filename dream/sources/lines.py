@@ -2,24 +2,18 @@
 
 import codecs
 import stat
-import sys
 from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO
 
 from dream.base.text import decode
+from dream.sources.compressed import unpacked
+from dream.sources.protocol import SourceRefused as SourceRefused
 from dream.sources.protocol import Tally
 
 LONGEST_LINE = 16 * 2**20
 _CHUNK = 2**18
 _PEEK = 2**15
-_BOMB_RATIO = 200
-_BOMB_FLOOR = 64 * 2**20
-
-
-class SourceRefused(Exception):
-    """This source cannot be read at all. The others are not affected."""
 
 
 def read_lines(path: Path, tally: Tally, peeking: bool = False) -> Iterator[bytes | None]:
@@ -31,9 +25,9 @@ def read_lines(path: Path, tally: Tally, peeking: bool = False) -> Iterator[byte
         if path.suffix in (".zstd", ".zst"):
             if not peeking:
                 # Unpacking is cheap beside parsing, so a bomb is found before any of it is parsed.
-                deque(_decompressed(file, status.st_size, Tally()), maxlen=0)
+                deque(unpacked(file, status.st_size, Tally()), maxlen=0)
                 file.seek(0)
-            yield from _split(_decompressed(file, status.st_size, tally))
+            yield from _split(unpacked(file, status.st_size, tally))
             return
         head = file.read(3)
         file.seek(3 if head == codecs.BOM_UTF8 else 0)
@@ -80,31 +74,3 @@ def _split(chunks: Iterator[bytes]) -> Iterator[bytes | None]:
             pending, too_long = bytearray(), True
     if pending or too_long:
         yield None if too_long else bytes(pending)
-
-
-def _decompressed(file: BinaryIO, stored: int, tally: Tally) -> Iterator[bytes]:
-    """Frame by frame, since one decompressor stops in silence at the end of the first frame."""
-    if sys.version_info >= (3, 14):
-        from compression import zstd
-    else:
-        from backports import zstd
-
-    limit, produced = max(_BOMB_FLOOR, stored * _BOMB_RATIO), 0
-    data = file.read(_CHUNK)
-    while data:
-        frame = zstd.ZstdDecompressor()
-        while not frame.eof:
-            if frame.needs_input and not (data := data or file.read(_CHUNK)):
-                tally.problems.append("its last compressed frame is cut short")
-                return
-            try:
-                chunk, data = frame.decompress(data, _CHUNK), b""
-            except zstd.ZstdError:
-                tally.problems.append(f"its compressed data is damaged after {produced:,} bytes")
-                return
-            produced += len(chunk)
-            tally.bytes += len(chunk)
-            if produced > limit:
-                raise SourceRefused(f"it unpacks to over {_BOMB_RATIO} times its size")
-            yield chunk
-        data = frame.unused_data or file.read(_CHUNK)

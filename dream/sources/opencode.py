@@ -12,8 +12,7 @@ from dream.data.turns import Turn
 from dream.sources import opencode_storage as storage
 from dream.sources.calls import describe_call
 from dream.sources.jsonl import WRONG_SHAPE, Json, mapping, parse_leniently, text_of
-from dream.sources.lines import SourceRefused
-from dream.sources.protocol import Scope, Source, Tally, harness_home
+from dream.sources.protocol import Scope, Source, SourceRefused, Tally, harness_home
 from dream.sources.speech import dialog, said, stamped, without_spans
 
 LANE = "sessions"

@@ -12,6 +12,10 @@ from dream.base.text import nfc
 from dream.data.turns import Turn
 
 
+class SourceRefused(Exception):
+    """This source cannot be read at all. The others are not affected."""
+
+
 @dataclass(frozen=True)
 class Source:
     harness: str

@@ -10,7 +10,7 @@ from dream.base.git import ask_git, literal
 from dream.base.text import decode, digest, with_newlines
 from dream.data.turns import Turn
 from dream.sources.lines import LONGEST_LINE, SourceRefused
-from dream.sources.protocol import Scope, Source, Tally
+from dream.sources.protocol import Scope, Source, SourceRefused, Tally
 
 LANE = "runs"
 FOLDERS = ("artifacts/runs", "runs")

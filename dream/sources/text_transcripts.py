@@ -11,8 +11,8 @@ from dream.base.files import is_within
 from dream.base.text import decode, digest
 from dream.data.turns import Call, Turn
 from dream.sources.calls import UNKNOWN_CALL, describe_call
-from dream.sources.lines import LONGEST_LINE, SourceRefused, read_lines
-from dream.sources.protocol import Scope, Source, Tally
+from dream.sources.lines import LONGEST_LINE, read_lines
+from dream.sources.protocol import Scope, Source, SourceRefused, Tally
 from dream.sources.speech import said
 from dream.sources.text_markers import Marker, parse_marker, with_fencing
 

@@ -83,3 +83,14 @@ def test_answers_are_the_owners_and_an_unfinished_turn_says_so(world):
     _, corpus = world.export()
     assert said_by(corpus, "owner") == ["euros"]
     assert said_by(corpus, "agent") == ["Which?", "[The turn did not finish: interrupted]"]
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda frame: frame[:-9], lambda frame: frame[:-1] + b"?", lambda _: bytes(2**18 - 1)]
+)
+def test_the_frames_after_a_damaged_one_are_read(world, damage):
+    path = log(world, "session-1", [message("before")])
+    lost, after = zstd_frames([message("lost"), message("after")])
+    path.write_bytes(path.read_bytes() + damage(lost) + after)
+    manifest, corpus = world.export()
+    assert said_by(corpus, "owner") == ["before", "after"] and "damaged" in manifest["sources"][0]["problems"][0]
