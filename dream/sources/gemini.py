@@ -4,7 +4,6 @@ Replaying the log as Gemini does would lose all that a compression removed, so o
 """
 
 import hashlib
-import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -14,15 +13,14 @@ from pathlib import Path
 
 from dream.data.turns import Turn
 from dream.sources.gemini_chat import Chat
-from dream.sources.jsonl import WRONG_SHAPE, Interpreter, mapping, object_in, read_turns
+from dream.sources.jsonl import mapping, object_in, read_turns
+from dream.sources.layouts import LARGEST_DOCUMENT, Records, objects_in, read_records
 from dream.sources.lines import LONGEST_LINE, opening_text
 from dream.sources.protocol import Scope, Source, SourceRefused, Tally, harness_home
 
 LANE = "sessions"
-_LARGEST_DOCUMENT = 3 * LONGEST_LINE
 _HEADER_FIELD = re.compile(r'"(sessionId|projectHash|kind)"\s*:\s*"([^"]*)"')
 _MESSAGES = re.compile(r'"messages"\s*:\s*\[')
-_GAP = re.compile(r"[\s,]*")
 _MESSAGE_START = re.compile(r'\{\s*"id"\s*:\s*"[^"]*",\s*"timestamp"')
 
 
@@ -56,8 +54,8 @@ def find(scope: Scope) -> Iterator[Source]:
 def read(source: Source, tally: Tally) -> Iterator[Turn]:
     assert isinstance(source, _Log)
     chat = Chat(source, source.directory, tally)
-    reader = _read_document if source.path.suffix == ".json" else read_turns
-    yield from reader(source.path, tally, chat.interpret)
+    records = _messages_in_document if source.path.suffix == ".json" else read_records
+    yield from read_turns(source.path, tally, chat.interpret, records=records)
     yield from chat.release()
 
 
@@ -80,27 +78,11 @@ def _contents(log: _Log) -> set[int]:
         return {hash(log.path)}  # Kept, so that export reports it.
 
 
-def _read_document(path: Path, tally: Tally, interpret: Interpreter) -> Iterator[Turn]:
-    """A message at a time, so that a damaged one costs only itself."""
+def _messages_in_document(path: Path, tally: Tally) -> Records:
     tally.bytes = path.stat().st_size
-    if tally.bytes > _LARGEST_DOCUMENT:
-        raise SourceRefused(f"it is one JSON document of over {_LARGEST_DOCUMENT // 2**20} MB")
-    text = opening_text(path, _LARGEST_DOCUMENT)
+    if tally.bytes > LARGEST_DOCUMENT:
+        raise SourceRefused(f"it is one JSON document of over {LARGEST_DOCUMENT // 2**20} MB")
+    text = opening_text(path, LARGEST_DOCUMENT)
     if not (opening := _MESSAGES.search(text)):
         raise SourceRefused("it holds no list of messages that can be read")
-    decoder, at = json.JSONDecoder(), opening.end()
-    line, counted = 1, 0
-    while (gap := _GAP.match(text, at)) and not text.startswith("]", start := gap.end()):
-        try:
-            at = start
-            message, at = decoder.raw_decode(text, start)
-            turns = interpret(message)
-        except WRONG_SHAPE:
-            line, counted = line + text.count("\n", counted, start), start
-            tally.bad_lines.append(line)
-            if at == start:
-                if not (following := _MESSAGE_START.search(text, start + 1)):
-                    return
-                at = following.start()
-        else:
-            yield from turns
+    return objects_in(text, opening.end(), _MESSAGE_START, tally, is_list=True)

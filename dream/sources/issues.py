@@ -7,7 +7,8 @@ from typing import Any
 
 from dream.base.dates import parse_moment
 from dream.base.files import is_within
-from dream.sources.jsonl import parse_leniently
+from dream.sources.jsonl import object_in, parse_leniently
+from dream.sources.layouts import records_in
 from dream.sources.lines import opening_text
 from dream.sources.protocol import Tally
 
@@ -28,10 +29,7 @@ class Issue:
 
 def file_in(folder: Path) -> Path | None:
     """The folder comes with a clone, so its settings cannot name a file elsewhere."""
-    try:
-        name = parse_leniently(opening_text(folder / "metadata.json").encode()).get("jsonl_export")
-    except ValueError:
-        name = None
+    name = object_in(opening_text(folder / "metadata.json")).get("jsonl_export")
     path = folder / (name if isinstance(name, str) and name and "\0" not in name else "issues.jsonl")
     return path if path.is_file() and is_within(path, folder) else None
 
@@ -39,7 +37,7 @@ def file_in(folder: Path) -> Path | None:
 def closed_issues(lines: Iterable[bytes | None], tally: Tally) -> list[Issue]:
     """Oldest first. Of two lines for one issue, as a merge can leave, the later update counts."""
     latest: dict[str, tuple[str, Issue | None]] = {}
-    for number, line in enumerate(lines, 1):
+    for number, line in records_in(lines, tally):
         if line is not None and not line.strip():
             continue
         try:

@@ -11,7 +11,7 @@ import orjson
 
 from dream.base.text import decode
 from dream.data.turns import Turn
-from dream.sources.lines import read_lines
+from dream.sources.layouts import Records, read_records
 from dream.sources.protocol import SourceRefused, Tally
 
 Json = dict[str, Any]
@@ -23,10 +23,14 @@ _TEXT_BLOCKS = ("text", "Text", "input_text", "output_text")
 
 
 def read_turns(
-    path: Path, tally: Tally, interpret: Interpreter, loads: Callable[[bytes], Any] = orjson.loads
+    path: Path,
+    tally: Tally,
+    interpret: Interpreter,
+    loads: Callable[[bytes], Any] = orjson.loads,
+    records: Callable[[Path, Tally], Records] = read_records,
 ) -> Iterator[Turn]:
     """`loads` is the quick way to parse a line. What it refuses gets a second, lenient try."""
-    for number, line in enumerate(read_lines(path, tally), 1):
+    for number, line in records(path, tally):
         if line == b"":
             continue
         try:
@@ -51,7 +55,7 @@ def read_turns(
 def first_record(path: Path, wanted: Callable[[Json], object], within: int = 200) -> Json:
     """The first of the opening records that is wanted, or an empty one."""
     try:
-        for line in islice(read_lines(path, Tally(), peeking=True), within):
+        for _, line in islice(read_records(path, Tally(), peeking=True), within):
             try:
                 record = parse_leniently(line)
                 if wanted(record):

@@ -72,5 +72,7 @@ def _split(chunks: Iterator[bytes]) -> Iterator[bytes | None]:
         pending += rest
         if len(pending) > LONGEST_LINE:
             pending, too_long = bytearray(), True
-    if pending or too_long:
-        yield None if too_long else bytes(pending)
+    if too_long:
+        yield None
+    elif pending:
+        yield from bytes(pending).split(b"\r")

@@ -100,7 +100,7 @@ def test_a_bad_line_costs_only_itself(world, damage):
 
 
 @pytest.mark.parametrize(
-    "codec, newline", [("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("cp1252", "\n"), ("utf-8", "\r")]
+    "codec, newline", [("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("cp1252", "\n"), ("utf-8", "\r"), ("utf-16", "\r")]
 )
 def test_a_log_saved_another_way_reads_the_same(world, codec, newline):
     log = world.session("café one", "two")
