@@ -121,7 +121,7 @@ class _Thread:
         self._folder, self._branch = str(meta.get("cwd") or ""), str(mapping(meta.get("git")).get("branch") or "")
         self._meta = meta
         if meta.get("history_mode") not in (None, "legacy", "paginated"):
-            self._tally.problems.append(f"its format {meta['history_mode']!r:.40} is newer than this dream knows")
+            self._tally.note_newer_format(meta["history_mode"])
 
     def _from_item(self, item: Json) -> list[Turn]:
         kind = item["type"]

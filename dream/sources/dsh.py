@@ -8,7 +8,7 @@ from dream.base.dates import from_epoch
 from dream.data.turns import Call, Speaker, Turn
 from dream.sources.calls import UNKNOWN_CALL, describe_call
 from dream.sources.jsonl import Json, first_record, mapping, object_in, read_turns, text_of
-from dream.sources.protocol import Scope, Source, Tally, harness_home
+from dream.sources.protocol import Scope, Source, Tally, harness_home, utf16_units
 from dream.sources.speech import dialog, said, stamped
 
 LANE = "sessions"
@@ -69,7 +69,7 @@ class _Session:
     def _open(self, header: Json) -> None:
         self._folder = str(header.get("cwd", ""))
         if header.get("version", 0) > _NEWEST_FORMAT:
-            self._tally.problems.append(f"its format {header['version']} is newer than this dream knows")
+            self._tally.note_newer_format(header["version"])
         self._first_own = int(header.get("seedLength") or 0)
         if header.get("isSeeded"):
             self._first_own = _end_of_inherited(self._source.path) or self._first_own
@@ -128,6 +128,6 @@ def _end_of_inherited(path: Path) -> int:
 
 
 def _project_key(directory: Path) -> str:
-    units = memoryview(re.sub(r"[/\\:]+", "-", str(directory)).encode("utf-16", "surrogatepass")).cast("H")[1:]
+    units = utf16_units(re.sub(r"[/\\:]+", "-", str(directory)))
     name = "".join(chr(unit) if re.fullmatch(r"[\w.-]", chr(unit), re.A) else f"~{unit:04X}" for unit in units)
     return f"--{(name.lstrip('-') or 'root')[:251]}--"

@@ -3,11 +3,10 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from dream.base.dates import parse_moment
 from dream.base.files import is_within
-from dream.sources.jsonl import object_in, parse_leniently
+from dream.sources.jsonl import Json, object_in, parse_leniently
 from dream.sources.layouts import records_in
 from dream.sources.lines import opening_text
 from dream.sources.protocol import Tally
@@ -55,7 +54,7 @@ def closed_issues(lines: Iterable[bytes | None], tally: Tally) -> list[Issue]:
     return sorted((issue for _, issue in latest.values() if issue), key=lambda issue: (issue.closed, issue.id))
 
 
-def _issue(record: dict[str, Any], size: int) -> Issue:
+def _issue(record: Json, size: int) -> Issue:
     reason = _text(record, "close_reason")
     outcome = [
         f"Issue {_text(record, 'id')}: {_text(record, 'title')}",
@@ -72,11 +71,11 @@ def _issue(record: dict[str, Any], size: int) -> Issue:
     return Issue(_text(record, "id"), closed, "\n".join(outcome), "\n".join(details), size)
 
 
-def _text(record: dict[str, Any], key: str) -> str:
+def _text(record: Json, key: str) -> str:
     value = record.get(key)
     return value.strip() if isinstance(value, str) else ""
 
 
-def _objects(record: dict[str, Any], key: str) -> Iterator[dict[str, Any]]:
+def _objects(record: Json, key: str) -> Iterator[Json]:
     items = record.get(key)
     return (item for item in (items if isinstance(items, list) else ()) if isinstance(item, dict))

@@ -82,7 +82,7 @@ class _Session:
         if header.get("parentSession") or header.get("branchedFrom"):
             self._forked_at = str(header.get("timestamp") or "")
         if header.get("version", 1) > _NEWEST_FORMAT:
-            self._tally.problems.append(f"its format {header['version']} is newer than this dream knows")
+            self._tally.note_newer_format(header["version"])
 
     def _link(self, entry: Json) -> None:
         """Where the parent is not known, in format 1 or after a damaged line, it is the entry before."""

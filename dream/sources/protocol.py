@@ -45,6 +45,9 @@ class Tally:
     abandoned: list[tuple[int, int]] = field(default_factory=list)
     """Ranges of turns, by position, that a later record showed to be rewound."""
 
+    def note_newer_format(self, name: object) -> None:
+        self.problems.append(f"its format {name!r:.40} is newer than this dream knows")
+
     def abandon(self, start: int, end: int) -> None:
         if self.abandoned and self.abandoned[-1][1] == start:
             start = self.abandoned.pop()[0]
@@ -105,6 +108,11 @@ class Reader(Protocol):
 
 def harness_home(variable: str, default: str) -> Path:
     return Path(os.environ.get(variable) or Path.home() / default).expanduser()
+
+
+def utf16_units(text: str) -> memoryview:
+    """A text as JavaScript sees it, which is how harnesses make a folder's name from a path."""
+    return memoryview(text.encode("utf-16", "surrogatepass")).cast("H")[1:]
 
 
 def _comparable(folder: Path) -> str:
