@@ -8,7 +8,7 @@ from dream.data.turns import Turn
 from dream.sources.claude_code_record import parse_record
 from dream.sources.claude_code_session import Session
 from dream.sources.jsonl import first_record, read_turns
-from dream.sources.protocol import Scope, Source, Tally, harness_home, utf16_units
+from dream.sources.protocol import Scope, Source, Tally, harness_home, is_directory, utf16_units
 
 LANE = "sessions"
 _SLUG_LIMIT = 200
@@ -45,7 +45,7 @@ def find(scope: Scope) -> Iterator[Source]:
     for folder in sorted((root() / "projects").glob("*")):
         for path in sorted(folder.glob("*.jsonl")) if folder.name.startswith(prefixes) else ():
             # Slugs are lossy, so the recorded directory decides.
-            opening = first_record(path, lambda record: record.get("cwd"))
+            opening = first_record(path, lambda record: is_directory(record.get("cwd")))
             if scope.owns(opening.get("cwd")) or (not opening and folder.name in exact):
                 yield Source("claude-code", path.stem, path, is_child=bool(opening.get("isSidechain")))
                 for child in sorted((folder / path.stem / "subagents").glob("**/agent-*.jsonl")):

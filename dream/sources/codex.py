@@ -7,13 +7,14 @@ copy, since the model's has injected text in the user's role.
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dream.data.turns import Speaker, Turn
 from dream.sources.codex_tools import ModelCalls, tool_turns
-from dream.sources.jsonl import Json, first_record, mapping, read_turns, text_of
-from dream.sources.protocol import Scope, Source, Tally, harness_home
+from dream.sources.jsonl import Json, first_record, integer, mapping, read_turns, text_of
+from dream.sources.protocol import Scope, Source, SourceRefused, Tally, harness_home, is_directory
 from dream.sources.speech import moment, said, stamped
 
 LANE = "sessions"
@@ -49,7 +50,7 @@ def find(scope: Scope) -> Iterator[Source]:
     for path in paths:
         if not (name := _NAME.fullmatch(path.name)):
             continue
-        opening = first_record(path, lambda record: record["payload"]["cwd"], within=20)
+        opening = first_record(path, lambda record: is_directory(record["payload"]["cwd"]), within=20)
         meta = mapping(opening.get("payload"))
         thread = str(meta.get("id") or name[1])
         files.setdefault(thread, path)
@@ -73,6 +74,12 @@ def read(source: Source, tally: Tally) -> Iterator[Turn]:
     return read_turns(source.path, tally, _Thread(source, tally).interpret)
 
 
+def _original_turns(fork: _Rollout) -> Iterator[Turn]:
+    """An original that cannot be read is reported as itself, and must not cost its fork."""
+    with suppress(OSError, SourceRefused):
+        yield from read(replace(fork, path=fork.original or fork.path, original=None), Tally())
+
+
 class _Thread:
     def __init__(self, source: _Rollout, tally: Tally) -> None:
         self._source, self._tally = source, tally
@@ -80,16 +87,16 @@ class _Thread:
         self._calls = ModelCalls()
         self._meta: Json = {}
         self._folder = self._branch = ""
-        self._count = 0
+        self._count = self._first_own = 0
         self._prompts: list[int] = []
-        self._copied = read(replace(source, path=source.original, original=None), Tally()) if source.original else None
+        self._copied = _original_turns(source) if source.original else None
 
     def interpret(self, record: Json) -> list[Turn]:
         kind, payload, ordinal = record["type"], record.get("payload") or {}, record.get("ordinal")
         if kind == "session_meta":
             self._open(payload)
             return []
-        if ordinal is not None and ordinal < (self._meta.get("subagent_history_start_ordinal") or 0):
+        if ordinal is not None and ordinal < self._first_own:
             return []
         mode = self._meta.get("history_mode")
         has_items = mode != "legacy" and (mode is not None or ordinal is not None)
@@ -119,7 +126,7 @@ class _Thread:
         if self._meta:
             return  # A subagent's copy of its parent's.
         self._folder, self._branch = str(meta.get("cwd") or ""), str(mapping(meta.get("git")).get("branch") or "")
-        self._meta = meta
+        self._meta, self._first_own = meta, integer(meta.get("subagent_history_start_ordinal"))
         if meta.get("history_mode") not in (None, "legacy", "paginated"):
             self._tally.note_newer_format(meta["history_mode"])
 

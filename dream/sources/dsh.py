@@ -7,8 +7,8 @@ from pathlib import Path
 from dream.base.dates import from_epoch
 from dream.data.turns import Call, Speaker, Turn
 from dream.sources.calls import UNKNOWN_CALL, describe_call
-from dream.sources.jsonl import Json, first_record, mapping, object_in, read_turns, text_of
-from dream.sources.protocol import Scope, Source, Tally, harness_home, utf16_units
+from dream.sources.jsonl import Json, first_record, integer, mapping, object_in, read_turns, text_of
+from dream.sources.protocol import Scope, Source, Tally, harness_home, is_directory, utf16_units
 from dream.sources.speech import dialog, said, stamped
 
 LANE = "sessions"
@@ -34,11 +34,12 @@ def find(scope: Scope) -> Iterator[Source]:
         # Resuming an old session writes it again, whole, in the newer format.
         path = max(logs)[1]
         header = first_record(path, lambda record: record["type"] == "session", within=1)
-        if scope.owns(header.get("cwd")) or (not header and folder.parent.name in keys):
+        directory, is_named_for_us = header.get("cwd"), folder.parent.name in keys
+        if scope.owns(directory) or (is_named_for_us and not is_directory(directory)):
             is_child = header.get("origin") == "subagent" if header else not folder.name.startswith("session-")
             yield Source("dsh", folder.name, path, is_child)
-        elif folder.parent.name in keys:
-            scope.near_misses.add(str(header.get("cwd")))
+        elif is_named_for_us:
+            scope.near_misses.add(str(directory))
 
 
 def read(source: Source, tally: Tally) -> Iterator[Turn]:
@@ -68,9 +69,9 @@ class _Session:
 
     def _open(self, header: Json) -> None:
         self._folder = str(header.get("cwd", ""))
-        if header.get("version", 0) > _NEWEST_FORMAT:
+        if integer(header.get("version")) > _NEWEST_FORMAT:
             self._tally.note_newer_format(header["version"])
-        self._first_own = int(header.get("seedLength") or 0)
+        self._first_own = integer(header.get("seedLength"))
         if header.get("isSeeded"):
             self._first_own = _end_of_inherited(self._source.path) or self._first_own
 

@@ -87,6 +87,10 @@ def mapping(value: object) -> Json:
     return value if isinstance(value, dict) else {}
 
 
+def integer(value: object) -> int:
+    return value if type(value) is int else 0
+
+
 def object_in(value: object) -> Json:
     """The object that a value is, or that it holds as JSON text; otherwise an empty one."""
     try:

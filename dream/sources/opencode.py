@@ -1,13 +1,13 @@
 """OpenCode: sessions hold messages, and messages hold parts. Only a part has text."""
 
 import os
-import sqlite3
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
 from dream.base.dates import from_epoch
+from dream.base.text import printable
 from dream.data.turns import Turn
 from dream.sources import opencode_storage as storage
 from dream.sources.calls import describe_call
@@ -34,7 +34,7 @@ def find(scope: Scope) -> Iterator[Source]:
         try:
             for session in storage.sessions_in_database(path) if path.is_file() else ():
                 found.setdefault(session.id, (path, session))
-        except (sqlite3.Error, OSError):
+        except (*storage.DAMAGED, OSError):
             yield _Stored("opencode", path.name, path)
     for path, session in storage.sessions_in_files(folder / "storage"):
         found.setdefault(session.id, (path, session))
@@ -55,8 +55,8 @@ def read(source: Source, tally: Tally) -> Iterator[Turn]:
                 if storage.has_only_newer_rows(database, source.id):
                     tally.problems.append("its messages are in a format that is newer than this dream knows")
                 yield from _turns(source.session, storage.rows_in_database(database, source.id), tally)
-    except sqlite3.Error as error:
-        raise SourceRefused(f"its database cannot be read ({error})") from None
+    except storage.DAMAGED as error:
+        raise SourceRefused(f"its database cannot be read ({printable(str(error))})") from None
 
 
 def _turns(session: storage.Session, rows: Iterator[storage.Row], tally: Tally) -> Iterator[Turn]:

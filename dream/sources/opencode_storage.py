@@ -13,6 +13,8 @@ from typing import NamedTuple
 from dream.sources.jsonl import Json, mapping, object_in
 from dream.sources.lines import LONGEST_LINE, opening_text
 
+DAMAGED = (sqlite3.Error, UnicodeDecodeError)
+"""SQLite's message may quote the damaged bytes, which Python then fails to decode."""
 _WAL_HEADER = 32
 _BOUNDED_DATA = (
     f"length(CAST(data AS BLOB)), CASE WHEN length(CAST(data AS BLOB)) <= {LONGEST_LINE} THEN CAST(data AS BLOB) END"

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from dream.data.turns import Call, Turn
 from dream.sources.calls import UNKNOWN_CALL, describe_call
-from dream.sources.jsonl import Json, first_record, object_in, read_turns, text_of
+from dream.sources.jsonl import Json, first_record, integer, object_in, read_turns, text_of
 from dream.sources.lines import LONGEST_LINE, opening_text
-from dream.sources.protocol import Scope, Source, Tally, harness_home
+from dream.sources.protocol import Scope, Source, Tally, harness_home, is_directory
 from dream.sources.speech import moment, said, stamped, without_spans
 
 LANE = "sessions"
@@ -25,8 +25,9 @@ def find(scope: Scope) -> Iterator[Source]:
     seen = set()
     for folder in _session_folders(scope):
         for path in sorted([*folder.glob("*.jsonl"), *folder.glob("*/*.jsonl")]):
-            header = first_record(path, lambda record: record["type"] == "session", within=1)
-            if path.stem not in seen and (scope.claims(header.get("cwd")) if header else path.parent.name in names):
+            directory = first_record(path, lambda record: record["type"] == "session", within=1).get("cwd")
+            is_ours = scope.claims(directory) if is_directory(directory) else path.parent.name in names
+            if is_ours and path.stem not in seen:
                 seen.add(path.stem)
                 # The time in the name goes first, so that a label shows the session's id.
                 yield Source("pi", path.stem.replace("_", "/", 1), path)
@@ -79,9 +80,9 @@ class _Session:
 
     def _open(self, header: Json) -> None:
         self._folder = str(header.get("cwd") or "")
-        if header.get("parentSession") or header.get("branchedFrom"):
-            self._forked_at = str(header.get("timestamp") or "")
-        if header.get("version", 1) > _NEWEST_FORMAT:
+        if (header.get("parentSession") or header.get("branchedFrom")) and moment(header.get("timestamp")):
+            self._forked_at = header["timestamp"]
+        if integer(header.get("version")) > _NEWEST_FORMAT:
             self._tally.note_newer_format(header["version"])
 
     def _link(self, entry: Json) -> None:

@@ -1,15 +1,18 @@
 """What every reader provides, and what it is given."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, TypeGuard
 
 from dream.base.files import resolved
 from dream.base.text import nfc
 from dream.data.turns import Turn
+
+_FULL_PATH = re.compile(r"(?:[A-Za-z]:)?[/\\][^\0]{0,4096}")
 
 
 class SourceRefused(Exception):
@@ -70,7 +73,7 @@ class Scope:
 
     def owns(self, recorded_directory: object) -> bool:
         # A relative path, or another system's, would be resolved against wherever dream runs.
-        if not isinstance(recorded_directory, str) or not os.path.isabs(recorded_directory):
+        if not is_directory(recorded_directory) or not os.path.isabs(recorded_directory):
             return False
         if recorded_directory not in self._verdicts:
             try:
@@ -104,6 +107,11 @@ class Reader(Protocol):
     def find(self, scope: Scope) -> Iterator[Source]: ...
 
     def read(self, source: Source, tally: Tally) -> Iterator[Turn]: ...
+
+
+def is_directory(recorded: object) -> TypeGuard[str]:
+    """Whether a log's field holds a full path, of any system. If not it is damaged, and says nothing of the project."""
+    return isinstance(recorded, str) and bool(_FULL_PATH.fullmatch(recorded))
 
 
 def harness_home(variable: str, default: str) -> Path:

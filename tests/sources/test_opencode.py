@@ -91,8 +91,12 @@ def test_the_write_ahead_log_is_seen_and_no_file_changes(world, state):
         assert file_bytes(folder) == before
 
 
-def test_a_damaged_database_costs_only_itself(world):
-    write(world.home / FOLDER / "opencode.db", "not a database" * 100)
+@pytest.mark.parametrize("intact, damaged", [(b"SQLite", b"not it"), (b"CREATE TABLE part", b"CREATE\xffTABLE part")])
+def test_a_damaged_database_costs_only_itself(world, intact, damaged):
+    path = world.home / FOLDER / "opencode.db"
+    with database(path) as connection:
+        session(connection, "a", world.project, [("user", "lost")])
+    write(path, path.read_bytes().replace(intact, damaged))
     world.session("sound")
     manifest, corpus = world.export()
     assert said_by(corpus, "owner") == ["sound"] and "its database cannot be read" in str(manifest["sources"])
