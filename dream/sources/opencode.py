@@ -38,9 +38,12 @@ def find(scope: Scope) -> Iterator[Source]:
             yield _Stored("opencode", path.name, path)
     for path, session in storage.sessions_in_files(folder / "storage"):
         found.setdefault(session.id, (path, session))
-    for path, session in found.values():
-        if scope.claims(session.directory):
-            yield _Stored("opencode", session.id, path, session.is_child, session)
+    ours = [(path, session) for path, session in found.values() if scope.claims(session.directory)]
+    # Session files are kept by project, so one that cannot say where it ran is known by its neighbours.
+    folders = {path.parent for path, _ in ours if path.suffix == ".json" and path.parent.name != "global"}
+    ours += [(path, session) for path, session in found.values() if not session.directory and path.parent in folders]
+    for path, session in ours:
+        yield _Stored("opencode", session.id, path, session.is_child, session)
 
 
 def read(source: Source, tally: Tally) -> Iterator[Turn]:
@@ -48,6 +51,8 @@ def read(source: Source, tally: Tally) -> Iterator[Turn]:
     try:
         if source.session is None:
             storage.sessions_in_database(source.path)
+        elif not source.session.directory:
+            raise SourceRefused("it is damaged, and only it could say whether the prompts are yours or an agent's")
         elif source.path.suffix == ".json":
             yield from _turns(source.session, storage.rows_in_files(source.path, source.id), tally)
         else:

@@ -100,3 +100,12 @@ def test_a_damaged_database_costs_only_itself(world, intact, damaged):
     world.session("sound")
     manifest, corpus = world.export()
     assert said_by(corpus, "owner") == ["sound"] and "its database cannot be read" in str(manifest["sources"])
+
+
+def test_a_damaged_session_file_is_reported_if_it_lies_among_the_projects(world):
+    folder = world.home / FOLDER / "storage/session"
+    write(folder / "ours/sound.json", json.dumps({"directory": str(world.project)}))
+    for name in ("ours/torn.json", "theirs/other.json"):
+        write(folder / name, '{"direc')
+    manifest, _ = world.export()
+    assert [source["key"] for source in manifest["sources"] if "is damaged" in str(source)] == ["opencode:torn"]
