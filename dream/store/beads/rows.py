@@ -137,7 +137,7 @@ def _asides(rows: Mapping[str, str]) -> dict[str, Aside]:
     parts: dict[str, dict[int, str]] = {}
     for row, text in rows.items():
         name, _, part = row.rpartition(".")
-        if name.startswith((_NOTE, _SHELVED)) and part.isdecimal():
+        if name.startswith((_NOTE, _SHELVED)) and re.fullmatch(r"[0-9]{1,9}", part):
             parts.setdefault(name, {})[int(part)] = text
     return {name: _parsed(name, "".join(text for _, text in sorted(own.items()))) for name, own in parts.items()}
 
@@ -151,7 +151,7 @@ def _parsed(name: str, text: str) -> Aside:
                 "Upgrade dream to the release that wrote it.",
             )
         return msgspec.convert(content, Aside)
-    except (ValueError, TypeError, KeyError, msgspec.ValidationError):
+    except (ValueError, TypeError, KeyError, RecursionError, msgspec.ValidationError):
         raise DreamError(
             f"The bd row {name}.1, in which dream keeps old text, is damaged. The memories are untouched.",
             "If a write was interrupted, `dream undo` first rolls it back. "
