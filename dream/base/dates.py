@@ -6,7 +6,8 @@ from datetime import date, datetime, timedelta, timezone
 
 _MONTHS = "january february march april may june july august september october november december".split()
 _WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()
-_MONTH = "(?:" + "|".join(f"{name}|{name[:3]}" for name in _MONTHS) + r"|sept)\b\.?"
+# `(?a:` keeps letters such as "ſ" and "ı" from matching as another case of an ASCII one.
+_MONTH = "(?a:" + "|".join(f"{name}|{name[:3]}" for name in _MONTHS) + r"|sept)\b\.?"
 _YEAR = r"(?:19|20)\d\d"
 DATE = re.compile(
     rf"(?<![\w.])(?=[\dadfjmnos])(?:(?P<y1>{_YEAR})[-/.年](?P<m1>\d\d?)[-/.月](?P<d1>\d\d?)(?!\d)日?"
@@ -16,11 +17,11 @@ DATE = re.compile(
     re.I,
 )
 MONTH_OF_YEAR = re.compile(rf"\b{_MONTH} {_YEAR}\b|(?<![\w.-]){_YEAR}-[01]\d(?![\w-])", re.I)
-_MOMENT = re.compile(r"(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d)(:\d\d)?(?:[.,]\d+)? ?(Z|[+-]\d\d:?\d\d)?")
-_WEEKDAY = "|".join(_WEEKDAYS)
+_MOMENT = re.compile(rf"({_YEAR}-\d\d-\d\d)[T ](\d\d:\d\d)(:\d\d)?(?:[.,]\d+)? ?(Z|[+-]\d\d:?\d\d)?")
+_WEEKDAY = "(?a:" + "|".join(_WEEKDAYS) + ")"
 _RESOLVABLE = re.compile(
-    rf"\b(?:(?P<near>yesterday|today|tonight|tomorrow)(?!['’]s)|(?P<days>\d\d?) days ago"
-    rf"|(?<!the )(?P<side>last|next|this) (?P<weekday>{_WEEKDAY}))\b",
+    rf"\b(?:(?P<near>(?a:yesterday|today|tonight|tomorrow))(?!['’]s)|(?P<days>\d\d?) days ago"
+    rf"|(?<!the )(?P<side>(?a:last|next|this)) (?P<weekday>{_WEEKDAY}))\b",
     re.I,
 )
 _VAGUE = re.compile(
@@ -28,12 +29,14 @@ _VAGUE = re.compile(
     r"(?:week|month|sprint|night|morning|afternoon|evening))\b",
     re.I,
 )
+_PREPOSITION = re.compile(r"\b(?:from|since|until|by|on|of|before|after) $", re.I)
 _HABITUAL = re.compile(r"\b(?:always|never|every|each|daily|nightly|weekly|monthly|defaults?|whenever)\b", re.I)
 _DATE_WORD = re.compile(
     rf"\b(?:{_MONTH}|{_WEEKDAY}|yesterday|today|tomorrow|(?:day|week|month|year|quarter)s?|\d\d?(?:st|nd|rd|th))\b"
     r"|\d[/.]\d|[月日]",
     re.I,
 )
+_SENTENCE_REACH = 500
 
 
 def now() -> str:
@@ -67,7 +70,8 @@ def parse_since(text: str) -> str:
     span = re.fullmatch(r"(\d{1,4})([dw])", text.strip())
     if not span:
         return parse_moment(text)
-    return _format(datetime.now(timezone.utc) - timedelta(days=int(span[1]) * (7 if span[2] == "w" else 1)))[:10]
+    days = int(span[1]) * (7 if span[2] == "w" else 1)
+    return (datetime.now(timezone.utc) - timedelta(days=days)).date().isoformat()
 
 
 def find_dates(text: str) -> Iterator[tuple[str, int]]:
@@ -96,10 +100,11 @@ def make_absolute(text: str, said: str, only_in: str) -> str:
     """Replace words like "yesterday" and "next Monday" by the date that they meant in a quote from `said`."""
     if not said:
         return text
-    origin = date.fromisoformat(said[:10])
+    origin, quote = date.fromisoformat(said[:10]), only_in.lower()
+    starts = {match.start() for match in _meaning_one_day(_RESOLVABLE, text)}
 
     def resolve(match: re.Match[str]) -> str:
-        if not _means_one_day(text, match) or match[0].lower() not in only_in.lower():
+        if match.start() not in starts or match[0].lower() not in quote:
             return match[0]
         if match["near"]:
             shift = {"yesterday": -1, "tomorrow": 1}.get(match["near"].lower(), 0)
@@ -108,7 +113,7 @@ def make_absolute(text: str, said: str, only_in: str) -> str:
         else:
             ahead = (_WEEKDAYS.index(match["weekday"].lower()) - origin.weekday()) % 7
             shift = {"last": ahead - 7, "next": ahead or 7, "this": ahead}[match["side"].lower()]
-        has_preposition = re.search(r"\b(from|since|until|by|on|of|before|after) $", text[: match.start()], re.I)
+        has_preposition = _PREPOSITION.search(text, max(0, match.start() - len("before ")), match.start())
         lead = "" if has_preposition else "On " if match[0][0].isupper() else "on "
         return f"{lead}{origin + timedelta(days=shift)}"
 
@@ -126,18 +131,27 @@ def past_days_in(text: str, said: str) -> set[str]:
 
 
 def relative_date_in(text: str) -> str:
-    matches = (match for pattern in (_VAGUE, _RESOLVABLE) for match in pattern.finditer(text))
-    return next((match[0] for match in matches if _means_one_day(text, match)), "")
+    return next((match[0] for pattern in (_VAGUE, _RESOLVABLE) for match in _meaning_one_day(pattern, text)), "")
 
 
 def speaks_of_a_date(text: str) -> bool:
     return bool(DATE.search(text) or _DATE_WORD.search(text))
 
 
+def _meaning_one_day(pattern: re.Pattern[str], text: str) -> Iterator[re.Match[str]]:
+    """The matches that do, outside code spans."""
+    backticks = counted = 0
+    for match in pattern.finditer(text):
+        backticks, counted = backticks + text.count("`", counted, match.start()), match.start()
+        if backticks % 2 == 0 and _means_one_day(text, match):
+            yield match
+
+
 def _means_one_day(text: str, match: re.Match[str]) -> bool:
     """Not so in "the today widget", `date.today()` or "the report always covers yesterday"."""
-    before, after = text[: match.start()], text[match.end() :]
-    if before.count("`") % 2 or re.search(r"(?i)(?:\b(?:the|an?) |[.\"“'/_-])$", before) or re.match(r"[(_/-]", after):
+    start, end = match.span()
+    before, after = text[max(0, start - _SENTENCE_REACH) : start], text[end : end + _SENTENCE_REACH]
+    if re.search(r"(?i)(?:\b(?:the|an?) |[.\"“'/_-])$", before[-10:]) or re.match(r"[(_/-]", after):
         return False
     lead = re.split(r"[.!?]\s", before)[-1]
     if match.groupdict().get("weekday") or re.fullmatch(r"(?i)\W*(?:from|since|starting|as of) ", lead):
@@ -146,4 +160,6 @@ def _means_one_day(text: str, match: re.Match[str]) -> bool:
 
 
 def _format(moment: datetime) -> str:
-    return moment.astimezone(timezone.utc).isoformat(timespec="seconds").replace("+00:00", "Z")
+    """Empty for a year that only damage or a stand-in such as 0001-01-01 gives, and that sums would overflow."""
+    moment = moment.astimezone(timezone.utc)
+    return moment.isoformat(timespec="seconds").replace("+00:00", "Z") if 1900 <= moment.year < 2100 else ""

@@ -19,6 +19,7 @@ NUMBER_WORDS = (
     }
     | {"once": 1, "twice": 2, "dozen": 12, "noon": 12, "hundred": 100, "thousand": 1_000, "million": 1_000_000}
 )
+_LARGEST_SPOKEN = 10**18
 _SCALES = {"k": 1_000, "m": 1_000_000}
 
 
@@ -46,5 +47,6 @@ def _implied(text: str) -> Iterator[int]:
         if value is None:
             running = 0
             continue
+        running = 0 if running > _LARGEST_SPOKEN else running
         running = max(running, 1) * value if value >= 100 else running + value
         yield from (value, running)

@@ -45,7 +45,7 @@ def closed_issues(lines: Iterable[bytes | None], tally: Tally) -> list[Issue]:
             record = {}
         if record.get("_type", "issue") != "issue":
             continue  # A memory is the store read back.
-        name, updated = _text(record, "id"), parse_moment(_text(record, "updated_at"))
+        name, updated = _text(record, "id"), parse_moment(record.get("updated_at"))
         if not name:
             tally.bad_lines.append(number)
         elif name not in latest or latest[name][0] <= updated:
@@ -67,7 +67,7 @@ def _issue(record: Json, size: int) -> Issue:
     ]
     details = [f"{key.replace('_', ' ').capitalize()}: {_text(record, key)}" for key in _TEXTS if _text(record, key)]
     details += [f"Comment: {_text(comment, 'text')}" for comment in _objects(record, "comments")]
-    closed = parse_moment(_text(record, "closed_at") or _text(record, "updated_at"))
+    closed = parse_moment(record.get("closed_at")) or parse_moment(record.get("updated_at"))
     return Issue(_text(record, "id"), closed, "\n".join(outcome), "\n".join(details), size)
 
 
