@@ -13,6 +13,7 @@ class Secret(NamedTuple):
 
 Rule = Callable[[str, int, int], Secret | None]
 
+_ENOUGH_TO_JUDGE = 1_000
 _KEY_BODY = r"(?:(?:\s|\\[nr])+(?:\d+[\t:→] ?|[+>#-] ?)?(?:[A-Za-z0-9+/=]{16,}|[\w-]+: \S[^\n]*))*"
 _PRIVATE_KEY = re.compile(
     r"-----BEGIN[ A-Z0-9]*PRIVATE KEY[ A-Z]*-----"
@@ -21,27 +22,32 @@ _PRIVATE_KEY = re.compile(
 )
 _KEY_END = re.compile(r"-----END[ A-Z0-9]*PRIVATE KEY")
 _KEY_LINE = re.compile(r"(?:\d+[\t:→] ?)?[A-Za-z0-9+/=]+")
-_URL_PASSWORD = re.compile(r"[^\s:/@\"']*:(?!\d+[/?#])([^\s\"'`]{1,200}?)@(?=[\w.\[\]${}-]+(?![\w@.-]))")
+_USER_ENDS = r"(?:(?<=\[REDACTED):[\w-]+\][^\s:/@\"']*)?(?<!\[REDACTED):"
+"""The colon before a password, which is not the one in a placeholder that stands for the user."""
+_URL_PASSWORD = re.compile(
+    rf"[^\s:/@\"']*{_USER_ENDS}(?!\d+[/?#])([^\s\"'`]{{1,200}}?)@(?=[\w.\[\]${{}}-]+(?![\w@.-]))"
+)
 _URL_TOKEN = re.compile(r"([A-Za-z0-9_-]{24,})@")
 _HEADER = re.compile(r"[\"']?\s*[:=]\s*[\"']?(?:(?i:bearer|basic|token|bot|apikey) +)?([\w.~+/=-]{8,})")
 _BEARER = re.compile(r" +([\w.~+/=-]{16,})")
 _COOKIE = re.compile(r"[\"']?: *[\"']?([\w.-]+=[^\s;\"']{8,}(?:; *[\w.-]+=[^\s;\"']+)*)")
 _QUOTED_OR_BARE = r"(?:\\?(?P<quote>[\"'`])(?P<quoted>[^\n]{1,400}?)\\?(?P=quote)|(?P<bare>[^\s\"'`]{1,400}))"
 _ASSIGNED = re.compile(
-    r"(?:[_-]?(?i:key|base|value|prod|live|\d))*(?:\\?[\"'\]]|\*\*)*"
-    rf"(?P<sign>[ \t]*(?::=|=>|=(?!=)|[:：](?!:))(?:\*\*)?[ \t]*|>(?=[^<\s]+</)){_QUOTED_OR_BARE}"
+    r"(?:[_-]?(?i:key|base|value|prod|live|\d)){0,64}(?:\\?[\"'\]]|\*\*)*"
+    rf"(?P<sign>[ \t]*(?::=|=>|=(?!=)|[:：](?!:))(?:\*\*)?[ \t]*|>(?=[^<\s]{{1,2000}}</)){_QUOTED_OR_BARE}"
 )
 _IN_PROSE = re.compile(
     r"(?:(?: (?:for|of|to|on|in)(?: \S{1,80}(?<!\.)){1,4}?)?"
     rf"(?P<verb>['’]s| is| was| ist| est| es| to| remains)(?: now| still| just| set to)?:?)? +{_QUOTED_OR_BARE}"
 )
-_USER_FLAG = re.compile(r"[^\n|;&]{0,400}?\s(?:-u|--user)[ =]?[\"']?[^\s:\"']+:([^\s\"']{3,})")
+_USER_FLAG = re.compile(rf"[^\n|;&]{{0,400}}?\s(?:-u|--user)[ =]?[\"']?[^\s:\"']+{_USER_ENDS}([^\s\"']{{3,}})")
 _PASSWORD_FLAG = re.compile(r"[^\n|;&]{0,400}?\s-p[\"']?([^\s\"']{4,})")
 _SPACED_PASSWORD_FLAG = re.compile(r"[^\n|;&]{0,400}?\s-[pa] ?[\"']?(?!\d{1,5}\b)([^\s\"']{4,})")
 
 _IN_A_CELL_OR_BLOCK = re.compile(r"\**(?: *\| *`?|: *[|>][-+]?[ \t]*\n[ \t]+|[是为] ?)([!-_a-{}~]{6,})")
 _MIGHT_BE_FOLLOWED = re.compile(
-    r"(?:[_-]?(?:[Kk]ey|KEY|[Bb]ase|BASE|[Vv]alue|VALUE|PROD|LIVE|prod|live|\d))*[\\\"'\]*]*[ \t]*[:=>：|是为]|['’]s "
+    r"(?:[_-]?(?:[Kk]ey|KEY|[Bb]ase|BASE|[Vv]alue|VALUE|PROD|LIVE|prod|live|\d)){0,64}"
+    r"[\\\"'\]*]*[ \t]*[:=>：|是为]|['’]s "
     r"| (?:(?:is|was|for|of|to|on|in|ist|est|es|remains)\b|[\"'`]|[^\s\d]*\d)"
 )
 """Trigger words are common in prose and code, and this turns most of them away in one step."""
@@ -54,6 +60,7 @@ _REFERENCE = re.compile(
     r"|^[~.]*/[a-z._-]+/|^\w+://"
 )
 _WORD = re.compile(r"(?:[^\W\d_][^\W\dA-Z_]*|[A-Z]+)(?:[-'’][^\W\d_]+)?[?!:]?")
+_FURTHER_WORD = re.compile(r" (?:\w|\[REDACTED:)")
 _NAME = re.compile(r"_*(?:[a-z]+(?:[_-][a-z]+)*|[A-Z]+(?:_[A-Z]+)*|[A-Za-z][a-z]+(?:[A-Z][a-z]+)*T?)\d{0,2}")
 _NOT_A_PASSWORD = re.compile(
     r"(?i:none|null|nil|true|false|str|string|bool|float|text|bytes|optional|password|secret|empty|blank|wrong|correct|"
@@ -71,8 +78,9 @@ _SECRET_KEY = re.compile(rf"(?i:{'|'.join(_KINDS_OF_KEY)})[ _-]?$|[A-Z0-9]_$")
 
 def _after(pattern: re.Pattern[str], kind: str, accept: Callable[[str], bool]) -> Rule:
     def rule(text: str, _: int, end: int) -> Secret | None:
-        match = pattern.match(text, end)
-        return Secret(*match.span(1), kind) if match and accept(match[1]) else None
+        opening = pattern.match(text, end, end + _ENOUGH_TO_JUDGE)
+        match = pattern.match(text, end) if opening and accept(opening[1]) else None
+        return Secret(*match.span(1), kind) if match else None
 
     return rule
 
@@ -185,7 +193,7 @@ def _is_passphrase(value: str) -> bool:
 
 def _goes_on(text: str, secret: Secret) -> bool:
     """Whether more words follow, as in "the password is too short"."""
-    return re.match(r" \w", text[secret.end : secret.end + 2]) is not None
+    return _FURTHER_WORD.match(text, secret.end) is not None
 
 
 def _any_of(*rules: Rule) -> Rule:

@@ -6,9 +6,11 @@ from functools import partial
 from dream.base.secret_contexts import Rule, Secret
 
 _ALNUM = r"[A-Za-z0-9]"
-_GENERATED = r"(?=[\w=+/.-]*\d)(?=[\w=+/.-]*[A-Za-z])"
+_GENERATED = r"(?=[\w=+/.-]{0,400}?\d)(?=[\w=+/.-]{0,400}?[A-Za-z])"
 """Letters and a digit ahead, which a name with the same prefix seldom has."""
 _DOTTED = r"(?:\.[\w=+/-]+)*"
+_JWT_HEADER = r"(?:(?![_=+/-]eyJ)[\w=+/-]){8,}"
+"""It stops where another could start, or a long run of them would be searched for a dot from each."""
 
 # kind: {prefixes: what follows one}. Lengths are lower bounds, since providers lengthen their tokens.
 _FORMATS = {
@@ -39,7 +41,7 @@ _FORMATS = {
     "sendgrid-key": {"SG.": r"[\w-]{16,}\.[\w-]{30,}"},
     "vault-token": {"hvs. hvb. hvr.": r"[\w-]{24,}"},
     "age-key": {"AGE-SECRET-KEY-1": r"[A-Z0-9]{50,}"},
-    "jwt": {"eyJ": rf"[\w=+/-]{{8,}}\.[\w=+/-]{{8,}}{_DOTTED}|eyJrIjoi[\w=+/]{{40,}}"},
+    "jwt": {"eyJ": rf"{_JWT_HEADER}\.[\w=+/-]{{8,}}{_DOTTED}|eyJrIjoi[\w=+/]{{40,}}"},
     "api-key": {
         "sk- gsk_ xai- pplx- r8_ ntn_ sbp_ dapi nfp_ pul- figd_ rubygems_ CLOJARS_ AKCp cmVmd shippo_live_ "
         "shippo_test_ dop_v1_ doo_v1_ dor_v1_ shpat_ shpss_ shpca_ shppa_ lin_api_ pnu_ rdme_ EZAK EZTK LTAI "

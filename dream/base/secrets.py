@@ -14,6 +14,8 @@ _TRIGGERS, _RULES = list(TOKEN_RULES | CONTEXT_RULES), list((TOKEN_RULES | CONTE
 _FINDER = Finder(_TRIGGERS)
 _TOO_COMMON_TO_SWEEP = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|\d{4}-\d\d-\d\d.*")
 _SHORTEST_SWEPT = 8
+_NEAR_THE_END = 100
+_LONGEST_PLACEHOLDER = 30
 
 
 class Redactor:
@@ -43,10 +45,14 @@ class Redactor:
         return self._notice(text, folded(text))
 
     def _notice(self, text: str, letters: bytes) -> list[Secret]:
-        found = []
+        found, covered = list[Secret](), dict[int, int]()
         for which, start, end in _FINDER.find(letters):
-            if secret := _RULES[which](text, start, end):
+            # Deep inside a secret, its own trigger would only find the same end again, at quadratic cost.
+            if found and start < covered.get(which, 0):
+                continue
+            if (secret := _RULES[which](text, start, end)) and not _names_a_placeholder(text, start):
                 found.append(secret)
+                covered[which] = secret.end - _NEAR_THE_END
         if not text.isascii():
             for word, rule in WIDE_TRIGGERS.items():
                 matches = re.finditer(word, text) if word in text else ()
@@ -102,6 +108,13 @@ class Redactor:
 
 def redact(text: str) -> str:
     return Redactor().clean(text)
+
+
+def _names_a_placeholder(text: str, trigger: int) -> bool:
+    """The "token" in `[REDACTED:token]: word` is dream's own, and says nothing of what follows."""
+    opening = text.rfind("[REDACTED:", max(0, trigger - _LONGEST_PLACEHOLDER), trigger)
+    placeholder = PLACEHOLDER.match(text, opening, opening + _LONGEST_PLACEHOLDER) if opening >= 0 else None
+    return placeholder is not None and trigger < placeholder.end()
 
 
 def _leftmost_longest(secret: Secret) -> tuple[int, int]:

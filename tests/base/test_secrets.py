@@ -27,6 +27,11 @@ PEM = "-----{} OPENSSH PRIVATE KEY-----"
         (PEM.format("BEGIN") + "\n{}\n[cut]", RANDOM * 2),
         ("{}\n" + PEM.format("END"), RANDOM * 2),
         ("postgres://app:{}@db/shop", "p@ss/w0rd"),
+        ("git clone https://{}@host/repo", RANDOM),
+        ("curl -u {} host", "ghp" + "_" + RANDOM),
+        ("https://[REDACTED:token]:{}@host", "hunter"),
+        ("password=Bearer {}", RANDOM),
+        ("api_key: {} = some-other-value7", RANDOM),
         ("redis://:{}@cache", "hunter"),
         ("Authorization: Basic {}", "dXNlcjpwYXNzd29yZDE="),
         ("curl -u me:{} host", "hunter2"),
@@ -74,3 +79,8 @@ def test_ordinary_text_stays(text):
 
 def test_a_bare_copy_is_swept_and_a_lookalike_in_another_script_is_not():
     assert redact("DB_PASSWORD=pässwörd-1, again pässwörd-1, not pésswérd-1").count("REDACTED") == 2
+
+
+def test_a_long_secret_goes_whole():
+    assert redact(f"Authorization: Basic {RANDOM * 100} next") == "Authorization: Basic [REDACTED:token] next"
+    assert redact(f"eyJ{RANDOM * 100}.eyJ{RANDOM}.{RANDOM} next") == "[REDACTED:jwt] next"
