@@ -43,14 +43,14 @@ def parse_front_matter(text: str) -> FrontMatter:
     if not text.lstrip().startswith("---"):
         return FrontMatter()
     spans: list[tuple[str, str, int, int]] = []
-    position, opened = 0, False
+    position, opened, has_usual_key = 0, False, False
     unclosed = FrontMatter()
     for line in split_lines(text):
         start, position = position, position + len(line)
         if line.rstrip() in ("---", "...") and opened:
             return _front_matter(text, spans, position) if spans else FrontMatter()
         if not line.strip():
-            if not unclosed.end and _USUAL_KEYS & {span[0] for span in spans}:
+            if not unclosed.end and has_usual_key:
                 unclosed = _front_matter(text, spans, start)
             continue
         if not opened:
@@ -63,6 +63,7 @@ def parse_front_matter(text: str) -> FrontMatter:
         wraps = bool(spans) and depth > len(spans[-1][1]) and spans[-1][2] < spans[-1][3]
         if match and not wraps:
             spans.append((match[2], match[1], start + match.end(), end))
+            has_usual_key |= match[2] in _USUAL_KEYS
         elif spans and (depth or line.startswith("- ")):
             spans[-1] = (*spans[-1][:3], end)
     return unclosed

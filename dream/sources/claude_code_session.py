@@ -16,7 +16,8 @@ _BOOKKEEPING = frozenset(
     cost-state ai-title custom-title agent-name pr-link tag""".split()
 )
 _INJECTED_TAGS = "system-reminder|ide_opened_file|ide_selection|ide_diagnostics|user-prompt-submit-hook"
-_INJECTED = re.compile(rf"^<({_INJECTED_TAGS})>.*?</\1>[ \t]*$\n?", re.S | re.M)
+_INJECTED = re.compile(rf"^<({_INJECTED_TAGS})>", re.M)
+_INJECTED_END = {tag: re.compile(rf"</{tag}>[ \t]*$\n?", re.M) for tag in _INJECTED_TAGS.split("|")}
 _NOISE = ("<local-command-", "[Request interrupted by user")
 _NOTICES = ("Stop hook feedback:", "Caveat: The messages below")
 _REFUSAL = re.compile(r"The user doesn't want to proceed with this tool use\.[^\n]*the user said:\s(.+)", re.S)
@@ -88,7 +89,7 @@ class Session:
         return turns
 
     def _from_text(self, record: Json, text: str) -> list[Turn]:
-        text = (_INJECTED.sub("", text) if "<" in text else text).strip()
+        text = (_without_injected(text) if "<" in text else text).strip()
         origin = (record.get("origin") or {}).get("kind")
         # What a text begins with only matters where the record does not say that a person typed it.
         opening = "" if origin == "human" and record.get("promptSource") == "typed" else text
@@ -159,6 +160,20 @@ def _reply(record: Json, call: Call, result: str) -> list[Turn]:
 
 def _joined(answer: object) -> str:
     return ", ".join(map(str, answer)) if isinstance(answer, list) else str(answer)
+
+
+def _without_injected(text: str) -> str:
+    """Only a span that fills its lines is the harness's. The owner may mention such a tag in a sentence."""
+    kept, at, unclosed = [], 0, set()
+    for opening in _INJECTED.finditer(text):
+        if opening.start() < at or opening[1] in unclosed:
+            continue
+        if closing := _INJECTED_END[opening[1]].search(text, opening.end()):
+            kept.append(text[at : opening.start()])
+            at = closing.end()
+        else:
+            unclosed.add(opening[1])
+    return "".join(kept) + text[at:]
 
 
 def _without_reminders(text: str) -> str:

@@ -50,8 +50,9 @@ def _saved(source: Source) -> str:
 
 def _parts(text: str) -> Iterator[str]:
     """A report is one turn; a huge one is several, cut between paragraphs."""
-    while len(text) > _LONGEST_TURN and (cut := text.find("\n\n", _LONGEST_TURN)) > 0:
-        yield text[: cut + 2]
-        text = text[cut + 2 :]
-    if text.strip():
-        yield text
+    start = 0
+    while (cut := text.find("\n\n", start + _LONGEST_TURN)) > 0:
+        yield text[start : cut + 2]
+        start = cut + 2
+    if text[start:].strip():
+        yield text[start:]

@@ -19,7 +19,7 @@ from dream.sources.text_markers import Marker, parse_marker, with_fencing
 LANE = "sessions"
 _SUFFIXES = (".txt", ".text", ".md", ".markdown", ".log", "")
 _NAMED_CALL = re.compile(r"[`*]*([\w.-]+)[`*]*[:\s]*(.*)", re.S)
-_KEYWORD = re.compile(r"""(\w+) ?[=:] ?(["'])(.*?)(?<!\\)\2""", re.S)
+_KEYWORD = re.compile(r"""\b(\w+) ?[=:] ?(["'])(.*?)(?<!\\)\2""", re.S)
 _FENCE_LINE = re.compile(r"^ {0,3}(?:`{3,}|~{3,})[\w-]*[ \t]*$\n?", re.M)
 _FAILED_NOTE = re.compile(r"error(?!\W*(?:false|no))|fail|exit\D{0,8}[1-9]", re.I)
 _FAILED_OUTPUT = re.compile(

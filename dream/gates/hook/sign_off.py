@@ -78,8 +78,8 @@ _WEAK_ENDINGS = ("done", "finished", "for now", " all", "everything")
 _CHORES = "thank thx cheers great good nice commit push recap summar save note tomorrow next".split()
 _REQUESTS = ("can ", "could ", "shall ", "lets ", "ready ", "time ")
 _CONDITIONS = ("if ", "when ", "whenever ", "once ", "until ", "unless ", "dont ", "do not ", "never ")
-_NOT_SAID = r"(?s)```.*?(?:```|\Z)|`[^`\n]*`|\"[^\"\n]*\"|“[^”\n]*”|(?m:^>[^\n]*)"
-_INJECTED = r"(?s)<(system-reminder|ide_\w+)>.*?</\1>"
+_NOT_SAID = r"(?s)```.*?(?:```|\Z)|`[^`\n]*`|\"[^\"\n]*\"|“[^“”\n]*”|(?m:^>[^\n]*)"
+_INJECTED = r"(?s)<(system-reminder|ide_\w+)>.*?(?:</\1>|\Z)"
 _CLAUSE_END = r"[,;:!\n()，。！、—–…]|(?<=\?)|\.(?!\w)| - | (?:and|then|so) "
 _MOST_CHARACTERS = 600
 _MOST_WORDS = 14
