@@ -41,9 +41,10 @@ def slug(directory: Path) -> str:
 
 def find(scope: Scope) -> Iterator[Source]:
     exact = {slug(checkout) for checkout in scope.checkouts}
-    prefixes = (*(name[:_SLUG_LIMIT] for name in exact), project_folder(scope.root).name)
+    # A file system may ignore case, and on Windows the drive letter comes in both.
+    prefixes = (*(name[:_SLUG_LIMIT].lower() for name in exact), project_folder(scope.root).name.lower())
     for folder in sorted((root() / "projects").glob("*")):
-        for path in sorted(folder.glob("*.jsonl")) if folder.name.startswith(prefixes) else ():
+        for path in sorted(folder.glob("*.jsonl")) if folder.name.lower().startswith(prefixes) else ():
             # Slugs are lossy, so the recorded directory decides.
             opening = first_record(path, lambda record: is_directory(record.get("cwd")))
             if scope.owns(opening.get("cwd")) or (not opening and folder.name in exact):

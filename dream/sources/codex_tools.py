@@ -21,10 +21,8 @@ def tool_turns(item: Json, folder: str) -> list[Turn] | None:
     failed = item.get("status") in ("failed", "declined") or bool(item.get("exit_code"))
     if kind == "CommandExecution":
         command, place = item["command"], str(item.get("cwd") or folder)
-        place = unquote(urlsplit(place).path) if place.startswith("file://") else place
-        call = Call(
-            "shell", "shell", command if isinstance(command, str) else command_line(list(map(str, command))), place
-        )
+        line = command if isinstance(command, str) else command_line(list(map(str, command)))
+        call = Call("shell", "shell", line, _path_in(place) if place.startswith("file://") else place)
         return [Turn("output", "", text_of(item.get("aggregated_output")), call=call, failed=failed)]
     if kind == "FileChange":
         return _edits(list(item["changes"]), folder, text_of(item.get("stderr")), failed)
@@ -67,6 +65,15 @@ class ModelCalls:
         elif running := _STILL_RUNNING.search(preamble):
             self._running[running[1]] = call
         return [Turn("output", "", text, call=call, failed=failed)]
+
+
+def _path_in(uri: str) -> str:
+    """Also as Windows writes one: `file:///C:/work` or `file://server/share`."""
+    parts = urlsplit(uri)
+    path = unquote(parts.path)
+    if parts.netloc not in ("", "localhost"):
+        return f"//{parts.netloc}{path}"
+    return path[1:] if re.match(r"/[A-Za-z]:(?:/|$)", path) else path
 
 
 def _unwrapped(output: str) -> tuple[str, str, bool]:

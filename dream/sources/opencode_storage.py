@@ -3,12 +3,14 @@
 The database also holds the user's credentials: it is never copied, and only its conversation tables are asked.
 """
 
+import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import NamedTuple
+from urllib.parse import quote
 
 from dream.sources.jsonl import Json, mapping, object_in
 from dream.sources.lines import LONGEST_LINE, opening_text
@@ -53,14 +55,20 @@ def open_database(path: Path) -> sqlite3.Connection:
     elif log.exists() and index.exists():
         options = "&readonly_shm=1"
     elif log.exists() and log.stat().st_size > _WAL_HEADER:
-        options = "&vfs=unix-none"
+        options = "&vfs=win32-none" if os.name == "nt" else "&vfs=unix-none"
     else:
         options = "&immutable=1"
-    database = sqlite3.connect(f"{path.as_uri()}?mode=ro{options}", uri=True)
+    database = sqlite3.connect(f"{uri_of(path)}?mode=ro{options}", uri=True)
     database.text_factory = lambda data: data.decode("utf-8", "replace")
     if "vfs" in options:
         database.execute("PRAGMA locking_mode = EXCLUSIVE")  # The log's index then stays in memory.
     return database
+
+
+def uri_of(path: PurePath) -> str:
+    """SQLite refuses a host in a URI, so a network share's goes into the path."""
+    name = quote(os.fsencode(path.as_posix()), safe="/:")
+    return f"file://{name}" if name.startswith("/") else f"file:///{name}"
 
 
 def sessions_in_database(path: Path) -> list[Session]:

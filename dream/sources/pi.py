@@ -21,7 +21,9 @@ _BOOKKEEPING = frozenset(
 
 
 def find(scope: Scope) -> Iterator[Source]:
-    names = {"--" + re.sub(r"[/\\:]", "-", str(checkout).removeprefix("/")) + "--" for checkout in scope.checkouts}
+    names = {
+        "--" + re.sub(r"[/\\:]", "-", checkout.as_posix().removeprefix("/")) + "--" for checkout in scope.checkouts
+    }
     seen = set()
     for folder in _session_folders(scope):
         for path in sorted([*folder.glob("*.jsonl"), *folder.glob("*/*.jsonl")]):

@@ -94,7 +94,7 @@ class Scope:
     def _holds(self, directory: Path) -> bool:
         known = {_comparable(checkout) for checkout in self.checkouts}
         for folder in (directory, *directory.parents):
-            if _comparable(folder) in known:
+            if _comparable(folder) in known or any(_is_other_spelling(folder, ours) for ours in self.checkouts):
                 return True
             if os.path.isdir(folder / ".git"):
                 return False  # Another repository, nested in ours.
@@ -115,7 +115,7 @@ def is_directory(recorded: object) -> TypeGuard[str]:
 
 
 def harness_home(variable: str, default: str) -> Path:
-    return Path(os.environ.get(variable) or Path.home() / default).expanduser()
+    return Path(os.path.expanduser(os.environ.get(variable) or Path.home() / default))
 
 
 def utf16_units(text: str) -> memoryview:
@@ -124,4 +124,16 @@ def utf16_units(text: str) -> memoryview:
 
 
 def _comparable(folder: Path) -> str:
-    return os.path.normcase(nfc(str(folder)))
+    name = nfc(str(folder))
+    # Windows marks a path that is to be taken literally, and a harness may record it so.
+    if name.startswith("\\\\?\\"):
+        name = "\\" + name[7:] if name.startswith("UNC\\", 4) else name[4:]
+    return os.path.normcase(name)
+
+
+def _is_other_spelling(folder: Path, checkout: Path) -> bool:
+    """Whether case matters is up to the file system, as on macOS, so it is asked."""
+    try:
+        return _comparable(folder).lower() == _comparable(checkout).lower() and folder.samefile(checkout)
+    except OSError:
+        return False
