@@ -79,7 +79,8 @@ _CHORES = "thank thx cheers great good nice commit push recap summar save note t
 _REQUESTS = ("can ", "could ", "shall ", "lets ", "ready ", "time ")
 _CONDITIONS = ("if ", "when ", "whenever ", "once ", "until ", "unless ", "dont ", "do not ", "never ")
 _NOT_SAID = r"(?s)```.*?(?:```|\Z)|`[^`\n]*`|\"[^\"\n]*\"|“[^“”\n]*”|(?m:^>[^\n]*)"
-_INJECTED = r"(?s)<(system-reminder|ide_\w+)>.*?(?:</\1>|\Z)"
+_INJECTED_END = r"</(system-reminder|ide_\w+)>"
+_MOST_KINDS_OF_TAG = 10
 _CLAUSE_END = r"[,;:!\n()，。！、—–…]|(?<=\?)|\.(?!\w)| - | (?:and|then|so) "
 _MOST_CHARACTERS = 600
 _MOST_WORDS = 14
@@ -103,7 +104,7 @@ def _clauses(text: str) -> list[str]:
         name = text.partition("<command-name>")[2].partition("<")[0].rpartition(":")[2]
         text = f"{name}\n{text.partition('<command-args>')[2].partition('</command-args>')[0]}"
     if "</" in text:
-        text = re.sub(_INJECTED, "", text)
+        text = _without_injected(text)
     if any(mark in text for mark in '`"“>'):
         text = re.sub(_NOT_SAID, " _ ", text)
     first, *rest = text.replace("\r", "").strip().split("\n\n")
@@ -113,6 +114,14 @@ def _clauses(text: str) -> list[str]:
     is_question = (part.endswith("?") and not any(words in part for words in _REQUESTS) for part in parts)
     clauses = (" ".join(re.findall(r"\w+", part)) + "?" * asks for part, asks in zip(parts, is_question, strict=True))
     return [clause for clause in clauses if clause.strip("?")]
+
+
+def _without_injected(text: str) -> str:
+    for tag in list(dict.fromkeys(re.findall(_INJECTED_END, text)))[:_MOST_KINDS_OF_TAG]:
+        # An opening after the last closing would search all the rest in vain.
+        head, closing, tail = text.rpartition(f"</{tag}>")
+        text = re.sub(f"(?s)<{tag}>.*?</{tag}>", "", head + closing) + tail
+    return text
 
 
 def _is_phrase(clause: str) -> bool:
