@@ -31,7 +31,7 @@ PEM = "-----{} OPENSSH PRIVATE KEY-----"
         ("curl -u {} host", "ghp" + "_" + RANDOM),
         ("https://[REDACTED:token]:{}@host", "hunter"),
         ("password=Bearer {}", RANDOM),
-        ("api_key: {} = some-other-value7", RANDOM),
+        ("api_key: {} = x9Kq2mZ7v", RANDOM),
         ("redis://:{}@cache", "hunter"),
         ("Authorization: Basic {}", "dXNlcjpwYXNzd29yZDE="),
         ("curl -u me:{} host", "hunter2"),

@@ -1,20 +1,5 @@
-"""What must hold for any input, and seeded generators of awkward ones.
+"""The Markdown index, and changes replayed onto a store."""
 
-For a long run: python -m tests.fuzz.properties SECONDS
-"""
-
-import random
-import sys
-import tempfile
-import time
-from pathlib import Path
-
-from dream.base import dates
-from dream.base.frontmatter import parse_front_matter
-from dream.base.secrets import redact
-from dream.base.sentences import sentence_spans
-from dream.base.text import decode, printable, split_lines
-from dream.base.words import specifics, terms
 from dream.data.changes import Change, Edit
 from dream.organize.fit import fit_index
 from dream.organize.mend import index_repairs
@@ -27,30 +12,10 @@ from dream.store.note import note_of
 from dream.store.patches import revert
 from dream.store.replay import replay
 from dream.store.size import Budget
+from tests.fuzz.damage import noise
 
 NAMES = ["a", "b", "c", "d e", "sub/f", "é", "gone", "MEMORY-x", "closed/a"]
 MARKS = ["- ", "* ", "1. ", "  - ", "> - ", "| ", "## ", "# ", "", "  ", "- [x] ", "- **Label:** "]
-NOISE = [
-    *"[ ] ( ) ` `` ``` <!-- --> | · , ; — : \\ < > * _ # ! \" ' % ---".split(),
-    *"\t \r \r\n \n \n\n é 部 \ud800 \x00 \x1b[1m".split(" "),
-    *[
-        "word",
-        " and ",
-        ". ",
-        "password=",
-        "token: ",
-        "://",
-        "2026-02-30",
-        "31.12.2026",
-        "next Monday",
-        "9" * 30,
-        "key: ",
-    ],
-]
-
-
-def noise(rng, most):
-    return "".join(rng.choices(NOISE, k=rng.randint(0, most)))
 
 
 def link(rng):
@@ -72,17 +37,6 @@ def index_text(rng):
 
     lines = [line() for _ in range(rng.randint(0, 14))] + ["[ref]: b.md"] * rng.randint(0, 1)
     return rng.choice(["\n", "\r\n"]).join(lines) + rng.choice(["", "\n"])
-
-
-def parsers_take_any_text(rng, _):
-    text = noise(rng, 30)
-    assert "".join(split_lines(text)) == text and printable(printable(text)) == printable(text)
-    assert all(0 <= start < end <= len(text) for start, end in sentence_spans(text))
-    assert parse_front_matter(f"---\n{text}\n---\n").end <= len(text) + 9
-    terms(text), specifics(text), redact(text), dates.parse_moment(text), dates.make_absolute(text, "2026-03-02", text)
-    data = rng.choice([b"", b"\xef\xbb\xbf"]) + rng.randbytes(rng.randint(0, 12)).lstrip(b"\xff\xfe")
-    decoded, encoding = decode(data)
-    assert encoding.encode(decoded) == data
 
 
 def any_subset_of_changes_is_sound_and_can_be_taken_back(rng, folder):
@@ -131,18 +85,4 @@ def any_subset_of_changes_is_sound_and_can_be_taken_back(rng, folder):
         assert all(sorted(draft.text(path).split()) == sorted(expected.text(path).split()) for path in draft.paths())
 
 
-PROPERTIES = (parsers_take_any_text, any_subset_of_changes_is_sound_and_can_be_taken_back)
-
-if __name__ == "__main__":
-    deadline, seed, failures = time.monotonic() + float(sys.argv[1]), 1_000, 0
-    with tempfile.TemporaryDirectory() as scratch:
-        while time.monotonic() < deadline:
-            seed += 1
-            for check in PROPERTIES:
-                try:
-                    check(random.Random(seed), Path(scratch))
-                except Exception as error:
-                    failures += 1
-                    print(f"{check.__name__}, seed {seed}: {error!r}")
-    print(f"{seed - 1_000} seeds, {failures} failures")
-    sys.exit(bool(failures))
+PROPERTIES = {any_subset_of_changes_is_sound_and_can_be_taken_back: 80}

@@ -1,0 +1,56 @@
+"""A model's repairs of its refused operations, in any shape."""
+
+import json
+from types import SimpleNamespace
+
+from dream.analyze.briefing import Briefing
+from dream.analyze.repair import mended, repair_request
+from dream.base.records import plain
+from dream.base.secrets import Redactor
+from dream.data.answers import ACTIONS, Operation, Quote, Repairs, parse_answer
+from dream.data.changes import Edit
+from dream.data.turns import Passage
+from dream.proof.context import Context
+from dream.proof.judge import judge
+from dream.proof.quotes import QuoteBook
+from dream.proof.repository import Repository
+from dream.store.folder import Store
+from tests.fuzz.damage import as_json, noise, reshaped
+from tests.support.world import write
+
+_ROOM = SimpleNamespace(source=10_000, files=10_000, whole_store=10_000, related_notes=10_000)
+_SAID = "The dev server now listens on port 8123."
+
+
+def a_repair_never_costs_a_sound_change(rng, folder):
+    write(folder / "MEMORY.md", "- [Port](port.md) — the dev server's port\n")
+    write(folder / "port.md", "---\nname: port\ndate: 2026-01-01\n---\n\nThe dev server listens on port 80.\n")
+    context = Context(Store.open(folder), Repository(folder), Redactor())
+    briefing = Briefing(context, SimpleNamespace(render=lambda _, **parts: str(parts)), _ROOM)
+    book = QuoteBook("unit", [Passage("owner", "2026-03-02", _SAID, number=1)])
+
+    def scrubbed(answer, kind):
+        return parse_answer(context.scrubbed(parse_answer(json.loads(as_json(rng, answer)), kind)), kind)
+
+    refused = plain(_update("never said")) | {
+        "action": rng.choice(ACTIONS),
+        rng.choice(["note", "body"]): noise(rng, 4),
+    }
+    verdicts = [judge(operation, book, context) for operation in (_update(_SAID), scrubbed(refused, Operation))]
+    assert verdicts[0].change and verdicts[1].objection
+    assert "number: 2" in repair_request("unit", "", verdicts, book, briefing).prompt
+    answer = {"repairs": [{"number": rng.randint(-1, 3), "operation": plain(_update(_SAID))} for _ in range(2)]}
+    try:
+        repairs = scrubbed(reshaped(rng, answer), Repairs)
+    except (ValueError, RecursionError):
+        return  # An answer of the wrong shape is asked for again.
+    first, second = mended(verdicts, repairs, book, briefing)
+    assert first is verdicts[0] and (second.change or second.objection)
+
+
+def _update(quote):
+    edit = Edit("The dev server listens on port 80.", "The dev server listens on port 8123.")
+    return Operation("update", "port.md", "It moved.", edits=[edit], quotes=[Quote(quote, 1)])
+
+
+PROPERTIES = {a_repair_never_costs_a_sound_change: 20}
