@@ -9,7 +9,7 @@ from dream.base.frontmatter import parse_front_matter
 from dream.base.git import ask_git, literal
 from dream.base.text import decode, digest, with_newlines
 from dream.data.turns import Turn
-from dream.sources.lines import LONGEST_LINE, SourceRefused
+from dream.sources.lines import LONGEST_LINE
 from dream.sources.protocol import Scope, Source, SourceRefused, Tally
 
 LANE = "runs"

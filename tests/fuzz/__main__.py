@@ -32,7 +32,7 @@ def run(check, seconds, first):
 
 def main(seconds, name="", first=1_000):
     checks = [check for check in PROPERTIES if name in f"{check.__module__}.{check.__name__}"]
-    return not checks or any([run(check, float(seconds) / len(checks), int(first)) for check in checks])
+    return not checks or sum(run(check, float(seconds) / len(checks), int(first)) for check in checks) > 0
 
 
 if __name__ == "__main__":

@@ -158,7 +158,7 @@ def _marks(whose, content):
 
 
 PROPERTIES = {
-    a_damaged_record_costs_only_itself: 80,
+    a_damaged_record_costs_only_itself: 60,
     repeated_or_misplaced_records_lose_no_prompt: 15,
     a_log_saved_another_way_reads_the_same: 25,
     a_damaged_frame_costs_only_itself: 15,

@@ -85,4 +85,4 @@ def any_subset_of_changes_is_sound_and_can_be_taken_back(rng, folder):
         assert all(sorted(draft.text(path).split()) == sorted(expected.text(path).split()) for path in draft.paths())
 
 
-PROPERTIES = {any_subset_of_changes_is_sound_and_can_be_taken_back: 80}
+PROPERTIES = {any_subset_of_changes_is_sound_and_can_be_taken_back: 60}
