@@ -69,7 +69,7 @@ def _turns(session: storage.Session, rows: Iterator[storage.Row], tally: Tally) 
     count, is_undone = 0, False
     for number, row in enumerate(rows, 1):
         tally.bytes += row.size
-        is_undone = is_undone or row.id == session.undone_from
+        is_undone = is_undone or (bool(row.id) and row.id == session.undone_from)
         try:
             if row.is_message:
                 message = {}  # Should this fail, its parts must not pass as the last speaker's.

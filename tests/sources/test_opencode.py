@@ -109,3 +109,10 @@ def test_a_damaged_session_file_is_reported_if_it_lies_among_the_projects(world)
         write(folder / name, '{"direc')
     manifest, _ = world.export()
     assert [source["key"] for source in manifest["sources"] if "is damaged" in str(source)] == ["opencode:torn"]
+
+
+def test_a_row_without_an_id_is_not_where_a_revert_began(world):
+    with database(world.home / FOLDER / "opencode.db") as connection:
+        session(connection, "a", world.project, [("user", "one"), ("user", "two")])
+        connection.execute("UPDATE part SET id = '' WHERE id = 'a-9-0'")
+    assert said_by(world.export()[1], "owner") == ["one", "two"]
