@@ -45,7 +45,8 @@ class Redactor:
         return self._notice(text, folded(text))
 
     def _notice(self, text: str, letters: bytes) -> list[Secret]:
-        found, covered = list[Secret](), dict[int, int]()
+        found: list[Secret] = []
+        covered: dict[int, int] = {}
         for which, start, end in _FINDER.find(letters):
             # Deep inside a secret, its own trigger would only find the same end again, at quadratic cost.
             if found and start < covered.get(which, 0):
