@@ -5,7 +5,7 @@ from os import PathLike
 from pathlib import Path
 
 from dream.base.errors import DreamError
-from dream.base.files import resolved
+from dream.base.paths import resolved
 from dream.gates import check_facts as facts_gate
 from dream.gates import check_index as index_gate
 from dream.gates import verify as coverage_gate

@@ -11,7 +11,7 @@ from dream.analyze.estimate import Estimate
 from dream.analyze.room import Room
 from dream.analyze.session import Session
 from dream.base.console import Console
-from dream.base.files import resolved
+from dream.base.paths import resolved
 from dream.data.manifest import ExportOptions
 from dream.export.export import export
 from dream.organize.organize import organize

@@ -6,9 +6,10 @@ from pathlib import Path
 from jinja2 import DictLoader, StrictUndefined
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
+from dream.base.encodings import decode
 from dream.base.errors import DreamError
-from dream.base.files import bundled, is_within
-from dream.base.text import decode, digest, printable
+from dream.base.paths import bundled, is_within
+from dream.base.text import digest, printable
 
 PROJECT_PROMPTS = ".dream/prompts"
 

@@ -10,11 +10,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dream.base.console import Console
+from dream.base.encodings import Encoding, decode
 from dream.base.errors import DreamError
-from dream.base.files import is_within, mode_of, resolved
+from dream.base.fences import Fences, has_open_fence
+from dream.base.files import mode_of
+from dream.base.paths import is_within, resolved
 from dream.base.secrets import Redactor
-from dream.base.sentences import FENCE, closes_fence, has_open_fence
-from dream.base.text import Encoding, decode, newline_of, split_lines, with_newlines
+from dream.base.text import newline_of, split_lines, with_newlines
 from dream.data.ledger import FileState, Write
 from dream.store.diffs import text_diff
 from dream.store.links import mask_comments
@@ -118,16 +120,11 @@ def _without_item(text: str, item: str) -> str | None:
 
 def _headings(lines: list[str]) -> tuple[list[int], bool]:
     """Where the headings are, and whether a comment is left open."""
-    found, fence, in_comment = [], "", False
+    found, fences, in_comment = [], Fences(), False
     for at, line in enumerate(lines):
-        if fence:
-            fence = "" if closes_fence(line, fence) else fence
-            continue
-        line, in_comment = mask_comments(line, in_comment)
-        if opening := FENCE.match(line):
-            fence = opening[1]
-        elif re.match(r"#{1,6}\s", line):
-            found.append(at)
+        if in_comment or not fences.holds(line):
+            line, in_comment = mask_comments(line, in_comment)
+            found += [at] if re.match(r"#{1,6}\s", line) else []
     return found, in_comment
 
 

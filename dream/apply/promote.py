@@ -12,9 +12,9 @@ from dream.ask.past import export_past, turns_of
 from dream.base.console import Console
 from dream.base.dates import now
 from dream.base.errors import DreamError
-from dream.base.files import resolved
+from dream.base.fences import has_open_fence
+from dream.base.paths import resolved
 from dream.base.secrets import PLACEHOLDER, Redactor
-from dream.base.sentences import has_open_fence
 from dream.base.text import count, printable, with_newlines
 from dream.base.words import missing_specifics, share_in
 from dream.data.changes import Change

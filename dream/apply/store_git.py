@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from dream.base.errors import DreamError
-from dream.base.files import is_within, resolved
 from dream.base.git import ask_git, git_root, literal, run_git
+from dream.base.paths import is_within, resolved
 from dream.base.text import count, one_line
 from dream.data.changes import RULE_TYPES, Change
 from dream.store.layout import INDEX

@@ -3,12 +3,13 @@
 from dream.apply.docket import find_ids
 from dream.apply.instruction_file import taking_back
 from dream.base.console import Console
-from dream.base.dates import now
+from dream.base.dates import now, to_the_minute
+from dream.base.encodings import decode
 from dream.base.errors import DreamError
 from dream.base.files import remove_empty_folders
 from dream.base.secrets import Redactor
 from dream.base.shell import quoted
-from dream.base.text import count, decode, nfc
+from dream.base.text import count, nfc
 from dream.data.changes import BY_DAY, Change
 from dream.data.ledger import Event, Write
 from dream.store.conflict import Conflict
@@ -39,7 +40,7 @@ def undo_last(workspace: Workspace, console: Console, force: bool = False) -> Wr
     draft, contents = _as_before(workspace, store, last, force, console)
     outside = taking_back(workspace, last, console, force)
     console.show_diff(unified_diff(store, draft, Redactor(workspace.settings.redact)))
-    console.require_yes(f"Take back the {last.action} of {last.time[:16].replace('T', ' ')} UTC ({_extent(last)})?")
+    console.require_yes(f"Take back the {last.action} of {to_the_minute(last.time)} UTC ({_extent(last)})?")
     write = Write(0, now(), "undo", undoes=last.number)
     write.events = [
         Event("applied" if event.decision == "undone" else "returned", event.change) for event in last.events

@@ -5,7 +5,7 @@ import posixpath
 from dataclasses import dataclass
 
 from dream.base.errors import DreamError
-from dream.base.files import is_within, resolved
+from dream.base.paths import is_within, resolved
 from dream.base.text import nfc
 from dream.data.changes import Change
 from dream.store.layout import SHELF

@@ -8,7 +8,7 @@ from typing import Any
 import orjson
 
 from dream.base.errors import DreamError
-from dream.base.files import resolved
+from dream.base.paths import resolved
 from dream.base.secrets import redact
 from dream.base.text import one_line, printable
 

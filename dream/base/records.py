@@ -7,9 +7,9 @@ from typing import Any, ClassVar, Protocol, TypeVar
 import msgspec
 import orjson
 
+from dream.base.encodings import decode
 from dream.base.errors import DreamError
 from dream.base.files import write_private
-from dream.base.text import decode
 
 
 class Record(Protocol):
@@ -57,16 +57,20 @@ def load(path: Path, kind: type[R], hint: str) -> R:
         version = content.get("version") if isinstance(content, dict) else None
         if not isinstance(version, int):
             raise DreamError(f"{path} is damaged: it has no format version.", hint)
-        if version > kind.VERSION:
-            raise DreamError(
-                f"{path} is in format {version}; this dream reads up to {kind.VERSION}.",
-                "Upgrade dream to the release that wrote it.",
-            )
+        require_readable(str(path), version, kind)
         return msgspec.convert(content, kind)
     except FileNotFoundError:
         raise DreamError(f"{path} is missing.", hint) from None
     except (orjson.JSONDecodeError, msgspec.ValidationError) as error:
         raise DreamError(f"{path} is damaged: {error}.", hint) from None
+
+
+def require_readable(name: str, version: int, kind: type[Record]) -> None:
+    if version > kind.VERSION:
+        raise DreamError(
+            f"{name} is in format {version}; this dream reads up to {kind.VERSION}.",
+            "Upgrade dream to the release that wrote it.",
+        )
 
 
 def _without_stray_bytes(text: str) -> str:

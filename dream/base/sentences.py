@@ -2,19 +2,14 @@
 
 import re
 
+from dream.base.fences import Fences
 from dream.base.text import split_lines
 
-FENCE = re.compile(r"[ \t>]*(`{3,}(?=[^`]*$)|~{3,})")
 _MARKER = re.compile(r"[ \t>]*(?:(?:[-*+•]|\d+[.)]|#{1,6})[ \t]+(?:\[[ xX]\][ \t]+)?)?")
 _OWN_LINE = re.compile(r"[ \t>]*(?:[-*+•][ \t]|\d+[.)][ \t]|#{1,6}[ \t]|\||\*\*[^*]+(?::\*\*|\*\*:))")
 _STOP = re.compile(r"`[^`]*`|\b(?:e\.g|i\.e|etc|vs|approx)\.|(?P<stop>[.!?][\"'”’)*_]*(?=\s)|[。！？])")
 
 Span = tuple[int, int]
-
-
-def closes_fence(line: str, opening: str) -> bool:
-    mark = line.strip(" \t>\r\n")
-    return len(mark) >= len(opening) and set(mark) == {opening[0]}
 
 
 def sentence_spans(text: str) -> list[Span]:
@@ -33,27 +28,15 @@ def sentences(text: str) -> list[str]:
     return [text[start:end] for start, end in sentence_spans(text)]
 
 
-def has_open_fence(text: str) -> bool:
-    fence = ""
-    for line in split_lines(text):
-        if fence:
-            fence = "" if closes_fence(line, fence) else fence
-        elif opening := FENCE.match(line):
-            fence = opening[1]
-    return bool(fence)
-
-
 def _blocks(text: str) -> list[Span]:
     blocks: list[Span] = []
-    position, fence, can_wrap = 0, "", False
+    position, fences, can_wrap = 0, Fences(), False
     for line in split_lines(text):
         start, position = position, position + len(line)
-        if fence and closes_fence(line, fence):
-            fence = ""
-        elif fence:
-            blocks.append((start, position))
-        elif opening := FENCE.match(line):
-            fence, can_wrap = opening[1], False
+        was_open = fences.opening
+        if fences.holds(line):
+            blocks += [(start, position)] if was_open and fences.opening else []
+            can_wrap = False
         elif not line.strip():
             can_wrap = False
         elif can_wrap and not _OWN_LINE.match(line):

@@ -1,48 +1,15 @@
-"""Text as people save it, read so that it can be written back unchanged."""
+"""Small steps on text: its lines, its control characters, and its short forms."""
 
-import codecs
 import hashlib
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
 
-_MARKS = ((codecs.BOM_UTF8, "utf-8"), (codecs.BOM_UTF16_LE, "utf-16-le"), (codecs.BOM_UTF16_BE, "utf-16-be"))
 _PLAIN_ASCII = b"\t\n" + bytes(range(32, 127))
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _LINE_END = re.compile(r"\r\n|\r|\n")
 _ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-
-
-@dataclass(frozen=True)
-class Encoding:
-    codec: str = "utf-8"
-    mark: bytes = b""
-
-    def encode(self, text: str) -> bytes:
-        errors = "surrogatepass" if self.codec.startswith("utf-16") else "surrogateescape"
-        try:
-            return self.mark + text.encode(self.codec, errors)
-        except UnicodeEncodeError:
-            # Windows-1252 cannot hold the new text; changing the encoding loses nothing.
-            return text.encode("utf-8", "surrogateescape")
-
-
-def decode(data: bytes) -> tuple[str, Encoding]:
-    """Decode by byte-order mark, else as UTF-8, else as Windows-1252. Stray bytes survive a rewrite."""
-    for mark, codec in _MARKS:
-        if data.startswith(mark):
-            errors = "surrogateescape" if codec == "utf-8" else "surrogatepass"
-            try:
-                return data[len(mark) :].decode(codec, errors), Encoding(codec, mark)
-            except UnicodeDecodeError:
-                return data[len(mark) :].decode(codec, "replace"), Encoding(codec, mark)
-    try:
-        return data.decode("utf-8"), Encoding()
-    except UnicodeDecodeError:
-        codec = "cp1252" if data.decode("utf-8", "ignore").isascii() else "utf-8"
-        return data.decode(codec, "surrogateescape"), Encoding(codec)
 
 
 def split_lines(text: str) -> list[str]:

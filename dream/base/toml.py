@@ -4,7 +4,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from dream.base.text import decode, with_newlines
+from dream.base.encodings import decode
+from dream.base.text import with_newlines
 
 if sys.version_info >= (3, 11):
     import tomllib

@@ -66,7 +66,7 @@ def check_facts(**given: Any) -> int:
 @options.place
 def verify(folder: Path, as_json: bool, project: Path | None, store: Path | None) -> int:
     """Check that every source of RUN has an answer worth reading."""
-    from dream.base.files import resolved
+    from dream.base.paths import resolved
     from dream.gates.verify import verify
     from dream.workspace.run import Run
 

@@ -58,7 +58,7 @@ def remember(
 
     A TEXT of - is read from standard input. Put -- before one that begins with a dash.
     """
-    from dream.base.text import decode
+    from dream.base.encodings import decode
     from dream.daily.authors import author_of_command
     from dream.daily.remember import remember
 

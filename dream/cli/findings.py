@@ -5,8 +5,8 @@ from pathlib import Path
 
 import orjson
 
-from dream.base.files import resolved
 from dream.base.git import git_root
+from dream.base.paths import resolved
 from dream.base.secrets import Redactor
 from dream.base.text import count, printable
 from dream.cli.terminal import show, show_encoded_json

@@ -7,8 +7,8 @@ from pathlib import Path
 import click
 
 from dream.base.errors import DreamError
-from dream.base.files import resolved
 from dream.base.git import git_root
+from dream.base.paths import resolved
 from dream.base.secrets import Redactor
 from dream.base.shell import quoted
 from dream.base.text import count

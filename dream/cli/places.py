@@ -52,7 +52,7 @@ def _choose_workspace(project: Path | None, store: Path | None) -> "Workspace":
 
 
 def find_run(folder: Path, project: Path | None, store: Path | None) -> "tuple[Workspace, Run]":
-    from dream.base.files import resolved
+    from dream.base.paths import resolved
     from dream.workspace.run import Run
 
     run = Run(resolved(folder))

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from dream.base.dates import to_the_minute
 from dream.base.text import count
 from dream.cli import options, places
 from dream.cli.terminal import show, show_json
@@ -32,7 +33,7 @@ def status(backend: str, as_json: bool, project: Path | None, store: Path | None
         "none; `dream hook install` has your agent ask when a dream is due"
     ]
     if error := found.hook_error:
-        when = error["time"][:16].replace("T", " ")
+        when = to_the_minute(error["time"])
         hooks.append(f"last error, {when} UTC in {error['directory']}: {error['message']}")
     rows = [
         ("Project", found.project + ("" if found.has_git else " (not a git repository)")),

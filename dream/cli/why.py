@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from dream.base.dates import to_the_minute
 from dream.base.text import one_line
 from dream.cli import options, places
 from dream.cli.terminal import show, show_json, show_wrapped
@@ -32,7 +33,7 @@ def why(note: str, as_json: bool, project: Path | None, store: Path | None) -> N
     for step in account.steps:
         change = step.change
         show(
-            f"\n{step.time[:16].replace('T', ' ') or 'now':<16}  {step.decision:<8}  {change.id}  {change.summary()}",
+            f"\n{to_the_minute(step.time) or 'now':<16}  {step.decision:<8}  {change.id}  {change.summary()}",
             bold=True,
         )
         if change.id in told:

@@ -4,11 +4,12 @@ import unicodedata
 
 from dream.base.errors import DreamError
 from dream.base.text import digest, nfc, printable
-from dream.daily.memories import Memory, plain_key, type_in
+from dream.daily.memories import Memory, plain_key
 from dream.store.folder import Store
+from dream.store.keys import LONGEST_KEY, type_in
 from dream.store.layout import is_fit_for_a_note
 
-_WORDS, _DERIVED_LENGTH, _LONGEST = 8, 60, 245
+_WORDS, _DERIVED_LENGTH = 8, 60
 _LONGEST_STEM_BYTES = 200
 
 
@@ -26,9 +27,9 @@ def has_typed_keys(memories: list[Memory]) -> bool:
 
 def checked_key(given: str) -> str:
     key = plain_key(given)
-    if not key or len(key) > _LONGEST or printable(given) != given or "\n" in given:
+    if not key or len(key) > LONGEST_KEY or printable(given) != given or "\n" in given:
         raise DreamError(
-            f"A key is one line of 1 to {_LONGEST} printable characters. Nothing was written.",
+            f"A key is one line of 1 to {LONGEST_KEY} printable characters. Nothing was written.",
             "Give another key, or none to have one made from the text.",
         )
     return key

@@ -7,11 +7,9 @@ from typing import NamedTuple
 from dream.base.text import nfc, one_line
 from dream.daily.skim import skim
 from dream.store.folder import Store
+from dream.store.keys import KEY_TYPES, type_in
 from dream.store.layout import DROPPED_LINES, SHELF
 from dream.store.note import Note, parse_note
-
-TYPES = ("feedback", "user", "project", "reference", "general")
-"""In the order of a briefing."""
 
 
 class Memory(NamedTuple):
@@ -26,12 +24,6 @@ class Memory(NamedTuple):
     @property
     def note(self) -> Note:
         return parse_note(self.path, self.source)
-
-
-def type_in(key: str) -> str:
-    """Gas Town writes `TYPE.SLUG`."""
-    prefix, dot, _ = key.partition(".")
-    return prefix if dot and prefix in TYPES else ""
 
 
 def memories_of(store: Store) -> list[Memory]:
@@ -81,4 +73,4 @@ def _memory(path: str, source: str) -> Memory:
     key, description = fields.get("name") or posixpath.basename(path)[:-3], fields.get("description", "")
     kind = fields.get("type", "").lower() or parse_note(path, source).type or type_in(key)
     text = live.lstrip("\n").rstrip() or description
-    return Memory(key, text, kind if kind in TYPES else "general", description, path, source)
+    return Memory(key, text, kind if kind in KEY_TYPES else "general", description, path, source)

@@ -8,10 +8,11 @@ from dream.base.errors import DreamError
 from dream.base.secrets import Redactor
 from dream.base.text import count, one_line
 from dream.daily.lookup import select
-from dream.daily.memories import TYPES, Memory
+from dream.daily.memories import Memory
 from dream.daily.reply import Reply
 from dream.daily.vouching import owners_rules
 from dream.data.changes import RULE_TYPES
+from dream.store.keys import KEY_TYPES
 from dream.workspace.workspace import Workspace
 
 LIMIT = 10_000
@@ -58,7 +59,7 @@ def prime(workspace: Workspace, query: str = "", program: str = "dream", options
     except (DreamError, OSError) as error:
         owners, notices = set(), [f"No rule is marked as the owner's, since dream's log cannot be read: {error}"]
     if not query.strip():
-        memories.sort(key=lambda memory: (TYPES.index(memory.type), memory.key not in owners))
+        memories.sort(key=lambda memory: (KEY_TYPES.index(memory.type), memory.key not in owners))
     redactor = Redactor(workspace.settings.redact)
     entries = [_Entry(memory, memory.key in owners, redactor) for memory in memories]
     commands = {name: f"`{program} {name}{options}`" for name in ("recall KEY", "memories QUERY", "remember TEXT")}
@@ -67,7 +68,7 @@ def prime(workspace: Workspace, query: str = "", program: str = "dream", options
     shown = list(zip(entries, lines, strict=False))
     shortened, left_out = [entry.memory for entry, line in shown if line != entry.whole], memories[len(lines) :]
     text = head
-    for name in TYPES:
+    for name in KEY_TYPES:
         if group := "".join(line for entry, line in shown if entry.memory.type == name):
             text += f"\n## {name.capitalize()}\n{group}"
     text = (text + _omissions(shortened, left_out, commands)).rstrip()
@@ -108,7 +109,7 @@ def _omissions(shortened: list[Memory], left_out: list[Memory], commands: dict[s
     text = ""
     if left_out:
         by_type = Counter(memory.type for memory in left_out)
-        amounts = ", ".join(f"{by_type[name]:,} {name}" for name in TYPES if by_type[name])
+        amounts = ", ".join(f"{by_type[name]:,} {name}" for name in KEY_TYPES if by_type[name])
         text += f"\nLeft out for lack of room: {len(left_out):,} ({amounts}). {commands['memories QUERY']} finds them."
     if shortened or left_out:
         text += f"\nShortened, and ending in “…”: {len(shortened):,}. " if shortened else " "

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from dream.base.dates import now
+from dream.base.encodings import decode
 from dream.base.git import ask_git, git_root, literal
 from dream.base.secrets import Redactor
-from dream.base.text import count, decode, digest, nfc
+from dream.base.text import count, digest, nfc
 from dream.daily.authors import Author
 from dream.daily.forget import not_found
 from dream.daily.leak import Leak

@@ -4,14 +4,14 @@ from collections.abc import Callable, Iterator
 
 from dream.base.dates import now
 from dream.base.errors import DreamError
+from dream.base.fences import has_open_fence
 from dream.base.locks import exclusively
 from dream.base.secrets import Redactor
-from dream.base.sentences import has_open_fence
 from dream.base.text import one_line, printable, with_newlines
 from dream.base.user_folders import state_home
 from dream.daily.authors import Author
 from dream.daily.keys import checked_key, derived_key, has_typed_keys, path_for
-from dream.daily.memories import TYPES, Memory, memories_of, named, shelved_memories, type_in
+from dream.daily.memories import Memory, memories_of, named, shelved_memories
 from dream.daily.reply import Reply
 from dream.daily.similar import near_duplicates, paraphrases
 from dream.daily.writing import writing
@@ -19,13 +19,11 @@ from dream.data.changes import Change, Edit
 from dream.store.folder import Store
 from dream.store.index import index_of
 from dream.store.index_edits import plain_label
+from dream.store.keys import KEY_TYPES, MOST_BYTES, type_in
 from dream.store.layout import INDEX
 from dream.store.size import first_unloaded_line
 from dream.store.state import State
 from dream.workspace.workspace import Workspace
-
-_MOST_BYTES = 65_535
-"""beads' limit, so that both kinds of store take the same texts."""
 
 
 def remember(
@@ -34,8 +32,8 @@ def remember(
     workspace = locate()
     text = _checked_text(text, key or "", Redactor(workspace.settings.redact))
     key, kind = None if key is None else checked_key(key), kind.strip().lower()
-    if kind not in ("", *TYPES):
-        raise DreamError(f"“{kind}” is not a type. Nothing was written.", f"Use one of {', '.join(TYPES)}.")
+    if kind not in ("", *KEY_TYPES):
+        raise DreamError(f"“{kind}” is not a type. Nothing was written.", f"Use one of {', '.join(KEY_TYPES)}.")
     if workspace.store_path.is_dir():
         return _write(workspace, text, author, key, kind)
     # While one command is making a project's first store, another would choose a different folder for it.
@@ -84,8 +82,8 @@ def _checked_text(given: str, key: str, redactor: Redactor) -> str:
         problem, hint = f"This looks like it holds a secret ({kinds})", "Say where the secret is kept instead."
     elif printable(text) != text:
         problem, hint = "The text holds control characters or bytes that are not UTF-8", "Give it as plain text."
-    elif len(text.encode()) > _MOST_BYTES:
-        problem, hint = f"The text is over {_MOST_BYTES:,} bytes", "Keep one fact in each memory."
+    elif len(text.encode()) > MOST_BYTES:
+        problem, hint = f"The text is over {MOST_BYTES:,} bytes", "Keep one fact in each memory."
     elif has_open_fence(text):
         problem, hint = "The text leaves a code fence open", "Close the fence."
     else:

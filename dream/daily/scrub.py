@@ -6,8 +6,9 @@ import msgspec
 import orjson
 
 from dream.base import records
+from dream.base.encodings import decode
 from dream.base.files import remove_scratch_files
-from dream.base.text import count, decode, nfc, split_lines
+from dream.base.text import count, nfc, split_lines
 from dream.daily.leak import Leak
 from dream.data.changes import BY_DAY, Change
 from dream.data.ledger import Event, Write

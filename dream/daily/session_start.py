@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from dream.base.files import resolved
+from dream.base.paths import resolved
 from dream.base.shell import place_options
 from dream.daily.lookup import require_named_store
 from dream.daily.prime import prime

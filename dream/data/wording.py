@@ -2,7 +2,7 @@
 
 import re
 
-from dream.base.dates import weekday
+from dream.base.dates import to_the_minute, weekday
 from dream.base.text import one_line
 from dream.data.changes import Change
 from dream.data.evidence import Evidence
@@ -27,7 +27,7 @@ def attribution(item: Evidence) -> str:
     who = _WHO.get(item.speaker, item.speaker)
     if item.speaker == "output" and item.command:
         who += f" of {one_line(item.command, 160)}"
-    when = f"{weekday(item.time)[:3]} {item.time[:16].replace('T', ' ')}".strip()
+    when = f"{weekday(item.time)[:3]} {to_the_minute(item.time)}".strip()
     branch = f"on {item.branch}" if item.branch not in ("", "main", "master", "HEAD") else ""
     return ", ".join(filter(None, (who + " (failed)" * item.failed, when, _UUID_TAIL.sub("", item.source), branch)))
 

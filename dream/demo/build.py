@@ -9,8 +9,8 @@ from typing import Any
 import orjson
 
 from dream.base.errors import DreamError
-from dream.base.files import bundled
 from dream.base.git import run_git
+from dream.base.paths import bundled
 from dream.demo import fiction
 
 

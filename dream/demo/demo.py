@@ -12,7 +12,7 @@ from dream.apply.apply import Selection, apply
 from dream.apply.docket import open_docket
 from dream.base.console import Console
 from dream.base.errors import DreamError
-from dream.base.files import resolved
+from dream.base.paths import resolved
 from dream.data.manifest import ExportOptions
 from dream.demo.build import build_project, write_sessions, write_store
 from dream.organize.overview import Overview

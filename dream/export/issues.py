@@ -13,8 +13,8 @@ from dream.data.manifest import Manifest, SourceAccount
 from dream.data.turns import Passage
 from dream.export.clip import WHOLE_BELOW, clip, size
 from dream.sources.issues import LANE, Issue, closed_issues, file_in
-from dream.sources.lines import SourceRefused, read_lines
-from dream.sources.protocol import Tally
+from dream.sources.lines import read_lines
+from dream.sources.protocol import SourceRefused, Tally
 from dream.workspace.beads import is_kept_by_bd
 from dream.workspace.workspace import Workspace
 

@@ -15,13 +15,16 @@ _DEPENDENCY = "(?:" + "|".join(re.escape(name).replace("/", r"[/\\]") for name i
 _DEPENDENCY_FOLDERS = Finder(_DEPENDENCY_NAMES)
 _READS_DEPENDENCY = re.compile(rf"(?<![\w.=-])(?<!--exclude.){_DEPENDENCY}(?:[/\\](?!\.?bin[/\\]|Scripts)|\s|$|['\"])")
 _EXCLUSION = re.compile(
-    r"(?:--(?:exclude|ignore)(?:-dir)?|-not -path|! -path|grep -v\w*|-I)[= ]\S+|\S+ -prune|['\"]!\S+"
+    r"(?:--(?:exclude|ignore)(?:-dir)?|-not -path|! -path|grep -v\w*|-I)[= ]\S+|(?<!\S)\S+ -prune|['\"]!\S+"
 )
 _SAVES_TO = re.compile(r"(?:\s-[A-Za-z]*[oO]|--output(?:-document)?|>>?|\btee)[ =]*['\"]?([^\s'\"&|;>-][^\s'\"&|;]*)")
 _DEPENDENCY_HIT = re.compile(rf"^(?:\S*[/\\])?{_DEPENDENCY}[/\\]\S*[:-]", re.M)
 _REMOTE_URL = re.compile(r"\b(?:https?|ftp)://(?!(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\])(?![\w.@-]))", re.I)
 _LOCAL_HOST = re.compile(r"\blocalhost\b|127\.0\.0\.1|0\.0\.0\.0|\[::1\]")
-_COMMAND_START = r"(?:^|[;&|(`\n]|\b(?:sudo|xargs|time|timeout \S+|uvx?|run|-m|npx|exec) )\s*(?:\w+=\S* )*(?:\S*/)?"
+_COMMAND_START = (
+    r"(?:^|[;&|(`\n]|\b(?:sudo|xargs|time|timeout \S+|uvx?|run|-m|npx|exec) )"
+    r"[ \t]*(?:\w+=\S* )*(?:[^\s;&|(`]*/)?"
+)
 _FETCHER = re.compile(
     _COMMAND_START + r"(?:curl|wget|https?|xh|lynx|w3m|links|iwr|Invoke-WebRequest|Invoke-RestMethod"
     r"|(?:gh|glab) (?:api|issue|gist|search|(?:pr|mr|repo|release) (?:view|list|diff))|npm (?:view|info))\s"
@@ -40,6 +43,7 @@ _ANY_STORE = re.compile(
     r"|\.gemini[/\\]tmp|share[/\\]opencode"
     r"|\.(?:dsh|codex|pi[/\\]agent)[/\\](?:(?:archived_)?sessions|memories)"
 )
+_LONGEST_NAME = 300
 _HINTS = [
     *"://,MEMORY,.claude,.dsh,.codex,.gemini,opencode,.pi,dream,bd ,gt ,.beads".split(","),
     *"curl,wget,http,xh ,lynx,w3m,links,iwr,Invoke,gh ,glab,npm ".split(","),
@@ -114,7 +118,7 @@ class Provenance:
         if call.kind not in ("read", "shell"):
             return []
         text = os.path.join(call.folder, call.target) if call.kind == "read" else call.target
-        rests = (text[match.end() :] for match in self._own_files.finditer(text))
+        rests = (text[match.end() : match.end() + _LONGEST_NAME] for match in self._own_files.finditer(text))
         return [name[0] for rest in rests if (name := re.match(r"[^\"';|&*]*?\.md\b", rest))]
 
     def _is_from_outside(self, call: Call) -> bool:

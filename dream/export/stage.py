@@ -15,8 +15,7 @@ from dream.base.text import digest
 from dream.export.condense import Condensed, Condenser
 from dream.export.provenance import Places
 from dream.sources import READERS
-from dream.sources.lines import SourceRefused
-from dream.sources.protocol import Source, Tally
+from dream.sources.protocol import Source, SourceRefused, Tally
 
 _BATCH_CHARACTERS = 2**19
 _TURN_OVERHEAD = 200
@@ -60,26 +59,29 @@ class Staged:
 
 def stage(job: Job) -> Staged:
     staged, condenser = Staged(job), Condenser(job.places, job.patterns)
-    try:
-        with open_private(job.scratch) as file:
-            turns = map(condenser.condense, READERS[job.source.harness].read(job.source, staged.tally))
-            while batch := _next_batch(turns):
-                _take_stock(staged, batch)
-                staged.batch_sizes.append(file.write(msgspec.msgpack.encode(batch)))
-    except SourceRefused as refusal:
-        staged.turns = 0
-        staged.tally.problems.append(f"refused, because {refusal}")
-    except OSError as error:
-        if error.filename is None or Path(error.filename) == job.scratch:
-            raise
-        staged.turns = 0
-        staged.tally.problems.append(f"cannot be read: {error.strerror}")
+    with open_private(job.scratch) as file:
+        for batch in _batches(staged, condenser):
+            _take_stock(staged, batch)
+            staged.batch_sizes.append(file.write(msgspec.msgpack.encode(batch)))
     staged.opened, staged.secrets, staged.redactions = (
         condenser.opened,
         condenser.redactor.known,
         condenser.redactor.counts,
     )
     return staged
+
+
+def _batches(staged: Staged, condenser: Condenser) -> Iterator[list[Condensed]]:
+    """A source that fails delivers nothing, and stays as far read as it was."""
+    source = staged.job.source
+    try:
+        turns = map(condenser.condense, READERS[source.harness].read(source, staged.tally))
+        while batch := _next_batch(turns):
+            yield batch
+    except (SourceRefused, OSError) as error:
+        staged.turns, staged.last_id = 0, staged.job.mark
+        why = f"cannot be read: {error.strerror}" if isinstance(error, OSError) else f"refused, because {error}"
+        staged.tally.problems.append(why)
 
 
 def _next_batch(turns: Iterator[Condensed]) -> list[Condensed]:

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import ClassVar, Literal
 
 from dream.base import records
-from dream.base.dates import from_epoch, parse_moment
+from dream.base.dates import from_epoch, parse_moment, to_epoch, to_the_minute
 from dream.base.text import count
 from dream.gates.retention import days_kept
 from dream.gates.unread import Unread, find_unread
@@ -39,7 +39,7 @@ def check_due(workspace: Workspace, sources: list[Source] | None = None) -> Due:
     ledger, settings, now = workspace.state.ledger(), workspace.settings, time.time()
     unread = list(find_unread(find_sources(workspace.scope()) if sources is None else sources, ledger.read))
     last_dream = max(map(parse_moment, ledger.read.dreams.values()), default="")
-    ended = datetime.fromisoformat(last_dream.replace("Z", "+00:00")).timestamp() if last_dream else 0
+    ended = to_epoch(last_dream) if last_dream else 0
     reasons = [*filter(None, (_overdue(workspace, unread, ended, now), _expiring(workspace, unread, now)))]
     is_due = len(unread) >= settings.due_sources or bool(reasons)
     quiet_end = max(ended and ended + settings.quiet_days * DAY, _snoozed_until(workspace))
@@ -55,7 +55,7 @@ def check_due(workspace: Workspace, sources: list[Source] | None = None) -> Due:
     else:
         line = f"A dream is due: {facts}. Start one with `dream run`."
     if quiet_until:
-        line += f" The hook keeps quiet until {quiet_until[:16].replace('T', ' ')} UTC."
+        line += f" The hook keeps quiet until {to_the_minute(quiet_until)} UTC."
     return Due(
         is_due, len(unread), line, "" if not is_due else "review" if waiting else "dream", last_dream, quiet_until
     )

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-from dream.base.files import resolved
+from dream.base.paths import resolved
 from dream.gates.due import Due, check_due
 from dream.gates.hook import notebook
 from dream.gates.hook.installed import Installed, installed_hooks

@@ -9,8 +9,7 @@ from dream.base.text import printable
 from dream.data.ledger import Progress
 from dream.data.turns import REQUEST_MARK, Turn
 from dream.sources import READERS
-from dream.sources.lines import SourceRefused
-from dream.sources.protocol import Source, Tally
+from dream.sources.protocol import Source, SourceRefused, Tally
 
 
 @dataclass(frozen=True)

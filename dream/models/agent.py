@@ -4,8 +4,8 @@ import re
 
 import orjson
 
+from dream.base.encodings import decode
 from dream.base.files import PRIVATE_FILE, make_private_folder, write_private
-from dream.base.text import decode
 from dream.data.schemas import Schema
 from dream.models.protocol import AnswerPending, BackendOptions, Reply, Request, RequestFailed, Traits
 

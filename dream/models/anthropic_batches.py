@@ -3,9 +3,9 @@
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from datetime import datetime, timedelta
 from typing import Any
 
+from dream.base.dates import to_epoch
 from dream.base.errors import DreamError
 from dream.data.batches import Batch
 from dream.models.anthropic_api import AnthropicBackend, reply_of
@@ -14,7 +14,7 @@ from dream.models.protocol import Reply, Request, RequestFailed
 MOST_REQUESTS = 100_000
 MOST_BYTES = 200 * 10**6
 """Well under the service's 256 MB."""
-_CLOCK_SKEW = timedelta(hours=1)
+_CLOCK_SKEW_SECONDS = 3_600
 
 
 class NotSent(DreamError):
@@ -48,10 +48,10 @@ class BatchService:
 
     def like(self, batch: Batch) -> list[str]:
         """The ids of the batches that could be this one."""
-        earliest, found = datetime.fromisoformat(batch.sent.replace("Z", "+00:00")) - _CLOCK_SKEW, []
+        earliest, found = to_epoch(batch.sent) - _CLOCK_SKEW_SECONDS, []
         with self._explained():
             for listed in self._batches.list(limit=100):
-                if listed.created_at < earliest:
+                if listed.created_at.timestamp() < earliest:
                     break
                 counts = listed.request_counts
                 if counts.processing + counts.succeeded + counts.errored + counts.canceled + counts.expired == len(

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 import orjson
 
-from dream.base.text import decode
+from dream.base.encodings import decode
 from dream.data.spending import Usage
 from dream.models.messages import host_of, in_brief
 from dream.models.program import Login, Output, Program, empty_folder

@@ -2,7 +2,7 @@
 
 import re
 
-from dream.base.dates import relative_date_in
+from dream.base.relative_dates import relative_date_in
 from dream.base.secrets import PLACEHOLDER
 from dream.base.text import one_line
 from dream.base.words import missing_specifics, share_in, slug, terms

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from dream.base.dates import find_dates, past_days_in
+from dream.base.dates import find_dates
+from dream.base.relative_dates import past_days_in
 from dream.base.words import differ_in_language, terms
 from dream.data.evidence import Evidence, ProbeResult
 from dream.proof.cues import answers, points_back, says_no, signals_an_end

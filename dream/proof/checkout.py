@@ -7,10 +7,11 @@ from functools import cached_property
 from pathlib import Path
 
 from dream.base.dates import now
+from dream.base.encodings import decode
 from dream.base.errors import DreamError
-from dream.base.files import is_within
 from dream.base.git import literal, run_git
-from dream.base.text import decode, nfc, one_line
+from dream.base.paths import is_within
+from dream.base.text import nfc, one_line
 from dream.data.answers import Probe
 from dream.data.evidence import ProbeResult
 from dream.proof.git_output import LOG_FORMAT, log_entries, name_changes

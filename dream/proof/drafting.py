@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from dream.base.dates import make_absolute
+from dream.base.relative_dates import make_absolute
 from dream.base.secrets import PLACEHOLDER
 from dream.base.text import nfc, one_line, printable, with_newlines
 from dream.base.words import missing_specifics, stands_in

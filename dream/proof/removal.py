@@ -2,7 +2,8 @@
 
 import re
 
-from dream.base.dates import find_dates, speaks_of_a_date
+from dream.base.dates import find_dates
+from dream.base.relative_dates import speaks_of_a_date
 from dream.base.sentences import sentences
 from dream.base.text import one_line
 from dream.base.words import is_telling, missing_specifics, share_in, stands_in, terms

@@ -3,9 +3,10 @@
 import posixpath
 import re
 
-from dream.base.dates import DATE, relative_date_in
+from dream.base.dates import DATE
+from dream.base.fences import has_open_fence
+from dream.base.relative_dates import relative_date_in
 from dream.base.secrets import PLACEHOLDER, Redactor
-from dream.base.sentences import has_open_fence
 from dream.base.text import printable
 from dream.data.changes import Change
 from dream.proof.refusal import Refusal

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dream.base.dates import parse_moment
-from dream.base.files import is_within
+from dream.base.paths import is_within
 from dream.sources.jsonl import Json, object_in, parse_leniently
 from dream.sources.layouts import records_in
 from dream.sources.lines import opening_text

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 import orjson
 
-from dream.base.text import decode
+from dream.base.encodings import decode
 from dream.data.turns import Turn
 from dream.sources.layouts import Records, read_records
 from dream.sources.protocol import SourceRefused, Tally

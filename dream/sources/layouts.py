@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 
-from dream.base.text import decode, with_newlines
+from dream.base.encodings import decode
+from dream.base.text import with_newlines
 from dream.sources.lines import LONGEST_LINE, opening_text, read_lines
 from dream.sources.protocol import SourceRefused, Tally
 

@@ -6,10 +6,9 @@ from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 
-from dream.base.text import decode
+from dream.base.encodings import decode
 from dream.sources.compressed import unpacked
-from dream.sources.protocol import SourceRefused as SourceRefused
-from dream.sources.protocol import Tally
+from dream.sources.protocol import SourceRefused, Tally
 
 LONGEST_LINE = 16 * 2**20
 _CHUNK = 2**18

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol, TypeGuard
 
-from dream.base.files import resolved
+from dream.base.paths import resolved
 from dream.base.text import nfc
 from dream.data.turns import Turn
 

@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator
 
 from dream.base.dates import from_epoch, parse_moment
-from dream.base.files import is_within
+from dream.base.encodings import decode
 from dream.base.frontmatter import parse_front_matter
 from dream.base.git import ask_git, literal
-from dream.base.text import decode, digest, with_newlines
+from dream.base.paths import is_within
+from dream.base.text import digest, with_newlines
 from dream.data.turns import Turn
 from dream.sources.lines import LONGEST_LINE
 from dream.sources.protocol import Scope, Source, SourceRefused, Tally

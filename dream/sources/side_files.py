@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from dream.base.files import is_within
-from dream.base.text import decode
+from dream.base.encodings import decode
+from dream.base.paths import is_within
 from dream.sources.lines import LONGEST_LINE
 from dream.sources.protocol import Tally
 

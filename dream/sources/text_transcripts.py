@@ -7,8 +7,9 @@ from itertools import chain, islice
 from pathlib import Path
 
 from dream.base.dates import from_epoch, parse_moment
-from dream.base.files import is_within
-from dream.base.text import decode, digest
+from dream.base.encodings import decode
+from dream.base.paths import is_within
+from dream.base.text import digest
 from dream.data.turns import Call, Turn
 from dream.sources.calls import UNKNOWN_CALL, describe_call
 from dream.sources.lines import LONGEST_LINE, read_lines

@@ -5,9 +5,10 @@ import stat
 import sys
 from pathlib import Path
 
+from dream.base.encodings import Encoding, decode
 from dream.base.errors import DreamError
-from dream.base.files import as_on_disk
-from dream.base.text import Encoding, decode, nfc
+from dream.base.paths import as_on_disk
+from dream.base.text import nfc
 from dream.store.layout import is_note
 
 

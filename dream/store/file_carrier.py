@@ -4,9 +4,10 @@ from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 
+from dream.base.encodings import decode
 from dream.base.errors import DreamError
-from dream.base.files import is_within, mode_of, remove_file, remove_scratch_files, replace_file, resolved, staged_file
-from dream.base.text import decode
+from dream.base.files import mode_of, remove_file, remove_scratch_files, replace_file, staged_file
+from dream.base.paths import is_within, resolved
 from dream.data.ledger import FileState, Write
 from dream.store.disk import Disk
 from dream.store.layout import INDEX, is_sub_index

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+from dream.base.encodings import Encoding
 from dream.base.errors import DreamError
-from dream.base.files import is_within, resolved
-from dream.base.text import Encoding
+from dream.base.paths import is_within, resolved
 from dream.store.disk import Disk
 from dream.store.layout import INDEX, is_beads, is_note
 

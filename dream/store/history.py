@@ -4,8 +4,8 @@ import re
 
 import orjson
 
+from dream.base.fences import has_open_fence
 from dream.base.secrets import redact
-from dream.base.sentences import has_open_fence
 from dream.base.text import newline_of, one_line, split_lines
 from dream.base.words import specifics, stands_in
 from dream.data.answers import Probe

@@ -43,7 +43,7 @@ def link_target(page: str, path: str) -> str:
 
 def plain_label(text: str, limit: int = HOOK_LIMIT) -> str:
     """Text from a note, made safe to stand in an index line."""
-    text = re.sub(r"!?\[([^\]]*)\]\([^)]*\)|\[\[([^\]]*)\]\]", r"\1\2", redact(text))
+    text = re.sub(r"!?\[([^\[\]]*)\]\([^)]{0,2000}\)|\[\[([^\[\]]*)\]\]", r"\1\2", redact(text))
     text = one_line(re.sub(r"<!--|-->|\*\*", "", text).translate(str.maketrans("[]·•|", "(),,/")), limit)
     return text.replace("`", "") if text.count("`") % 2 else text
 

@@ -5,8 +5,9 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
+from dream.base.fences import Fences, has_open_fence
 from dream.base.frontmatter import FrontMatter, parse_front_matter
-from dream.base.sentences import FENCE, closes_fence, has_open_fence, sentence_spans, sentences
+from dream.base.sentences import sentence_spans, sentences
 from dream.base.text import digest, line_at, newline_of, one_line, split_lines
 from dream.data.changes import RULE_TYPES
 from dream.store.folder import Store
@@ -99,13 +100,9 @@ class Note:
 @lru_cache(maxsize=20_000)
 def parse_note(path: str, text: str) -> Note:
     front = parse_front_matter(text)
-    live_end, position, fence = len(text), front.end, ""
+    live_end, position, fences = len(text), front.end, Fences()
     for line in split_lines(text[front.end :]):
-        if fence:
-            fence = "" if closes_fence(line, fence) else fence
-        elif opening := FENCE.match(line):
-            fence = opening[1]
-        elif line.startswith(("## ", "# ")):
+        if not fences.holds(line) and line.startswith(("## ", "# ")):
             live_end = position if _HISTORY_HEADING.fullmatch(line) else len(text)
         position += len(line)
     return _with_appended_text_live(Note(path, text, front, live_end))

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
 
+from dream.base.fences import Fences
 from dream.base.frontmatter import parse_front_matter
-from dream.base.sentences import FENCE, closes_fence
 from dream.base.text import nfc, split_lines
 from dream.store.folder import Store
 from dream.store.layout import SHELF
@@ -92,13 +92,9 @@ def cell_spans(line: Line) -> list[tuple[int, int]]:
 
 def _mask(raw_lines: list[str]) -> list[str]:
     """Lines in a fence become empty strings, and comments become spaces."""
-    masked, fence, in_comment = [], "", False
+    masked, fences, in_comment = [], Fences(), False
     for raw in raw_lines:
-        if fence:
-            fence = "" if closes_fence(raw, fence) else fence
-            masked.append("")
-        elif not in_comment and (opening := FENCE.match(raw)):
-            fence = opening[1]
+        if not in_comment and fences.holds(raw):
             masked.append("")
         elif in_comment or "<!--" in raw:
             visible, in_comment = mask_comments(raw.rstrip("\r\n"), in_comment)

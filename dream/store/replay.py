@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import get_args
 
 from dream.base.dates import now
-from dream.base.files import is_within
+from dream.base.paths import is_within
 from dream.base.text import newline_of, with_newlines
 from dream.data.changes import Change, Kind
 from dream.data.ledger import Patch

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from dream.base import records
 from dream.base.errors import DreamError
-from dream.base.files import PRIVATE_FILE, resolved, staged_file, write_private
+from dream.base.files import PRIVATE_FILE, staged_file, write_private
 from dream.base.locks import exclusively
+from dream.base.paths import resolved
 from dream.base.text import digest
 from dream.base.user_folders import state_home
 from dream.base.words import slug

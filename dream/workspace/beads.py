@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dream.base.errors import DreamError
-from dream.base.files import is_within, resolved
 from dream.base.git import ask_git
+from dream.base.paths import is_within, resolved
 from dream.base.text import count
 from dream.sources.lines import opening_text
 from dream.sources.protocol import Scope

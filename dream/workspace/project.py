@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dream.base.errors import DreamError
-from dream.base.files import as_on_disk, resolved
 from dream.base.git import ask_git, git_root
+from dream.base.paths import as_on_disk, resolved
 
 
 @dataclass(frozen=True)

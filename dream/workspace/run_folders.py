@@ -9,8 +9,9 @@ from pathlib import Path
 from dream.base.console import Console
 from dream.base.dates import now
 from dream.base.errors import DreamError
-from dream.base.files import PRIVATE_FOLDER, as_on_disk, is_within, make_private_folder, write_private
+from dream.base.files import PRIVATE_FOLDER, make_private_folder, write_private
 from dream.base.locks import exclusively, is_held_elsewhere
+from dream.base.paths import as_on_disk, is_within
 from dream.base.text import digest
 from dream.workspace.run import Run
 from dream.workspace.workspace import Workspace

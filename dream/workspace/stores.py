@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from dream.base.errors import DreamError
-from dream.base.files import is_within, resolved
 from dream.base.git import ask_git
+from dream.base.paths import is_within, resolved
 from dream.sources import claude_code
 from dream.store.layout import INDEX, is_beads
 from dream.store.state import State

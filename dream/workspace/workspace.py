@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from dream.base.encodings import decode
 from dream.base.errors import DreamError
-from dream.base.files import as_on_disk, is_within, resolved
-from dream.base.text import decode
+from dream.base.paths import as_on_disk, is_within, resolved
 from dream.sources.protocol import Scope
 from dream.store.folder import Store
 from dream.store.layout import INDEX, is_beads

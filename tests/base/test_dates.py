@@ -1,7 +1,8 @@
 import pytest
 
-from dream.base.dates import from_epoch, make_absolute, parse_moment, parse_since
+from dream.base.dates import from_epoch, parse_moment, parse_since
 from dream.base.numbers import numbers_in
+from dream.base.relative_dates import make_absolute
 
 
 def test_a_letter_that_only_folds_to_ascii_makes_no_date():

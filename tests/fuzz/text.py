@@ -5,12 +5,14 @@ from contextlib import suppress
 
 from dream.base import dates
 from dream.base.bd import MEMORY
+from dream.base.encodings import decode
 from dream.base.errors import DreamError
 from dream.base.frontmatter import parse_front_matter, yaml_scalar
 from dream.base.numbers import numbers_in
+from dream.base.relative_dates import make_absolute, past_days_in, relative_date_in
 from dream.base.secrets import redact
 from dream.base.sentences import sentence_spans
-from dream.base.text import decode, one_line, printable, split_lines
+from dream.base.text import one_line, printable, split_lines
 from dream.base.words import specifics, terms
 from dream.store.beads.rows import files_in, rows_of
 from tests.fuzz.damage import as_json, noise, reshaped
@@ -50,8 +52,8 @@ def decoded_bytes_can_be_written_back(rng, _):
 def any_moment_that_is_read_can_be_reckoned_with(rng, _):
     text, said = noise(rng, 8, DATE_WORDS), dates.parse_moment(noise(rng, 4, DATE_WORDS))
     assert dates.parse_moment(said) == said and bool(dates.weekday(said)) == bool(said), said
-    assert all(dates.weekday(day) for day in dates.past_days_in(text, said))
-    assert dates.make_absolute(text, said, text) == text or dates.relative_date_in(text)
+    assert all(dates.weekday(day) for day in past_days_in(text, said))
+    assert make_absolute(text, said, text) == text or relative_date_in(text)
     assert all(number[0].isdigit() for number in numbers_in(text))
 
 

@@ -7,10 +7,11 @@ import subprocess
 from pathlib import Path
 
 from dream.base.console import Console
+from dream.base.encodings import decode
 from dream.base.errors import DreamError
-from dream.base.files import is_within
+from dream.base.paths import is_within
 from dream.base.shell import command_line
-from dream.base.text import decode, one_line
+from dream.base.text import one_line
 from dream.gates.hook import dsh_plugin, hooks_json
 from dream.gates.hook.agents import AGENTS, CLAUDE_CODE, CODEX, DSH, Agent
 from dream.gates.hook.installed import installed_hooks

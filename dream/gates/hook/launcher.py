@@ -6,7 +6,7 @@ import sys
 import sysconfig
 from pathlib import Path
 
-from dream.base.files import resolved
+from dream.base.paths import resolved
 from dream.base.shell import command_line
 
 _NAME = "dream.exe" if os.name == "nt" else "dream"

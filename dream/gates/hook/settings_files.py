@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dream.base.console import Console
+from dream.base.encodings import Encoding, decode
 from dream.base.errors import DreamError
-from dream.base.files import PRIVATE_FILE, mode_of, replace_file, resolved
+from dream.base.files import PRIVATE_FILE, mode_of, replace_file
+from dream.base.paths import resolved
 from dream.base.secrets import Redactor
-from dream.base.text import Encoding, decode
 from dream.gates.hook import dsh_plugin
 from dream.gates.hook.agents import DSH, Agent
 from dream.store.diffs import text_diff

@@ -3,17 +3,16 @@
 from collections.abc import Mapping
 
 from dream.base.bd import MEMORY, Bd
+from dream.base.encodings import decode
 from dream.base.errors import DreamError
-from dream.base.text import decode, with_newlines
+from dream.base.text import with_newlines
 from dream.data.ledger import FileState, Write
 from dream.store.beads.memories import BeadsDisk
 from dream.store.beads.rows import aside_prefix, files_in, rows_of
 from dream.store.disk import Disk
+from dream.store.keys import LONGEST_KEY, MOST_BYTES
 from dream.store.layout import DROPPED_LINES, INDEX, SHELF, is_note
 from dream.store.state import State
-
-_LONGEST_KEY = 245
-_MOST_BYTES = 65_535
 
 
 class BeadsCarrier:
@@ -108,8 +107,8 @@ def _require_storable(path: str, rows: Mapping[str, str], taken: set[str]) -> No
         key = row.removeprefix(MEMORY)
         faults = {
             "another memory has that key": row in taken,
-            f"a key has at most {_LONGEST_KEY} characters": len(key) > _LONGEST_KEY,
-            f"a memory has at most {_MOST_BYTES:,} bytes": len(value.encode()) > _MOST_BYTES,
+            f"a key has at most {LONGEST_KEY} characters": len(key) > LONGEST_KEY,
+            f"a memory has at most {MOST_BYTES:,} bytes": len(value.encode()) > MOST_BYTES,
             "it would be empty": not value.strip(),
             "it holds a NUL character": "\0" in key + value,
         }

@@ -15,14 +15,14 @@ import msgspec
 from dream.base.bd import MEMORY
 from dream.base.errors import DreamError
 from dream.base.frontmatter import yaml_scalar
-from dream.base.records import plain
+from dream.base.records import plain, require_readable
 from dream.base.secrets import redact
 from dream.base.text import digest, nfc, one_line, printable
 from dream.store.index_edits import plain_label
+from dream.store.keys import type_in
 from dream.store.layout import SHELF, is_note
-from dream.store.note import TYPES, Note, parse_note
+from dream.store.note import Note, parse_note
 
-GAS_TOWN_TYPES = (*TYPES, "general")
 _NOTE, _SHELVED = "dream.note.", "dream.closed."
 _CHARACTERS_A_ROW = 16_000  # A row holds 65,535 bytes.
 _UNSAFE_IN_A_NAME = re.compile(r"""[/\\\s%#()<>\[\]"':|*?`\x00-\x1f\x7f]+|^[.~]+""")
@@ -102,12 +102,6 @@ def path_for(key: str) -> str:
     return path if is_note(path) else f"key-{path}"
 
 
-def type_in(key: str) -> str:
-    """The type of a Gas Town key, such as feedback.no-db-mocks; empty for a key without one."""
-    prefix, _, rest = key.partition(".")
-    return prefix if rest and prefix in GAS_TOWN_TYPES else ""
-
-
 def summary_of(value: str) -> str:
     return plain_label(printable(parse_note("memory.md", f"\n{_escaped(value)}").opening), 100).removesuffix(".")
 
@@ -145,11 +139,7 @@ def _asides(rows: Mapping[str, str]) -> dict[str, Aside]:
 def _parsed(name: str, text: str) -> Aside:
     try:
         content = json.loads(text)
-        if content["version"] > Aside.VERSION:
-            raise DreamError(
-                f"The bd row {name}.1 is in format {content['version']}; this dream reads up to {Aside.VERSION}.",
-                "Upgrade dream to the release that wrote it.",
-            )
+        require_readable(f"The bd row {name}.1", content["version"], Aside)
         return msgspec.convert(content, Aside)
     except (ValueError, TypeError, KeyError, RecursionError, msgspec.ValidationError):
         raise DreamError(

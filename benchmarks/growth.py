@@ -1,0 +1,132 @@
+"""Time grows in step with a text's length, even if the text repeats a few words that a parser looks for.
+
+Run: .venv/bin/python -m benchmarks.growth [SECONDS]. Exits 1 if six times the text takes over 18 times as long.
+"""
+
+import itertools
+import json
+import random
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from dream.base import dates
+from dream.base.bd import MEMORY
+from dream.base.frontmatter import parse_front_matter
+from dream.base.numbers import numbers_in
+from dream.base.relative_dates import make_absolute, relative_date_in
+from dream.base.secrets import redact
+from dream.base.sentences import sentence_spans
+from dream.base.text import printable
+from dream.base.words import terms
+from dream.data.turns import Call
+from dream.export.provenance import Places, Provenance
+from dream.gates.hook.sign_off import is_sign_off
+from dream.sources import READERS
+from dream.sources.protocol import Scope, Source, Tally
+from dream.store.beads.rows import files_in
+from dream.store.faults import find_faults
+from dream.store.folder import Store
+from dream.store.index import index_of
+from tests.fuzz.damage import noise
+from tests.fuzz.text import DATE_WORDS, NOTE_WORDS, SECRET_WORDS
+from tests.support.transcripts import user
+from tests.support.world import write
+
+_SHORT, _FACTOR = 5_000, 6
+_TRIES = itertools.count()
+_NOTICEABLE_SECONDS = 0.03
+_TAGS = ["<system-reminder>", "</system-reminder>", "<ide_selection>", "</", "\n", " ", "“", "<command-name>", "bye"]
+_MARKUP = ["USER", "TOOL CALL ", "TOOL RESULT", ": ", " ", "\n", "(a)", "09:00", "a=", 'command="', "~~~", "a", "exit"]
+
+
+def _claude_code(text, folder):
+    path = write(folder / "a.jsonl", json.dumps(user(text)[0]))
+    return list(READERS["claude-code"].read(Source("claude-code", "a", path), Tally()))
+
+
+def _plain_text(text, folder):
+    write(folder / "texts/a.md", text.encode("utf-8", "replace"))
+    return list(READERS["text"].find(Scope(folder, (), transcript_folders=(folder / "texts",))))
+
+
+def _index(text, folder):
+    store = Store.open(folder / "none")
+    store.put("MEMORY.md", f"- [A](a.md) — {text}")
+    return find_faults(store), index_of(store).hook_of("a.md")
+
+
+def _command(text, folder):
+    provenance, call = Provenance(Places((folder,), folder / "memory", ())), Call("shell", "Bash", text, str(folder))
+    return provenance.speaker_of(call), provenance.notes_opened_by(call), provenance.has_hits_outside(text)
+
+
+PARSERS = {
+    "index": (_index, ["[", "]", "(", ")", "a", ".md", " ", "`", "<!--", "·", "|", "\n- ", '"', "[a](a.md)"]),
+    "words": (lambda text, _: terms(text), ["a", "/", ".", "-", "`", "<", "[[", "://", " ", "1", "\n"]),
+    "command": (_command, ["bd ", "http ", "\n", "a", "memory/", "-", " ", ";", "/", "=", "node_modules", ".md"]),
+    "dates": (
+        lambda text, _: (make_absolute(text, "2026-03-02", text), relative_date_in(text)),
+        DATE_WORDS,
+    ),
+    "numbers": (lambda text, _: (numbers_in(text), dates.parse_moment(text)), DATE_WORDS),
+    "secrets": (lambda text, _: redact(text), [*SECRET_WORDS, "_key", "-", "a", "xo" + "xb-", "ico-", "EAAA"]),
+    "sentences": (lambda text, _: sentence_spans(text), [" ", ".", "`", "*", "1", ">", "\n", "e.g"]),
+    "printable": (lambda text, _: printable(text), ["\x1b", "[", "]", "0", " "]),
+    "front matter": (lambda text, _: parse_front_matter(f"---\n{text}"), ["a: b\n", "\n", " ", "a", "|", "name: "]),
+    "beads": (lambda text, _: files_in({MEMORY + "a": text}), NOTE_WORDS),
+    "sign-off": (lambda text, _: is_sign_off(text), _TAGS),
+    "claude code": (_claude_code, _TAGS),
+    "plain text": (_plain_text, _MARKUP),
+}
+
+
+def grows_in_step(name, opening, repeated, ending, folder):
+    def seconds(length):
+        # A length of its own each time, so that no cache knows the text.
+        text = opening + repeated * (length // len(repeated) + next(_TRIES) % 50) + ending
+        start = time.process_time()
+        PARSERS[name][0](text, folder)
+        return time.process_time() - start
+
+    # A quadratic parser takes the factor times as long as a linear one, on every try; a busy machine does not.
+    return any(seconds(_SHORT * _FACTOR) < max(_NOTICEABLE_SECONDS, 3 * _FACTOR * seconds(_SHORT)) for _ in range(3))
+
+
+HARD_CASES = [
+    ("secrets", "", "s" + "k-", ""),
+    ("secrets", "", "gl" + "pat--", ""),
+    ("secrets", "", "eyJ-", ""),
+    ("secrets", "", "_key", ""),
+    ("secrets", "", "secret>", ""),
+    ("secrets", "", "cookie:a=", "$"),
+    ("dates", "", "tomorrow ", ""),
+    ("front matter", "", "a: b\n\n", ""),
+    ("sign-off", "</ide_a>", "<ide_a>", ""),
+    ("sign-off", "", "“", ""),
+    ("claude code", "", "<ide_selection>\n", ""),
+    ("plain text", "", "~", "`"),
+    ("command", "bd ", "\n", ""),
+    ("command", "http ", "a", ""),
+    ("command", "", "memory/", ""),
+    ("beads", "", "[", ""),
+]
+
+
+def main(seconds):
+    rng, end, cases, tried, slow = random.Random(1), time.monotonic() + seconds, list(HARD_CASES), 0, 0
+    with tempfile.TemporaryDirectory() as folder:
+        while cases or time.monotonic() < end:
+            name = rng.choice(list(PARSERS))
+            case = cases.pop() if cases else (name, *(noise(rng, n, PARSERS[name][1]) or " " for n in (2, 3, 1)))
+            tried += 1
+            if not grows_in_step(*case, Path(folder)):
+                slow += 1
+                print(f"Too slow: {case!a}", flush=True)
+    print(f"{tried:,} texts, {slow} too slow")
+    return int(bool(slow))
+
+
+if __name__ == "__main__":
+    sys.exit(main(float(sys.argv[1]) if sys.argv[1:] else 30))
