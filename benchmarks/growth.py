@@ -111,6 +111,8 @@ HARD_CASES = [
     ("command", "http ", "a", ""),
     ("command", "", "memory/", ""),
     ("beads", "", "[", ""),
+    *(("words", " ", repeated, "") for repeated in ("[[", "``", "/", ".", "\n", "a.", "](")),
+    *(("index", "", repeated, "]") for repeated in ("[", "[a](", "`a``", "a.")),
 ]
 
 

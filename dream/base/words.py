@@ -30,10 +30,14 @@ _COUNTING_WORDS = frozenset("three four five six seven eight nine ten eleven twe
 
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _WORD = re.compile(rf"([{_UNSPACED}]+)|([^\W_{_UNSPACED}]+)")
-_URL = re.compile(r"\b[a-z][a-z0-9+.-]*://[^\s<>`\"')\]]*[^\s<>`\"')\].,;:!?]", re.I)
-_TOKEN = re.compile(rf"(?:--?(?=[A-Za-z])|[~.]*/|\.(?=[A-Za-z]))?(?:[^\W{_UNSPACED}]|[./-]+(?=[^\W{_UNSPACED}]))+/?")
-_CODE = re.compile(r"```.*?\n(.*?)```|`([^`\n]+)`", re.S)
-_NOT_FACTS = re.compile(r"<[\w -]+>|(?<=\])\([^):]*\.md[^)]*\)|\[\[[^\]]*\]\]|^\s*\d+[.)] |\b(?:e\.g|i\.e)\.", re.M)
+_URL = re.compile(r"\b[a-z][a-z0-9+.-]{0,30}://[^\s<>`\"')\]]*[^\s<>`\"')\].,;:!?]", re.I)
+_TOKEN = re.compile(
+    rf"(?:--?(?=[A-Za-z])|[~.]{{0,20}}/|\.(?=[A-Za-z]))?(?:[^\W{_UNSPACED}]|[./-]{{1,20}}(?=[^\W{_UNSPACED}]))+/?"
+)
+_CODE = re.compile(r"```[^`\n]*\n(.*?)```|`([^`\n]+)`", re.S)
+_NOT_FACTS = re.compile(
+    r"<[\w -]+>|(?<=\])\([^():]*\.md[^)]{0,500}\)|\[\[[^\[\]]*\]\]|^[ \t]*\d+[.)] |\b(?:e\.g|i\.e)\.", re.M
+)
 _LOOKS_LIKE_CODE = re.compile(r"\w_\w|[a-z][A-Z]|^--?\w|\d|\w\w\.[A-Za-z]|^[~./]|/$|/.*/")
 _SUFFIX = re.compile(r"(?<=...)(?:ings?|ers?|ed|es|ly|(?<!s)s|e)$")
 

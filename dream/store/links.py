@@ -132,6 +132,8 @@ def _closing_bracket(line: str, start: int) -> int:
 def _closing_parenthesis(line: str, start: int) -> int:
     if angled := _ANGLED.match(line, start):
         return angled.end() - 1
+    if line.find(")", start) < 0:
+        return -1
     depth = 0
     for match in re.compile(r"\\.|[()]|\s(?=[\"'])").finditer(line, start):
         if depth == 1 and (title := _QUOTED_TITLE.match(line, match.start())):
