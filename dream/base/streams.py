@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import io
 import os
 import sys
@@ -29,7 +30,13 @@ def prepare_streams() -> None:
         if getattr(sys, name) is None:  # A scheduler may start a command with its streams closed.
             setattr(sys, name, open(os.devnull, "r+"))  # noqa: SIM115
     for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
+        if isinstance(stream, io.TextIOWrapper) and stream.errors != "replace":
             if sys.platform == "win32" and not is_terminal(stream):
                 stream.reconfigure(encoding="utf-8", newline="\n")
             stream.reconfigure(errors="replace")
+
+
+def is_closed_pipe(error: OSError) -> bool:
+    return isinstance(error, BrokenPipeError) or (
+        sys.platform == "win32" and error.errno == errno.EINVAL and not error.filename
+    )

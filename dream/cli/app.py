@@ -11,7 +11,7 @@ import click
 
 from dream import __version__
 from dream.base.errors import DreamError
-from dream.base.streams import prepare_streams
+from dream.base.streams import is_closed_pipe, prepare_streams
 from dream.cli import (
     asking,
     checks,
@@ -27,7 +27,7 @@ from dream.cli import (
     status,
     why,
 )
-from dream.cli.terminal import give_up_on_output, is_closed_pipe, show
+from dream.cli.terminal import give_up_on_output, show
 
 _SECTIONS = {
     "Dream": (dreaming.run, dreaming.demo, status.status, cleaning.clean),

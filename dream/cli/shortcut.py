@@ -9,7 +9,7 @@ from pathlib import Path
 
 from dream.base.records import to_json
 from dream.base.shell import place_options
-from dream.base.streams import prepare_streams
+from dream.base.streams import is_closed_pipe, prepare_streams
 from dream.base.text import escape_controls, printable
 from dream.daily.lookup import list_memories, recall, require_named_store
 from dream.daily.reply import Reply
@@ -37,8 +37,8 @@ def answer(command: str, arguments: list[str]) -> bool:
         else:
             sys.stdout.buffer.write(printable(reply.text + "\n").encode(sys.stdout.encoding, "replace"))
         sys.stdout.flush()
-    except BrokenPipeError:
-        return True
+    except OSError as error:
+        return is_closed_pipe(error)
     except KeyboardInterrupt:
         os._exit(2)
     except Exception:

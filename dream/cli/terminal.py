@@ -1,6 +1,5 @@
 """Everything that reaches the terminal goes through here, so no text from a file can steer it."""
 
-import errno
 import os
 import shutil
 import sys
@@ -10,7 +9,7 @@ from typing import Any
 import click
 
 from dream.base.errors import DreamError
-from dream.base.streams import is_terminal
+from dream.base.streams import is_closed_pipe, is_terminal
 from dream.base.text import escape_controls, printable
 
 _DIFF_STYLES: tuple[tuple[str, dict[str, Any]], ...] = (
@@ -41,12 +40,6 @@ def give_up_on_output(error: OSError, err: bool = False) -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), (sys.stderr if err else sys.stdout).fileno())
     if not (err or is_closed_pipe(error)):
         raise DreamError(f"Cannot print to standard output: {error.strerror}.", "Check where it is redirected to.")
-
-
-def is_closed_pipe(error: OSError) -> bool:
-    return isinstance(error, BrokenPipeError) or (
-        sys.platform == "win32" and error.errno == errno.EINVAL and not error.filename
-    )
 
 
 def show_wrapped(text: str, indent: str = "", hanging: str = "", **style: Any) -> None:

@@ -78,9 +78,10 @@ def _read(path: Path, allowed: set[str]) -> dict[str, Any]:
             re.compile(pattern)
     except (TOMLDecodeError, msgspec.ValidationError, re.error) as error:
         cause = f"bad pattern in `redact`: {error}" if isinstance(error, re.error) else str(error).replace("$.", "")
-        raise DreamError(
-            f"{path} cannot be read: {cause}.", "Correct that setting; docs/settings.md lists them."
-        ) from None
+        hint = "Correct that setting; docs/settings.md lists them."
+        if isinstance(error, TOMLDecodeError) and re.search(r"hex value|Unescaped '\\'", cause):
+            hint = "Put a Windows path or a pattern in 'single quotes', where a backslash is plain text."
+        raise DreamError(f"{path} cannot be read: {cause}.", hint) from None
     return table
 
 

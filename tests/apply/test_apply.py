@@ -1,13 +1,12 @@
 import json
 import shutil
-import stat
 from pathlib import Path
 
 import pytest
 
 from tests.support.script import op
 from tests.support.terminal import Terminal
-from tests.support.world import file_bytes, symlink, write
+from tests.support.world import file_bytes, has_mode, symlink, write
 
 MOVED = "The dev server port is 8123 now."
 RULE = "Squash the commits before merging."
@@ -47,7 +46,7 @@ def test_undo_is_exact_after_the_run_is_gone_and_the_changes_wait_again(world, d
     shutil.rmtree(planned["run"])
     dream("undo", "--yes")
     assert file_bytes(world.store) == planned["before"] and not (world.store / "closed").exists()
-    assert stat.S_IMODE((world.store / "dev-server.md").stat().st_mode) == 0o640
+    assert has_mode(world.store / "dev-server.md", 0o640)
     assert MOVED in world.export()[1]
     dream("apply", "--yes")
     assert file_bytes(world.store) == applied

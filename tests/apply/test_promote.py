@@ -5,7 +5,7 @@ import pytest
 from tests.support.script import op
 from tests.support.terminal import Terminal
 from tests.support.transcripts import agent
-from tests.support.world import file_bytes, symlink, write
+from tests.support.world import file_bytes, has_mode, symlink, write
 
 RULE = "Always install packages with pnpm, never with npm."
 
@@ -31,7 +31,7 @@ def test_a_rule_moves_and_comes_back_byte_for_byte(world, dream, confirmed, code
     assert f"+- {RULE}" in refused.stdout and "is shared" in refused.stderr and confirmed.read_bytes() == original
     dream("promote", "--yes")
     expected = f"# Café\n\nBe kind.\n\n## Standing rules\n\n- {RULE}\n".replace("\n", newline)
-    assert confirmed.read_bytes() == expected.encode(codec) and confirmed.stat().st_mode & 0o777 == 0o640
+    assert confirmed.read_bytes() == expected.encode(codec) and has_mode(confirmed, 0o640)
     assert "Promoted to CLAUDE.md" in world.text("closed/pnpm.md")
     dream("check-index")
     assert "promote pnpm.md to CLAUDE.md" in dream("why", "pnpm").stdout

@@ -96,8 +96,8 @@ def test_consent_cap_and_cache(dream, model):
 
 def test_an_agent_answers_through_a_file(world, dream):
     waiting = dream("ask", "redis", "--backend", "agent", expect=3).stderr
-    request = Path(re.search(r"\S+/requests/\S+", waiting)[0])
-    assert WHY in request.read_text()
+    request = Path(re.search(r"\S+[/\\]requests[/\\]\S+", waiting)[0])
+    assert WHY in request.read_text("utf-8")
     write(request.parents[1] / "answers" / f"{request.stem}.json", json.dumps({"claims": [claim("Lost jobs.", WHY)]}))
     assert dream("ask", "redis", "--backend", "agent").stdout.startswith("Lost jobs.")
     assert not request.parents[1].exists()

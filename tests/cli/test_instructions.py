@@ -11,7 +11,7 @@ import pytest
 from dream import __version__
 from dream.gates.hook.hooks_json import commands_in, with_hooks
 from tests.support.hooks import message, sessions, stop
-from tests.support.world import write
+from tests.support.world import require_posix, write
 
 ROOT = Path(__file__).parents[2]
 PLUGIN = ROOT / "plugin"
@@ -22,7 +22,7 @@ def commands_named(text):
     parts = re.split(r"(?m)^ *```.*$", text)
     spans = [" ".join(span.split()) for prose in parts[::2] for span in re.findall(r"`([^`]+)`", prose)]
     lines = [part for block in parts[1::2] for line in block.splitlines() for part in line.split("&&")]
-    found = (re.fullmatch(r"(?:\S*/)?dream ([^<>|]+).*", line.strip()) for line in [*lines, *spans])
+    found = (re.fullmatch(r"(?:\S*/|\S+ -m )?dream ([^<>|]+).*", line.strip()) for line in [*lines, *spans])
     return list(dict.fromkeys(tuple(shlex.split(match[1], comments=True)) for match in found if match))
 
 
@@ -69,6 +69,7 @@ def test_the_commands_of_both_messages_run(world, dream, run_as_told):
 
 
 def test_the_plugins_hook_is_silent_where_dream_is_not_installed(world):
+    require_posix("a POSIX shell")
     (portable,) = commands_in(with_hooks("", program=""))
     assert commands_in((PLUGIN / "hooks" / "hooks.json").read_text()) == [portable]
     result = subprocess.run(portable, shell=True, env=world.env | {"PATH": str(world.root)}, capture_output=True)

@@ -1,3 +1,4 @@
+import errno
 import random
 import stat
 from pathlib import Path
@@ -6,8 +7,9 @@ import pytest
 
 from dream.data.corpus import parse_unit, render_unit
 from dream.data.turns import REQUEST_MARK, Passage
+from dream.sources import claude_code
 from tests.support.transcripts import agent, shell, tool
-from tests.support.world import World, file_bytes, symlink, write
+from tests.support.world import World, file_bytes, require_posix, symlink, write
 
 
 def test_every_byte_is_accounted_for_and_a_trimmed_source_is_not_whole(world):
@@ -92,6 +94,7 @@ def test_a_history_large_enough_for_several_processes(world):
 
 
 def test_a_run_is_private(world):
+    require_posix("file modes")
     world.session("Never force-push the release branch.")
     run = world.root / "made-by-hand"
     run.mkdir(mode=0o755)
@@ -134,3 +137,17 @@ def test_no_text_can_pose_as_a_turn():
         texts = ["".join(rng.choices(pieces, k=8)).strip("\n") for _ in range(3)]
         passages = [Passage("output", "", text, "run", source="s", number=n) for n, text in enumerate(texts, 1)]
         assert parse_unit(render_unit(passages)) == passages
+
+
+def test_a_source_that_fails_midway_stays_unread_and_stops_no_other(world, dream, monkeypatch):
+    def failing(source, tally):
+        yield from read(source, tally)
+        if source.path == broken:
+            raise OSError(errno.EIO, "Input/output error")
+
+    read, broken = claude_code.read, world.session("Never force-push the release branch.", "word " * 200_000)
+    world.session("Hello.")
+    with monkeypatch.context() as patch:
+        patch.setattr(claude_code, "read", failing)
+        assert "cannot be read: Input/output error" in dream("run", "--yes").stderr
+    assert b"force-push" in b"".join(file_bytes(Path(dream("export").stdout.strip())).values())

@@ -27,13 +27,13 @@ class Home:
         for emptied in (self.path, self.project / "runs", self.project / ".beads"):
             shutil.rmtree(emptied, ignore_errors=True)
         (self.path / "texts").mkdir(parents=True)
-        key = "--" + re.sub(r"[/\\:]", "-", str(self.project).removeprefix("/")) + "--"
+        dsh_key, pi_key = (transcripts.folder_key(self.project, harness) for harness in ("dsh", "pi"))
         self.logs = {
             "claude_code": self.path / ".claude/projects" / re.sub(r"[^A-Za-z0-9]", "-", str(self.project)) / "a.jsonl",
             "codex": self.path / ".codex/sessions/rollout-one.jsonl",
-            "dsh": self.path / ".dsh/sessions" / key / "session-one/session.v4.jsonl",
+            "dsh": self.path / ".dsh/sessions" / dsh_key / "session-one/session.v4.jsonl",
             "gemini": self.path / ".gemini/tmp/app/chats/session-one.jsonl",
-            "pi": self.path / ".pi/agent/sessions" / key / "one.jsonl",
+            "pi": self.path / ".pi/agent/sessions" / pi_key / "one.jsonl",
             "issues": self.project / ".beads/issues.jsonl",
         }
         write(self.logs["issues"], "")

@@ -7,7 +7,7 @@ from tests.fuzz import logs
 from tests.fuzz.damage import as_json, noise, reshaped, torn
 from tests.fuzz.homes import Home
 from tests.support.transcripts import zstd_frames
-from tests.support.world import write
+from tests.support.world import require_posix, write
 
 _SESSIONS = ["claude_code", "codex", "dsh", "gemini", "pi"]
 _OTHER_FILES = """project/runs/a.md home/texts/a.md home/.gemini/projects.json home/.gemini/tmp/app/chats/a.json
@@ -94,6 +94,7 @@ def a_damaged_database_costs_no_other_source(rng, folder):
 
 
 def what_is_no_plain_file_costs_no_other_source(rng, folder):
+    require_posix("symlinks")
     home, harness, records = _session(rng, folder, _SESSIONS)
     home.log(harness, b"\n".join(as_json(rng, record) for record in records))
     path = rng.choice([*home.logs.values(), *(folder / name for name in _OTHER_FILES)])

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from tests.support.world import file_bytes, write
+from tests.support.world import file_bytes, require_posix, write
 
 CODE = {f"src/{name}.py": f"NAME = '{name}'\nLIMIT = 60\n" + f"# {name}\n" * 20 for name in ("a", "b", "c")}
 MOVE = dict.fromkeys(CODE) | {path.replace("src/", "app/"): text for path, text in CODE.items()}
@@ -107,6 +107,7 @@ def test_recorded_probes_are_asked_again(world, dream):
 
 def test_without_history_it_cannot_tell(world, dream):
     world.note("layout", "See src/a.py.")
+    require_posix("git's shell, which Wine lacks")
     world.git("clone", "-q", "--depth=1", world.project.as_uri(), world.root / "shallow")
     said = dream("check-facts", world.store, "--project", world.root / "shallow", expect=2).stderr
     assert "cannot tell" in said and "git fetch --unshallow" in said and "fetch-depth: 0" in said

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.world import file_bytes, write
+from tests.support.world import file_bytes, require_posix, write
 
 TOKEN = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
 SOUND = {"unindexed": [], "dead": [], "duplicate": []}
@@ -52,6 +52,7 @@ def test_several_stores_are_all_checked(world, dream):
 
 
 def test_a_file_name_stays_text_in_an_annotation(world, dream):
+    require_posix("a line break in a file's name")
     write(world.store / "50%,x\n::error::y.md", "Text.")
     annotation, _summary = dream("check-index", expect=1, GITHUB_ACTIONS="true").stdout.splitlines()
     assert annotation.startswith("::error file=memory/50%25%2Cx%0A%3A%3Aerror%3A%3Ay.md,line=1,title=dream unindexed::")

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.world import file_bytes, symlink, write
+from tests.support.world import file_bytes, require_posix, symlink, write
 
 THEIRS = {"type": "command", "command": "./gate && dream hook stop --finished"}
 SETTINGS = {"env": {"GITHUB_TOKEN": "ghp_" + "aB3dE5gH7j" * 3 + "K9mN1p"}, "hooks": {"Stop": [{"hooks": [THEIRS]}]}}
@@ -48,6 +48,7 @@ def test_every_agent_on_the_machine_is_served_once(world, dream):
 
 
 def test_a_dead_path_is_reported_and_replaced_by_a_link_that_survives_upgrades(world, dream):
+    require_posix("symlinks")
     entry = {"type": "command", "command": "/gone/bin/dream hook stop --store /notes"}
     settings = write(world.home / ".codex" / "hooks.json", json.dumps({"hooks": {"Stop": [{"hooks": [entry]}]}}))
     assert "/gone/bin/dream is gone" in dream("status").stdout
@@ -74,5 +75,5 @@ def test_committed_settings_name_no_path_of_this_machine(world, dream):
 def test_a_file_that_cannot_be_edited_stops_every_write(world, dream, name, content):
     write(world.home / name, content)
     before = file_bytes(world.home)
-    assert f"{name} cannot be edited" in dream("hook", "install", expect=2).stderr
+    assert f"{world.home / name} cannot be edited" in dream("hook", "install", expect=2).stderr
     assert file_bytes(world.home) == before

@@ -6,18 +6,17 @@ from tests.sources import test_codex as codex
 from tests.sources import test_dsh as dsh
 from tests.sources import test_pi as pi
 from tests.sources.test_claude_code import said_by
-from tests.support.transcripts import user
+from tests.support.transcripts import folder_key, user
 
 
 @pytest.mark.parametrize("junk", [7, "x", "/\0", "/a" * 100_000], ids=["number", "relative", "nul", "endless"])
 def test_where_the_directory_is_junk_a_later_record_or_the_folder_decides(world, junk):
-    key = "--" + str(world.project)[1:].replace("/", "-") + "--"
     world.session(user("claude", cwd=junk), "code")
     codex.rollout(world, "a", [("turn_context", {"cwd": str(world.project)}), codex.typed("codex")], cwd=junk)
     dsh.log(world, "session-1", [dsh.message("dsh")], cwd=junk)
     pi.log(world, "a", [pi.entry(1, None, "user", "pi")], cwd=junk)
     for folder in (world.home / ".dsh/sessions/--any--", world.home / ".pi/agent/sessions/--any--"):
-        folder.rename(folder.with_name(key))
+        folder.rename(folder.with_name(folder_key(world.project, "dsh" if ".dsh" in folder.parts else "pi")))
     assert sorted(said_by(world.export()[1], "owner")) == ["claude", "code", "codex", "dsh", "pi"]
 
 

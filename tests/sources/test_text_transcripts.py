@@ -46,7 +46,7 @@ def test_folders_come_from_flags_and_the_users_config_only(world):
     os.utime(write(world.home / "logs/a.txt", "USER: one\nAGENT: ok\n"), (1772442000, 1772442000))
     write(world.root / "more/deep/copy.txt", "USER: one\nAGENT: ok\nUSER: two\n")
     write(world.root / "more/prose.md", "Nobody speaks here.\n")
-    write(world.home / "config/dream/config.toml", f'[transcripts]\n"{world.project}" = ["~/logs", "~/gone"]\n')
+    write(world.home / "config/dream/config.toml", f"[transcripts]\n'{world.project}' = ['~/logs', '~/gone']\n")
     manifest, corpus = world.export("--transcripts", "../more")
     assert sorted(said_by(corpus, "owner")) == ["one", "two"] and "owner 2026-03-02" in corpus
     assert "no line in it opens a turn" in str(manifest["sources"]) and "No such file" in str(manifest["sources"])

@@ -9,7 +9,7 @@ from tests.support.world import file_bytes
 
 
 def changed(**fields):
-    return lambda path: path.write_text(json.dumps(json.loads(path.read_text()) | fields))
+    return lambda path: path.write_text(json.dumps(json.loads(path.read_bytes()) | fields))
 
 
 @pytest.fixture

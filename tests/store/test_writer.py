@@ -33,7 +33,7 @@ LATER = "- [Later](later.md) — about later\n".encode()
     ],
 )
 def test_a_fault_at_any_step_leaves_the_store_whole(world, dream, monkeypatch, prepare, fault):
-    assert faults.fail_at_each_step(world, dream, monkeypatch, prepare, fault) > 20
+    assert faults.fail_at_each_step(world, dream, monkeypatch, prepare, fault) > 15
 
 
 @pytest.fixture

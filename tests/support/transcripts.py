@@ -1,6 +1,7 @@
 """Writes sessions in the harnesses' formats. A step is a string from the owner, or one of the helpers here."""
 
 import json
+import re
 import sys
 from datetime import datetime, timedelta
 
@@ -47,3 +48,8 @@ def zstd_frames(records):
     """One checksummed frame a record, as DeepSeek Harness writes them."""
     options = {zstd.CompressionParameter.checksum_flag: 1}
     return [zstd.compress(as_lines([record]).encode(), options=options) for record in records]
+
+
+def folder_key(project, harness):
+    """The name that DeepSeek Harness or pi gives a project's folder. They differ only after a drive letter."""
+    return "--" + re.sub(r"[/\\:]+" if harness == "dsh" else r"[/\\:]", "-", str(project).removeprefix("/")) + "--"

@@ -24,6 +24,11 @@ def symlink(path, target):
     path.symlink_to(target)
 
 
+def has_mode(path, mode):
+    """Windows has no modes to keep."""
+    return os.name != "posix" or path.stat().st_mode & 0o777 == mode
+
+
 def file_bytes(folder):
     return {p.relative_to(folder).as_posix(): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
 

@@ -69,3 +69,8 @@ def test_a_mistyped_store_does_not_start_a_second_one(world, dream):
     write(world.project / "memory" / "MEMORY.md", "# Memory\n")
     write(world.project / "dream.toml", 'store = "memroy"\n')
     assert "Did you mean memory?" in dream("run", "--yes", expect=2).stderr
+
+
+def test_a_backslash_in_double_quotes_gets_a_hint(world, dream):
+    write(world.project / "dream.toml", 'redact = ["ACME-\\d+"]\n')
+    assert "single quotes" in dream("status", expect=2).stderr
