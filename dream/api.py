@@ -14,7 +14,7 @@ from dream.gates.findings import Finding, in_order
 from dream.gates.verify import Gap
 from dream.store.faults import Faults, find_faults
 from dream.store.folder import Store
-from dream.store.recovery import finish_recovery
+from dream.store.recovery import may_be_half_written
 from dream.workspace.run import Run
 from dream.workspace.workspace import Workspace, open_workspace
 
@@ -24,13 +24,13 @@ Place = str | PathLike[str]
 
 def check_index(store: Place) -> Faults:
     """The store's unindexed notes, dead links and double entries. It is false if there are none."""
-    return find_faults(_whole_store(Path(store)))
+    return find_faults(_open_store(Path(store)))
 
 
 def check_facts(project: Place | None = None, store: Place | None = None) -> list[Finding]:
     """The paths and recorded facts that git shows to be stale in the project's checkout."""
     workspace = _workspace(project, store)
-    opened = _whole_store(workspace.store_path)
+    opened = _open_store(workspace.store_path)
     return in_order(facts_gate.check_facts(opened, facts_gate.open_checkout(workspace.project, opened)))
 
 
@@ -44,9 +44,10 @@ def verify(run: Place) -> list[Gap]:
     return coverage_gate.verify(Run(resolved(Path(run))))
 
 
-def _whole_store(folder: Path) -> Store:
-    if outcome := finish_recovery(folder):
-        warnings.warn(outcome, stacklevel=3)
+def _open_store(folder: Path) -> Store:
+    """These functions never write, so they leave a recovery to the next command."""
+    if may_be_half_written(folder):
+        warnings.warn(f"A write to {folder} has not finished. `dream status` rolls back one that died.", stacklevel=3)
     return index_gate.open_store(folder)
 
 

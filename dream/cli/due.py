@@ -32,6 +32,8 @@ def due(seconds: int | None, as_json: bool, project: Path | None, store: Path | 
     from dream.gates.due import check_due, snooze
 
     workspace = places.find_workspace(project, store)
+    if store and not workspace.store_path.exists():
+        show(f"There is no store at {workspace.store_path} yet, so every source counts as unread.", err=True)
     if seconds is not None:
         snooze(workspace, seconds)
     found = check_due(workspace)

@@ -13,6 +13,7 @@ from dream.base.streams import is_closed_pipe, prepare_streams
 from dream.base.text import escape_controls, printable
 from dream.daily.lookup import list_memories, recall, require_named_store
 from dream.daily.reply import Reply
+from dream.store.recovery import may_be_half_written
 from dream.workspace.workspace import open_workspace
 
 
@@ -48,7 +49,7 @@ def answer(command: str, arguments: list[str]) -> bool:
 
 def _reply(command: str, words: list[str], project: Path | None, store: Path | None) -> Reply | None:
     workspace = require_named_store(open_workspace(project, store), store)
-    if workspace.state.is_interrupted():
+    if may_be_half_written(workspace.store_path):
         return None
     if command == "recall":
         return recall(workspace, words[0]) if len(words) == 1 else None

@@ -36,7 +36,7 @@ def draft(operation: Operation, evidence: list[Evidence], context: Context) -> C
 
 def _draft_add(operation: Operation, context: Context) -> Change:
     note_type = operation.type.strip().lower() or "project"
-    if note_type not in (types := known_types(context.store)):
+    if note_type not in (types := context.store.derived(known_types)):
         raise Refusal(f"the type must be one of {', '.join(types)}")
     body = with_newlines(operation.body).strip()
     return _new_note(Change("add", "", "", body=body, type=note_type), operation.note, body, operation, context)

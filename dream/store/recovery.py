@@ -6,16 +6,20 @@ from dream.base.errors import DreamError
 from dream.store.state import State
 
 
+def may_be_half_written(store: Path) -> bool:
+    try:
+        return State(store).is_interrupted()
+    except (DreamError, OSError):
+        return False  # The store works without its state, and the commands that need it will say what is wrong.
+
+
 def finish_recovery(store: Path) -> str:
     """Roll back an interrupted write, if there is one, and say so."""
-    state = State(store)
-    try:
-        if not state.is_interrupted():
-            return ""
-    except (DreamError, OSError):
-        return ""  # The store works without its state, and the commands that need it will say what is wrong.
+    if not may_be_half_written(store):
+        return ""
     from dream.store.writer import recover
 
+    state = State(store)
     with state.locked():
         try:
             state.require_current_ledger()

@@ -80,11 +80,12 @@ def test_so_does_the_briefing_of_the_next_session(world, kill_apply):
     assert "force-push" not in answer["hookSpecificOutput"]["additionalContext"]
 
 
-def test_so_does_a_gate_called_as_a_function(world, kill_apply):
-    before = kill_apply("MEMORY.md")
-    with mock.patch.dict(os.environ, world.env, clear=True), pytest.warns(UserWarning, match="rolled back"):
-        assert not api.check_index(world.store)
-    assert file_bytes(world.store) == before
+def test_a_gate_called_as_a_function_warns_and_writes_nothing(world, kill_apply):
+    kill_apply("MEMORY.md")
+    half_written = file_bytes(world.store)
+    with mock.patch.dict(os.environ, world.env, clear=True), pytest.warns(UserWarning, match="has not finished"):
+        api.check_index(world.store)
+    assert file_bytes(world.store) == half_written
 
 
 def test_a_recovery_that_cannot_write_says_that_the_store_is_half_written(world, dream, monkeypatch, kill_apply):
