@@ -28,6 +28,7 @@ _FILLER = frozenset(
 )
 _COUNTING_WORDS = frozenset("three four five six seven eight nine ten eleven twelve twenty thirty".split())
 
+# Narrower than fulltext.UNSPACED, and it must stay so: the log holds digests of the terms of forgotten notes.
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _WORD = re.compile(rf"([{_UNSPACED}]+)|([^\W_{_UNSPACED}]+)")
 _URL = re.compile(r"\b[a-z][a-z0-9+.-]{0,30}://[^\s<>`\"')\]]*[^\s<>`\"')\].,;:!?]", re.I)

@@ -7,7 +7,8 @@ from dream.base.errors import DreamError
 from dream.models.agent import AgentBackend
 from dream.models.anthropic_api import AnthropicBackend, credential_source
 from dream.models.claude_cli import ClaudeBackend, claude_login
-from dream.models.codex_cli import CodexBackend, codex_login
+from dream.models.codex_account import codex_login
+from dream.models.codex_cli import CodexBackend
 from dream.models.protocol import Backend, BackendOptions
 from dream.models.rules import RulesBackend
 

@@ -1,18 +1,16 @@
 """The user's own Codex CLI and its login, headless."""
 
-import os
 import re
 from contextlib import suppress
 from functools import cached_property
-from pathlib import Path
 
 import msgspec
 import orjson
 
-from dream.base.toml import read_toml
 from dream.data.spending import Usage
+from dream.models.codex_account import codex_config, codex_login
 from dream.models.messages import host_of, in_brief
-from dream.models.program import Login, Output, Program, empty_folder
+from dream.models.program import Output, Program, empty_folder
 from dream.models.protocol import (
     BackendOptions,
     Reply,
@@ -49,24 +47,6 @@ _LONGEST_PROMPT = 1_048_576
 _LISTING_SECONDS = 60.0
 
 
-class _Provider(msgspec.Struct):
-    base_url: str = ""
-    env_key: str = ""
-    requires_openai_auth: bool = False
-
-
-class _Config(msgspec.Struct):
-    model: str = ""
-    model_provider: str = "openai"
-    model_context_window: int = 200_000
-    openai_base_url: str = ""
-    model_providers: dict[str, _Provider] = {}
-
-    @property
-    def own_provider(self) -> _Provider | None:
-        return None if self.model_provider == "openai" else self.model_providers.get(self.model_provider, _Provider())
-
-
 class _Server(msgspec.Struct):
     name: str
 
@@ -83,28 +63,10 @@ class _Event(msgspec.Struct):
     error: dict[str, object] = {}
 
 
-def codex_login() -> Login:
-    program = Program.find("codex")
-    if not program:
-        return Login(False, "is not installed")
-    provider = _config().own_provider
-    if provider and not provider.requires_openai_auth:
-        if provider.env_key and not os.environ.get(provider.env_key):
-            return Login(False, f"lacks {in_brief(provider.env_key)}")
-        return Login(True, "has a model provider of its own", bills_by_token=bool(provider.env_key))
-    if os.environ.get("CODEX_API_KEY"):
-        return Login(True, "has CODEX_API_KEY", bills_by_token=True)
-    output = program.glance("login", "status")
-    said = (output.stdout + output.stderr).lower() if output else ""
-    if output and output.status == 0:
-        return Login(True, "is logged in", bills_by_token="api key" in said)
-    return Login(False, "is not logged in" if "not logged in" in said else "did not say whether it is logged in")
-
-
 class CodexBackend:
     def __init__(self, options: BackendOptions) -> None:
         self._program, self._options = Program.require("codex"), options
-        self._login, config = codex_login(), _config()
+        self._login, config = codex_login(), codex_config()
         provider = config.own_provider
         address = (provider.base_url or config.model_provider) if provider else config.openai_base_url
         self.traits = Traits(
@@ -210,14 +172,6 @@ class CodexBackend:
         return RequestFailed(
             "rejected" if says("invalid_request_error") else kind_of_status(status), f"`codex` says: {said}"
         )
-
-
-def _config() -> _Config:
-    """What is wrong with the file is for Codex to say."""
-    path = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex") / "config.toml"
-    with suppress(OSError, ValueError, msgspec.ValidationError):
-        return msgspec.convert(read_toml(path), _Config)
-    return _Config()
 
 
 def _quoted(text: str) -> str:

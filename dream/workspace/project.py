@@ -21,7 +21,10 @@ class Project:
 
 
 def find_project(directory: Path | None = None) -> Project:
-    start = as_on_disk(directory) if directory else resolved(Path.cwd())
+    try:
+        start = as_on_disk(directory) if directory else resolved(Path.cwd())
+    except FileNotFoundError:
+        raise DreamError("The working directory no longer exists.", "Change to the project's folder.") from None
     if not start.is_dir():
         raise DreamError(f"The project folder {start} does not exist.", "Check the path given to --project.")
     root = git_root(start)

@@ -1,5 +1,6 @@
 """Everything that a command needs to know about where it is."""
 
+import os
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -78,7 +79,7 @@ def open_workspace(project: Path | None = None, store: Path | None = None) -> Wo
     beads = find_beads(found, resolved(project or Path.cwd()))
     store_path = resolved(store) if store else find_store(found, settings.store, beads)
     # Two spellings of one folder must share one lock and one log, unless this one has its own already.
-    store_path = store_path if State(store_path).ledger_path.exists() else as_on_disk(store_path)
+    store_path = store_path if os.path.exists(State(store_path).ledger_path) else as_on_disk(store_path)
     if is_beads(store_path):
         store_path = beads = redirected(store_path)
     if store_path.is_file():
