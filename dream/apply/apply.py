@@ -6,9 +6,11 @@ from dream.apply.docket import Docket, find_ids
 from dream.apply.store_git import personal_note_warning
 from dream.base.console import Console
 from dream.base.dates import now
+from dream.base.errors import DreamError
 from dream.base.text import count
 from dream.data.changes import Change
 from dream.data.ledger import Event, Ledger, Write
+from dream.store.decisions import decided_since
 from dream.store.diffs import unified_diff
 from dream.store.marks import count_as_ended, count_as_read, follow_own_edits, moved_by
 from dream.store.replay import Replayed, replay
@@ -55,14 +57,21 @@ def apply(docket: Docket, selection: Selection, console: Console) -> Applied:
     with state.locked():
         ledger = state.ledger()
         settled = {change.id for change in [*made, *refused, *result.needless]}
-        _keep_the_rest(ledger, docket, settled)
+        decided = decided_since(state, docket.ledger, ledger)
+        if contested := [change for change in made if change.id in decided]:
+            raise DreamError(
+                f"Another command decided on {contested[0].id} ({contested[0].summary()}) meanwhile. "
+                "Nothing was written.",
+                "Run this again to see what is left.",
+            )
+        _keep_the_rest(ledger, docket, settled, decided)
         with moved_by(write, ledger.read):
             _mark_read(ledger, docket, result)
         if write.events:
             commit(state, ledger, write, store.disk, *edits_of(result.store))
         else:
             state.save_ledger(ledger)
-    waiting = [change for change in docket.changes.values() if change.id not in settled]
+    waiting = [change for change in docket.changes.values() if change.id not in settled | decided]
     return Applied(made, refused, held_back, waiting, [file.path for file in write.files])
 
 
@@ -70,7 +79,7 @@ def _choose(docket: Docket, selection: Selection) -> tuple[list[Change], list[Ch
     known = {change.id: change for change, _ in docket.lapsed} | docket.changes
     hint = "`dream review --list` shows the changes that wait."
     only, skipped = (find_ids(list(known), given, hint) for given in (selection.only, selection.skip))
-    reviewed = docket.workspace.state.ledger().reviewed
+    reviewed = docket.ledger.reviewed
     chosen = []
     for name, change in docket.changes.items():
         has_own_yes = name in only or (not only and reviewed.get(name) == "accept")
@@ -88,9 +97,10 @@ def _hook_alone(change: Change) -> Change:
     return replace(change, kind="rehook", edits=[], description=None, id="")
 
 
-def _keep_the_rest(ledger: Ledger, docket: Docket, settled: set[str]) -> None:
+def _keep_the_rest(ledger: Ledger, docket: Docket, settled: set[str], decided: set[str]) -> None:
     """What is held back stays too: the next dream proves it again and reports it if it has lapsed."""
-    waiting = {change.id: change for change in ledger.waiting} | docket.changes
+    undecided = {name: change for name, change in docket.changes.items() if name not in decided}
+    waiting = {change.id: change for change in ledger.waiting} | undecided
     ledger.waiting = [change for name, change in waiting.items() if name not in settled]
     ledger.reviewed = {name: choice for name, choice in ledger.reviewed.items() if name not in settled}
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from dream.base.errors import DreamError
 from dream.data.changes import Change
 from dream.data.evidence import Evidence
+from dream.data.ledger import Ledger
 from dream.data.plan import Plan
 from dream.gates.verify import require_verified
 from dream.proof.context import Context
@@ -23,6 +24,8 @@ class Docket:
     run: Run | None
     plan: Plan | None
     context: Context
+    ledger: Ledger
+    """As it stood when the docket was opened."""
     changes: dict[str, Change] = field(default_factory=dict)
     lapsed: list[tuple[Change, str]] = field(default_factory=list)
     """Changes that no longer hold, and why."""
@@ -39,7 +42,7 @@ def open_docket(workspace: Workspace, run: Run | None, revived: tuple[str, ...] 
         run = last
     if run:
         require_verified(run)
-    docket = Docket(workspace, run, run.plan() if run else None, Context.of(workspace, run))
+    docket = Docket(workspace, run, run.plan() if run else None, Context.of(workspace, run), ledger)
     waiting = {change.id: change for change in ledger.waiting}
     candidates = {
         change.id: replace(change, owner_wrote=False) for change in (docket.plan.changes if docket.plan else [])

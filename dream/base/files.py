@@ -10,6 +10,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
+from dream.base.text import digest
+
 PRIVATE_FILE = 0o600
 PRIVATE_FOLDER = 0o700
 _SCRATCH = ".dream-*.tmp"
@@ -35,34 +37,34 @@ def open_private(path: Path) -> BinaryIO:
 
 def replace_file(path: Path, data: bytes, mode: int | None, durable: bool = True) -> None:
     """Write beside the target and rename, so that no reader or crash ever sees half a file."""
-    with staged_file(path, data, mode, durable) as put_in_place:
-        put_in_place()
-
-
-@contextmanager
-def staged_file(path: Path, data: bytes, mode: int | None, durable: bool = True) -> Iterator[Callable[[], None]]:
-    """The first half of `replace_file`, which needs space and permission. The second half needs next to none."""
     scratch = path.with_name(_SCRATCH.replace("*", uuid.uuid4().hex[:12]))
-
-    def put_in_place() -> None:
-        with _naming(path):
-            _change(path, lambda: os.replace(scratch, path))
-        if durable:
-            _sync_folder(path.parent)
-
     try:
-        with _naming(path), _create(scratch, 0o666 if mode is None else mode) as file:
-            file.write(data)
-            if durable:
-                file.flush()
-                _sync(file.fileno())
-        if mode is not None:
-            with suppress(OSError):  # FAT and many network shares have no modes.
-                scratch.chmod(mode)
-        yield put_in_place
-    finally:
+        _write_scratch(scratch, path, data, mode, durable)
+        _rename(scratch, path, durable)
+    except BaseException:
         with suppress(OSError):
-            _change(scratch, lambda: scratch.unlink(missing_ok=True))
+            remove_file(scratch)
+        raise
+
+
+def stage(path: Path, data: bytes, mode: int | None) -> None:
+    """The half of `replace_file` that needs space and permission. Only the holder of a lock may stage a file."""
+    unstage(path)
+    _write_scratch(_staged(path), path, data, mode, durable=True)
+
+
+def put_in_place(path: Path) -> None:
+    _rename(_staged(path), path, durable=True)
+
+
+def is_staged(path: Path) -> bool:
+    """After a crash, this tells that the file was never put in place."""
+    return os.path.lexists(_staged(path))
+
+
+def unstage(path: Path) -> None:
+    if is_staged(path):
+        remove_file(_staged(path))
 
 
 def remove_file(path: Path) -> None:
@@ -85,6 +87,28 @@ def remove_empty_folders(folders: Sequence[str | Path]) -> None:
 
 def mode_of(path: Path) -> int | None:
     return stat.S_IMODE(path.stat().st_mode) if path.exists() else None
+
+
+def _staged(path: Path) -> Path:
+    return path.with_name(_SCRATCH.replace("*", digest(path.name, 12)))
+
+
+def _write_scratch(scratch: Path, target: Path, data: bytes, mode: int | None, durable: bool) -> None:
+    with _naming(target), _create(scratch, 0o666 if mode is None else mode) as file:
+        file.write(data)
+        if durable:
+            file.flush()
+            _sync(file.fileno())
+    if mode is not None:
+        with suppress(OSError):  # FAT and many network shares have no modes.
+            scratch.chmod(mode)
+
+
+def _rename(scratch: Path, target: Path, durable: bool) -> None:
+    with _naming(target):
+        _change(target, lambda: os.replace(scratch, target))
+    if durable:
+        _sync_folder(target.parent)
 
 
 def _change(path: Path, change: Callable[[], None]) -> None:

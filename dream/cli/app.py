@@ -27,7 +27,7 @@ from dream.cli import (
     status,
     why,
 )
-from dream.cli.terminal import give_up_on_output, show
+from dream.cli.terminal import flush_questions, give_up_on_output, show
 
 _SECTIONS = {
     "Dream": (dreaming.run, dreaming.demo, status.status, cleaning.clean),
@@ -102,6 +102,8 @@ def run() -> None:
         )
     except Exception as error:
         _fail(f"This is a bug in dream: {error!r}.", _log_crash())
+    finally:
+        flush_questions()
 
 
 def _fail(message: str, hint: str, exit_code: int = 2) -> NoReturn:

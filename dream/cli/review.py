@@ -60,7 +60,7 @@ class _Review:
         from dream.organize.overview import preview
 
         self._docket = docket
-        reviewed = docket.workspace.state.ledger().reviewed
+        reviewed = docket.ledger.reviewed
         undecided = [change for change in docket.changes.values() if change.id not in reviewed]
         self._open = undecided or [change for change in docket.changes.values() if reviewed[change.id] == "later"]
         self._diffs = preview(docket.context.store, list(docket.changes.values()), docket.context)[1]

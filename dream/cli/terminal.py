@@ -35,6 +35,11 @@ def _echo(text: str | bytes, err: bool = False, nl: bool = True) -> None:
         give_up_on_output(error, err)
 
 
+def flush_questions() -> None:
+    """A question that click left unsent in a closed pipe would make Python exit with 120."""
+    _echo("", err=True, nl=False)
+
+
 def give_up_on_output(error: OSError, err: bool = False) -> None:
     """A reader that has seen enough, such as `head`, changes neither what is done nor the exit status."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), (sys.stderr if err else sys.stdout).fileno())

@@ -8,13 +8,14 @@ import orjson
 from dream.base import records
 from dream.base.encodings import decode
 from dream.base.files import remove_scratch_files
+from dream.base.locks import is_held_elsewhere
 from dream.base.text import count, nfc, split_lines
 from dream.daily.leak import Leak
 from dream.data.changes import BY_DAY, Change
 from dream.data.ledger import Event, Write
 from dream.store.state import State
 from dream.workspace.expiry import remove_runs, runs_in
-from dream.workspace.run_folders import MARKER
+from dream.workspace.run_folders import LOCK, MARKER
 
 _KEPT = ("ledger.json", "lock", "writes", "blobs", "batches.json", "batches.lock")
 
@@ -54,7 +55,13 @@ def _remove_runs(state: State, logged: list[str], leak: Leak) -> list[str]:
     holders = sorted(run for run in places if (run / MARKER).is_file() and _holds(run, leak))
     removed = remove_runs(state.folder) if holders else []
     notices = [f"Removed {count(len(removed), 'run')}; their other changes still wait."] if removed else []
-    return notices + [f"{run} holds it too. Delete that folder." for run in holders if _holds(run, leak)]
+    for run in (run for run in holders if _holds(run, leak)):
+        is_busy = is_held_elsewhere(run / LOCK)
+        remedy = (
+            "A dream is working in it; run `dream clean --answers` when that ends" if is_busy else "Delete that folder"
+        )
+        notices.append(f"{run} holds it too. {remedy}.")
+    return notices
 
 
 def _scrub_write(state: State, write: Write, leak: Leak) -> None:

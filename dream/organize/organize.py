@@ -47,7 +47,7 @@ def organize(session: Session) -> Overview:
     overview = survey(workspace, run, plan, context)
     write_reports(overview, context.redactor)
     records.save(run.plan_path, plan)
-    keep_waiting(state, run, plan, ledger.waiting, ledger.writes)
+    keep_waiting(state, run, plan, ledger)
     return overview
 
 

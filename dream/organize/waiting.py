@@ -1,8 +1,9 @@
 """Puts a plan into the ledger. Harnesses delete old transcripts, so it must not depend on them or on its run."""
 
-from dream.data.changes import Change
+from dream.data.ledger import Ledger
 from dream.data.plan import Plan
 from dream.data.proposal import Signal
+from dream.store.decisions import decided_since
 from dream.store.marks import count_as_ended, count_as_read
 from dream.store.state import State
 from dream.workspace.run import Run
@@ -11,21 +12,19 @@ _REMEMBERED_KINDS = ("reversal", "plan", "done", "correction")
 _MOST_REMEMBERED_OTHERS = 100
 
 
-def keep_waiting(state: State, run: Run, plan: Plan, joined: list[Change], writes_seen: int) -> None:
-    """`joined` and `writes_seen` are the ledger's waiting changes and its count of writes when planning began."""
+def keep_waiting(state: State, run: Run, plan: Plan, earlier: Ledger) -> None:
+    """`earlier` is the ledger as planning began. A model takes minutes, and what was decided since stands."""
     with state.locked():
-        ledger, were_waiting = state.ledger(), {change.id: change for change in joined}
-        # A model takes minutes, in which the owner may have decided or reworded a change.
-        decided = {
-            event.change.id for write in state.standing_writes() if write.number > writes_seen for event in write.events
-        }
-        newer = {change.id: change for change in ledger.waiting if change != were_waiting.get(change.id)}
+        ledger = state.ledger()
+        decided, joined = decided_since(state, earlier, ledger), {change.id for change in earlier.waiting}
         planned = {change.id: change for change in plan.changes if change.id not in decided}
-        ledger.waiting = list((planned | newer).values())
+        others = {change.id: change for change in ledger.waiting if change.id in decided or change.id not in joined}
+        waiting = planned | {name: change for name, change in others.items() if name not in planned}
+        ledger.waiting = list(waiting.values())
         ledger.reviewed = {
             name: choice
             for name, choice in ledger.reviewed.items()
-            if (name in planned or name in newer) and choice == "accept"
+            if name in waiting and (choice == "accept" or name in decided)
         }
         ledger.signals = _remembered(ledger.signals + plan.signals)
         ledger.last_run = str(run.folder)

@@ -1,16 +1,16 @@
 """Carries a logged write to a folder of Markdown files."""
 
-from collections.abc import Callable, Mapping
-from contextlib import ExitStack
+from collections.abc import Mapping
+from itertools import takewhile
 from pathlib import Path
 
 from dream.base.encodings import decode
 from dream.base.errors import DreamError
-from dream.base.files import mode_of, remove_file, remove_scratch_files, replace_file, staged_file
+from dream.base.files import is_staged, mode_of, put_in_place, remove_file, remove_scratch_files, replace_file, stage
 from dream.base.paths import is_within, resolved
 from dream.data.ledger import FileState, Write
 from dream.store.disk import Disk
-from dream.store.layout import INDEX, is_sub_index
+from dream.store.layout import INDEX, SHELF, is_sub_index
 from dream.store.patches import without_change
 from dream.store.state import State
 
@@ -35,41 +35,44 @@ class FileCarrier:
                 missing = [str(folder) for folder in reversed(location.parents) if not folder.exists()]
                 write.new_folders += [folder for folder in missing if folder not in write.new_folders]
 
+    def stage(self, files: list[FileState]) -> None:
+        for file in files:
+            if (data := self._state.blob(file.after)) is not None:
+                self._location(file).parent.mkdir(parents=True, exist_ok=True)
+                stage(self._location(file), data, file.mode)
+
     def carry_out(self, files: list[FileState]) -> None:
-        """Every new file is on the disk before the first takes its place, so that a full disk stops it in time."""
-        with ExitStack() as staging:
-            steps = [self._stage(file, staging) for file in files]
-            for file, step in zip(files, steps, strict=True):
-                _require_unchanged(self._state.store / file.path, self._state.blob(file.before))
-                step()
+        for file in files:
+            _require_unchanged(self._location(file), self._state.blob(file.before))
+            (put_in_place if file.after else remove_file)(self._location(file))
 
     def roll_back(self, files: list[FileState]) -> list[str]:
-        edited = []
-        for place, file in reversed(list(enumerate(files))):
-            location = self._state.store / file.path
+        # Files take their places in order, and none before the ledger is staged.
+        reached = list(takewhile(lambda file: not is_staged(self._location(file)), files))
+        had_begun, edited, keeps_shelf = is_staged(self._state.ledger_path), [], False
+        for file in reversed(reached):
+            location = self._location(file)
             if resolved(location) != location:  # A link has taken the place of the file or of its folder.
                 edited.append(file.path)
                 continue
-            remove_scratch_files(location.parent)
             found, before, after = _read(location), self._state.blob(file.before), self._state.blob(file.after)
-            if found == after:
-                _restore(location, found, before, file.mode)
-            elif found != before:
+            if found not in (before, after):
                 edited.append(file.path)
-                # Files are written in order, so the write cannot have got past one that is as it was.
-                if not any(map(self._is_as_before, files[:place])):
-                    _restore(location, found, _without_the_write(found, before, after), file.mode)
+                keeps_shelf = keeps_shelf or after is None
+                _restore(location, found, _without_the_write(found, before, after) if had_begun else found, file.mode)
+            elif keeps_shelf and before is None and file.path.startswith(SHELF) and found is not None:
+                edited.append(file.path)  # Another note has its old name now, so this may be the only copy.
+            else:
+                _restore(location, found, before, file.mode)
         return edited
 
-    def _is_as_before(self, file: FileState) -> bool:
-        return file.before != file.after and _read(self._state.store / file.path) == self._state.blob(file.before)
+    def tidy(self, files: list[FileState]) -> None:
+        for folder in dict.fromkeys(self._location(file).parent for file in reversed(files)):
+            if resolved(folder) == folder:
+                remove_scratch_files(folder)
 
-    def _stage(self, file: FileState, staging: ExitStack) -> Callable[[], None]:
-        location, data = self._state.store / file.path, self._state.blob(file.after)
-        if data is None:
-            return lambda: remove_file(location)
-        location.parent.mkdir(parents=True, exist_ok=True)
-        return staging.enter_context(staged_file(location, data, file.mode))
+    def _location(self, file: FileState) -> Path:
+        return self._state.store / file.path
 
 
 def _restore(location: Path, found: bytes | None, wanted: bytes | None, mode: int | None) -> None:
@@ -81,7 +84,7 @@ def _restore(location: Path, found: bytes | None, wanted: bytes | None, mode: in
 
 
 def _without_the_write(found: bytes | None, before: bytes | None, after: bytes | None) -> bytes | None:
-    """Somebody has edited the file since. If they began from what the write left, only the write is taken out."""
+    """Somebody has edited the file since it was written, so only the write is taken out."""
     if found is None or before is None or after is None:
         return found
     text, encoding = decode(found)

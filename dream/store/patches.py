@@ -38,7 +38,7 @@ def revert(store: Store, patches: Iterable[Patch]) -> None:
 
 
 def without_change(text: str, before: str, after: str) -> str:
-    """`text` was edited from either `before` or `after`. If from `after`, it loses that change where it can."""
+    """`text` was edited from `after`. It loses the change from `before` where it can, unless it has lost it already."""
 
     def distance(other: str) -> int:
         ours, theirs = (Counter(map(_key, split_lines(side))) for side in (text, other))

@@ -20,9 +20,9 @@ def finish_recovery(store: Path) -> str:
     from dream.store.writer import recover
 
     state = State(store)
-    with state.locked():
-        try:
-            state.require_current_ledger()
-        except DreamError as error:
-            return f"{error} {error.hint}"
-        return recover(state)
+    try:
+        with state.locked():
+            return recover(state)
+    except (DreamError, OSError) as error:
+        # The notes can still be read, and a command that writes will refuse.
+        return f"The store may be half written. {error} {getattr(error, 'hint', '')}".rstrip()

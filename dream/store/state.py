@@ -1,12 +1,11 @@
 """The private state directory of one store: its ledger, its log of writes, and their snapshots."""
 
-from collections.abc import Callable
 from contextlib import AbstractContextManager
 from pathlib import Path
 
 from dream.base import records
 from dream.base.errors import DreamError
-from dream.base.files import PRIVATE_FILE, staged_file, write_private
+from dream.base.files import PRIVATE_FILE, stage, write_private
 from dream.base.locks import exclusively
 from dream.base.paths import resolved
 from dream.base.text import digest
@@ -45,8 +44,8 @@ class State:
     def save_ledger(self, ledger: Ledger) -> None:
         records.save(self.ledger_path, ledger)
 
-    def staged_ledger(self, ledger: Ledger) -> AbstractContextManager[Callable[[], None]]:
-        return staged_file(self.ledger_path, records.encoded(ledger), PRIVATE_FILE)
+    def stage_ledger(self, ledger: Ledger) -> None:
+        stage(self.ledger_path, records.encoded(ledger), PRIVATE_FILE)
 
     def write_path(self, number: int) -> Path:
         return self.folder / "writes" / f"{number:06}.json"

@@ -9,7 +9,7 @@ from typing import Protocol
 
 from dream.base import records
 from dream.base.errors import DreamError
-from dream.base.files import mode_of, remove_empty_folders, remove_file
+from dream.base.files import mode_of, put_in_place, remove_empty_folders, remove_file, unstage
 from dream.data.ledger import FileState, Ledger, Write
 from dream.store.disk import Disk
 from dream.store.file_carrier import FileCarrier
@@ -26,10 +26,16 @@ class Carrier(Protocol):
     ) -> None:
         """Enter each file in the write, as it is and as it will be. Refuses one that has changed."""
 
+    def stage(self, files: list[FileState]) -> None:
+        """Do what needs space and permission, without changing the store."""
+
     def carry_out(self, files: list[FileState]) -> None: ...
 
     def roll_back(self, files: list[FileState]) -> list[str]:
         """Returns the files that were edited since. They keep those edits."""
+
+    def tidy(self, files: list[FileState]) -> None:
+        """Remove what was staged and not used."""
 
 
 def commit(
@@ -41,9 +47,8 @@ def commit(
     modes: Mapping[str, int | None] | None = None,
 ) -> None:
     """Write the contents (None removes a file) over the files as `disk` read them. Needs the lock."""
-    state.require_current_ledger()
-    if state.is_interrupted():
-        raise DreamError("Another dream command was interrupted meanwhile.", "Run this command again.")
+    if outcome := recover(state):
+        raise DreamError(f"{outcome} Nothing else was written.", "Run this command again.")
     carrier = _carrier(state)
     try:
         carrier.snapshot(write, disk, contents, modes or {})
@@ -51,10 +56,13 @@ def commit(
             state.save_ledger(state.ledger())
         write.number = ledger.writes = ledger.writes + 1
         records.save(state.write_path(write.number), write)
-        with state.staged_ledger(ledger) as count_the_write:
-            for own_carrier, files in _shares(state, carrier, write):
-                own_carrier.carry_out(files)
-            count_the_write()
+        shares = _shares(state, carrier, write)
+        for own_carrier, files in shares:
+            own_carrier.stage(files)
+        state.stage_ledger(ledger)
+        for own_carrier, files in shares:
+            own_carrier.carry_out(files)
+        put_in_place(state.ledger_path)
     except OSError as error:
         recover(state)
         raise DreamError(
@@ -78,17 +86,19 @@ def recover(state: State) -> str:
         return ""
     state.require_current_ledger()
     write = state.load_write(state.ledger().writes + 1)
+    shares = _shares(state, _carrier(state), write)
     try:
-        edited = [
-            path for carrier, files in _shares(state, _carrier(state), write) for path in carrier.roll_back(files)
-        ]
+        edited = [path for carrier, files in shares for path in carrier.roll_back(files)]
+        unstage(state.ledger_path)
+        for carrier, files in shares:
+            carrier.tidy(files)
         remove_empty_folders(write.new_folders)
         remove_file(state.write_path(write.number))
     except OSError as error:
         raise _stuck(write, _cannot_write(error, state), "Free some space or fix the permissions.") from None
     except DreamError as error:
         raise _stuck(write, str(error), error.hint) from None
-    kept = f" Edits made since are kept, in {', '.join(edited)}." if edited else ""
+    kept = f" Edits made since are kept; check {', '.join(edited)}." if edited else ""
     return f"An interrupted {write.action} was rolled back; the store is as it was before it.{kept}"
 
 

@@ -5,6 +5,7 @@ integration/test_faults.py tries every command with every fault, real kills and 
 
 import json
 import os
+import re
 import shutil
 from contextlib import ExitStack
 from unittest import mock
@@ -37,11 +38,11 @@ def test_a_fault_at_any_step_leaves_the_store_whole(world, dream, monkeypatch, p
 
 
 @pytest.fixture
-def kill_apply(world, dream, monkeypatch):
-    """Kills an apply just before it puts the named file in place. Returns the store as it was."""
+def kill_before(world, dream, monkeypatch):
+    """Kills a write just before it puts the named file in place. Returns the store as it was."""
 
-    def kill(name):
-        command, before, replace = faults.apply(world, dream), file_bytes(world.store), os.replace
+    def kill(name, prepare=faults.apply):
+        command, before, replace = prepare(world, dream), file_bytes(world.store), os.replace
         with ExitStack() as patches, pytest.raises(faults.Death):
 
             def dying(source, target):
@@ -59,44 +60,75 @@ def kill_apply(world, dream, monkeypatch):
 
 
 @pytest.mark.parametrize("name", ["MEMORY.md", "ledger.json"])
-def test_what_an_agent_adds_after_a_crash_outlives_the_recovery(world, dream, kill_apply, name):
-    before = kill_apply(name)
+def test_what_an_agent_adds_after_a_crash_outlives_the_recovery(world, dream, kill_before, name):
+    before = kill_before(name)
     world.note("later", "Written after the crash.")
-    assert "Edits made since are kept, in MEMORY.md" in dream("check-index").stderr
+    assert "rolled back" in dream("check-index").stderr
     after = file_bytes(world.store)
     assert after.pop("later.md") and after == before | {"MEMORY.md": before["MEMORY.md"] + LATER}
 
 
 @pytest.mark.parametrize("command", ["check-index", "check-facts", "status", "due", "review --list", "prime", "export"])
-def test_any_next_command_completes_the_recovery(world, dream, kill_apply, command):
-    before = kill_apply("ledger.json")
+def test_any_next_command_completes_the_recovery(world, dream, kill_before, command):
+    before = kill_before("ledger.json")
     assert "rolled back" in dream(*command.split(), expect=None).stderr and file_bytes(world.store) == before
 
 
-def test_so_does_the_briefing_of_the_next_session(world, kill_apply):
-    before = kill_apply("ledger.json")
+def test_so_does_the_briefing_of_the_next_session(world, kill_before):
+    before = kill_before("ledger.json")
     answer = json.loads(world.dream("prime", "--hook", stdin=json.dumps({"cwd": str(world.project)})).stdout)
     assert "rolled back" in answer["systemMessage"] and file_bytes(world.store) == before
     assert "force-push" not in answer["hookSpecificOutput"]["additionalContext"]
 
 
-def test_a_gate_called_as_a_function_warns_and_writes_nothing(world, kill_apply):
-    kill_apply("MEMORY.md")
+def test_a_gate_called_as_a_function_warns_and_writes_nothing(world, kill_before):
+    kill_before("MEMORY.md")
     half_written = file_bytes(world.store)
     with mock.patch.dict(os.environ, world.env, clear=True), pytest.warns(UserWarning, match="has not finished"):
         api.check_index(world.store)
     assert file_bytes(world.store) == half_written
 
 
-def test_a_recovery_that_cannot_write_says_that_the_store_is_half_written(world, dream, monkeypatch, kill_apply):
-    before = kill_apply("ledger.json")
+def test_a_recovery_that_cannot_write_says_that_the_store_is_half_written(world, dream, monkeypatch, kill_before):
+    before = kill_before("ledger.json")
     with faults.failing(monkeypatch, 0, faults.read_only):
-        assert "apply stopped partway" in dream("memories", expect=2).stderr
+        assert "apply stopped partway" in dream("memories").stderr
+        assert "apply stopped partway" in dream("remember", "A fact", expect=2).stderr
     assert "rolled back" in dream("memories").stderr and file_bytes(world.store) == before
 
 
-def test_a_recovery_does_not_follow_a_new_link(world, dream, kill_apply):
-    kill_apply("ledger.json")
+def test_a_repair_by_hand_after_a_crash_is_not_taken_for_dreams(world, dream, kill_before):
+    kill_before("MEMORY.md", faults.fix_index)
+    by_hand = write(world.store / "MEMORY.md", world.text().partition("- [Gone]")[0] + "Mended.\n").read_bytes()
+    assert "rolled back" in dream("check-index").stderr and (world.store / "MEMORY.md").read_bytes() == by_hand
+
+
+def test_a_new_note_that_is_deleted_after_a_crash_does_not_stop_the_rest(world, dream, kill_before):
+    world.session("Always squash commits before merging.")
+    before = kill_before("ledger.json")
+    next(world.store.glob("never-*.md")).unlink()
+    write(world.store / "MEMORY.md", re.sub(r".*never-.*\n", "", world.text()))
+    dream("check-index")
+    assert file_bytes(world.store) == before
+
+
+def test_a_shelved_note_stays_if_another_has_taken_its_name(world, dream, kill_before):
+    kill_before("ledger.json", faults.forget)
+    write(world.store / "ports.md", "The harbour has two.\n")
+    assert "closed/ports.md" in dream("memories").stderr
+    assert "8000" in world.text("closed/ports.md") and "harbour" in world.text("ports.md")
+
+
+def test_a_damaged_record_of_the_crash_costs_no_briefing(world, dream, kill_before):
+    kill_before("ledger.json", faults.remember)
+    next(world.home.glob("state/dream/*/writes/000001.json")).write_text("")
+    answer = json.loads(world.dream("prime", "--hook", stdin=json.dumps({"cwd": str(world.project)})).stdout)
+    assert "half written" in answer["systemMessage"] and "8000" in answer["hookSpecificOutput"]["additionalContext"]
+    assert "is damaged" in dream("forget", "ports", expect=2).stderr
+
+
+def test_a_recovery_does_not_follow_a_new_link(world, dream, kill_before):
+    kill_before("ledger.json")
     outside = shutil.move(world.store / "closed", world.root / "outside")
     symlink(world.store / "closed", outside)
     kept = file_bytes(outside)

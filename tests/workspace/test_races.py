@@ -9,7 +9,8 @@ import pytest
 
 from tests.support import faults
 from tests.support.script import op
-from tests.support.world import COMMAND, file_bytes
+from tests.support.terminal import Terminal
+from tests.support.world import COMMAND, file_bytes, require_posix
 
 RULE = "Never force-push the release branch."
 MOVED = "The dev server port is 8123 now."
@@ -91,3 +92,30 @@ def test_clean_leaves_a_run_that_is_at_work(world, dream, meanwhile):
     assert "Removed 0 run directories" in results[0] and str(run) in results[0]
     dream("verify", run)
     assert "Removed 1 run directory" in dream("clean").stdout
+
+
+def test_a_change_put_off_during_a_dream_stays_put_off(world, dream, meanwhile):
+    def put_off():
+        with Terminal(world, "review", first["run"]) as terminal:
+            terminal.press("l")
+            terminal.finish()
+
+    require_posix("a pseudo-terminal")
+    world.session(RULE)
+    first = dream.plan("--backend", "rules")
+    meanwhile("organize", put_off)
+    dream.plan()
+    assert "Nothing to apply" in dream("apply", "--yes").stdout
+
+
+@pytest.mark.parametrize("is_chosen", [False, True])
+def test_a_change_refused_while_apply_asks_stays_refused(world, dream, is_chosen):
+    world.session(RULE, "Always squash commits before merging.")
+    refused, other = (change["id"] for change in dream.plan("--backend", "rules")["changes"])
+    with Terminal(world, "apply", "--only", f"{other},{refused}" if is_chosen else other) as terminal:
+        terminal.wait_for("[y/N]")
+        dream("apply", "--skip", refused, "--index-only", "--yes")
+        terminal.type("y\n")
+        terminal.wait_for("Another command decided" if is_chosen else "Applied 1 change")
+    dream("apply", "--yes")
+    assert world.text().count("](") == 1

@@ -41,6 +41,12 @@ class BeadsCarrier:
             after = files_in(rows)[path].encode() if rows else None
             write.files.append(FileState(path, self._state.keep_blob(before[path]), self._state.keep_blob(after)))
 
+    def stage(self, files: list[FileState]) -> None:
+        """bd has no way to prepare a write."""
+
+    def tidy(self, files: list[FileState]) -> None:
+        """So nothing is left over either."""
+
     def carry_out(self, files: list[FileState]) -> None:
         wanted: dict[str, str | None] = {}
         for file in files:
