@@ -5,6 +5,14 @@ import sys
 
 
 def main() -> None:
+    try:
+        _dispatch()
+    except KeyboardInterrupt:  # While the command line is still being imported; later it answers for itself.
+        print("\nError: Stopped.", file=sys.stderr)
+        sys.exit(2)
+
+
+def _dispatch() -> None:
     arguments = sys.argv[1:]
     if sys.platform == "win32":
         # Or a git.exe that came with a clone would be run in place of the one on PATH.

@@ -74,7 +74,8 @@ class Estimate:
 
     def contents(self) -> str:
         cached = f" {self.cached_units:,} of the units have cached answers." if self.cached_units else ""
-        return f"{count(self.units, 'unit')} of redacted text, the store, and the project's instruction files.{cached}"
+        text = f"{count(self.units, 'unit')} of redacted text" if self.units else "the proposals"
+        return f"{text}, the store, and the project's instruction files.{cached}"
 
     def caveats(self) -> list[str]:
         return ["An answer with a refused change takes one more, smaller call."]

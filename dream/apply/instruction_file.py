@@ -130,13 +130,12 @@ def _headings(lines: list[str]) -> tuple[list[int], bool]:
 
 def _encoded(path: Path, text: str, before: bytes | None) -> bytes:
     encoding = decode(before)[1] if before else Encoding()
-    data = encoding.encode(text)
-    if encoding.codec == "cp1252" and data.decode("cp1252", "surrogateescape") != text:
+    if not encoding.can_hold(text):
         raise DreamError(
             f"{path} is saved as Windows-1252, which cannot hold this rule. Nothing was written.",
             "Save the file as UTF-8, then try again.",
         )
-    return data
+    return encoding.encode(text)
 
 
 def _require_no_link(path: Path) -> None:

@@ -9,7 +9,7 @@ from dream.base.errors import DreamError
 from dream.base.files import remove_empty_folders
 from dream.base.secrets import Redactor
 from dream.base.shell import quoted
-from dream.base.text import count, nfc
+from dream.base.text import count, digest, nfc
 from dream.data.changes import BY_DAY, Change
 from dream.data.ledger import Event, Write
 from dream.store.conflict import Conflict
@@ -118,7 +118,7 @@ def _extent(write: Write) -> str:
 def _as_before(
     workspace: Workspace, store: Store, write: Write, force: bool, console: Console
 ) -> tuple[Store, dict[str, bytes | None]]:
-    draft, contents, conflicts = store.fork(), dict[str, bytes | None](), []
+    draft, contents, conflicts, discarded = store.fork(), dict[str, bytes | None](), [], []
     for file in (file for file in write.files if not file.is_outside):
         path = nfc(file.path)
         before, after = workspace.state.blob(file.before), workspace.state.blob(file.after)
@@ -135,6 +135,7 @@ def _as_before(
                 continue
             except Conflict as conflict:
                 conflicts.append(str(conflict))
+                discarded.append(path)
         contents[name] = before
         draft.put(path, None if before is None else decode(before)[0])
     if conflicts and not force:
@@ -144,9 +145,10 @@ def _as_before(
             "and keeps a copy of them in the state directory.",
         )
     if conflicts:
-        console.say(
-            f"Discarding later edits ({'; '.join(conflicts)}). Copies stay in {workspace.state.folder / 'blobs'}."
-        )
+        console.say(f"Discarding later edits: {'; '.join(conflicts)}.")
+    for path in discarded:
+        if data := store.encoded(path):
+            console.say(f"A copy of {path} as it is now stays in {workspace.state.blob_path(digest(data))}.")
     for event in write.events:
         draft.moved_from |= _moves_back(event, store, draft)
     return draft, contents

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from datetime import date, datetime, timedelta, timezone
 
+from dream.base.text import nfc
+
 _MONTHS = "january february march april may june july august september october november december".split()
 WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()
 # `(?a:` keeps letters such as "ſ" and "ı" from matching as another case of an ASCII one.
@@ -17,6 +19,21 @@ DATE = re.compile(
     re.I,
 )
 MONTH_OF_YEAR = re.compile(rf"\b{MONTH} {_YEAR}\b|(?<![\w.-]){_YEAR}-[01]\d(?![\w-])", re.I)
+_SLASHED = re.compile(rf"(?<![\w./-])(\d\d?)/(\d\d?)/({_YEAR})(?![\w/])")
+_FOREIGN_MONTHS = (
+    "januar janvier enero gennaio janeiro januari",
+    "februar février febrero febbraio fevereiro februari",
+    "märz mars marzo março maart",
+    "avril abril aprile",
+    "mai mayo maggio maio mei",
+    "juni juin junio giugno junho",
+    "juli juillet julio luglio julho",
+    "août agosto augustus",
+    "septembre septiembre settembre setembro",
+    "oktober octobre octubre ottobre outubro",
+    "novembre noviembre novembro",
+    "dezember décembre diciembre dicembre dezembro",
+)
 _MOMENT = re.compile(rf"({_YEAR}-\d\d-\d\d)[T ](\d\d:\d\d)(:\d\d)?(?:[.,]\d+)? ?(Z|[+-]\d\d:?\d\d)?")
 
 
@@ -43,7 +60,7 @@ def parse_moment(text: object) -> str:
             return f"{day}T{minute}{second or ':00'}Z" if offset == "+00:00" else _format(moment)
         except (ValueError, OverflowError):
             return ""
-    return next((day for day, _ in find_dates(text)), "")
+    return next((day for day, _ in find_dates(text)), "") or _only_a_date(text.strip())
 
 
 def parse_since(text: str) -> str:
@@ -61,10 +78,9 @@ def find_dates(text: str) -> Iterator[tuple[str, int]]:
         parts = {name[0]: value for name, value in match.groupdict().items() if value}
         month = parts["m"].lower()
         number = int(month) if month.isdigit() else [name[:3] for name in _MONTHS].index(month[:3]) + 1
-        try:
-            yield date(int(parts["y"]), number, int(parts["d"])).isoformat(), match.start()
-        except ValueError:
-            continue
+        if day := _day(int(parts["y"]), number, int(parts["d"])):
+            yield day, match.start()
+    yield from _slashed_dates(text)
 
 
 def is_before(first: str, second: str) -> bool:
@@ -84,6 +100,38 @@ def to_the_minute(moment: str) -> str:
 
 def weekday(moment: str) -> str:
     return WEEKDAYS[date.fromisoformat(moment[:10]).weekday()].title() if moment else ""
+
+
+def _only_a_date(text: str) -> str:
+    """Spellings that are safe to take for a date only where nothing else is expected."""
+    if match := re.fullmatch(rf"({_YEAR})(\d\d)(\d\d)", text):
+        return _day(*map(int, match.groups()))
+    if match := re.fullmatch(r"(\d\d?)/(\d\d?)/(\d\d)", text):
+        # 25/03/26 could also have its year first, but not 3/25/26.
+        return _day(2000 + int(match[3]), int(match[1]), int(match[2])) if int(match[2]) > 12 else ""
+    if match := re.fullmatch(rf"(\d\d?)(?:\.|er)? (?:de )?(\w+)\.? (?:de )?({_YEAR})", nfc(text).lower()):
+        months = (
+            number
+            for number, names in enumerate(_FOREIGN_MONTHS, 1)
+            if match[2] in (*names.split(), _MONTHS[number - 1])
+        )
+        return _day(int(match[3]), next(months, 0), int(match[1]))
+    return ""
+
+
+def _slashed_dates(text: str) -> Iterator[tuple[str, int]]:
+    """25/03/2026 and 3/25/2026, but not 03/05/2026, which can be read both ways."""
+    for match in _SLASHED.finditer(text) if "/" in text else ():
+        first, second, year = map(int, match.groups())
+        if len(days := {_day(year, first, second), _day(year, second, first)} - {""}) == 1:
+            yield days.pop(), match.start()
+
+
+def _day(year: int, month: int, day: int) -> str:
+    try:
+        return date(year, month, day).isoformat()
+    except ValueError:
+        return ""
 
 
 def _format(moment: datetime) -> str:

@@ -1,9 +1,20 @@
 """Text as people save it, read so that it can be written back unchanged."""
 
 import codecs
+import re
+from contextlib import suppress
 from dataclasses import dataclass
 
-_MARKS = ((codecs.BOM_UTF8, "utf-8"), (codecs.BOM_UTF16_LE, "utf-16-le"), (codecs.BOM_UTF16_BE, "utf-16-be"))
+OPENING_BYTES = 4096
+# UTF-32's little-endian mark begins with UTF-16's.
+_MARKS = (
+    (codecs.BOM_UTF8, "utf-8"),
+    (codecs.BOM_UTF32_LE, "utf-32-le"),
+    (codecs.BOM_UTF32_BE, "utf-32-be"),
+    (codecs.BOM_UTF16_LE, "utf-16-le"),
+    (codecs.BOM_UTF16_BE, "utf-16-be"),
+)
+_NOT_WESTERN = re.compile("[¡-ÿ]{4}|[\udc80-\udcff]")
 
 
 @dataclass(frozen=True)
@@ -11,26 +22,61 @@ class Encoding:
     codec: str = "utf-8"
     mark: bytes = b""
 
-    def encode(self, text: str) -> bytes:
-        errors = "surrogatepass" if self.codec.startswith("utf-16") else "surrogateescape"
+    @property
+    def is_wide(self) -> bool:
+        return self.codec.startswith(("utf-16", "utf-32"))
+
+    def can_hold(self, text: str) -> bool:
         try:
-            return self.mark + text.encode(self.codec, errors)
+            text.encode(self.codec, self._errors)
         except UnicodeEncodeError:
-            # Windows-1252 cannot hold the new text; changing the encoding loses nothing.
+            return False
+        return True
+
+    def encode(self, text: str) -> bytes:
+        """In UTF-8 where Windows-1252 cannot hold the text."""
+        if not self.can_hold(text):
             return text.encode("utf-8", "surrogateescape")
+        return self.mark + text.encode(self.codec, self._errors)
+
+    def decode(self, data: bytes) -> str:
+        try:
+            return data[len(self.mark) :].decode(self.codec, self._errors)
+        except UnicodeDecodeError:
+            return data[len(self.mark) :].decode(self.codec, "replace")
+
+    @property
+    def _errors(self) -> str:
+        return "surrogatepass" if self.is_wide else "surrogateescape"
 
 
 def decode(data: bytes) -> tuple[str, Encoding]:
-    """Decode by byte-order mark, else as UTF-8, else as Windows-1252. Stray bytes survive a rewrite."""
-    for mark, codec in _MARKS:
-        if data.startswith(mark):
-            errors = "surrogateescape" if codec == "utf-8" else "surrogatepass"
-            try:
-                return data[len(mark) :].decode(codec, errors), Encoding(codec, mark)
-            except UnicodeDecodeError:
-                return data[len(mark) :].decode(codec, "replace"), Encoding(codec, mark)
+    """By the file's opening, else as UTF-8, else as Windows-1252. Stray bytes survive a rewrite."""
+    if encoding := told_by_opening(data[:OPENING_BYTES]):
+        return encoding.decode(data), encoding
     try:
         return data.decode("utf-8"), Encoding()
     except UnicodeDecodeError:
-        codec = "cp1252" if data.decode("utf-8", "ignore").isascii() else "utf-8"
-        return data.decode(codec, "surrogateescape"), Encoding(codec)
+        encoding = Encoding("cp1252" if data.decode("utf-8", "ignore").isascii() else "utf-8")
+        return encoding.decode(data), encoding
+
+
+def told_by_opening(opening: bytes) -> Encoding | None:
+    """From a byte-order mark, or from the zero that UTF-16 gives each ASCII character."""
+    if opening[:1] in b"\xef\xfe\xff\0":
+        for mark, codec in _MARKS:
+            if opening.startswith(mark):
+                return Encoding(codec, mark)
+    if b"\0" in opening:
+        codec = "utf-16-le" if opening[1::2].count(0) > opening[::2].count(0) else "utf-16-be"
+        with suppress(UnicodeDecodeError):
+            text = codecs.getincrementaldecoder(codec)().decode(opening)
+            ascii_count = len(text.encode("ascii", "ignore"))
+            if "\0" not in text and ascii_count >= max(4, len(text) // 10):
+                return Encoding(codec)
+    return None
+
+
+def is_misread(text: str, encoding: Encoding) -> bool:
+    """Whether a file that was read as Windows-1252 is plainly in another code page, such as a Cyrillic one."""
+    return encoding.codec == "cp1252" and _NOT_WESTERN.search(text) is not None

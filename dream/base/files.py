@@ -99,6 +99,11 @@ def _write_scratch(scratch: Path, target: Path, data: bytes, mode: int | None, d
         if durable:
             file.flush()
             _sync(file.fileno())
+    if sys.platform != "win32" and os.geteuid() == 0:
+        with suppress(OSError):  # Under sudo or in a container, the file stays its owner's.
+            owner = (target if target.exists() else target.parent).stat()
+            if owner.st_uid:
+                os.chown(scratch, owner.st_uid, owner.st_gid, follow_symlinks=False)
     if mode is not None:
         with suppress(OSError):  # FAT and many network shares have no modes.
             scratch.chmod(mode)

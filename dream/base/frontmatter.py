@@ -66,6 +66,8 @@ def parse_front_matter(text: str) -> FrontMatter:
             has_usual_key |= match[2] in _USUAL_KEYS
         elif spans and (depth or line.startswith("- ")):
             spans[-1] = (*spans[-1][:3], end)
+        elif unclosed.end and not line.startswith("#"):
+            break  # This is prose, so a later `---` is a rule in the body.
     return unclosed
 
 

@@ -31,6 +31,17 @@ def git_root(folder: Path) -> Path | None:
     return Path(answer.rstrip("\r\n")) if answer else None
 
 
+def why_no_git(folder: Path) -> str:
+    """Where `git_root` finds nothing."""
+    try:
+        said = run_git(folder, "rev-parse", "--show-toplevel").stderr
+    except OSError:
+        return "git is not installed, or not on PATH"
+    if b"safe.directory" in said:
+        return f"git does not trust {folder}, which another user owns (see its `safe.directory` setting)"
+    return f"{folder} is not a git repository"
+
+
 def literal(path: str) -> str:
     """A pathspec that matches only this path."""
     return f":(literal){path}"

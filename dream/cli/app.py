@@ -29,6 +29,7 @@ from dream.cli import (
 )
 from dream.cli.terminal import flush_questions, give_up_on_output, show
 
+_KNOWN_AS = {"search": "memories", "list": "memories", "add": "remember", "delete": "forget", "help": "--help"}
 _SECTIONS = {
     "Dream": (dreaming.run, dreaming.demo, status.status, cleaning.clean),
     "Decide": (review.review, deciding.apply, deciding.undo, why.why, deciding.write_off),
@@ -48,6 +49,11 @@ class _Group(click.Group):
     def invoke(self, ctx: click.Context) -> object:
         with _help_may_go_unread():
             return super().invoke(ctx)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name in _KNOWN_AS and not ctx.resilient_parsing:
+            ctx.fail(f"No such command {cmd_name!r}. Did you mean {_KNOWN_AS[cmd_name]!r}?")
+        return super().get_command(ctx, cmd_name)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, commands in _SECTIONS.items():

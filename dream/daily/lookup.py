@@ -53,6 +53,8 @@ def no_such_key(store: Store, key: str) -> str:
     close = difflib.get_close_matches(key, [memory.key for memory in memories_of(store)], 1)
     if shelved := named(shelved_memories(store), key):
         hint = f"It is on the shelf, as {shelved.path}."
+    elif store.leads_outside(f"{key}.md"):
+        hint = f"{key}.md is a symlink out of the store, which dream does not read."
     else:
         hint = f"Did you mean {close[0]}?" if close else "`dream memories QUERY` searches."
     return f"No memory in {store.root} has the key “{key}”. {hint}"

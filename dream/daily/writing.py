@@ -14,6 +14,7 @@ from dream.store.folder import Store
 from dream.store.patches import patches_between
 from dream.store.replay import replay
 from dream.store.state import State
+from dream.store.unfit import recoding_notice
 from dream.store.writer import commit, edits_of, recover
 from dream.workspace.workspace import Workspace
 
@@ -45,6 +46,7 @@ class Writing:
         events = [Event("applied", change, patches_between(self.store, draft))]
         events += [Event("refused", other) for other in refused]
         self.ledger.waiting = [other for other in self.ledger.waiting if other not in refused]
+        self.notices.extend(filter(None, (recoding_notice(draft, path).rstrip() for path in draft.edits)))
         commit(self.state, self.ledger, Write(0, now(), action, events), self.store.disk, *edits_of(draft))
 
 

@@ -8,6 +8,7 @@ from dream.base import records
 from dream.base.console import Console
 from dream.base.errors import DreamError
 from dream.base.files import make_private_folder
+from dream.base.git import why_no_git
 from dream.data.manifest import ExportOptions
 from dream.export.exporter import Exporter
 from dream.export.issues import read_tracker
@@ -32,8 +33,10 @@ def export(
         console.say(elsewhere)
     if not sources and not (tracker and tracker.issues):
         _report_no_sources(workspace, scope, INDEX in store or bool(store.notes()), console)
+    if not workspace.store_path.exists():
+        console.say(f"There is no store at {workspace.store_path} yet; applying a plan starts one there.")
     if not workspace.project.has_git:
-        console.say(f"{workspace.project.root} is not a git repository, so no fact can be checked against its files.")
+        console.say(f"{why_no_git(workspace.project.root)}, so no fact can be checked against its files.")
     marks = {} if options.reread else workspace.state.ledger().read.by_model
     expire(workspace.settings.keep_runs_days)
     run = prepare_run(workspace, out)

@@ -75,6 +75,8 @@ class Exporter:
         staged = stage_all(jobs)
         for item in staged:
             self._redactor.learn(item.secrets)
+            if item.tally.problems and not item.turns:  # It may become readable without changing.
+                self._manifest.stamps.pop(printable(item.job.source.key), None)
         self._manifest.opened = dict(Counter(printable(note) for item in staged for note in item.opened))
         return staged
 

@@ -8,6 +8,7 @@ from functools import cache
 
 from dream.base.dates import DATE, find_dates, is_before
 from dream.base.errors import DreamError
+from dream.base.git import why_no_git
 from dream.base.sentences import sentences
 from dream.base.text import digest, one_line, split_lines
 from dream.base.words import specifics, stands_in
@@ -32,7 +33,7 @@ _OPENS_WITH_A_DATE = re.compile(rf"[\W_]*(?:{DATE.pattern})[*_\])]*\s*(?:[:ï¼š|â
 def open_checkout(project: Project, store: Store) -> Checkout:
     if not project.has_git:
         raise DreamError(
-            f"dream cannot tell which paths are stale: git finds no repository at {project.root}.",
+            f"dream cannot tell which paths are stale: {why_no_git(project.root)}.",
             "Run this in the project's checkout, or name that with --project DIR.",
         )
     checkout = Checkout(project.root)

@@ -26,7 +26,7 @@ def index_findings(store: Store) -> list[Finding]:
             for link in index.links_to(path)
         ]
     for path in faults.duplicate:
-        first, *others = index.entries_of(path)
+        first, *others = (link for link in index.links_to(path) if link.counts_for_the_gate)
         problem = f"{path} is already listed at {first.page}:{first.number + 1}"
         findings += [
             Finding("duplicate", path, entry.page, entry.number + 1, problem, "keep one of the two entries")

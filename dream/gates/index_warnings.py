@@ -11,6 +11,7 @@ from dream.store.layout import INDEX, SHELF
 from dream.store.note import note_of
 from dream.store.page import read_page
 from dream.store.size import LOADED_BYTES, LOADED_LINES, Budget, first_unloaded_line, measure
+from dream.store.unfit import is_in_unknown_code_page, merge_conflict_line
 
 
 def find_warnings(store: Store, budget: Budget, secret_patterns: list[str]) -> list[Finding]:
@@ -20,6 +21,7 @@ def find_warnings(store: Store, budget: Budget, secret_patterns: list[str]) -> l
         *_linked_twice(store),
         *_dead_in_notes(store),
         *_secrets(store, secret_patterns),
+        *_unfit_files(store),
     ]
 
 
@@ -59,10 +61,10 @@ def _linked_twice(store: Store) -> Iterator[Finding]:
     index = index_of(store)
     for path in store.notes():
         if len(links := index.links_to(path)) > 1:
-            first, *others = sorted(links, key=lambda link: not link.link.is_entry)
+            first, *others = sorted(links, key=lambda link: not link.counts_for_the_gate)
             problem = f"{path} is also linked at {first.page}:{first.number + 1}"
             for other in others:
-                if not other.link.is_entry:
+                if not other.counts_for_the_gate:
                     remedy = "drop this link unless you mean it"
                     yield Finding("linked-twice", path, other.page, other.number + 1, problem, remedy, True)
 
@@ -84,6 +86,15 @@ def _dead_in_notes(store: Store) -> Iterator[Finding]:
                     remedy = f"it was retired to {SHELF}{target}" if is_shelved else "correct the link or drop it"
                     problem = f"link to {target} leads nowhere"
                     yield Finding("dead-in-note", target, path, number, problem, remedy, True, f"in {path}")
+
+
+def _unfit_files(store: Store) -> Iterator[Finding]:
+    for path in (path for path in store.paths() if not store.leads_outside(path)):
+        if line := merge_conflict_line(store.text(path)):
+            yield Finding("conflict", path, path, line, "a merge conflict begins here", "resolve it", True)
+        if is_in_unknown_code_page(store, path):
+            problem = "this file is neither Unicode nor Windows-1252, so its words are misread"
+            yield Finding("encoding", path, path, 1, problem, "save it as UTF-8", True)
 
 
 def _secrets(store: Store, patterns: list[str]) -> Iterator[Finding]:

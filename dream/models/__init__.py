@@ -1,9 +1,8 @@
 """One back end per file, behind one protocol."""
 
-import difflib
 from collections.abc import Callable
 
-from dream.base.errors import DreamError
+from dream.base.errors import DreamError, suggestion
 from dream.models.agent import AgentBackend
 from dream.models.anthropic_api import AnthropicBackend, credential_source
 from dream.models.claude_cli import ClaudeBackend, claude_login
@@ -35,8 +34,7 @@ def choose_backend(named: str) -> tuple[str, str]:
     if named in BACKENDS:
         return named, "you chose it"
     if named:
-        close = difflib.get_close_matches(named, BACKENDS, 1)
-        hint = f"Did you mean `{close[0]}`?" if close else f"Choose one of: {', '.join(BACKENDS)}."
+        hint = suggestion(named, BACKENDS) or f"Choose one of: {', '.join(BACKENDS)}."
         raise DreamError(f"This dream has no back end named `{named}`.", hint)
     if source := credential_source():
         return "anthropic", f"{source} is set"

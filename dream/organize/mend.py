@@ -21,7 +21,8 @@ def index_repairs(store: Store, after: Store, repository: Repository) -> list[Ch
         by_name.setdefault(_loosely(path), []).append(path)
     changes = []
     for path in sorted(set(before.dead) & set(left.dead)):
-        meant = by_name.get(_loosely(path), [])
+        with_slashes = posixpath.normpath(path.replace("\\", "/"))
+        meant = [with_slashes] if store.has_note(with_slashes) else by_name.get(_loosely(path), [])
         if repository.has(path):
             reason = "The file is the project's, not the store's, so the line keeps its words and names it as text."
             changes.append(Change("unlist", path, reason, other=path))
@@ -56,4 +57,4 @@ def _reached_through(store: Store, sub_indexes: list[str]) -> set[str]:
 
 def _loosely(path: str) -> str:
     """The same for a file that moved to another folder, or whose name differs in case or separators."""
-    return re.sub(r"[-_ ]", "", posixpath.basename(path).casefold())
+    return re.sub(r"[-_ ]", "", posixpath.basename(path.replace("\\", "/")).casefold())

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from dream.analyze.session import Session
+from dream.base.errors import suggestion
 from dream.base.secrets import Redactor
 from dream.base.words import is_telling, missing_specifics, stands_in
 from dream.data.changes import REPAIRS, Change
@@ -10,6 +11,7 @@ from dream.store.folder import Store
 from dream.store.layout import INDEX
 from dream.store.note import all_said_by, note_of
 from dream.store.size import injected, measure
+from dream.store.unfit import is_in_unknown_code_page
 from dream.workspace.run import Run
 
 
@@ -80,5 +82,13 @@ def _limits(session: Session, after: Store) -> Iterator[str]:
         )
     if session.context.repository.is_shallow:
         yield "This is a shallow clone, so git cannot show most deletions. `git fetch --unshallow` mends that."
+    store = session.context.store
+    for path in [*store.own_notes(), *([INDEX] if INDEX in store else [])]:
+        if is_in_unknown_code_page(store, path):
+            yield f"{path} is neither Unicode nor Windows-1252, so its words were misread. Save it as UTF-8."
+    for path in session.workspace.settings.pinned:
+        if path not in store:
+            hint = suggestion(path, store.notes())
+            yield f"The `pinned` setting names {path}, which is not in the store. {hint}".strip()
     for path in filter(after.leads_outside, after.notes()):
         yield f"{path} is a symlink out of the store, so it was not read."

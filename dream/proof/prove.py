@@ -112,6 +112,7 @@ def _in_whole_sentences(edit: Edit, note: Note, context: Context) -> Edit:
 
 def _prove_retire(change: Change, context: Context) -> list[str]:
     note = _note(change.note, context)
+    _require_as_read(note, change)
     backing = weigh(change.evidence, lambda item: _is_beside_the_point(item, note, context))
     if note.is_rule and not backing.owner_speaks_of(all_said_by(context.store, note.path)):
         raise Refusal("only the owner's own words can retire a feedback or user note")
@@ -124,6 +125,8 @@ def _prove_retire(change: Change, context: Context) -> list[str]:
 
 def _prove_merge(change: Change, context: Context) -> list[str]:
     source, survivor = _note(change.note, context), _note(change.other, context)
+    if change.edits:
+        _require_as_read(source, change)
     if source.path == survivor.path:
         raise Refusal("a note cannot be merged into itself")
     if source.is_rule and not survivor.is_rule:
@@ -212,6 +215,12 @@ def _note(path: str, context: Context) -> Note:
     if not context.store.has_note(path) or context.store.leads_outside(path):
         raise Refusal(f"the store has no note {path}")
     return note_of(context.store, path)
+
+
+def _require_as_read(note: Note, change: Change) -> None:
+    """Replay checks this too, but by then the change would have outranked a fresh one."""
+    if note.live_digest != change.base:
+        raise Refusal(f"{note.path} has changed since the dream read it")
 
 
 def _edited(note: Note, change: Change) -> Note:

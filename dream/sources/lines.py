@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 
-from dream.base.encodings import decode
+from dream.base.encodings import OPENING_BYTES, Encoding, decode, told_by_opening
 from dream.sources.compressed import unpacked
 from dream.sources.protocol import SourceRefused, Tally
 
@@ -28,11 +28,11 @@ def read_lines(path: Path, tally: Tally, peeking: bool = False) -> Iterator[byte
                 file.seek(0)
             yield from _split(unpacked(file, status.st_size, tally))
             return
-        head = file.read(3)
-        file.seek(3 if head == codecs.BOM_UTF8 else 0)
-        if head[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
+        encoding = told_by_opening(file.read(OPENING_BYTES)) or Encoding()
+        file.seek(len(encoding.mark))
+        if encoding.is_wide:
             tally.bytes += status.st_size
-            chunks = codecs.iterdecode(iter(lambda: file.read(_CHUNK), b""), "utf-16", "replace")
+            chunks = codecs.iterdecode(iter(lambda: file.read(_CHUNK), b""), encoding.codec, "replace")
             yield from _split(chunk.encode() for chunk in chunks)
             return
         while line := file.readline(LONGEST_LINE + 1):

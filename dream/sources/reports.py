@@ -8,7 +8,7 @@ from dream.base.encodings import decode
 from dream.base.frontmatter import parse_front_matter
 from dream.base.git import ask_git, literal
 from dream.base.paths import is_within
-from dream.base.text import digest, with_newlines
+from dream.base.text import digest, one_line, printable, with_newlines
 from dream.data.turns import Turn
 from dream.sources.lines import LONGEST_LINE
 from dream.sources.protocol import Scope, Source, SourceRefused, Tally
@@ -35,7 +35,10 @@ def read(source: Source, tally: Tally) -> Iterator[Turn]:
         raise SourceRefused(f"it is over {LONGEST_LINE // 2**20} MB")
     text = with_newlines(decode(source.path.read_bytes())[0])
     front = parse_front_matter(text)
-    day = parse_moment(front.get("date")) or parse_moment(source.path.name.replace("_", "-")) or _saved(source)
+    day = parse_moment(front.get("date")) or parse_moment(source.path.name.replace("_", "-"))
+    if not day and re.search(r"\d", written := front.get("date")):
+        tally.problems.append(f"its date “{one_line(printable(written), 30)}” is unclear; write it as YYYY-MM-DD")
+    day = day or _saved(source)
     is_own = any(_ABOUT_A_DREAM.search(re.sub(r"^[\d-]+", "", name)) for name in (source.path.stem, front.get("title")))
     # Reports get edited afterwards; the digest makes an edited one unread again.
     identity = digest(source.id + text.strip(), 16)

@@ -9,6 +9,7 @@ from dream.base.text import printable
 from dream.data.ledger import Patch
 from dream.store.folder import Store
 from dream.store.layout import DROPPED_LINES, SHELF
+from dream.store.unfit import recoding_notice
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ def unified_diff(before: Store, after: Store, redactor: Redactor) -> str:
     for path in changed:
         origin = moved.get(path, path)
         if path not in moved.values():
+            pieces.append(recoding_notice(after, path))
             pieces.append(text_diff(before.text_or_none(origin), after.text_or_none(path), (origin, path), redactor))
     return "".join(pieces)
 

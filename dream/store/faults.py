@@ -34,5 +34,5 @@ def find_faults(store: Store) -> Faults:
     return Faults(
         unindexed=sorted([path for path in notes if path not in index.targets] + unread),
         dead=sorted(path for path in index.targets if not store.has_file(path)),
-        duplicate=[path for path in notes if len(index.entries_of(path)) > 1],
+        duplicate=[path for path in notes if index.is_listed_twice(path)],
     )

@@ -97,6 +97,9 @@ class Store:
         text, encoding = self.disk.read(origin) if origin in self.disk.locations else (None, Encoding())
         return self.disk.read_bytes(origin) if text == self.text(path) else encoding.encode(self.text(path))
 
+    def changes_encoding(self, path: str) -> bool:
+        return path in self.disk.locations and not self.disk.read(path)[1].can_hold(self.text(path))
+
     def changed_from(self, other: "Store") -> list[str]:
         touched = {path for path, _ in self.edits.items() ^ other.edits.items()}
         return sorted(path for path in touched if self.text_or_none(path) != other.text_or_none(path))

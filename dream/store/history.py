@@ -6,13 +6,14 @@ import orjson
 
 from dream.base.fences import has_open_fence
 from dream.base.secrets import redact
-from dream.base.text import newline_of, one_line, split_lines
+from dream.base.text import newline_of, one_line, split_lines, with_newlines
 from dream.base.words import specifics, stands_in
 from dream.data.answers import Probe
 from dream.data.evidence import ProbeResult
 from dream.store.conflict import Conflict
-from dream.store.note import HISTORY, Note, parse_note
+from dream.store.note import HISTORY, QUOTED, Note, parse_note
 
+_HAS_LAYOUT = re.compile(r"(?m)^(?:[ \t]*(?:```|~~~|\|)|[ \t]+(?:[-*+]|\d+[.)]) |    |\t)")
 _CHECK = re.compile(r"<!-- dream check 1: (\{.*\}) -->\s*")
 
 
@@ -24,7 +25,15 @@ def replaced_line(day: str, old: str, new: str) -> str:
     now = "" if fresh is None else _words(after, fresh, min(last + 1, fresh + 6))
     if not old:
         return f"- {day}: added “{_inert(_words(after, 0, 6))}”"
-    return f"- {day}: was “{_inert(old)}”" + (f" (now “{_inert(now)}”)" if now else "")
+    return f"- {day}: was “{_inert(old)}”" + (f" (now “{_inert(now)}”)" if now else "") + _as_laid_out(old)
+
+
+def _as_laid_out(old: str) -> str:
+    """Code, a table or a nested list means little on one line, so it follows as a quotation too."""
+    lines = with_newlines(redact(old)).strip("\n").replace("<!--", "<\\!--").split("\n")
+    if len(lines) == 1 or not _HAS_LAYOUT.search("\n".join(lines)) or has_open_fence("\n".join(lines)):
+        return ""
+    return "".join(f"\n{QUOTED} {line}" if line else f"\n{QUOTED}" for line in lines)
 
 
 def event_line(day: str, text: str) -> str:
@@ -86,7 +95,7 @@ def with_history(note: Note, lines: list[str]) -> str:
         text += newline
     if not note.history:
         text += ("" if text.endswith(newline * 2) else newline) + HISTORY + newline * 2
-    result = text + "".join(line + newline for line in lines)
+    result = text + with_newlines("".join(line + "\n" for line in lines), newline)
     if not parse_note(note.path, result).history:
         raise Conflict(f"{note.path} has no place for a History section")
     return result

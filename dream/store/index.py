@@ -9,7 +9,7 @@ from itertools import pairwise
 from dream.base.text import one_line
 from dream.store.folder import Store
 from dream.store.layout import INDEX, is_sub_index
-from dream.store.page import Line, Link, cell_spans, read_page
+from dream.store.page import MARKDOWN_ITEM, Line, Link, cell_spans, read_page
 
 _SEPARATOR = re.compile(r"[*_]*[ \t]*(?:(?:[—–―→]+|--?>?(?=\s)|=>|::?|：)[*_]*[ \t]*)?")
 _BEFORE_NEXT_ENTRY = re.compile(r"\s*[·•|][\W_]*$|(?:[,;]\s*(?:and\s+)?|(?<=\))\s+and\s+)[*_]*$")
@@ -45,6 +45,11 @@ class Entry:
     @property
     def title(self) -> str:
         return self.link.raw.text
+
+    @property
+    def counts_for_the_gate(self) -> bool:
+        """A line with a word processor's bullet is edited as an entry, but to Markdown it is prose."""
+        return self.link.is_entry and (self.line.role == "row" or bool(MARKDOWN_ITEM.match(self.line.visible)))
 
     @property
     def is_listed(self) -> bool:
@@ -128,6 +133,9 @@ class Index:
 
     def entries_of(self, path: str) -> list[Entry]:
         return [entry for entry in self.links_to(path) if entry.link.is_entry]
+
+    def is_listed_twice(self, path: str) -> bool:
+        return len(self._places.get(path, ())) > 1 and sum(link.counts_for_the_gate for link in self.links_to(path)) > 1
 
     def entry_of(self, path: str) -> Entry | None:
         """The note's own entry, or else its place in a line that lists several notes."""

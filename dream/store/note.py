@@ -14,9 +14,11 @@ from dream.store.folder import Store
 from dream.store.index import index_of
 
 HISTORY = "## History"
+QUOTED = "  >"
+"""Opens each line of old text that History keeps with its layout."""
 TYPES = ("user", "feedback", "project", "reference")
 _HISTORY_HEADING = re.compile(r"##[ \t]+History\s*", re.I)
-_HISTORY_LINE = re.compile(r"- \d{4}-\d\d-\d\d: |<!-- dream check ")
+_HISTORY_LINE = re.compile(rf"- \d{{4}}-\d\d-\d\d: |<!-- dream check |{QUOTED}")
 _DREAMS_WORDING = re.compile(r"(?:was|added) “|: (?:merged|split|remembered) |<!-- dream check ")
 
 

@@ -15,7 +15,8 @@ from dream.store.links import Definitions, RawLink, definition_on, find_links, m
 
 Role = Literal["item", "row", "heading", "prose", "blank", "definition", "hidden"]
 
-ITEM = re.compile(r"(?P<quote>(?:[ \t]*> ?)*)(?P<indent>[ \t]*)(?:[-*+]|\d{1,9}[.)])[ \t]+")
+ITEM = re.compile(r"(?P<quote>(?:[ \t]*> ?)*)(?P<indent>[ \t]*)(?:[-*+•◦▪‣●–]|\d{1,9}[.)])[ \t\xa0]+")
+MARKDOWN_ITEM = re.compile(r"[ \t>]*(?:[-*+]|\d{1,9}[.)])[ \t]")
 HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(.*?)(?:[ \t]+#+)?[ \t]*$")
 _CHECKBOX = re.compile(r"^\[[ xX]\]")
 _LABELLED = re.compile(r"[^:：]{1,40}[:：](.*)")

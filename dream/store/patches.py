@@ -56,7 +56,10 @@ def _reverted(text: str, patch: Patch) -> str:
     # Restored lines go in last, or a line that had only moved would be found twice.
     for hunk in sorted(last_first, key=lambda hunk: not hunk.new):
         _revert_hunk(lines, hunk, patch.path)
-    return _joined(lines, newline_of(text))
+    newline, reverted = newline_of(text), _joined(lines, newline_of(text))
+    kept = "".join(hunk.above + "".join(hunk.new) + hunk.below for hunk in patch.hunks)
+    was_converted = text == with_newlines(text, newline) and kept != with_newlines(kept, newline)
+    return with_newlines(reverted, newline) if was_converted else reverted
 
 
 def _without_created(store: Store, patch: Patch) -> str | None:

@@ -1,12 +1,10 @@
 """Puts changes onto the store as it stands. Preview, review and apply all go through here."""
 
-import posixpath
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import get_args
 
 from dream.base.dates import now
-from dream.base.paths import is_within
 from dream.base.text import newline_of, with_newlines
 from dream.data.changes import Change, Kind
 from dream.data.ledger import Patch
@@ -19,6 +17,7 @@ from dream.store.index import index_of
 from dream.store.index_edits import list_note
 from dream.store.layout import DROPPED_LINES, INDEX
 from dream.store.patches import patches_between
+from dream.store.unfit import require_writable
 
 _ORDER = {kind: place for place, kind in enumerate(get_args(Kind))}
 _ON_NOTES = {
@@ -72,7 +71,7 @@ def _replay(store: Store, changes: list[Change], index_only: bool, gate_each: bo
                 _keep_on_shelf(draft, dropped, today)
             patches = patches_between(result.store, draft)
             for patch in patches:
-                _require_writable(draft, patch.path)
+                require_writable(draft, patch.path, is_purge=change.kind == "purge")
             if gate_each and (worse := find_faults(draft).beyond(find_faults(store))):
                 raise Conflict(f"it would leave {worse.describe()}")
         except Conflict as conflict:
@@ -108,18 +107,9 @@ def _relist_orphans(before: Store, after: Store) -> None:
 
 
 def _keep_on_shelf(store: Store, dropped: list[str], today: str) -> None:
-    text = store.text(DROPPED_LINES) or f"# Lines taken out of {INDEX}\n\n"
+    text = store.text(DROPPED_LINES) or with_newlines(
+        f"# Lines taken out of {INDEX}\n\n", newline_of(store.text(INDEX))
+    )
     text += "" if text.endswith(("\n", "\r")) else "\n"
     lines = "".join(event_line(today, line.strip().removeprefix("- ")) + "\n" for line in dropped)
     store.put(DROPPED_LINES, text + with_newlines(lines, newline_of(text)))
-
-
-def _require_writable(store: Store, path: str) -> None:
-    hidden_or_climbing = any(part.startswith(".") or not part for part in path.split("/"))
-    if hidden_or_climbing or posixpath.isabs(path) or "\\" in path or not path.lower().endswith(".md"):
-        raise Conflict(f"{path} is not a place for a note")
-    location = store.disk.location(path)
-    if location.is_symlink() or not is_within(location, store.root):
-        raise Conflict(f"{path} is reached through a symlink, and dream does not write through those")
-    if path not in store.disk.locations and (twin := store.disk.other_spelling(path)):
-        raise Conflict(f"this file system takes {twin} for {path[: len(twin)]}; rename it")

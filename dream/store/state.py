@@ -74,11 +74,14 @@ class State:
         self._loaded |= {number: self.load_write(number) for number in numbers if number not in self._loaded}
         return [self._loaded[number] for number in numbers]
 
+    def blob_path(self, name: str) -> Path:
+        return self.folder / "blobs" / name
+
     def keep_blob(self, data: bytes | None) -> str:
         if data is None:
             return ""
         name = digest(data)
-        path = self.folder / "blobs" / name
+        path = self.blob_path(name)
         if not path.exists() or path.read_bytes() != data:
             write_private(path, data)
         return name
@@ -86,7 +89,7 @@ class State:
     def blob(self, name: str) -> bytes | None:
         if not name:
             return None
-        path = self.folder / "blobs" / name
+        path = self.blob_path(name)
         data = path.read_bytes() if path.exists() else None
         if data is None or digest(data) != name:
             raise DreamError(f"The snapshot {path} is missing or damaged.", self._if_damaged)

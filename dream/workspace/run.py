@@ -1,5 +1,6 @@
 """A run directory. Each stage reads it and adds to it, so each can be inspected and resumed alone."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -51,7 +52,10 @@ class Run:
     def manifest(self) -> Manifest:
         if not self.is_exported:
             state = "it has no manifest.json" if self.folder.is_dir() else "there is no such folder"
-            raise DreamError(f"{self.folder} is not a run: {state}.", "`dream export` makes one and prints its path.")
+            hint = "`dream export` makes one and prints its path."
+            if re.fullmatch(r"[0-9a-f]{4,7}", self.folder.name):
+                hint = f"For one change, use `dream apply --only {self.folder.name}`."
+            raise DreamError(f"{self.folder} is not a run: {state}.", hint)
         manifest = records.load(self.folder / "manifest.json", Manifest, "Export again with `dream export`.")
         if any(unit.file != f"corpus/{unit.id}.txt" or Path(unit.id).name != unit.id for unit in manifest.units):
             raise DreamError(f"{self.folder}/manifest.json names a file outside the run.", "Export again.")

@@ -3,7 +3,6 @@
 dream.toml comes with a clone, so it may hold nothing that spends, sends or reaches outside the project.
 """
 
-import difflib
 import re
 from dataclasses import dataclass, field, fields
 from pathlib import Path
@@ -11,7 +10,7 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
-from dream.base.errors import DreamError
+from dream.base.errors import DreamError, suggestion
 from dream.base.toml import TOMLDecodeError, read_toml
 from dream.base.user_folders import config_home
 from dream.data.spending import Amount, Price
@@ -19,6 +18,16 @@ from dream.data.spending import Amount, Price
 Positive = Annotated[int, msgspec.Meta(ge=1)]
 Days = Annotated[int, msgspec.Meta(ge=0, le=36_500)]
 SMALLEST_UNIT = 2_000
+# A model may know further efforts, so only a near miss of these is refused.
+_CHOICES = {"provider": ("bedrock", "vertex"), "effort": ("none", "minimal", "low", "medium", "high", "xhigh", "max")}
+_KINDS = {
+    "int": "a whole number",
+    "float": "a number",
+    "str": "text in quotes",
+    "bool": "true or false",
+    "array": "a list in [brackets]",
+    "object": "a table",
+}
 
 
 @dataclass(frozen=True)
@@ -67,22 +76,36 @@ def load_settings(project_root: Path) -> Settings:
 
 
 def _read(path: Path, allowed: set[str]) -> dict[str, Any]:
-    if not path.is_file():
-        return {}
     try:
-        table = read_toml(path)
-        table = {key.replace("-", "_"): value for key, value in table.items()}
-        for key in table.keys() - allowed:
-            raise _unknown_setting(path, key, allowed)
-        for pattern in msgspec.convert(table, Settings).redact:
-            re.compile(pattern)
-    except (TOMLDecodeError, msgspec.ValidationError, re.error) as error:
-        cause = f"bad pattern in `redact`: {error}" if isinstance(error, re.error) else str(error).replace("$.", "")
-        hint = "Correct that setting; docs/settings.md lists them."
-        if isinstance(error, TOMLDecodeError) and re.search(r"hex value|Unescaped '\\'", cause):
+        table = {key.replace("-", "_"): value for key, value in read_toml(path).items()} if path.is_file() else {}
+    except TOMLDecodeError as error:
+        hint = "Correct that line."
+        if re.search(r"hex value|Unescaped '\\'", str(error)):
             hint = "Put a Windows path or a pattern in 'single quotes', where a backslash is plain text."
-        raise DreamError(f"{path} cannot be read: {cause}.", hint) from None
+        raise DreamError(f"{path} cannot be read: {error}.", hint) from None
+    for key, value in table.items():
+        if key not in allowed:
+            raise _unknown_setting(path, key, allowed)
+        _check(path, key, value)
     return table
+
+
+def _check(path: Path, key: str, value: object) -> None:
+    choices = _CHOICES.get(key, ())
+    slip = suggestion(value, choices) if isinstance(value, str) and value not in choices else ""
+    if slip:
+        raise DreamError(f"{path} cannot be read: `{key}` cannot be “{value}”.", slip)
+    try:
+        for pattern in msgspec.convert({key: value}, Settings).redact:
+            re.compile(pattern)
+    except re.error as error:
+        raise DreamError(f"{path} cannot be read: bad pattern in `redact`: {error}.", "Correct it.") from None
+    except msgspec.ValidationError as error:
+        cause = re.sub(
+            r"`(\w+)(?: \| null)?`", lambda kind: _KINDS.get(kind[1], kind[0]), str(error).partition(" - at ")[0]
+        )
+        hint = f"Choose one of: {', '.join(choices)}." if choices else "Correct that setting, or remove it."
+        raise DreamError(f"{path} cannot be read: `{key}` is wrong. {cause}.", hint) from None
 
 
 def _unknown_setting(path: Path, key: str, allowed: set[str]) -> DreamError:
@@ -93,6 +116,5 @@ def _unknown_setting(path: Path, key: str, allowed: set[str]) -> DreamError:
             f"{path} cannot set `{key}`: that file comes with a clone, and this choice is yours alone.",
             f"Move it to {user_config()}.",
         )
-    close = difflib.get_close_matches(key, allowed, 1)
-    hint = f"Did you mean `{close[0]}`?" if close else f"It may set: {', '.join(sorted(allowed))}."
+    hint = suggestion(key, allowed) or f"It may set: {', '.join(sorted(allowed))}."
     return DreamError(f"{path} has an unknown setting, `{key}`.", hint)

@@ -5,6 +5,7 @@ import unicodedata
 
 import pytest
 
+from tests.support import faults
 from tests.support.script import op
 from tests.support.world import write
 
@@ -66,3 +67,11 @@ def test_a_path_with_a_decomposed_accent_or_a_space_is_followed(world, dream, ol
     dream("check-facts", "--fix", "--yes")
     text = unicodedata.normalize("NFC", world.text("place.md"))
     assert f"See `{new}` for it." in text and f"(now “`{new}`”)" in text
+
+
+def test_a_held_back_change_does_not_block_its_fresh_proposal(world, dream):
+    dream(*faults.apply(world, dream), "--index-only")
+    world.append("seed.md", "It takes a minute.\n")
+    assert "Held back" in dream("apply", "--yes").stderr
+    dream.dream_and_apply("--backend", "rules")
+    assert "It takes a minute." in world.text("closed/seed.md")

@@ -1,4 +1,5 @@
 import errno
+import json
 import random
 import stat
 from pathlib import Path
@@ -150,4 +151,5 @@ def test_a_source_that_fails_midway_stays_unread_and_stops_no_other(world, dream
     with monkeypatch.context() as patch:
         patch.setattr(claude_code, "read", failing)
         assert "cannot be read: Input/output error" in dream("run", "--yes").stderr
+    assert json.loads(dream("due", "--json").stdout)["new"] == 1
     assert b"force-push" in b"".join(file_bytes(Path(dream("export").stdout.strip())).values())

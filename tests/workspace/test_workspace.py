@@ -74,3 +74,28 @@ def test_a_mistyped_store_does_not_start_a_second_one(world, dream):
 def test_a_backslash_in_double_quotes_gets_a_hint(world, dream):
     write(world.project / "dream.toml", 'redact = ["ACME-\\d+"]\n')
     assert "single quotes" in dream("status", expect=2).stderr
+
+
+@pytest.mark.parametrize(
+    "line, said",
+    [
+        ('effort = "hihg"', "Did you mean `high`?"),
+        ('provider = "bedrok"', "Did you mean `bedrock`?"),
+        ('provider = "aws"', "Choose one of: bedrock, vertex."),
+        ('max_cost = "5"', "`max_cost` is wrong. Expected a number, got text in quotes."),
+    ],
+)
+def test_a_mistyped_value_gets_a_suggestion(world, dream, line, said):
+    write(world.home / "config" / "dream" / "config.toml", line)
+    assert said in dream("status", expect=2).stderr
+
+
+def test_a_mistyped_pin_store_or_command_is_pointed_out(world, dream):
+    world.note("style", "Short lines.")
+    write(world.project / "dream.toml", 'pinned = ["styel.md"]')
+    world.session("Hello.")
+    assert "Did you mean `style.md`?" in dream("run", "--backend", "rules").stdout
+    assert "There is no store at" in dream("export", "--store", "memroy").stderr
+    assert "Did you mean 'memories'?" in dream("search", "vpn", expect=2).stderr
+    assert "--only 27a6f23" in dream("apply", "27a6f23", expect=2).stderr
+    assert "git is not installed" in dream("check-facts", expect=2, PATH="").stderr

@@ -1,0 +1,49 @@
+"""What stands in the way of writing a file: where it lies, its encoding, or a merge conflict."""
+
+import posixpath
+import re
+
+from dream.base.encodings import is_misread
+from dream.base.fences import Fences
+from dream.base.paths import is_within
+from dream.base.text import printable, split_lines
+from dream.store.conflict import Conflict
+from dream.store.folder import Store
+
+_SAME_IN_MOST_CODE_PAGES = set("“”‘’—–…")
+
+
+def require_writable(store: Store, path: str, is_purge: bool) -> None:
+    """`store` holds the text that is to be written. A leaked secret cannot wait for a merge."""
+    hidden_or_climbing = any(part.startswith(".") or not part for part in path.split("/"))
+    if hidden_or_climbing or posixpath.isabs(path) or "\\" in path or not path.lower().endswith(".md"):
+        raise Conflict(f"{path} is not a place for a note")
+    location = store.disk.location(path)
+    if location.is_symlink() or not is_within(location, store.root):
+        raise Conflict(f"{path} is reached through a symlink, and dream does not write through those")
+    if path not in store.disk.locations and (twin := store.disk.other_spelling(path)):
+        raise Conflict(f"this file system takes {twin} for {path[: len(twin)]}; rename it")
+    if path in store.disk.locations and not (is_purge or store.disk.is_beads) and merge_conflict_line(store.text(path)):
+        raise Conflict(f"{path} holds a merge conflict; resolve it")
+    origin = path if path in store.disk.locations else store.moved_from.get(path, "")
+    if origin in store.disk.locations and is_in_unknown_code_page(store, origin):
+        added = set(store.text(path)) - set(store.disk.read(origin)[0]) - _SAME_IN_MOST_CODE_PAGES
+        if not "".join(added).isascii():
+            raise Conflict(f"{origin} is in a code page that dream cannot tell; save it as UTF-8")
+
+
+def is_in_unknown_code_page(store: Store, path: str) -> bool:
+    return is_misread(*store.disk.read(path))
+
+
+def merge_conflict_line(text: str) -> int:
+    """Where git's first unresolved conflict begins, counted from 1; 0 if there is none."""
+    if "<<<<<<<" not in text or not re.search(r"(?m)^>{7}(?!\S)", text):
+        return 0
+    fences, lines = Fences(), enumerate(split_lines(text), 1)
+    return next((at for at, line in lines if not fences.holds(line) and re.match(r"<{7}(?!\S)", line)), 0)
+
+
+def recoding_notice(store: Store, path: str) -> str:
+    said = f"{printable(path)} becomes UTF-8, since Windows-1252 cannot hold the new text.\n"
+    return said if store.changes_encoding(path) else ""
