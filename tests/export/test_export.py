@@ -69,7 +69,7 @@ def test_reports_are_one_corpus_and_since_filters_both_lanes(world):
     corpus = world.export("--since", "2026-03-02")[1]
     assert "new report" in corpus and "new session" in corpus and "old" not in corpus
     assert "session" not in world.export("--lane", "runs")[1]
-    assert "is not a date" in world.dream("export", "--since", "03/04/2026", expect=2).stderr
+    assert "is not a date" in world.quickly("export", "--since", "03/04/2026", expect=2).stderr
 
 
 def test_a_secret_is_gone_even_where_it_stands_bare_in_an_earlier_session(world):
@@ -99,8 +99,8 @@ def test_a_run_is_private(world):
     world.session("Never force-push the release branch.")
     run = world.root / "made-by-hand"
     run.mkdir(mode=0o755)
-    world.dream("run", "--out", run)
-    world.dream("apply", "--yes")
+    world.quickly("run", "--out", run)
+    world.quickly("apply", "--yes")
     for path in [run, *run.rglob("*"), *(world.home / "state/dream").rglob("*")]:
         assert stat.S_IMODE(path.stat().st_mode) == (0o700 if path.is_dir() else 0o600), path
 
@@ -119,15 +119,15 @@ def test_a_bad_out_is_refused(world, out, why):
     world.note("a", "A.")
     symlink(world.root / "link", world.project)
     write(world.root / "full/file", "mine")
-    assert why in world.dream("export", "--out", world.root / out.replace("STORE", str(world.store)), expect=2).stderr
-    world.dream("export", "--out", world.root / "project-beside")
+    assert why in world.quickly("export", "--out", world.root / out.replace("STORE", str(world.store)), expect=2).stderr
+    world.quickly("export", "--out", world.root / "project-beside")
 
 
 def test_no_sources_no_store_and_no_git(tmp_path):
     world = World(tmp_path, git=False)
-    assert "no memory store either" in world.dream("run", expect=2).stderr
+    assert "no memory store either" in world.quickly("run", expect=2).stderr
     world.note("a", "A.", listed=False)
-    said = world.dream("run").said
+    said = world.quickly("run").said
     assert "only the store is read" in said and "not a git repository" in said and "list a.md" in said
 
 

@@ -7,8 +7,8 @@ import pytest
 def run(world):
     world.session("One.")
     world.session("Two.")
-    world.dream("export", "--out", world.root / "run")
-    world.dream("analyze", world.root / "run")
+    world.quickly("export", "--out", world.root / "run")
+    world.quickly("analyze", world.root / "run")
     return world.root / "run"
 
 
@@ -40,9 +40,9 @@ def test_an_honest_nothing_passes(world, run):
 )
 def test_a_gap_fails(world, run, damage, problem):
     damage(*sorted((run / "proposals").glob("*.json")))
-    assert problem in world.dream("verify", run, expect=1).stdout
-    world.dream("organize", run, expect=2)
+    assert problem in world.quickly("verify", run, expect=1).stdout
+    world.quickly("organize", run, expect=2)
 
 
 def test_a_folder_that_is_no_run_is_an_error(world):
-    assert "is not a run" in world.dream("verify", world.root, expect=2).stderr
+    assert "is not a run" in world.quickly("verify", world.root, expect=2).stderr

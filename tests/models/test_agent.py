@@ -33,12 +33,12 @@ def test_a_dream_in_rounds(world, run):
     script.repairer = lambda _: [
         {"number": 1, "operation": op("update", "dev-server.md", MOVED, edit=("8000", "8123"))}
     ]
-    assert "Waiting for 2 answers" in world.dream("run", "--backend", "agent", "--out", run, expect=3).stderr
+    assert "Waiting for 2 answers" in world.quickly("run", "--backend", "agent", "--out", run, expect=3).stderr
     rounds = [answer_all(run, script)]
-    while world.dream("run", expect=None).returncode == 3:
+    while world.quickly("run", expect=None).returncode == 3:
         rounds.append(answer_all(run, script))
     assert rounds == [["analyze", "analyze"], ["repair"], ["organize"]]
-    world.dream("apply", "--yes")
+    world.quickly("apply", "--yes")
     assert "8123" in world.live("dev-server.md")
 
 
@@ -52,16 +52,16 @@ def test_a_dream_in_rounds(world, run):
     ],
 )
 def test_a_refused_answer_is_explained(world, run, written, why):
-    world.dream("run", "--backend", "agent", "--out", run, expect=3)
+    world.quickly("run", "--backend", "agent", "--out", run, expect=3)
     answer_all(run, Script())
     next((run / "answers").iterdir()).write_text(written)
-    said = world.dream("run", "--out", run, expect=3).stderr
+    said = world.quickly("run", "--out", run, expect=3).stderr
     assert why in said and "Waiting for 1 answer:" in said
 
 
 def test_an_answer_as_windows_or_a_chat_saves_it_is_read(world, run):
-    world.dream("run", "--backend", "agent", "--out", run, expect=3)
+    world.quickly("run", "--backend", "agent", "--out", run, expect=3)
     answer_all(run, Script())
     for path in (run / "answers").iterdir():
         path.write_text(f"```json\r\n{path.read_text()}\r\n```\r\n", "utf-16")
-    assert "organize-" in world.dream("run", "--out", run, expect=3).stderr
+    assert "organize-" in world.quickly("run", "--out", run, expect=3).stderr

@@ -96,7 +96,7 @@ def test_a_bad_line_costs_only_itself(world, damage):
     manifest, corpus = world.export()
     assert said_by(corpus, "owner") == ["before", "after"]
     assert (manifest["sources"][0]["bad_lines"], manifest["sources"][0]["whole"]) == ([2], False)
-    assert f"{log} was read only in part: 1 unreadable (line 2)" in world.dream("export").stderr
+    assert f"{log} was read only in part: 1 unreadable (line 2)" in world.quickly("export").stderr
 
 
 @pytest.mark.parametrize(

@@ -43,6 +43,6 @@ def test_a_lost_entry_or_an_old_format_abandons_nothing_and_a_newer_one_is_repor
 def test_a_grown_session_is_read_from_its_tail(world, model):
     entries = [entry(n, n - 1, "user", text) for n, text in enumerate(["first", "second", "third"], 1)]
     log(world, "a", entries[:2])
-    world.dream("run", "--yes", **model.env)
+    world.quickly("run", "--yes", **model.env)
     log(world, "a", entries)
     assert said_by(world.export()[1], "owner") == ["second", "third"]

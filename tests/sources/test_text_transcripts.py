@@ -50,6 +50,6 @@ def test_folders_come_from_flags_and_the_users_config_only(world):
     manifest, corpus = world.export("--transcripts", "../more")
     assert sorted(said_by(corpus, "owner")) == ["one", "two"] and "owner 2026-03-02" in corpus
     assert "no line in it opens a turn" in str(manifest["sources"]) and "No such file" in str(manifest["sources"])
-    assert "does not exist" in world.dream("run", "--transcripts", "nowhere", expect=2).stderr
+    assert "does not exist" in world.quickly("run", "--transcripts", "nowhere", expect=2).stderr
     write(world.project / "dream.toml", '[transcripts]\n"." = ["/"]\n')
-    assert "cannot set `transcripts`" in world.dream("export", expect=2).stderr
+    assert "cannot set `transcripts`" in world.quickly("export", expect=2).stderr

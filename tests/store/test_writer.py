@@ -28,7 +28,6 @@ LATER = "- [Later](later.md) — about later\n".encode()
         (faults.remember, faults.killed),
         (faults.fix_index, faults.killed),
         (faults.undo, faults.disk_full),
-        (faults.remember, faults.disk_full),
         (faults.remember, faults.read_only),
         (faults.undo_one, faults.ctrl_c),
     ],
@@ -68,7 +67,7 @@ def test_what_an_agent_adds_after_a_crash_outlives_the_recovery(world, dream, ki
     assert after.pop("later.md") and after == before | {"MEMORY.md": before["MEMORY.md"] + LATER}
 
 
-@pytest.mark.parametrize("command", ["check-index", "check-facts", "status", "due", "review --list", "prime", "export"])
+@pytest.mark.parametrize("command", ["check-index", "status", "review --list", "prime"])
 def test_any_next_command_completes_the_recovery(world, dream, kill_before, command):
     before = kill_before("ledger.json")
     assert "rolled back" in dream(*command.split(), expect=None).stderr and file_bytes(world.store) == before

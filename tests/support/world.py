@@ -10,8 +10,10 @@ from pathlib import Path
 import pytest
 
 from tests.support import transcripts
+from tests.support.in_process import run_in_process
 
 COMMAND = [sys.executable, "-m", "dream"]
+_FIRST_COMMIT = {}
 
 
 def require_posix(what):
@@ -59,11 +61,19 @@ class World:
             self.env |= {"USERPROFILE": str(self.home), "TEMP": str(self.root)}
             needed = ("SYSTEMROOT", "COMSPEC", "PATHEXT", "WINE")
             self.env |= {name: value for name, value in os.environ.items() if name.startswith(needed)}
-        write(self.home / ".gitconfig", "[user]\nname = Test\nemail = test@example.com\n")
+        write(self.home / ".gitconfig", "[user]\nname = Test\nemail = test@example.com\n[maintenance]\nauto = false\n")
         self._sessions = 0
         if git:
-            self.git("init", "-q", "-b", "main")
+            self._start_repository()
+
+    def _start_repository(self):
+        """Git makes the first, and the others are copies."""
+        for name, data in _FIRST_COMMIT.items():
+            write(self.project / name, data)
+        if not _FIRST_COMMIT:
+            self.git("init", "-q", "-b", "main", "--template=")
             self.commit({"README.md": "A project.\n"}, "2026-01-01")
+            _FIRST_COMMIT.update(file_bytes(self.project))
 
     def git(self, *arguments, cwd=None):
         run = subprocess.run(["git", *map(str, arguments)], cwd=cwd or self.project, env=self.env, capture_output=True)
@@ -110,6 +120,13 @@ class World:
             capture_output=True,
             encoding="utf-8",
         )
+        return self._checked(result, expect)
+
+    def quickly(self, *arguments, expect=0, cwd=None, **env):
+        """The same without a process of its own, for tests that are not about starting one."""
+        return self._checked(run_in_process(list(map(str, arguments)), cwd or self.project, self.env | env), expect)
+
+    def _checked(self, result, expect):
         result.said = result.stdout + result.stderr
         assert "Traceback" not in result.said and "bug in dream" not in result.said, result.said + self.crash_log()
         assert expect is None or result.returncode == expect, result.said
@@ -120,7 +137,8 @@ class World:
 
     def export(self, *arguments):
         """The run's manifest, and its whole corpus."""
-        run = Path(self.dream("export", *arguments).stdout.strip())
+        command = self.quickly if COMMAND[0] == sys.executable else self.dream
+        run = Path(command("export", *arguments).stdout.strip())
         corpus = "".join(path.read_text("utf-8") for path in sorted((run / "corpus").iterdir()))
         return json.loads((run / "manifest.json").read_text("utf-8")), corpus
 
