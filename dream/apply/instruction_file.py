@@ -77,6 +77,7 @@ def taking_back(workspace: Workspace, write: Write, console: Console, force: boo
             elif (text := _without_item(_text(found), event.change.body)) is not None:
                 wanted = _encoded(path, text, found) if text.strip() or before is not None else None
             elif found is None:
+                console.say(f"{path} is gone. If the project has moved, take the rule out of that file yourself.")
                 wanted = None
             elif not force:
                 raise DreamError(

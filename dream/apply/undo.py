@@ -119,11 +119,13 @@ def _as_before(
     workspace: Workspace, store: Store, write: Write, force: bool, console: Console
 ) -> tuple[Store, dict[str, bytes | None]]:
     draft, contents, conflicts, discarded = store.fork(), dict[str, bytes | None](), [], []
+    is_edited = False
     for file in (file for file in write.files if not file.is_outside):
         path = nfc(file.path)
         before, after = workspace.state.blob(file.before), workspace.state.blob(file.after)
         name = path if path in store else file.path
         if store.encoded(path) not in (before, after):
+            is_edited = True
             try:
                 revert(
                     draft,
@@ -149,6 +151,8 @@ def _as_before(
     for path in discarded:
         if data := store.encoded(path):
             console.say(f"A copy of {path} as it is now stays in {workspace.state.blob_path(digest(data))}.")
+    for path in find_faults(draft).beyond(find_faults(store)).dead if is_edited else ():
+        console.say(f"The index will still link to {path}. `dream check-index --fix` drops a dead link.")
     for event in write.events:
         draft.moved_from |= _moves_back(event, store, draft)
     return draft, contents

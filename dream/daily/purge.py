@@ -4,30 +4,32 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from dream.base.dates import now
-from dream.base.encodings import decode
+from dream.base.files import write_private
 from dream.base.git import ask_git, git_root, literal
 from dream.base.secrets import Redactor
-from dream.base.text import count, digest, nfc
+from dream.base.text import count, digest
 from dream.daily.authors import Author
 from dream.daily.forget import not_found
 from dream.daily.leak import Leak
-from dream.daily.memories import memories_of, named, plain_key, shelved_memories
+from dream.daily.memories import plain_key
 from dream.daily.reply import Reply
-from dream.daily.scrub import scrub_state
-from dream.daily.writing import Writing, writing
+from dream.daily.scrub import remove_unused_blobs, scrub_state
+from dream.daily.versions import versions_of
+from dream.daily.writing import writing
 from dream.data.changes import Change
-from dream.store.day_changes import shelved_name
 from dream.store.decisions import fingerprint, revives
 from dream.store.folder import Store
 from dream.store.layout import DROPPED_LINES, SHELF
-from dream.store.note import Note, note_of, parse_note
+from dream.store.note import note_of
 from dream.workspace.workspace import Workspace
 
 
 def purge(workspace: Workspace, key: str, author: Author) -> Reply:
     with writing(workspace) as write:
-        store, versions = write.store, _versions(write, plain_key(key))
+        store, versions = write.store, versions_of(plain_key(key), write.store, write.state)
         if not versions:
+            remove_unused_blobs(write.state)  # The last step of an interrupted purge, or what a rollback left.
+            write.state.purge_marker.unlink(missing_ok=True)
             return not_found(store, key)
         leak = Leak.of(versions, Redactor(workspace.settings.redact))
         # Another memory may have got one of the file names since.
@@ -41,8 +43,11 @@ def purge(workspace: Workspace, key: str, author: Author) -> Reply:
         change.base, change.proved_at = fingerprint(versions[0].live), now()
         draft = write.draft(change).fork()
         others = _sweep(draft, leak)
+        write_private(write.state.purge_marker, "")
         write.save("purge", change, draft, [waiting for waiting in write.ledger.waiting if revives(waiting, change)])
-        notices = scrub_state(write.state, leak)
+        notices = [f"Removed {path}." for path in change.entries if not leak.is_in_name(path)]
+        notices += scrub_state(write.state, leak)
+        write.state.purge_marker.unlink()
     notices += [f"The secret also stood in {path}, and is redacted there." for path in others]
     notices += [
         f"{path} shares a word with it that may be a secret, and was left alone."
@@ -54,24 +59,6 @@ def purge(workspace: Workspace, key: str, author: Author) -> Reply:
         "Purged the memory from the store and from dream's state. This cannot be undone.",
         [f"Store: {workspace.store_path}", *write.notices, *notices, *_held_elsewhere(workspace, leak)],
     )
-
-
-def _versions(write: Writing, key: str) -> list[Note]:
-    """The note as it stands, on the shelf, and in each snapshot. An undone or half-purged one is only in the last."""
-    shelved = shelved_memories(write.store)
-    memory = named(memories_of(write.store), key) or named(shelved, key)
-    keys = {key, memory.key if memory else key}
-    found = [other.note for other in (memory, *shelved) if other and other.key in keys]
-    writes = write.state.writes()
-    paths = {note.path.removeprefix(SHELF) for note in found}
-    paths |= {event.change.note for past in writes for event in past.events if event.change.key in keys}
-    for file in (file for past in reversed(writes) for file in past.files):
-        path = nfc(file.path)
-        if path in paths or any(shelved_name(own).fullmatch(path) for own in paths):
-            texts = (decode(data)[0] for name in (file.after, file.before) if (data := write.state.blob(name)))
-            notes = (parse_note(path, text) for text in texts)
-            found += [note for note in notes if note.front.get("name") in keys or note.stem in keys or note in found]
-    return found
 
 
 def _sweep(draft: Store, leak: Leak) -> list[str]:

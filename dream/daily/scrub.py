@@ -41,12 +41,18 @@ def scrub_state(state: State, leak: Leak) -> list[str]:
         _scrub_write(state, write, leak)
         if records.to_json(write) != before:
             records.save(state.write_path(write.number), write)
+    remove_unused_blobs(state)
+    return notices + ([f"Dropped {count(len(dropped), 'waiting change')} that held it."] if dropped else [])
+
+
+def remove_unused_blobs(state: State) -> None:
+    """Needs the lock."""
+    remove_scratch_files(state.folder)
     remove_scratch_files(state.write_path(1).parent)
-    needed = {name for write in writes for file in write.files for name in (file.before, file.after)}
+    needed = {name for write in state.writes() for file in write.files for name in (file.before, file.after)}
     for blob in state.folder.glob("blobs/*"):
         if blob.name not in needed:
             blob.unlink()
-    return notices + ([f"Dropped {count(len(dropped), 'waiting change')} that held it."] if dropped else [])
 
 
 def _remove_runs(state: State, logged: list[str], leak: Leak) -> list[str]:

@@ -64,6 +64,9 @@ def _updated(old: Note, change: Change, body: str, hook: str, today: str) -> str
     newline = newline_of(old.text)
     lines = [replaced_line(today, old.live, change.body)] if one_line(old.live) != one_line(change.body) else []
     lines += [event_line(today, f"the hook was “{change.hook.old}”")] if change.hook else []
+    said = f"{old.live}\n{change.body}\n{change.hook.old if change.hook else ''}"
+    if plain_label(old.description, 1_000).rstrip(".…") not in plain_label(said, len(said)):
+        lines.append(event_line(today, f"the description was “{old.description}”"))
     lines.append(event_line(today, f"remembered by {change.author}"))
     front = old.text[: old.front.end]
     dates = dict.fromkeys(set(DATE_KEYS) - {"created"}, change.proved_at)

@@ -59,7 +59,8 @@ class FileCarrier:
             if found not in (before, after):
                 edited.append(file.path)
                 keeps_shelf = keeps_shelf or after is None
-                _restore(location, found, _without_the_write(found, before, after) if had_begun else found, file.mode)
+                base = (before or b"") if file.path == INDEX else before  # A new index is a list like any other.
+                _restore(location, found, _without_the_write(found, base, after) if had_begun else found, file.mode)
             elif keeps_shelf and before is None and file.path.startswith(SHELF) and found is not None:
                 edited.append(file.path)  # Another note has its old name now, so this may be the only copy.
             else:

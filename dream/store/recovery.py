@@ -5,10 +5,13 @@ from pathlib import Path
 from dream.base.errors import DreamError
 from dream.store.state import State
 
+_UNFINISHED_PURGE = "A purge was interrupted, so copies may remain. Run the same `dream forget --purge` again."
+
 
 def may_be_half_written(store: Path) -> bool:
     try:
-        return State(store).is_interrupted()
+        state = State(store)
+        return state.is_interrupted() or state.purge_marker.exists()
     except (DreamError, OSError):
         return False  # The store works without its state, and the commands that need it will say what is wrong.
 
@@ -22,7 +25,7 @@ def finish_recovery(store: Path) -> str:
     state = State(store)
     try:
         with state.locked():
-            return recover(state)
+            return f"{recover(state)} {_UNFINISHED_PURGE if state.purge_marker.exists() else ''}".strip()
     except (DreamError, OSError) as error:
         # The notes can still be read, and a command that writes will refuse.
         return f"The store may be half written. {error} {getattr(error, 'hint', '')}".rstrip()

@@ -26,6 +26,8 @@ class State:
         self.batches_path = self.folder / "batches.json"
         self.vectors_path = self.folder / "vectors.json"
         self.snooze_path = self.folder / "snooze.json"
+        self.purge_marker = self.folder / "purging"
+        """An empty file, there until a purge has been through the whole state directory."""
         self.runs_folder = self.folder / RUNS
         self._loaded: dict[int, Write] = {}
         self._if_damaged = f"The store is untouched. Move {self.folder} away to start afresh; undo needs it."

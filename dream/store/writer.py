@@ -86,6 +86,8 @@ def recover(state: State) -> str:
         return ""
     state.require_current_ledger()
     write = state.load_write(state.ledger().writes + 1)
+    if not state.store.is_dir() and any(file.before and not file.is_outside for file in write.files):
+        raise _stuck(write, f"{state.store} is missing.", f"Put it back, or move {state.folder} away to start afresh.")
     shares = _shares(state, _carrier(state), write)
     try:
         edited = [path for carrier, files in shares for path in carrier.roll_back(files)]

@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from dream.base.files import remove_scratch_files
 from dream.base.locks import is_held_elsewhere
 from dream.base.user_folders import state_home
 from dream.store.state import ANSWERS, RUNS
@@ -13,6 +14,7 @@ from dream.workspace.run_folders import LOCK, MARKER, POINTER_SUFFIX
 
 _DAY = 86_400
 _ANSWER_DAYS = 90
+_UNREACHABLE_DAYS = 365
 _OWN_FOLDERS = ("corpus", "proposals", "requests", "answers", ".scratch")
 _OWN_FILES = (
     *("manifest.json", "omissions.json", "cost.json", "backend", "plan.json"),
@@ -37,7 +39,8 @@ def remove_runs(state: Path, older_than_days: float = 0) -> list[Path]:
                 continue
             _remove_run(run)
             removed.append(run)
-        if entry != run:
+        # A missing parent may be a drive that is not mounted now.
+        if entry != run and (run.parent.exists() or _age_in_days(entry) > _UNREACHABLE_DAYS):
             entry.unlink(missing_ok=True)
     return removed
 
@@ -62,6 +65,7 @@ def _remove_run(run: Path) -> None:
     """Only what dream put there: the user chose this folder, and may have kept things in it."""
     for name in _OWN_FOLDERS:
         shutil.rmtree(run / name, ignore_errors=True)
+    remove_scratch_files(run)
     for name in _OWN_FILES:
         (run / name).unlink(missing_ok=True)
     with contextlib.suppress(OSError):

@@ -75,3 +75,19 @@ def test_a_held_back_change_does_not_block_its_fresh_proposal(world, dream):
     assert "Held back" in dream("apply", "--yes").stderr
     dream.dream_and_apply("--backend", "rules")
     assert "It takes a minute." in world.text("closed/seed.md")
+
+
+def test_undo_names_a_link_that_it_leaves_dead(world, dream):
+    world.note("port", "It is 8123.")
+    dream("remember", "Staging needs the VPN", "--key", "vpn")
+    write(
+        world.store / "MEMORY.md", world.text().partition("- [vpn]")[0] + "* [Tunnel](vpn.md): ask Operations first\n"
+    )
+    assert "will still link to vpn.md" in dream("undo", "--yes").stderr
+
+
+def test_a_description_that_says_more_than_the_note_stays_in_its_history(world, dream):
+    write(world.store / "db.md", "---\nname: db\ndescription: read-only on Fridays\n---\n\nIt is Postgres.\n")
+    world.append("MEMORY.md", "- [DB](db.md) — the database\n")
+    dream("remember", "It is MariaDB.", "--key", "db")
+    assert "the description was “read-only on Fridays”" in world.text("db.md")

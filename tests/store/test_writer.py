@@ -126,6 +126,21 @@ def test_a_damaged_record_of_the_crash_costs_no_briefing(world, dream, kill_befo
     assert "is damaged" in dream("forget", "ports", expect=2).stderr
 
 
+def test_a_recovery_waits_for_a_store_that_is_away(world, dream, kill_before):
+    before = kill_before("ledger.json", faults.forget)
+    world.store.rename(world.root / "away")
+    assert "is missing" in dream("status").stderr and not world.store.exists()
+    (world.root / "away").rename(world.store)
+    assert "rolled back" in dream("memories").stderr and file_bytes(world.store) == before
+
+
+def test_a_first_index_keeps_only_what_an_agent_added_after_the_crash(world, dream, kill_before):
+    kill_before("ledger.json", lambda *_: ["remember", "Staging needs the VPN"])
+    world.note("later", "Written after the crash.")
+    dream("check-index")
+    assert world.text().encode() == LATER
+
+
 def test_a_recovery_does_not_follow_a_new_link(world, dream, kill_before):
     kill_before("ledger.json")
     outside = shutil.move(world.store / "closed", world.root / "outside")

@@ -22,6 +22,24 @@ def test_clean_removes_runs_wherever_they_are_and_keeps_what_waits(world, dream)
     assert "force-push" in world.text()
 
 
+def test_clean_removes_what_a_killed_run_was_writing(world, dream):
+    world.session(RULE)
+    run = Path(dream("export").stdout.strip())
+    write(run / ".dream-0123456789ab.tmp", RULE)
+    dream("clean")
+    assert not run.exists()
+
+
+def test_a_run_on_a_drive_that_was_away_is_still_cleaned(world, dream):
+    world.session(RULE)
+    dream("export", "--out", world.root / "usb" / "run")
+    (world.root / "usb").rename(world.root / "away")
+    dream("export")
+    (world.root / "away").rename(world.root / "usb")
+    dream("clean")
+    assert not file_bytes(world.root / "usb")
+
+
 def test_a_run_expires(world, dream):
     world.session("Hello.")
     old, recent = (Path(dream("export").stdout.strip()) for _ in range(2))
