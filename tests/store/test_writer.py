@@ -3,6 +3,7 @@
 integration/test_faults.py tries every command with every fault, real kills and a real full disk.
 """
 
+import asyncio
 import json
 import os
 import re
@@ -15,7 +16,7 @@ import pytest
 from dream import api
 from tests.support import faults
 from tests.support.beads import Beads
-from tests.support.world import file_bytes, symlink, write
+from tests.support.world import COMMAND, file_bytes, symlink, write
 
 LATER = "- [Later](later.md) — about later\n".encode()
 
@@ -78,6 +79,17 @@ def test_so_does_the_briefing_of_the_next_session(world, kill_before):
     answer = json.loads(world.dream("prime", "--hook", stdin=json.dumps({"cwd": str(world.project)})).stdout)
     assert "rolled back" in answer["systemMessage"] and file_bytes(world.store) == before
     assert "force-push" not in answer["hookSpecificOutput"]["additionalContext"]
+
+
+def test_so_does_a_call_through_mcp(world, kill_before):
+    mcp, before = pytest.importorskip("mcp"), kill_before("ledger.json")
+
+    async def search():
+        start = {"command": COMMAND[0], "args": [*COMMAND[1:], "mcp"], "env": world.env, "cwd": world.project}
+        async with mcp.Client(mcp.StdioServerParameters(**start)) as client:
+            return await client.call_tool("search", {})
+
+    assert "rolled back" in asyncio.run(search()).content[1].text and file_bytes(world.store) == before
 
 
 def test_a_gate_called_as_a_function_warns_and_writes_nothing(world, kill_before):

@@ -1,0 +1,37 @@
+"""A large export runs in several processes, which must end with the command."""
+
+import os
+import signal
+import subprocess
+import time
+
+import pytest
+
+from tests.support import world as world_module
+from tests.support.transcripts import shell
+
+
+def is_alive(group):
+    states = subprocess.run(["ps", "-o", "stat=", "-g", str(group)], capture_output=True, text=True).stdout.split()
+    return any(not state.startswith("Z") for state in states)
+
+
+@pytest.mark.skipif((os.cpu_count() or 1) < 2, reason="needs two cores")
+@pytest.mark.parametrize("send, number", [(os.kill, signal.SIGKILL), (os.killpg, signal.SIGINT)])
+def test_a_kill_or_ctrl_c_leaves_no_worker_and_no_lock(world, send, number):
+    for _ in range(8):
+        world.session("Build it.", *(shell(f"make {step}", f"password: line {step}\n" * 200) for step in range(1_000)))
+    run = world.root / "run"
+    command = [*world_module.COMMAND, "export", "--out", run]
+    with (world.root / "said").open("w+") as said:
+        process = subprocess.Popen(command, cwd=world.project, env=world.env, stderr=said, start_new_session=True)
+        while process.poll() is None and not any(run.glob(".scratch/*")):
+            time.sleep(0.005)
+        send(process.pid, number)
+        assert process.wait(60) in (2, -9)
+    deadline = time.monotonic() + 30
+    while is_alive(process.pid):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+    assert "Traceback" not in (world.root / "said").read_text()
+    assert "waiting" not in world.dream("export", "--out", run).stderr
