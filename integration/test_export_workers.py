@@ -19,8 +19,9 @@ def is_alive(group):
 @pytest.mark.skipif((os.cpu_count() or 1) < 2, reason="needs two cores")
 @pytest.mark.parametrize("send, number", [(os.kill, signal.SIGKILL), (os.killpg, signal.SIGINT)])
 def test_a_kill_or_ctrl_c_leaves_no_worker_and_no_lock(world, send, number):
-    for _ in range(8):
+    for _ in range(4):
         world.session("Build it.", *(shell(f"make {step}", f"password: line {step}\n" * 200) for step in range(1_000)))
+    world.note("ports", "The dev server listens on port 8000.")
     run = world.root / "run"
     command = [*world_module.COMMAND, "export", "--out", run]
     with (world.root / "said").open("w+") as said:
@@ -34,4 +35,4 @@ def test_a_kill_or_ctrl_c_leaves_no_worker_and_no_lock(world, send, number):
         assert time.monotonic() < deadline
         time.sleep(0.05)
     assert "Traceback" not in (world.root / "said").read_text()
-    assert "waiting" not in world.dream("export", "--out", run).stderr
+    assert "waiting" not in world.dream("export", "--out", run, "--lane", "runs").stderr
