@@ -1,5 +1,7 @@
 import os
 
+import pytest
+
 from dream.data.corpus import parse_unit
 from tests.sources.test_claude_code import said_by
 from tests.support.world import write
@@ -49,7 +51,10 @@ def test_folders_come_from_flags_and_the_users_config_only(world):
     write(world.home / "config/dream/config.toml", f"[transcripts]\n'{world.project}' = ['~/logs', '~/gone']\n")
     manifest, corpus = world.export("--transcripts", "../more")
     assert sorted(said_by(corpus, "owner")) == ["one", "two"] and "owner 2026-03-02" in corpus
-    assert "no line in it opens a turn" in str(manifest["sources"]) and "No such file" in str(manifest["sources"])
+    assert "no line in it opens a turn" in str(manifest["sources"])
+    with pytest.raises(OSError) as absent:  # each system has its own words for it
+        (world.home / "gone").stat()
+    assert absent.value.strerror in str(manifest["sources"])
     assert "does not exist" in world.quickly("run", "--transcripts", "nowhere", expect=2).stderr
     write(world.project / "dream.toml", '[transcripts]\n"." = ["/"]\n')
     assert "cannot set `transcripts`" in world.quickly("export", expect=2).stderr
