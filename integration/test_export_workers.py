@@ -16,6 +16,11 @@ def is_alive(group):
     return any(not state.startswith("Z") for state in states)
 
 
+def heed_ctrl_c():
+    """A job that a script starts in the background ignores Ctrl-C, and so would its children."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 @pytest.mark.skipif((os.cpu_count() or 1) < 2, reason="needs two cores")
 @pytest.mark.parametrize("send, number", [(os.kill, signal.SIGKILL), (os.killpg, signal.SIGINT)])
 def test_a_kill_or_ctrl_c_leaves_no_worker_and_no_lock(world, send, number):
@@ -25,7 +30,9 @@ def test_a_kill_or_ctrl_c_leaves_no_worker_and_no_lock(world, send, number):
     run = world.root / "run"
     command = [*world_module.COMMAND, "export", "--out", run]
     with (world.root / "said").open("w+") as said:
-        process = subprocess.Popen(command, cwd=world.project, env=world.env, stderr=said, start_new_session=True)
+        process = subprocess.Popen(
+            command, cwd=world.project, env=world.env, stderr=said, start_new_session=True, preexec_fn=heed_ctrl_c
+        )
         while process.poll() is None and not any(run.glob(".scratch/*")):
             time.sleep(0.005)
         send(process.pid, number)
