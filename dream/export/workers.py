@@ -4,9 +4,12 @@ import gc
 import multiprocessing
 import os
 import signal
+import sys
 import threading
+from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
 
 from dream.base.errors import DreamError
 from dream.export.stage import Job, Staged, stage
@@ -26,7 +29,9 @@ def stage_all(jobs: list[Job]) -> list[Staged]:
     except (OSError, NotImplementedError):  # An agent's sandbox may allow no semaphores.
         return list(map(stage, jobs))
     try:
-        return list(pool.map(stage, jobs, chunksize=1 + len(jobs) // 200))
+        with _ctrl_c_held_back():
+            staged = pool.map(stage, jobs, chunksize=1 + len(jobs) // 200)
+        return list(staged)
     except BrokenProcessPool:
         raise DreamError(
             "A process that reads transcripts was killed, perhaps for lack of memory. The store is untouched.",
@@ -34,6 +39,19 @@ def stage_all(jobs: list[Job]) -> list[Staged]:
         ) from None
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def _ctrl_c_held_back() -> Iterator[None]:
+    """Workers inherit the mask, which covers them until they have started and ignore the signal."""
+    if sys.platform == "win32":
+        yield
+    else:
+        before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+        try:
+            yield
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _start_worker() -> None:
