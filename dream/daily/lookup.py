@@ -19,25 +19,32 @@ def require_named_store(workspace: Workspace, given: Path | None) -> Workspace:
     return workspace
 
 
-def select(workspace: Workspace, query: str) -> list[Memory]:
+def select(workspace: Workspace, query: str) -> tuple[list[Memory], list[str]]:
+    """The memories that match, and a notice if some notes could not be searched."""
     try:
-        memories = memories_of(workspace.open_store())
+        memories = memories_of(store := workspace.open_store())
     except DreamError:
         # Readers take no lock, so a note may have been shelved between the listing and the read.
-        memories = memories_of(workspace.open_store())
-    if not query.strip():
-        return memories
-    from dream.daily.search import search
+        memories = memories_of(store := workspace.open_store())
+    if query.strip():
+        from dream.daily.search import search
 
-    return search(memories, query)
+        memories = search(memories, query)
+    return memories, _unread_links(store)
+
+
+def _unread_links(store: Store) -> list[str]:
+    paths = sorted(filter(store.leads_outside, store.disk.symlinks & store.disk.notes))
+    names = ", ".join(paths[:3]) + (f" and {len(paths) - 3:,} more" if len(paths) > 3 else "")
+    return [f"Not read, since a symlink leads out of the store: {names}. Put a copy in its place."] if paths else []
 
 
 def list_memories(workspace: Workspace, query: str = "") -> Reply:
-    found = select(workspace, query)
+    found, notices = select(workspace, query)
     matching = f" matching “{one_line(query)}”" if query.strip() else ""
     head = f"{count(len(found), 'memory', 'memories') if found else 'No memories'}{matching} in {workspace.store_path}"
     entries = "".join(f"\n\n  {one_line(memory.key)}\n    {one_line(memory.text, _PREVIEW)}" for memory in found)
-    return Reply({memory.key: memory.text for memory in found}, head + (f":{entries}" if found else "."))
+    return Reply({memory.key: memory.text for memory in found}, head + (f":{entries}" if found else "."), notices)
 
 
 def recall(workspace: Workspace, key: str) -> Reply:

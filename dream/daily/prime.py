@@ -53,11 +53,12 @@ class _Entry:
 
 def prime(workspace: Workspace, query: str = "", program: str = "dream", options: str = "") -> Reply:
     """`program` and `options` say how the reader of the briefing can call dream."""
-    memories, notices = select(workspace, query), []
+    memories, notices = select(workspace, query)
     try:
         owners = owners_rules(workspace.state, memories)
     except (DreamError, OSError) as error:
-        owners, notices = set(), [f"No rule is marked as the owner's, since dream's log cannot be read: {error}"]
+        owners = set()
+        notices.append(f"No rule is marked as the owner's, since dream's log cannot be read: {error}")
     if not query.strip():
         memories.sort(key=lambda memory: (KEY_TYPES.index(memory.type), memory.key not in owners))
     redactor = Redactor(workspace.settings.redact)

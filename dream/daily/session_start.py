@@ -8,6 +8,7 @@ from typing import Any
 
 from dream.base.paths import resolved
 from dream.base.shell import place_options
+from dream.base.text import printable
 from dream.daily.lookup import require_named_store
 from dream.daily.prime import prime
 from dream.gates.hook.exchange import harness_of
@@ -29,9 +30,10 @@ def session_start(arguments: list[str]) -> None:
         place = parse_arguments(arguments)[1]
         store = Path(place["--store"]) if "--store" in place else None
         workspace = require_named_store(open_workspace(Path(directory_of(payload, place)), store), store)
-        if outcome := finish_recovery(workspace.store_path):
-            answer["systemMessage"] = f"dream: {outcome}"
-        context = _briefing(workspace, payload, place)
+        outcome = finish_recovery(workspace.store_path)
+        context, notices = _briefing(workspace, payload, place)
+        if told := " ".join(filter(None, [outcome, *notices])):
+            answer["systemMessage"] = f"dream: {printable(told)}"
     except Exception as error:
         context = f"dream could not read this project's memories, so none are loaded. {record_failure(error, payload)}"
         answer["systemMessage"] = context = context[:2_000]
@@ -42,12 +44,12 @@ def session_start(arguments: list[str]) -> None:
             print(json.dumps(answer), flush=True)
 
 
-def _briefing(workspace: Workspace, payload: dict[str, Any], place: dict[str, str]) -> str:
+def _briefing(workspace: Workspace, payload: dict[str, Any], place: dict[str, str]) -> tuple[str, list[str]]:
     if harness_of(payload) == "claude-code" and _is_loaded_by_claude_code(workspace):
-        return ""
+        return "", []
     options = place_options(place.get("--project"), place.get("--store"))
     reply = prime(workspace, program=spoken_command(), options=options)
-    return reply.text if reply.data["shown"] or reply.data["left_out"] else ""
+    return reply.text if reply.data["shown"] or reply.data["left_out"] else "", reply.notices
 
 
 def _is_loaded_by_claude_code(workspace: Workspace) -> bool:

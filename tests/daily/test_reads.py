@@ -5,7 +5,7 @@ import pytest
 from dream.daily.skim import skim
 from dream.store.note import parse_note
 from tests.support.script import op
-from tests.support.world import write
+from tests.support.world import symlink, write
 
 TOKEN = "ghp_" + "aB3dE5gH7j" * 3 + "K9mN1p"
 
@@ -77,3 +77,13 @@ def test_skimming_a_note_agrees_with_parsing_it(front, body):
     fields, live = skim("a.md", note.text)
     assert fields == {field.key.lower(): note.front.get(field.key) for field in note.front.fields}
     assert live == note.live.replace("\r", "")
+
+
+def test_a_note_that_links_out_of_the_store_is_named_and_not_read(world):
+    world.note("ports", "The dev server listens on port 8000.")
+    symlink(world.store / "shared.md", write(world.root / "private.md", "PRIVATE\n"))
+    for command in ("memories", "prime"):
+        result = world.dream(command)
+        assert "8000" in result.stdout and "PRIVATE" not in result.stdout and "shared.md" in result.stderr
+    answer = json.loads(world.dream("prime", "--hook", stdin=json.dumps({"cwd": str(world.project)})).stdout)
+    assert "symlink leads out of the store: shared.md" in answer["systemMessage"]
