@@ -18,7 +18,8 @@ from dream.sources.protocol import Scope, Source, SourceRefused, Tally, harness_
 from dream.sources.speech import moment, said, stamped
 
 LANE = "sessions"
-_NAME = re.compile(r"rollout-(?:\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d-)?(.+?)(?:_([0-9a-f-]{36}))?\.jsonl(?:\.zst)?")
+_ID = re.compile(r"[0-9a-f-]{36}")
+_NAME = re.compile(rf"rollout-(?:\d{{4}}-\d\d-\d\dT\d\d-\d\d-\d\d-)?(.+?)(?:_({_ID.pattern}))?\.jsonl(?:\.zst)?")
 _IDE_REQUEST = "## My request for Codex:"
 _INJECTED = ("<hook_prompt", "<turn_aborted>", "<subagent_notification>", "<environment_context>")
 _BOOKKEEPING = frozenset(
@@ -50,8 +51,7 @@ def find(scope: Scope) -> Iterator[Source]:
     for path in paths:
         if not (name := _NAME.fullmatch(path.name)):
             continue
-        opening = first_record(path, lambda record: is_directory(record["payload"]["cwd"]), within=20)
-        meta = mapping(opening.get("payload"))
+        meta = _meta_of(path, name[1])
         thread = str(meta.get("id") or name[1])
         files.setdefault(thread, path)
         if scope.claims(meta.get("cwd")):
@@ -72,6 +72,15 @@ def find(scope: Scope) -> Iterator[Source]:
 def read(source: Source, tally: Tally) -> Iterator[Turn]:
     assert isinstance(source, _Rollout)
     return read_turns(source.path, tally, _Thread(source, tally).interpret)
+
+
+def _meta_of(path: Path, named_thread: str) -> Json:
+    opening = first_record(path, lambda record: is_directory(record["payload"]["cwd"]), within=20)
+    meta = mapping(opening.get("payload"))
+    if _ID.fullmatch(named_thread) and meta.get("id") not in (None, named_thread) and opening.get("ordinal"):
+        # A subagent's log goes on with its parent's first line, which is found if its own is lost.
+        return {"cwd": meta["cwd"], "thread_source": "subagent"}
+    return meta
 
 
 def _original_turns(fork: _Rollout) -> Iterator[Turn]:

@@ -92,3 +92,15 @@ def test_the_older_layout_with_a_rollback_and_a_fork_that_copies(world):
     _, corpus = world.export()
     assert (said_by(corpus, "owner"), said_by(corpus, "abandoned")) == (["typed", "own"], ["undone"])
     assert "failed $ lint\nbroken" in corpus and said_by(corpus, "outside") == ["", "fetched"]
+
+
+def test_a_subagent_whose_first_line_is_lost_does_not_pass_for_its_parent(world):
+    parent, child = "1" * 36, "2" * 36
+    copied = "session_meta", {"id": parent, "cwd": str(world.project), "history_mode": "paginated"}
+    log = rollout(world, child, [copied, typed("a brief")], source={"subagent": {}})
+    log.write_bytes(log.read_bytes()[40:])
+    corpus = world.export()[1]
+    assert (said_by(corpus, "owner"), said_by(corpus, "agent")) == ([], ["a brief"])
+    rollout(world, parent, [typed("typed")])
+    corpus = world.export()[1]
+    assert (said_by(corpus, "owner"), said_by(corpus, "agent")) == (["typed"], ["a brief"])
