@@ -5,7 +5,7 @@ from functools import cached_property
 
 from dream.analyze.prompts import Prompts
 from dream.analyze.room import Room
-from dream.base.text import printable
+from dream.base.text import digest, printable
 from dream.data.evidence import StalePath
 from dream.data.turns import REQUEST_MARK, Passage
 from dream.models.protocol import Material, NoteFacts
@@ -24,6 +24,7 @@ _LEAST_RELATED = 4_000
 class Briefing:
     def __init__(self, context: Context, prompts: Prompts, room: Room) -> None:
         self.context, self.prompts, self.room = context, prompts, room
+        self._ranked: dict[str, list[str]] = {}
 
     @cached_property
     def system(self) -> str:
@@ -59,9 +60,8 @@ class Briefing:
         if self._shows_all:
             return ""
         views: dict[str, str] = {}
-        closest = topics_of(self.context.store).closest(text, 300)
         own_room = min(self.room.related_notes, max(_LEAST_RELATED, len(text) // 10))
-        for paths, room in ((named, self.room.whole_store), (closest, own_room)):
+        for paths, room in ((named, self.room.whole_store), (self._closest(text), own_room)):
             for path in paths:
                 view = self._views.get(path, "")
                 if view and path not in views and path not in leaving_out and len(view) <= room:
@@ -74,6 +74,13 @@ class Briefing:
 
     def clean(self, text: str) -> str:
         return printable(self.context.redactor.clean(text))
+
+    def _closest(self, text: str) -> list[str]:
+        """Kept, since a unit's request is made once for the estimate and once to be sent."""
+        key = digest(text)
+        if key not in self._ranked:
+            self._ranked[key] = topics_of(self.context.store).closest(text, 300)
+        return self._ranked[key]
 
     @cached_property
     def _views(self) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """The command group, and the one place where a failure becomes a message and an exit status."""
 
+import gc
 import io
 import sys
 import traceback
@@ -88,6 +89,7 @@ def cli() -> None:
 
 
 def run() -> None:
+    gc.set_threshold(50_000)  # By default, two fifths of a large replay go to looking for cycles.
     prepare_streams()
     try:
         sys.exit(cli.main(prog_name="dream", standalone_mode=False) or 0)
