@@ -5,7 +5,7 @@ from functools import cached_property
 
 from dream.analyze.prompts import Prompts
 from dream.analyze.room import Room
-from dream.base.text import digest, printable
+from dream.base.text import digest
 from dream.data.evidence import StalePath
 from dream.data.turns import REQUEST_MARK, Passage
 from dream.models.protocol import Material, NoteFacts
@@ -73,7 +73,7 @@ class Briefing:
         return Material(passages, self._facts, self.stale, instructions)
 
     def clean(self, text: str) -> str:
-        return printable(self.context.redactor.clean(text))
+        return self.context.redactor.clean_printable(text)
 
     def _closest(self, text: str) -> list[str]:
         """Kept, since a unit's request is made once for the estimate and once to be sent."""

@@ -89,7 +89,7 @@ class Bd:
 
     def _failure(self, cause: str) -> DreamError:
         return DreamError(
-            f"bd failed on {self.folder}: {one_line(printable(redact(cause)), 300).rstrip('.')}.",
+            f"bd failed on {self.folder}: {one_line(redact(printable(cause)), 300).rstrip('.')}.",
             f"Run `bd doctor` in {self.folder.parent}, then try again.",
         )
 

@@ -4,22 +4,24 @@ import re
 from collections.abc import Iterator
 from datetime import date, datetime, timedelta, timezone
 
-from dream.base.text import nfc
+from dream.base.text import nfc, one_line
 
 _MONTHS = "january february march april may june july august september october november december".split()
 WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()
 # `(?a:` keeps letters such as "ſ" and "ı" from matching as another case of an ASCII one.
 MONTH = "(?a:" + "|".join(f"{name}|{name[:3]}" for name in _MONTHS) + r"|sept)\b\.?"
 _YEAR = r"(?:19|20)\d\d"
-DATE = re.compile(
-    rf"(?<![\w.])(?=[\dadfjmnos])(?:(?P<y1>{_YEAR})[-/.年](?P<m1>\d\d?)[-/.月](?P<d1>\d\d?)(?!\d)日?"
+_SPELLINGS = (
+    rf"(?=[\dadfjmnos])(?:(?P<y1>{_YEAR})[-/.年](?P<m1>\d\d?)[-/.月](?P<d1>\d\d?)(?!\d)日?"
     rf"|(?P<d2>\d\d?)(?:st|nd|rd|th)?[ -](?:of )?(?P<m2>{MONTH}),?[ -](?P<y2>{_YEAR})\b"
     rf"|(?P<m3>{MONTH}) (?P<d3>\d\d?)(?:st|nd|rd|th)?,? (?P<y3>{_YEAR})\b"
-    rf"|(?P<d4>\d\d?)\.(?P<m4>\d\d?)\.(?P<y4>{_YEAR})\b)",
-    re.I,
+    rf"|(?P<d4>\d\d?)\.(?P<m4>\d\d?)\.(?P<y4>{_YEAR})\b)"
 )
+DATE = re.compile(rf"(?<![\w.]){_SPELLINGS}", re.I)
+# Also in `_emphasis_`, and in scripts that leave no space. `words.terms` must keep to the narrower DATE.
+_DATE_IN_PROSE = re.compile(rf"(?<![a-z\d.])(?<!\w_){_SPELLINGS}", re.I)
 MONTH_OF_YEAR = re.compile(rf"\b{MONTH} {_YEAR}\b|(?<![\w.-]){_YEAR}-[01]\d(?![\w-])", re.I)
-_SLASHED = re.compile(rf"(?<![\w./-])(\d\d?)/(\d\d?)/({_YEAR})(?![\w/])")
+_SLASHED = re.compile(rf"(?<![\w./-])(\d\d?)(?:/(?=\d\d?/)|-(?=\d\d?-))(\d\d?)[/-]({_YEAR})(?![\w/]|-\d)")
 _FOREIGN_MONTHS = (
     "januar janvier enero gennaio janeiro januari",
     "februar février febrero febbraio fevereiro februari",
@@ -63,6 +65,16 @@ def parse_moment(text: object) -> str:
     return next((day for day, _ in find_dates(text)), "") or _only_a_date(text.strip())
 
 
+def names_its_zone(text: str) -> bool:
+    return bool((match := _MOMENT.search(text)) and match[4])
+
+
+def date_in_name(name: str) -> str:
+    """Of a file, such as `2026_03_02 deploy.md` or `20260302-deploy.md`."""
+    packed = re.search(rf"(?<![^\W_])({_YEAR})(\d\d)(\d\d)(?![^\W_T])", name)
+    return parse_moment(name.replace("_", "-")) or (_day(*map(int, packed.groups())) if packed else "")
+
+
 def parse_since(text: str) -> str:
     """A date or a timestamp, or a span back from now such as `7d` or `2w`."""
     span = re.fullmatch(r"(\d{1,4})([dw])", text.strip())
@@ -74,7 +86,7 @@ def parse_since(text: str) -> str:
 
 def find_dates(text: str) -> Iterator[tuple[str, int]]:
     """Each date in the text, with its position."""
-    for match in DATE.finditer(text):
+    for match in _DATE_IN_PROSE.finditer(text):
         parts = {name[0]: value for name, value in match.groupdict().items() if value}
         month = parts["m"].lower()
         number = int(month) if month.isdigit() else [name[:3] for name in _MONTHS].index(month[:3]) + 1
@@ -106,6 +118,9 @@ def _only_a_date(text: str) -> str:
     """Spellings that are safe to take for a date only where nothing else is expected."""
     if match := re.fullmatch(rf"({_YEAR})(\d\d)(\d\d)", text):
         return _day(*map(int, match.groups()))
+    if match := re.fullmatch(rf"\w{{3}} (\w{{3}} +\d\d?) [\d:]+ (?:\S+ )?({_YEAR})(?: [+-]\d+)?", text):
+        # As `date` and `git log` print it.
+        return next((day for day, _ in find_dates(one_line(f"{match[1]} {match[2]}"))), "")
     if match := re.fullmatch(r"(\d\d?)/(\d\d?)/(\d\d)", text):
         # 25/03/26 could also have its year first, but not 3/25/26.
         return _day(2000 + int(match[3]), int(match[1]), int(match[2])) if int(match[2]) > 12 else ""
@@ -120,8 +135,8 @@ def _only_a_date(text: str) -> str:
 
 
 def _slashed_dates(text: str) -> Iterator[tuple[str, int]]:
-    """25/03/2026 and 3/25/2026, but not 03/05/2026, which can be read both ways."""
-    for match in _SLASHED.finditer(text) if "/" in text else ():
+    """25/03/2026, 25-03-2026 and 3/25/2026, but not 03/05/2026, which can be read both ways."""
+    for match in _SLASHED.finditer(text):
         first, second, year = map(int, match.groups())
         if len(days := {_day(year, first, second), _day(year, second, first)} - {""}) == 1:
             yield days.pop(), match.start()

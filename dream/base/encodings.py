@@ -15,6 +15,10 @@ _MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16-be"),
 )
 _NOT_WESTERN = re.compile("[¡-ÿ]{4}|[\udc80-\udcff]")
+_NARROW_LINE = re.compile(
+    rb"(?:^|\0\n?)(?=[^\0\n]*?(?:[a-z] [a-z]|\]\(|[\xc2-\xf4][\x80-\xbf]{2}))([^\0-\x08\n-\x1f]{10,})\r?\n(?!\0)"
+)
+_WIDE_WORD = re.compile("(?:[ -~]\0){4}")
 
 
 @dataclass(frozen=True)
@@ -67,7 +71,7 @@ def told_by_opening(opening: bytes) -> Encoding | None:
         for mark, codec in _MARKS:
             if opening.startswith(mark):
                 return Encoding(codec, mark)
-    if b"\0" in opening:
+    if b"\0" in opening and not _is_utf8_line(_NARROW_LINE.match(opening)):
         codec = "utf-16-le" if opening[1::2].count(0) > opening[::2].count(0) else "utf-16-be"
         with suppress(UnicodeDecodeError):
             text = codecs.getincrementaldecoder(codec)().decode(opening)
@@ -80,3 +84,14 @@ def told_by_opening(opening: bytes) -> Encoding | None:
 def is_misread(text: str, encoding: Encoding) -> bool:
     """Whether a file that was read as Windows-1252 is plainly in another code page, such as a Cyrillic one."""
     return encoding.codec == "cp1252" and _NOT_WESTERN.search(text) is not None
+
+
+def is_mixed(data: bytes, text: str, encoding: Encoding) -> bool:
+    """Whether UTF-16 and UTF-8 meet in one file, as when PowerShell and another shell append to it in turn."""
+    if encoding.is_wide:
+        return any(map(_is_utf8_line, _NARROW_LINE.finditer(data))) or encoding.encode(text) != data
+    return "\0" in text and _WIDE_WORD.search(text) is not None
+
+
+def _is_utf8_line(match: re.Match[bytes] | None) -> bool:
+    return match is not None and "\ufffd" not in match[1].decode("utf-8", "replace")

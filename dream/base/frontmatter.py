@@ -9,6 +9,8 @@ from dream.base.text import one_line, split_lines
 
 _KEY = re.compile(r"([ \t]*)([\w-]+)[ \t]*:(?:[ \t]+|(?=[\r\n])|$|(?=[^/\s]))")
 _USUAL_KEYS = {"name", "description", "type", "title", "date"}
+_PROSE_KEYS = {"name", "description", "title"}
+_COMMENTED = re.compile(r"""([^\s"']+|"[^"]*"|'[^']*')[ \t]+#[ \t].*""")
 _NEEDS_QUOTES = re.compile(r"""^[\s\-?:,\[\]{}#&*!|>'"%@`]|: | #|:$|^(?i:true|false|null|yes|no|[\d.]+)$""")
 
 
@@ -35,7 +37,9 @@ class FrontMatter:
 
     def get(self, key: str) -> str:
         field = self.field(key)
-        return field.value if field else ""
+        if not field:
+            return next((found for parent in self.fields if (found := _in_braces(parent.value, key))), "")
+        return field.value if key.lower() in _PROSE_KEYS else _single_value(field.value)
 
 
 def parse_front_matter(text: str) -> FrontMatter:
@@ -81,6 +85,8 @@ def yaml_scalar(value: str, quoted: bool = False) -> str:
 
 def _value(written: str) -> str:
     value = one_line(re.sub(r"^[|>][+-]?[ \t]*(?=[\r\n])", "", written))
+    if commented := _COMMENTED.fullmatch(value):  # In longer text, agents write "issue #12" and mean it.
+        value = commented[1]
     if len(value) > 1 and value[0] == value[-1] == '"':
         try:
             return str(orjson.loads(value))
@@ -89,3 +95,16 @@ def _value(written: str) -> str:
     if len(value) > 1 and value[0] == value[-1] == "'":
         return value[1:-1].replace("''", "'")
     return value
+
+
+def _single_value(value: str) -> str:
+    """Less a comment, and out of a list of one, which is how Obsidian saves some properties."""
+    listed = re.fullmatch(r"- (\S+)|\[ ?([^\s,\[\]]+) ?\]", value := value.partition(" #")[0])
+    return _value(listed[1] or listed[2]) if listed else value
+
+
+def _in_braces(mapping: str, key: str) -> str:
+    """As in `metadata: {type: feedback}`."""
+    pattern = rf"""[{{,] ?["']?{re.escape(key)}["']? ?: ?("[^"]*"|[^,{{}}]*)"""
+    found = re.search(pattern, mapping, re.I) if mapping.startswith("{") else None
+    return _value(found[1]) if found else ""

@@ -19,11 +19,16 @@ def run_git(folder: Path, *arguments: str, stdin: bytes = b"") -> subprocess.Com
 
 def ask_git(folder: Path, *arguments: str) -> str | None:
     """Git's output, or None where it fails or is not installed."""
+    output = ask_git_for_bytes(folder, *arguments)
+    return None if output is None else output.decode("utf-8", "replace")
+
+
+def ask_git_for_bytes(folder: Path, *arguments: str) -> bytes | None:
     try:
         result = run_git(folder, *arguments)
     except (OSError, ValueError):
         return None
-    return result.stdout.decode("utf-8", "replace") if result.returncode == 0 else None
+    return result.stdout if result.returncode == 0 else None
 
 
 def git_root(folder: Path) -> Path | None:

@@ -1,13 +1,14 @@
 """Finds and replaces secrets. One pass finds trigger words; a small pattern decides at each hit."""
 
 import re
+import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from dream.base.finder import Finder, folded, narrowed
 from dream.base.secret_contexts import CONTEXT_RULES, WIDE_TRIGGERS, Secret
 from dream.base.secret_tokens import TOKEN_RULES
-from dream.base.text import printable
+from dream.base.text import custom_pattern, nfc, printable
 
 PLACEHOLDER = re.compile(r"\[REDACTED:[\w-]+\]")
 _TRIGGERS, _RULES = list(TOKEN_RULES | CONTEXT_RULES), list((TOKEN_RULES | CONTEXT_RULES).values())
@@ -22,7 +23,7 @@ class Redactor:
     """Replaces secrets, and remembers them so that their bare copies can be swept as well."""
 
     def __init__(self, patterns: Iterable[str] = ()) -> None:
-        self._patterns = [re.compile(pattern) for pattern in patterns]
+        self._patterns = list(map(custom_pattern, patterns))
         self._sweeper: tuple[Finder, list[set[int]]] | None = None
         self.known: dict[str, str] = {}
         self.counts: Counter[str] = Counter()
@@ -59,7 +60,7 @@ class Redactor:
                 matches = re.finditer(word, text) if word in text else ()
                 found += [secret for match in matches if (secret := rule(text, *match.span()))]
         for pattern in self._patterns:
-            found += [Secret(*match.span(), "custom") for match in pattern.finditer(text) if match[0]]
+            found += [Secret(*match.span(), "custom") for match in _matches(pattern, text) if match[0]]
         for secret in found:
             self.learn(dict.fromkeys(_values_in(text[secret.start : secret.end], secret.kind), secret.kind))
         return sorted(found, key=_leftmost_longest) if found else found
@@ -76,6 +77,10 @@ class Redactor:
 
     def clean(self, text: str) -> str:
         return self.sweep(self.redact(text))
+
+    def clean_printable(self, text: str) -> str:
+        """Control characters go first, since they may stand inside a secret."""
+        return self.sweep(self.redact_printable(text))
 
     def find_known(self, text: str) -> list[Secret]:
         if not self.known:
@@ -109,6 +114,15 @@ class Redactor:
 
 def redact(text: str) -> str:
     return Redactor().clean(text)
+
+
+def _matches(pattern: re.Pattern[str], text: str) -> Iterator[re.Match[str]]:
+    """Also where the text has its accents decomposed."""
+    yield from pattern.finditer(text)
+    if not unicodedata.is_normalized("NFC", text):
+        for composed in {match[0] for match in pattern.finditer(nfc(text))}:
+            if (decomposed := unicodedata.normalize("NFD", composed)) != composed:
+                yield from re.finditer(re.escape(decomposed), text)
 
 
 def _names_a_placeholder(text: str, trigger: int) -> bool:

@@ -5,11 +5,14 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
+MAY_TOUCH_A_PATH = r"[^\0-\u0dff]"
+"""From Thai on, scripts leave no space before or after a Latin word."""
 _PLAIN_ASCII = b"\t\n" + bytes(range(32, 127))
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _LINE_END = re.compile(r"\r\n|\r|\n")
 _ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_WIDE_READ_AS_NARROW = re.compile(r"(?:[\t\r\n -~]\0){4,}")
 
 
 def split_lines(text: str) -> list[str]:
@@ -32,10 +35,17 @@ def with_newlines(text: str, newline: str = "\n") -> str:
 
 def printable(text: str) -> str:
     """Remove what could steer a terminal or break an encoder."""
+    if "\0" in text:  # As `cat` prints a UTF-16 file. Spaced out, a secret would stay readable and unfound.
+        text = _WIDE_READ_AS_NARROW.sub(lambda run: run[0][::2], text)
     text = with_newlines(text)
     if _is_plain(text):
         return text
-    return _CONTROL.sub("\ufffd", _ESCAPE_SEQUENCE.sub("", text))
+    return _CONTROL.sub("\ufffd", without_escapes(text))
+
+
+def without_escapes(text: str) -> str:
+    """Less a terminal's colours and titles."""
+    return _ESCAPE_SEQUENCE.sub("", text)
 
 
 def escape_controls(json_text: str) -> str:
@@ -73,6 +83,11 @@ def common_ends(first: Sequence[str], second: Sequence[str]) -> tuple[int, int]:
 
 def nfc(text: str) -> str:
     return unicodedata.normalize("NFC", text)
+
+
+def custom_pattern(written: str) -> re.Pattern[str]:
+    """One from a settings file. In double quotes, TOML reads `\\b` as a backspace."""
+    return re.compile(nfc(written).replace("\b", r"\b"))
 
 
 def digest(content: str | bytes, length: int = 64) -> str:

@@ -85,7 +85,7 @@ def stands_in(specific: str, text: str) -> bool:
     """Whether the text holds this specific whole: 80 does not stand in 8080, nor `app` in `app_v2`."""
     if NUMBER.fullmatch(specific):
         return bare_number(specific) in numbers_in(text)
-    name = re.escape(specific.removeprefix("./").rstrip("/") or specific)
+    name = re.escape(specific.removeprefix("./").rstrip("/") or specific).replace("/", r"[/\\]")
     haystack = THOUSANDS.sub("", unicodedata.normalize("NFC", text))
     return re.search(rf"(?<![A-Za-z0-9_]){name}(?![A-Za-z0-9_])", haystack, re.I) is not None
 

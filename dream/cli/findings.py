@@ -8,7 +8,7 @@ import orjson
 from dream.base.git import git_root
 from dream.base.paths import resolved
 from dream.base.secrets import Redactor
-from dream.base.text import count, printable
+from dream.base.text import count
 from dream.cli.terminal import show, show_encoded_json
 from dream.gates.findings import Finding
 
@@ -57,7 +57,7 @@ class Printer:
         return "warning" if finding.is_warning and not self._strict else "error"
 
     def _safe(self, text: str) -> str:
-        return printable(self._redactor.clean(text)).replace("\n", " ")
+        return self._redactor.clean_printable(text).replace("\n", " ")
 
 
 def near(path: Path) -> str:

@@ -7,6 +7,7 @@ from dream.base.text import count, one_line
 from dream.daily.memories import Memory, memories_of, named, shelved_memories
 from dream.daily.reply import Reply
 from dream.store.folder import Store
+from dream.store.unfit import MIXED, mixes_encodings
 from dream.workspace.workspace import Workspace
 
 _PREVIEW = 120
@@ -30,7 +31,8 @@ def select(workspace: Workspace, query: str) -> tuple[list[Memory], list[str]]:
         from dream.daily.search import search
 
         memories = search(memories, query)
-    return memories, _unread_links(store)
+    garbled = [memory.path for memory in memories if mixes_encodings(store, memory.path)]
+    return memories, _unread_links(store) + [f"{path} is {MIXED}. Save all of it as UTF-8." for path in garbled]
 
 
 def _unread_links(store: Store) -> list[str]:

@@ -32,7 +32,7 @@ class _Entry:
     @cached_property
     def text(self) -> str:
         """One line, so that no text can pass for a heading or for another entry's mark."""
-        return one_line(self.redactor.sweep(self.redactor.redact_printable(self.memory.text)))
+        return one_line(self.redactor.clean_printable(self.memory.text))
 
     @cached_property
     def whole(self) -> str:

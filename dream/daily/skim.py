@@ -6,7 +6,7 @@ from dream.base.text import one_line, with_newlines
 from dream.store.note import parse_note
 
 # Fields of one line each, at the top level or under a last bare key such as `metadata:`.
-_FIELD = r"""[\w-]+: (?:[^\s"'|>][^\r\n]*|"[^"\\\r\n]*")\n"""
+_FIELD = r"""[\w-]+: (?:[^\s"'|>\[{#-][^\r\n#]*|"[^"\\\r\n]*")\n"""
 _PLAIN_FRONT = re.compile(rf"---\n((?:{_FIELD})+(?:[\w-]+:\n(?:  {_FIELD})+)?)---\n")
 
 

@@ -5,6 +5,7 @@ import unicodedata
 from dataclasses import dataclass
 from typing import Literal
 
+from dream.base.text import MAY_TOUCH_A_PATH
 from dream.data.turns import Speaker
 
 Outcome = Literal["exists", "contains", "deleted", "renamed", "text removed", "unknown"]
@@ -24,8 +25,11 @@ class ProbeResult:
         if not self.renamed_to:
             return text
         spellings = "|".join(re.escape(unicodedata.normalize(form, self.path)) for form in ("NFC", "NFD"))
-        old = rf"(?:(?<![\w./-])|(?<=\./)(?<![\w.]\./))(?:{spellings})(?![\w-]|\.\w)"
-        return re.sub(old, lambda _: self.renamed_to, text)
+        spellings = spellings.replace("/", r"[/\\]")
+        start = rf"(?:(?<![\w./\\-])|(?<=\.[/\\])(?<![\w.]\.[/\\])|(?<={MAY_TOUCH_A_PATH})(?=[!-~]))"
+        end = rf"(?:(?![\w-]|\.\w)|(?<=[!-~])(?={MAY_TOUCH_A_PATH}))"
+        old, on_windows = re.compile(f"{start}(?:{spellings}){end}"), self.renamed_to.replace("/", "\\")
+        return old.sub(lambda found: on_windows if "\\" in found[0] else self.renamed_to, text)
 
     def describe(self) -> str:
         where = f" in commit {self.commit[:7]} on {self.time[:10]}" if self.commit else ""

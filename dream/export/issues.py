@@ -54,16 +54,16 @@ def issue_passages(
     """Also enters each issue in the manifest, and the rest of the tracker as dropped."""
     path, rest = printable(str(tracker.path)), tracker.tally.bytes
     for issue in tracker.issues:
-        name = one_line(printable(redactor.clean(issue.id)))
+        name = one_line(redactor.clean_printable(issue.id))
         key, mark = f"issue:{name}", digest(f"{issue.closed} {issue.outcome} {issue.details}", 16)
         if read.get(key) == mark:
             manifest.already_read += 1
         elif issue.closed and is_before(issue.closed, manifest.options.since):
             manifest.before_since += 1
         else:
-            details = printable(redactor.clean(issue.details))
+            details = redactor.clean_printable(issue.details)
             details, clipped = clip(details) if len(details) >= WHOLE_BELOW else (details, 0)
-            text = f"{printable(redactor.clean(issue.outcome))}\n{details}".strip()
+            text = f"{redactor.clean_printable(issue.outcome)}\n{details}".strip()
             account = SourceAccount(key, LANE, "beads", path, f"issue {name}", issue.bytes, ended=issue.closed, turns=1)
             account.clipped, account.whole = min(clipped, issue.bytes), not clipped
             account.delivered = min(size(text), issue.bytes - account.clipped)

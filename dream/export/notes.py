@@ -48,4 +48,4 @@ def note_passages(
             )
         )
         manifest.marks |= marks
-        yield Passage("note", "", printable(redactor.clean(show_note(store, path))), source=label)
+        yield Passage("note", "", redactor.clean_printable(show_note(store, path)), source=label)

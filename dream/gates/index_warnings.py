@@ -11,7 +11,7 @@ from dream.store.layout import INDEX, SHELF
 from dream.store.note import note_of
 from dream.store.page import read_page
 from dream.store.size import LOADED_BYTES, LOADED_LINES, Budget, first_unloaded_line, measure
-from dream.store.unfit import is_in_unknown_code_page, merge_conflict_line
+from dream.store.unfit import encoding_fault, merge_conflict_line
 
 
 def find_warnings(store: Store, budget: Budget, secret_patterns: list[str]) -> list[Finding]:
@@ -92,8 +92,8 @@ def _unfit_files(store: Store) -> Iterator[Finding]:
     for path in (path for path in store.paths() if not store.leads_outside(path)):
         if line := merge_conflict_line(store.text(path)):
             yield Finding("conflict", path, path, line, "a merge conflict begins here", "resolve it", True)
-        if is_in_unknown_code_page(store, path):
-            problem = "this file is neither Unicode nor Windows-1252, so its words are misread"
+        if fault := encoding_fault(store, path):
+            problem = f"this file is {fault}, so its words are misread"
             yield Finding("encoding", path, path, 1, problem, "save it as UTF-8", True)
 
 

@@ -11,7 +11,7 @@ from dream.store.folder import Store
 from dream.store.layout import INDEX
 from dream.store.note import all_said_by, note_of
 from dream.store.size import injected, measure
-from dream.store.unfit import is_in_unknown_code_page
+from dream.store.unfit import encoding_fault
 from dream.workspace.run import Run
 
 
@@ -84,8 +84,8 @@ def _limits(session: Session, after: Store) -> Iterator[str]:
         yield "This is a shallow clone, so git cannot show most deletions. `git fetch --unshallow` mends that."
     store = session.context.store
     for path in [*store.own_notes(), *([INDEX] if INDEX in store else [])]:
-        if is_in_unknown_code_page(store, path):
-            yield f"{path} is neither Unicode nor Windows-1252, so its words were misread. Save it as UTF-8."
+        if fault := encoding_fault(store, path):
+            yield f"{path} is {fault}, so its words were misread. Save it as UTF-8."
     for path in session.workspace.settings.pinned:
         if path not in store:
             hint = suggestion(path, store.notes())

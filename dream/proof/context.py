@@ -6,7 +6,6 @@ from typing import Any
 
 from dream.base.records import map_strings, plain
 from dream.base.secrets import Redactor
-from dream.base.text import printable
 from dream.data.proposal import Signal
 from dream.proof.branches import Branches
 from dream.proof.repository import Repository
@@ -34,7 +33,7 @@ class Context:
 
     def scrubbed(self, answer: object) -> Any:
         """An answer as plain data, without secrets or control characters."""
-        return map_strings(plain(answer), lambda text: printable(self.redactor.clean(text)))
+        return map_strings(plain(answer), lambda text: self.redactor.clean_printable(text))
 
     @cached_property
     def dating(self) -> Dating:

@@ -78,7 +78,7 @@ def _prove_update(change: Change, context: Context) -> list[str]:
         raise Refusal("the evidence is not about this note; add a new note instead")
     doubts = [check_replacement(edit, note, after, backing, bearing) for edit in by_quotes]
     replaced = [edit.old for edit in by_quotes if edit.old and one_line(edit.old) not in one_line(edit.new)]
-    check_not_overwriting(note, replaced, backing.said_at, change.proved_at, context)
+    doubts.append(check_not_overwriting(note, replaced, backing.said_at, change.proved_at, context))
     said = all_said_by(store, note.path)
     said += "\n\n" + after_moves(said, backing.probes)
     check_labels(change, after.live, f"{backing.grounds}\n\n{said}")
@@ -119,7 +119,7 @@ def _prove_retire(change: Change, context: Context) -> list[str]:
     bearing = topics_of(context.store).bearing(note.path, backing.subject)
     doubt = check_retirement(note, labels_of(context.store, note.path), backing, bearing)
     if backing.quotes:
-        check_not_overwriting(note, note.facts, backing.said_at, change.proved_at, context)
+        return [doubt, check_not_overwriting(note, note.facts, backing.said_at, change.proved_at, context)]
     return [doubt]
 
 

@@ -1,10 +1,11 @@
 """Finds the text that a model's edit names, and narrows the edit to the sentences that really change."""
 
 import re
+import unicodedata
 
 from dream.base.secrets import Redactor
 from dream.base.sentences import Span, sentence_spans
-from dream.base.text import common_ends, one_line, with_newlines
+from dream.base.text import common_ends, nfc, one_line, with_newlines
 from dream.data.changes import Edit
 from dream.proof.refusal import Refusal
 from dream.store.note import Note
@@ -38,7 +39,7 @@ def exact_edits(note: Note, edits: list[Edit], redactor: Redactor) -> list[Edit]
 
 
 def _place(note: Note, edit: Edit) -> tuple[Span, str]:
-    words = ["".join(_LOOSE_MARKS.get(letter) or re.escape(letter) for letter in word) for word in edit.old.split()]
+    words = ["".join(map(_any_spelling, word)) for word in nfc(edit.old).split()]
     old = edit.old.strip()
     pattern = r"(?<![A-Za-z0-9_])" * old[0].isalnum() + r"\s+".join(words) + r"(?![A-Za-z0-9_])" * old[-1].isalnum()
     matches = list(re.finditer(pattern, note.live))
@@ -49,6 +50,12 @@ def _place(note: Note, edit: Edit) -> tuple[Span, str]:
         raise Refusal(f"{note.path} says “{one_line(edit.old, 80)}” more than once; give the whole sentence")
     match = (whole or matches)[0]
     return match.span(), _keep_wrapping(match[0], edit.new.strip())
+
+
+def _any_spelling(letter: str) -> str:
+    if (decomposed := unicodedata.normalize("NFD", letter)) != letter:
+        return f"(?:{letter}|{decomposed})"
+    return _LOOSE_MARKS.get(letter) or re.escape(letter)
 
 
 def _smallest(old: str, new: str) -> list[Edit]:

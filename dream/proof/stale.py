@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from dream.base.dates import DATE, is_before
 from dream.base.sentences import sentence_spans
-from dream.base.text import nfc, split_lines
+from dream.base.text import MAY_TOUCH_A_PATH, nfc, split_lines
 from dream.base.words import stands_in
 from dream.data.evidence import ProbeResult, StalePath
 from dream.proof.repository import Repository
@@ -23,6 +23,8 @@ _PATH = re.compile(
     r"[a-z]+://\S+|`(?P<spaced>[^`\n]*/[^`\n]* [^`\n]*\.\w+)`"
     r"|(?<![\w./~@$}\\-])(?:\./)?(?P<path>[\w.@+-]+(?:/[\w.@+\[\]-]+)*(?:/(?![\w*<{$]))?)(?<![.\]])(?![\w/])"
 )
+_BACKSLASH = re.compile(r"(?<=[\w.])\\(?=[^\W_])")
+_UNSPACED = re.compile(MAY_TOUCH_A_PATH)
 _KNOWS_OF_REMOVAL = re.compile(
     r"\b(?:removed|deleted|renamed|moved|dropped|retired|replaced|superseded|obsolete|deprecated|gone|"
     r"former(?:ly)?|previously|originally|no longer|used to|was|were|old|legacy|instead of|"
@@ -47,8 +49,8 @@ def find_stale_paths(store: Store, repository: Repository, dating: Dating | None
 
 
 def removed_paths(text: str, repository: Repository) -> Iterator[ProbeResult]:
-    text = nfc(text)
-    for path in dict.fromkeys(paths_in(text)):
+    text = _BACKSLASH.sub("/", nfc(text))
+    for path in dict.fromkeys([*paths_in(text), *(() if text.isascii() else paths_in(_UNSPACED.sub(" ", text)))]):
         is_bare_name = "/" not in path and f"./{path}" not in text
         if is_bare_name and (f"`{path}`" not in text or repository.has_file_named(path)):
             continue
@@ -78,6 +80,7 @@ def knows_of(text: str, result: ProbeResult) -> bool:
 
 
 def _offset_of(path: str, text: str) -> int:
+    text = _BACKSLASH.sub("/", text)
     named = (match.start() for match in _PATH.finditer(text) if match["path"] and match["path"].rstrip("/") == path)
     return next(named, max(0, text.find(path)))
 
@@ -86,7 +89,7 @@ def _statements(store: Store, note: Note) -> Iterator[tuple[int | None, str, boo
     """Each sentence and label that could name a path, with its offset in the note; the hook has none."""
     live, entry = note.live, index_of(store).entry_of(note.path)
     for start, end in sentence_spans(live):
-        if "/" in live[start:end] or "`" in live[start:end]:
+        if re.search(r"[/\\`]", live[start:end]):
             yield note.front.end + start, live[start:end], False
     if field := note.front.field("description"):
         yield field.start, field.value, True

@@ -2,7 +2,7 @@
 
 import re
 
-from dream.base.dates import is_before
+from dream.base.dates import is_before, names_its_zone, to_epoch, to_the_minute
 from dream.base.sentences import sentences
 from dream.base.text import one_line
 from dream.base.words import missing_specifics, share_in, terms
@@ -14,17 +14,26 @@ from dream.proof.refusal import Refusal
 from dream.store.folder import Store
 from dream.store.history import dated_words
 from dream.store.layout import SHELF
+from dream.store.new_note import DATE_KEYS
 from dream.store.note import Note, note_of
 
+_FURTHEST_EAST = 14 * 3_600
 _RETIRED = re.compile(r"^- (\d{4}-\d\d-\d\d): retired(?: on evidence of (\d{4}-\d\d-\d\d))?", re.M)
 
 
-def check_not_overwriting(note: Note, texts: list[str], said: str, proved_at: str, context: Context) -> None:
+def check_not_overwriting(note: Note, texts: list[str], said: str, proved_at: str, context: Context) -> str:
+    """Returns a doubt where the order depends on the time zone of whoever dated the note."""
+    doubt, has_zone = "", any(names_its_zone(note.front.get(key)) for key in DATE_KEYS)
     for text in texts:
         for date, origin in context.dating.of_fact(note, text):
             # A date after the proof comes from an edit elsewhere in the note, or is not a date of record.
             if is_before(said, date) and not is_before(proved_at, date):
-                raise Refusal(f"the evidence is from {said[:10]}, and the note is newer: {origin} says {date[:10]}")
+                is_local = origin == "its text" or (origin == "its front matter" and not has_zone)
+                if not is_local or "T" not in said or to_epoch(date) - to_epoch(said) > _FURTHEST_EAST:
+                    raise Refusal(f"the evidence is from {said[:10]}, and the note is newer: {origin} says {date[:10]}")
+                doubt = f"the note may be newer than the evidence of {to_the_minute(said)} UTC, since {origin} says "
+                doubt += f"{to_the_minute(date)} and names no time zone"
+    return doubt
 
 
 def check_not_reviving(new: str, said: str, store: Store) -> None:

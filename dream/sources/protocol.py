@@ -8,11 +8,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol, TypeGuard
 
+from dream.base.encodings import decode, is_misread, is_mixed
 from dream.base.paths import resolved
 from dream.base.text import nfc
 from dream.data.turns import Turn
 
 _FULL_PATH = re.compile(r"(?:[A-Za-z]:)?[/\\][^\0]{0,4096}")
+
+_MISREAD = "some of it is in an encoding that dream cannot tell; save it as UTF-8"
 
 
 class SourceRefused(Exception):
@@ -56,6 +59,13 @@ class Tally:
             start = self.abandoned.pop()[0]
         if start < end:
             self.abandoned.append((start, end))
+
+
+def decode_for(tally: Tally, data: bytes) -> str:
+    text, encoding = decode(data)
+    if (is_misread(text, encoding) or is_mixed(data, text, encoding)) and _MISREAD not in tally.problems:
+        tally.problems.append(_MISREAD)
+    return text
 
 
 @dataclass

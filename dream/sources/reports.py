@@ -3,15 +3,14 @@
 import re
 from collections.abc import Iterator
 
-from dream.base.dates import from_epoch, parse_moment
-from dream.base.encodings import decode
+from dream.base.dates import date_in_name, from_epoch, parse_moment
 from dream.base.frontmatter import parse_front_matter
 from dream.base.git import ask_git, literal
 from dream.base.paths import is_within
 from dream.base.text import digest, one_line, printable, with_newlines
 from dream.data.turns import Turn
 from dream.sources.lines import LONGEST_LINE
-from dream.sources.protocol import Scope, Source, SourceRefused, Tally
+from dream.sources.protocol import Scope, Source, SourceRefused, Tally, decode_for
 
 LANE = "runs"
 FOLDERS = ("artifacts/runs", "runs")
@@ -33,9 +32,9 @@ def read(source: Source, tally: Tally) -> Iterator[Turn]:
     tally.bytes = source.path.stat().st_size
     if tally.bytes > LONGEST_LINE:
         raise SourceRefused(f"it is over {LONGEST_LINE // 2**20} MB")
-    text = with_newlines(decode(source.path.read_bytes())[0])
+    text = with_newlines(decode_for(tally, source.path.read_bytes()))
     front = parse_front_matter(text)
-    day = parse_moment(front.get("date")) or parse_moment(source.path.name.replace("_", "-"))
+    day = parse_moment(front.get("date")) or date_in_name(source.path.name)
     if not day and re.search(r"\d", written := front.get("date")):
         tally.problems.append(f"its date “{one_line(printable(written), 30)}” is unclear; write it as YYYY-MM-DD")
     day = day or _saved(source)

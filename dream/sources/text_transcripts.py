@@ -6,14 +6,13 @@ from dataclasses import dataclass, field
 from itertools import chain, islice
 from pathlib import Path
 
-from dream.base.dates import from_epoch, parse_moment
-from dream.base.encodings import decode
+from dream.base.dates import date_in_name, from_epoch, parse_moment
 from dream.base.paths import is_within
-from dream.base.text import digest
+from dream.base.text import digest, without_escapes
 from dream.data.turns import Call, Turn
 from dream.sources.calls import UNKNOWN_CALL, describe_call
 from dream.sources.lines import LONGEST_LINE, read_lines
-from dream.sources.protocol import Scope, Source, SourceRefused, Tally
+from dream.sources.protocol import Scope, Source, SourceRefused, Tally, decode_for
 from dream.sources.speech import said
 from dream.sources.text_markers import Marker, parse_marker, with_fencing
 
@@ -84,7 +83,7 @@ def read(source: Source, tally: Tally) -> Iterator[Turn]:
 
 
 def _turns(source: _Transcript, tally: Tally) -> Iterator[Turn]:
-    time, calls = parse_moment(source.path.name.replace("_", "-")) or source.saved, list[Call]()
+    time, calls = date_in_name(source.path.name) or source.saved, list[Call]()
     for block in _blocks(_lines(source, tally)):
         marker, text = block.marker, block.text
         if marker is None:
@@ -111,13 +110,13 @@ def _lines(source: Source, tally: Tally) -> Iterator[str]:
         if line is None:
             tally.bad_lines.append(number)
         else:
-            yield from decode(line)[0].rstrip("\r\n").split("\r")
+            yield from decode_for(tally, line).rstrip("\r\n").split("\r")
 
 
 def _blocks(lines: Iterator[str]) -> Iterator[_Block]:
     block, size, style, follows_gap = _Block(None), 0, _Style(), True
     for line, is_fenced in with_fencing(lines):
-        marker = None if is_fenced else parse_marker(line)
+        marker = None if is_fenced else parse_marker(line) or _disguised_marker(line)
         if marker and style.accepts(marker, block, follows_gap):
             yield block
             block, size = _Block(marker, [marker.rest]), 0
@@ -129,6 +128,12 @@ def _blocks(lines: Iterator[str]) -> Iterator[_Block]:
             size += len(line) + 50
         follows_gap = not line.strip(" \t-")
     yield block
+
+
+def _disguised_marker(line: str) -> Marker | None:
+    """One in a terminal's colours, or with the no-break space that French typing puts before a colon."""
+    plain = re.sub("[\xa0\u202f]", " ", without_escapes(line))
+    return parse_marker(plain) if plain != line else None
 
 
 class _Style:

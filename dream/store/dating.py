@@ -3,11 +3,10 @@
 import re
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
 
-from dream.base.dates import find_dates, from_epoch, parse_moment
-from dream.base.git import ask_git
-from dream.base.text import nfc, one_line
+from dream.base.dates import find_dates, parse_moment
+from dream.base.text import one_line
+from dream.store.additions import Addition, Additions
 from dream.store.history import dated_words
 from dream.store.new_note import DATE_KEYS
 from dream.store.note import Note
@@ -18,14 +17,6 @@ _LOOKS_AHEAD = re.compile(
     re.I,
 )
 _AS_OF = re.compile(r"(?:\b(?:since|as of)\W*|\()$", re.I)
-
-
-class Addition(NamedTuple):
-    time: str
-    commit: str
-    made_file: bool
-    is_import: bool
-    """The oldest commit may only show when the store was first put into git."""
 
 
 class Dating:
@@ -52,43 +43,11 @@ class Dating:
         ]
 
     def addition_of(self, path: str, line: str) -> Addition | None:
-        return self._added.get((path, line.strip()))
+        return self._additions.of(path, line)
 
     @cached_property
-    def _added(self) -> dict[tuple[str, str], Addition]:
-        """For each line, the last commit that added it, under the name that its file has now."""
-        options = (
-            "-p",
-            "-U0",
-            "-M",
-            "--relative",
-            "--no-prefix",
-            "--no-ext-diff",
-            "--no-textconv",
-            "--ignore-space-at-eol",
-        )
-        commits = (ask_git(self._root, "log", *options, "--format=%x00%H %at", "--", "*.md") or "").split("\0")[1:]
-        added: dict[tuple[str, str], Addition] = {}
-        current_names: dict[str, str] = {}
-        for number, entry in enumerate(commits, 1):
-            head, _, patch = entry.partition("\n")
-            commit, _, seconds = head.partition(" ")
-            time, path, former, made_file = from_epoch(int(seconds)) if seconds.isdigit() else "", "", "", False
-            for line in patch.split("\n"):
-                if line.startswith("rename from "):
-                    former = nfc(line.removeprefix("rename from "))
-                elif line.startswith("rename to "):
-                    name = nfc(line.removeprefix("rename to "))
-                    current_names[former] = current_names.get(name, name)
-                elif line.startswith("--- "):
-                    made_file = line == "--- /dev/null"
-                elif line.startswith("+++ "):
-                    name = nfc(line[4:].rstrip("\t"))
-                    path = current_names.get(name, name)
-                elif line.startswith("+"):
-                    addition = Addition(time, commit, made_file, number == len(commits))
-                    added.setdefault((path, line[1:].lstrip("\ufeff").strip()), addition)
-        return added
+    def _additions(self) -> Additions:
+        return Additions(self._root)
 
 
 def _with_lead(note: Note, text: str) -> str:

@@ -60,4 +60,4 @@ def _body(text: str) -> str:
 
 
 def _shown(text: str, redactor: Redactor) -> list[str]:
-    return printable(redactor.clean(text)).splitlines()
+    return redactor.clean_printable(text).splitlines()

@@ -11,7 +11,7 @@ from dream.store.folder import Store
 from dream.store.layout import INDEX, is_sub_index
 from dream.store.page import MARKDOWN_ITEM, Line, Link, cell_spans, read_page
 
-_SEPARATOR = re.compile(r"[*_]*[ \t]*(?:(?:[—–―→]+|--?>?(?=\s)|=>|::?|：)[*_]*[ \t]*)?")
+_SEPARATOR = re.compile(r"[*_]*[ \t]*(?:(?:[—–―→]+|--?>?(?=\s)|=>|::?|：|\|(?= [^|]*$))[*_]*[ \t]*)?")
 _BEFORE_NEXT_ENTRY = re.compile(r"\s*[·•|][\W_]*$|(?:[,;]\s*(?:and\s+)?|(?<=\))\s+and\s+)[*_]*$")
 
 

@@ -38,6 +38,8 @@ def content(line: Line) -> str:
 
 def link_target(page: str, path: str) -> str:
     relative = posixpath.relpath(f"/{path}", posixpath.dirname(f"/{page}"))
+    if re.match(r"[^/]*:(?! )", relative):  # Or it would read as a URL.
+        relative = f"./{relative}"
     return re.sub(r"[%#()<>\s\\\"':|]|^~", lambda mark: "".join(f"%{b:02X}" for b in mark[0].encode()), relative)
 
 

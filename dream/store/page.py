@@ -2,7 +2,8 @@
 
 import posixpath
 import re
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Literal
 
@@ -15,13 +16,16 @@ from dream.store.links import Definitions, RawLink, definition_on, find_links, m
 
 Role = Literal["item", "row", "heading", "prose", "blank", "definition", "hidden"]
 
-ITEM = re.compile(r"(?P<quote>(?:[ \t]*> ?)*)(?P<indent>[ \t]*)(?:[-*+•◦▪‣●–]|\d{1,9}[.)])[ \t\xa0]+")
+_BULLET = r"(?:[-*+•◦▪‣●–·▸►]|\d{1,9}[.)])[ \t\xa0]+|・ ?"
+_NO_BULLET = r"^(?=(?:\[\[[^\[\]]+\]\]|\[[^\[\]]*\]\([^()]+\))(?: [—–-] |: |：| \| [^|]*$))"
+ITEM = re.compile(rf"(?P<quote>(?:[ \t]*> ?)*)(?P<indent>[ \t]*)(?:{_BULLET}|{_NO_BULLET})")
 MARKDOWN_ITEM = re.compile(r"[ \t>]*(?:[-*+]|\d{1,9}[.)])[ \t]")
 HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(.*?)(?:[ \t]+#+)?[ \t]*$")
 _CHECKBOX = re.compile(r"^\[[ xX]\]")
 _LABELLED = re.compile(r"[^:：]{1,40}[:：](.*)")
 _SIDE_BY_SIDE = re.compile(r"(?:[\s*_,;/+&·•、，]|(?<![^\W_])and(?![^\W_]))*")
-_UNCHECKED = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:|[/\\~]")
+_UNCHECKED = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:(?! )|[/\\~]")
+_ATTACHMENT = re.compile(r"\.(?:pdf|png|jpe?g|gif|svg|webp|canvas|base|mp[34]|csv|txt|docx|xlsx|pptx)$", re.I)
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,10 +73,15 @@ def read_page(store: Store, path: str) -> list[Line]:
         for label, target in filter(None, map(definition_on, filter(None, masked))):
             definitions.setdefault(label, target)
     defined = frozenset(definitions.items())
-    return [
+    lines = [
         _standalone_line(raw, visible, folder, defined) or _line(raw, visible, folder, defined, store)
         for raw, visible in zip(raw_lines, masked, strict=True)
     ]
+    for number in _asides(text, masked):
+        if (line := lines[number]).role in ("item", "row"):
+            mentions = tuple(replace(link, is_entry=False) for link in line.links)
+            lines[number] = replace(line, role="prose", links=mentions)
+    return lines
 
 
 def resolve(folder: str, target: str) -> str:
@@ -89,6 +98,15 @@ def cell_spans(line: Line) -> list[tuple[int, int]]:
     bars = [bar.start() for bar in re.finditer(r"(?<!\\)\|", text)]
     ends = [*bars[1:], len(text)] if text[bars[-1] + 1 :].strip() else bars[1:]
     return [(start + 1, end) for start, end in zip(bars, ends, strict=False)]
+
+
+def _asides(text: str, masked: list[str]) -> Iterator[int]:
+    """The lines of front matter and of Obsidian's `%%` comments. Their lists are no part of the index's own."""
+    yield from range(len(split_lines(text[: parse_front_matter(text).end])))
+    marks = [number for number, line in enumerate(masked) if line.count("%%") % 2] if "%%" in text else []
+    for start, end in zip(marks[::2], marks[1::2], strict=False):
+        if masked[start].startswith("%%"):
+            yield from range(start, end + 1)
 
 
 def _mask(raw_lines: list[str]) -> list[str]:
@@ -185,7 +203,8 @@ def _resolve_wiki(store: Store, folder: str, name: str) -> str:
     path = resolve(folder, name if name.lower().endswith(".md") else name + ".md")
     if path and store.has_file(path):
         return path
-    return store.derived(_by_stem).get(stem) or store.derived(_by_name).get(stem) or path
+    found = store.derived(_by_stem).get(stem) or store.derived(_by_name).get(stem)
+    return found or ("" if _ATTACHMENT.search(name) else path)
 
 
 def _by_preference(store: Store) -> list[str]:

@@ -3,13 +3,14 @@
 import posixpath
 import re
 
-from dream.base.encodings import is_misread
+from dream.base.encodings import is_misread, is_mixed
 from dream.base.fences import Fences
 from dream.base.paths import is_within
 from dream.base.text import printable, split_lines
 from dream.store.conflict import Conflict
 from dream.store.folder import Store
 
+MIXED = "part UTF-16 and part UTF-8"
 _SAME_IN_MOST_CODE_PAGES = set("“”‘’—–…")
 
 
@@ -26,14 +27,23 @@ def require_writable(store: Store, path: str, is_purge: bool) -> None:
     if path in store.disk.locations and not (is_purge or store.disk.is_beads) and merge_conflict_line(store.text(path)):
         raise Conflict(f"{path} holds a merge conflict; resolve it")
     origin = path if path in store.disk.locations else store.moved_from.get(path, "")
-    if origin in store.disk.locations and is_in_unknown_code_page(store, origin):
+    if origin in store.disk.locations and not is_purge and mixes_encodings(store, origin):
+        raise Conflict(f"{origin} is {MIXED}; save all of it as UTF-8")
+    if origin in store.disk.locations and is_misread(*store.disk.read(origin)):
         added = set(store.text(path)) - set(store.disk.read(origin)[0]) - _SAME_IN_MOST_CODE_PAGES
         if not "".join(added).isascii():
             raise Conflict(f"{origin} is in a code page that dream cannot tell; save it as UTF-8")
 
 
-def is_in_unknown_code_page(store: Store, path: str) -> bool:
-    return is_misread(*store.disk.read(path))
+def encoding_fault(store: Store, path: str) -> str:
+    """What the file is, if its words are misread."""
+    if mixes_encodings(store, path):
+        return MIXED
+    return "neither Unicode nor Windows-1252" if is_misread(*store.disk.read(path)) else ""
+
+
+def mixes_encodings(store: Store, path: str) -> bool:
+    return is_mixed(store.disk.read_bytes(path), *store.disk.read(path))
 
 
 def merge_conflict_line(text: str) -> int:

@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 
 from dream.base.errors import DreamError, suggestion
+from dream.base.text import custom_pattern
 from dream.base.toml import TOMLDecodeError, read_toml
 from dream.base.user_folders import config_home
 from dream.data.spending import Amount, Price
@@ -97,7 +98,7 @@ def _check(path: Path, key: str, value: object) -> None:
         raise DreamError(f"{path} cannot be read: `{key}` cannot be “{value}”.", slip)
     try:
         for pattern in msgspec.convert({key: value}, Settings).redact:
-            re.compile(pattern)
+            custom_pattern(pattern)
     except re.error as error:
         raise DreamError(f"{path} cannot be read: bad pattern in `redact`: {error}.", "Correct it.") from None
     except msgspec.ValidationError as error:

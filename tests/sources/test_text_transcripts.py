@@ -58,3 +58,11 @@ def test_folders_come_from_flags_and_the_users_config_only(world):
     assert "does not exist" in world.quickly("run", "--transcripts", "nowhere", expect=2).stderr
     write(world.project / "dream.toml", '[transcripts]\n"." = ["/"]\n')
     assert "cannot set `transcripts`" in world.quickly("export", expect=2).stderr
+
+
+def test_markers_in_colour_or_with_a_no_break_space_and_an_unknown_code_page(world):
+    write(world.root / "chats" / "20260302-log.txt", "\x1b[1mUSER:\x1b[0m first\n\nAGENT: ok\n\nUSER\xa0: second\n")
+    write(world.root / "chats" / "other.txt", "AGENT: Привет\n".encode("cp1251"))
+    manifest, corpus = world.export("--transcripts", world.root / "chats")
+    assert said_by(corpus, "owner") == ["first", "second"] and "owner 2026-03-02" in corpus
+    assert "save it as UTF-8" in str(manifest["sources"])

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.transcripts import shell
 from tests.support.world import file_bytes, write
 
 RULE = "Never force-push the release branch."
@@ -65,3 +66,13 @@ def test_no_command_but_a_model_call_touches_the_network(world, dream, monkeypat
         "clean",
     ):
         dream(*command.split())
+
+
+def test_secrets_are_found_in_utf16_output_behind_colours_and_with_decomposed_accents(world):
+    token = "ghp_" + "Z1b2C3d4E5f6" * 3
+    write(world.project / "dream.toml", 'redact = ["\\bTICKET-[0-9]+\\b", "Büro-[0-9]+"]\n')
+    world.note("log", f"It printed {token[:2]}\x1b[0m{token[2:]}")
+    printed = f"{token.replace('Z', 'Y')}\r\n".encode("utf-16-le").decode()
+    world.session("See TICKET-77001 and Bu\u0308ro-77002.", shell("cat .env", printed))
+    corpus = world.export()[1]
+    assert corpus.count("[REDACTED:") == 4 and "7700" not in corpus
