@@ -1,5 +1,8 @@
 """Takes back the last write, or one change from any write, without discarding later edits in silence."""
 
+from dataclasses import dataclass
+from functools import partial
+
 from dream.apply.docket import find_ids
 from dream.apply.instruction_file import taking_back
 from dream.base.console import Console
@@ -7,7 +10,7 @@ from dream.base.dates import now, to_the_minute
 from dream.base.encodings import decode
 from dream.base.errors import DreamError
 from dream.base.files import remove_empty_folders
-from dream.base.secrets import Redactor
+from dream.base.secrets import PLACEHOLDER, Redactor
 from dream.base.shell import quoted
 from dream.base.text import count, digest, nfc
 from dream.data.changes import BY_DAY, Change
@@ -20,12 +23,22 @@ from dream.store.folder import Store
 from dream.store.layout import SHELF
 from dream.store.marks import follow_own_edits, moved_by, restore
 from dream.store.patches import patches_between, revert
+from dream.store.state import State
 from dream.store.writer import commit, edits_of
 from dream.workspace.workspace import Workspace
 
 
-def undo_last(workspace: Workspace, console: Console, force: bool = False) -> Write:
-    """Byte for byte where a file is as the write left it. Returns the write that was taken back."""
+@dataclass(frozen=True)
+class Undone:
+    write: Write
+    restored: int
+    """How many files changed."""
+    waiting: int
+    """How many changes can be applied again."""
+
+
+def undo_last(workspace: Workspace, console: Console, force: bool = False) -> Undone:
+    """Byte for byte where a file is as the write left it."""
     state = workspace.state
     writes = state.standing_writes()
     last = next((write for write in reversed(writes) if write.files or write.action == "write-off"), None)
@@ -39,6 +52,14 @@ def undo_last(workspace: Workspace, console: Console, force: bool = False) -> Wr
     store = workspace.open_store()
     draft, contents = _as_before(workspace, store, last, force, console)
     outside = taking_back(workspace, last, console, force)
+    restored = len(outside) + sum(data != store.encoded(nfc(name)) for name, data in contents.items())
+    if restored:
+        _name_what_is_gone(store, last.events, console)
+    elif last.files:
+        console.say("The files are already as before that write. If it is on another git branch, it stays there.")
+    purged = [event.change for event in last.events if PLACEHOLDER.search(event.change.new_text())]
+    for change in purged if last.action == "apply" else ():
+        console.say(f"{change.id} ({change.summary()}) cannot be applied again, since a purge took some of its text.")
     console.show_diff(unified_diff(store, draft, Redactor(workspace.settings.redact)))
     console.require_yes(f"Take back the {last.action} of {to_the_minute(last.time)} UTC ({_extent(last)})?")
     write = Write(0, now(), "undo", undoes=last.number)
@@ -67,7 +88,7 @@ def undo_last(workspace: Workspace, console: Console, force: bool = False) -> Wr
             {name: file.mode for file in last.files for name in (file.path, nfc(file.path))},
         )
         remove_empty_folders(last.new_folders)
-    return last
+    return Undone(last, restored, len(last.events) - len(purged) if last.action == "apply" else 0)
 
 
 def undo_change(workspace: Workspace, given_id: str, console: Console) -> Change:
@@ -78,9 +99,9 @@ def undo_change(workspace: Workspace, given_id: str, console: Console) -> Change
     store, change = workspace.open_store(), event.change
     if change.kind == "purge":
         raise DreamError(f"{change.id} was a purge, which cannot be taken back.", "dream kept no copy of that note.")
-    draft = store.fork()
+    draft, origin = store.fork(), next(write for write in reversed(state.standing_writes()) if event in write.events)
     try:
-        revert(draft, event.patches)
+        revert(draft, event.patches, partial(_as_written, state, origin))
         worse = find_faults(draft).beyond(find_faults(store))
         # To take back a repair is to want its fault back.
         expected = set() if change.kind == "add" else {change.note, change.other}
@@ -92,7 +113,7 @@ def undo_change(workspace: Workspace, given_id: str, console: Console) -> Change
             f"Undo the later change first (`dream why {quoted(change.note)}` lists them), or edit the file yourself.",
         ) from None
     draft.moved_from = _moves_back(event, store, draft)
-    origin = next(write for write in reversed(state.standing_writes()) if event in write.events)
+    _name_what_is_gone(store, [event], console)
     outside = taking_back(workspace, origin, console)
     console.show_diff(unified_diff(store, draft, Redactor(workspace.settings.redact)))
     console.require_yes(f"Take back {change.id} ({change.summary()})?")
@@ -127,10 +148,8 @@ def _as_before(
         if store.encoded(path) not in (before, after):
             is_edited = True
             try:
-                revert(
-                    draft,
-                    [patch for event in reversed(write.events) for patch in event.patches if patch.path == path],
-                )
+                patches = [patch for event in reversed(write.events) for patch in event.patches if patch.path == path]
+                revert(draft, patches, partial(_as_written, workspace.state, write))
                 contents[name] = draft.encoded(path)
                 if path in draft:
                     console.say(f"{path} was edited after that write; those edits are kept.")
@@ -151,11 +170,25 @@ def _as_before(
     for path in discarded:
         if data := store.encoded(path):
             console.say(f"A copy of {path} as it is now stays in {workspace.state.blob_path(digest(data))}.")
-    for path in find_faults(draft).beyond(find_faults(store)).dead if is_edited else ():
-        console.say(f"The index will still link to {path}. `dream check-index --fix` drops a dead link.")
+    if is_edited:
+        worse = find_faults(draft).beyond(find_faults(store))
+        for path in worse.dead:
+            console.say(f"The index will still link to {path}. `dream check-index --fix` drops a dead link.")
+        for path in worse.duplicate:
+            console.say(f"The index will list {path} twice. `dream check-index --fix` keeps one entry.")
     for event in write.events:
         draft.moved_from |= _moves_back(event, store, draft)
     return draft, contents
+
+
+def _as_written(state: State, write: Write, path: str) -> str:
+    return next((decode(state.blob(file.after) or b"")[0] for file in write.files if nfc(file.path) == path), "")
+
+
+def _name_what_is_gone(store: Store, events: list[Event], console: Console) -> None:
+    for path in (patch.path for event in events for patch in event.patches if patch.created):
+        if path not in store and not path.startswith(SHELF):
+            console.say(f"{path} is gone already. If it was renamed, it stays under its new name.")
 
 
 def _moves_back(event: Event, store: Store, draft: Store) -> dict[str, str]:

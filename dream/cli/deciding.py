@@ -114,13 +114,10 @@ def undo(change_id: str | None, force: bool, yes: bool, project: Path | None, st
         change = undo_change(workspace, change_id, Terminal(yes))
         show(f"Took back {change.id} ({change.summary()}).")
     else:
-        write = undo_last(workspace, Terminal(yes), force)
-        waiting = f" Its {count(len(write.events), 'change')} can be applied again." if write.action == "apply" else ""
-        show(
-            f"Restored {count(len(write.files), 'file')}.{waiting}"
-            if write.files
-            else "Those sources are unread again."
-        )
+        undone = undo_last(workspace, Terminal(yes), force)
+        waiting = f" Its {count(undone.waiting, 'change')} can be applied again." if undone.waiting else ""
+        restored = f"Restored {count(undone.restored, 'file')}.{waiting}"
+        show(restored if undone.write.files else "Those sources are unread again.")
 
 
 @click.command("write-off")

@@ -60,4 +60,12 @@ def find_run(folder: Path, project: Path | None, store: Path | None) -> "tuple[W
 
 
 def find_optional_run(folder: Path | None, project: Path | None, store: Path | None) -> "tuple[Workspace, Run | None]":
-    return find_run(folder, project, store) if folder else (find_workspace(project, store), None)
+    from dream.base.paths import is_within
+
+    if not folder:
+        return find_workspace(project, store), None
+    workspace, run = find_run(folder, project, store)
+    if not project and not store and not is_within(Path.cwd(), workspace.project.root):
+        show(f"This run is a dream of {workspace.store_path}.", err=True)
+        click.get_current_context().params["project"] = workspace.project.root  # For the commands that `typed` names.
+    return workspace, run

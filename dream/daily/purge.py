@@ -13,7 +13,7 @@ from dream.daily.forget import not_found
 from dream.daily.leak import Leak
 from dream.daily.memories import plain_key
 from dream.daily.reply import Reply
-from dream.daily.scrub import remove_unused_blobs, scrub_state
+from dream.daily.scrub import other_holders, remove_unused_blobs, scrub_state
 from dream.daily.versions import versions_of
 from dream.daily.writing import writing
 from dream.data.changes import Change
@@ -56,7 +56,7 @@ def purge(workspace: Workspace, key: str, author: Author) -> Reply:
     ]
     return Reply(
         {"deleted": "true", "key": key},
-        "Purged the memory from the store and from dream's state. This cannot be undone.",
+        "Purged the memory from the store and from its state directory. This cannot be undone.",
         [f"Store: {workspace.store_path}", *write.notices, *notices, *_held_elsewhere(workspace, leak)],
     )
 
@@ -77,6 +77,8 @@ def _held_elsewhere(workspace: Workspace, leak: Leak) -> Iterator[str]:
     for name, text in workspace.instruction_files().items():
         if leak.is_in(text):
             yield f"{name} holds some of it too, and was left alone."
+    for folder in other_holders(workspace.state, workspace.project.checkouts, leak):
+        yield f"{folder} holds it too, for another place of this project. Purge it there, or delete that folder."
     if store.name == ".beads":
         yield "beads' database history, its remotes and its exports may still hold it."
     elif root := git_root(store):

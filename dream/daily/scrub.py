@@ -1,5 +1,7 @@
 """Takes a purged note out of the state directory, and leaves the writes to other notes fit to be undone."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -7,12 +9,13 @@ import orjson
 
 from dream.base import records
 from dream.base.encodings import decode
+from dream.base.errors import DreamError
 from dream.base.files import remove_scratch_files
 from dream.base.locks import is_held_elsewhere
 from dream.base.text import count, nfc, split_lines
 from dream.daily.leak import Leak
 from dream.data.changes import BY_DAY, Change
-from dream.data.ledger import Event, Write
+from dream.data.ledger import Event, Ledger, Write
 from dream.store.state import State
 from dream.workspace.expiry import remove_runs, runs_in
 from dream.workspace.run_folders import LOCK, MARKER
@@ -43,6 +46,16 @@ def scrub_state(state: State, leak: Leak) -> list[str]:
             records.save(state.write_path(write.number), write)
     remove_unused_blobs(state)
     return notices + ([f"Dropped {count(len(dropped), 'waiting change')} that held it."] if dropped else [])
+
+
+def other_holders(state: State, checkouts: tuple[Path, ...], leak: Leak) -> Iterator[Path]:
+    """The state directories that hold it, of the project's other checkouts and of stores that have moved."""
+    for path in sorted(state.folder.parent.glob(f"*/{state.ledger_path.name}")):
+        with suppress(DreamError, OSError):
+            store = Path(records.load(path, Ledger, "").store)
+            is_kin = not store.exists() or any(map(store.is_relative_to, checkouts))
+            if path != state.ledger_path and is_kin and _holds(path.parent, leak):
+                yield path.parent
 
 
 def remove_unused_blobs(state: State) -> None:

@@ -79,6 +79,8 @@ class Change:
     key: str = ""
     author: str = ""
     """The key that a command by day was given, and who ran it."""
+    base_labels: list[str] = field(default_factory=list)
+    """Digests of the hook, description and pin that the note had when `base` was taken."""
 
     def __post_init__(self) -> None:
         if not self.id:

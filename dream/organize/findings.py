@@ -20,6 +20,8 @@ class Findings:
     health: list[str] = field(default_factory=list)
     unproven: list[Setback] = field(default_factory=list)
     declined: list[Setback] = field(default_factory=list)
+    lapsed: list[Change] = field(default_factory=list)
+    """The waiting changes among the unproven."""
     read_by_model: bool = True
 
     @property
@@ -45,6 +47,7 @@ def gather(run: Run, waiting: list[Change], decisions: Decisions, context: Conte
         except Refusal as refusal:
             if change.id not in decisions.latest:
                 findings.unproven.append(change.set_back(str(refusal), origin))
+                findings.lapsed += [change] if change in waiting else []
     cited = {item.id for signal in findings.signals for item in signal.evidence}
     findings.remembered = [s for s in context.remembered if not cited.issuperset(item.id for item in s.evidence)]
     findings.health = list(dict.fromkeys(findings.health))

@@ -30,6 +30,13 @@ def notices(session: Session, after: Store, changes: list[Change], health: list[
     return list(dict.fromkeys(found))
 
 
+def lapsed_notices(lapsed: list[Change], kept: list[Change]) -> Iterator[str]:
+    if kept:
+        yield f"Still waiting, though a note is missing or differs here: {'; '.join(c.summary() for c in kept)}."
+    if dropped := [change.summary() for change in lapsed if change not in kept]:
+        yield f"Dropped from an earlier dream, since the store has moved on: {'; '.join(dropped)}."
+
+
 def _unread(run: Run) -> Iterator[str]:
     left_out, by_reason = run.left_out(), dict[str, list[str]]()
     for unit in run.manifest.units:

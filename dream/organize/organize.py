@@ -10,11 +10,11 @@ from dream.organize.arrange import arrange
 from dream.organize.findings import Findings, gather
 from dream.organize.fit import fit_index
 from dream.organize.mend import index_repairs
-from dream.organize.notices import notices
+from dream.organize.notices import lapsed_notices, notices
 from dream.organize.overview import Overview, survey
 from dream.organize.reports import write_reports
 from dream.organize.settle import settle
-from dream.organize.waiting import keep_waiting
+from dream.organize.waiting import keep_waiting, out_of_reach
 from dream.store.decisions import Decisions
 from dream.store.folder import Store
 from dream.store.replay import replay
@@ -30,6 +30,7 @@ def organize(session: Session) -> Overview:
     summary, arranged = arrange(session, findings)
     changes, after = _assemble(session, arranged, findings, Decisions.of(state))
     traits, repository = session.organizer.backend.traits, context.repository
+    kept = out_of_reach(findings.lapsed, workspace, context)
     plan = Plan(
         created=now(),
         backend=traits.name,
@@ -42,12 +43,12 @@ def organize(session: Session) -> Overview:
         declined=findings.declined,
         unproven=findings.unproven,
         signals=findings.signals,
-        notices=notices(session, after, changes, findings.health),
+        notices=[*lapsed_notices(findings.lapsed, kept), *notices(session, after, changes, findings.health)],
     )
     overview = survey(workspace, run, plan, context)
     write_reports(overview, context.redactor)
     records.save(run.plan_path, plan)
-    keep_waiting(state, run, plan, ledger)
+    keep_waiting(state, run, plan, ledger, kept)
     return overview
 
 

@@ -1,24 +1,36 @@
 """Puts a plan into the ledger. Harnesses delete old transcripts, so it must not depend on them or on its run."""
 
+import time
+from dataclasses import replace
+
+from dream.base.dates import from_epoch, is_before
+from dream.base.git import ask_git
+from dream.base.paths import is_within
+from dream.data.changes import Change
 from dream.data.ledger import Ledger
 from dream.data.plan import Plan
 from dream.data.proposal import Signal
+from dream.proof.context import Context
 from dream.store.decisions import decided_since
+from dream.store.layout import INDEX, SHELF
 from dream.store.marks import count_as_ended, count_as_read
 from dream.store.state import State
 from dream.workspace.run import Run
+from dream.workspace.workspace import Workspace
 
 _REMEMBERED_KINDS = ("reversal", "plan", "done", "correction")
 _MOST_REMEMBERED_OTHERS = 100
+_GRACE = 30 * 86_400
 
 
-def keep_waiting(state: State, run: Run, plan: Plan, earlier: Ledger) -> None:
+def keep_waiting(state: State, run: Run, plan: Plan, earlier: Ledger, kept: list[Change]) -> None:
     """`earlier` is the ledger as planning began. A model takes minutes, and what was decided since stands."""
     with state.locked():
         ledger = state.ledger()
         decided, joined = decided_since(state, earlier, ledger), {change.id for change in earlier.waiting}
         planned = {change.id: change for change in plan.changes if change.id not in decided}
         others = {change.id: change for change in ledger.waiting if change.id in decided or change.id not in joined}
+        others |= _on_hold([change for change in kept if change in ledger.waiting], decided)
         waiting = planned | {name: change for name, change in others.items() if name not in planned}
         ledger.waiting = list(waiting.values())
         ledger.reviewed = {
@@ -33,6 +45,24 @@ def keep_waiting(state: State, run: Run, plan: Plan, earlier: Ledger) -> None:
             count_as_read(ledger.read, marks, plan.read_by_model)
             count_as_ended(ledger.read, run.manifest, marks)
         state.save_ledger(ledger)
+
+
+def out_of_reach(lapsed: list[Change], workspace: Workspace, context: Context) -> list[Change]:
+    """Those that may hold again, once their note is back or the default branch is checked out. Their sources count
+    as read, so nothing would propose them anew."""
+    recent = [change for change in lapsed if is_before(from_epoch(time.time() - _GRACE), change.proved_at)]
+    store = context.store
+    if recent and is_within(store.root, workspace.project.root) and ask_git(store.root, "ls-files", "--", INDEX):
+        checked_out = (ask_git(store.root, "branch", "--show-current") or "").strip()
+        if checked_out != context.repository.branch.removeprefix("origin/"):
+            return recent
+    missing = (change for change in recent if change.kind != "add" and change.note not in store)
+    return [change for change in missing if SHELF + change.note not in store]
+
+
+def _on_hold(changes: list[Change], decided: set[str]) -> dict[str, Change]:
+    reason = "its note is missing, or differs on this branch"
+    return {c.id: replace(c, hold="wait", hold_reason=reason) for c in changes if c.id not in decided}
 
 
 def _remembered(signals: list[Signal]) -> list[Signal]:

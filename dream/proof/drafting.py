@@ -10,6 +10,7 @@ from dream.base.words import missing_specifics, stands_in
 from dream.data.answers import ACTIONS, Operation
 from dream.data.changes import Change, Edit
 from dream.data.evidence import Evidence
+from dream.proof.as_read import label_digests
 from dream.proof.backing import words_of
 from dream.proof.context import Context
 from dream.proof.refusal import Refusal
@@ -59,7 +60,10 @@ def _draft_on_note(action: str, operation: Operation, context: Context) -> Chang
     note = _find_note(operation.note, context)
     if action == "retire":
         successor = _find_note(operation.other, context).path if operation.other.strip() else ""
-        return Change("retire", note.path, "", other="" if successor == note.path else successor, base=note.live_digest)
+        change = Change(
+            "retire", note.path, "", other="" if successor == note.path else successor, base=note.live_digest
+        )
+        return replace(change, base_labels=label_digests(context.store, note))
     if action == "split":
         edits = exact_edits(note, [Edit(edit.old, "") for edit in operation.edits], context.redactor)
         change = Change("split", note.path, "", edits=edits, type=note.type or "project")
@@ -68,6 +72,7 @@ def _draft_on_note(action: str, operation: Operation, context: Context) -> Chang
         survivor = _find_note(operation.other, context)
         edits = exact_edits(survivor, operation.edits, context.redactor)
         change = Change("merge", note.path, "", other=survivor.path, edits=edits, base=note.live_digest)
+        change.base_labels = label_digests(context.store, note)
         return _with_labels(change, survivor, operation, context)
     edits = exact_edits(note, operation.edits, context.redactor) if action == "update" else []
     if action == "update" and not edits and operation.body.strip():

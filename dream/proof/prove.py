@@ -9,6 +9,7 @@ from dream.base.text import one_line
 from dream.base.words import missing_specifics, share_in
 from dream.data.changes import RULE_TYPES, Change, Edit, Hold
 from dream.data.evidence import Evidence, after_moves
+from dream.proof.as_read import require_labels_as_read, require_text_as_read
 from dream.proof.backing import Backing, weigh, words_of
 from dream.proof.context import Context
 from dream.proof.grounding import check_grounded, check_not_a_rule, doubts_about_meaning, unvouched_instructions
@@ -112,7 +113,8 @@ def _in_whole_sentences(edit: Edit, note: Note, context: Context) -> Edit:
 
 def _prove_retire(change: Change, context: Context) -> list[str]:
     note = _note(change.note, context)
-    _require_as_read(note, change)
+    require_text_as_read(note, change)
+    require_labels_as_read(context.store, note, change)
     backing = weigh(change.evidence, lambda item: _is_beside_the_point(item, note, context))
     if note.is_rule and not backing.owner_speaks_of(all_said_by(context.store, note.path)):
         raise Refusal("only the owner's own words can retire a feedback or user note")
@@ -126,7 +128,8 @@ def _prove_retire(change: Change, context: Context) -> list[str]:
 def _prove_merge(change: Change, context: Context) -> list[str]:
     source, survivor = _note(change.note, context), _note(change.other, context)
     if change.edits:
-        _require_as_read(source, change)
+        require_text_as_read(source, change)
+    require_labels_as_read(context.store, source, change)
     if source.path == survivor.path:
         raise Refusal("a note cannot be merged into itself")
     if source.is_rule and not survivor.is_rule:
@@ -215,12 +218,6 @@ def _note(path: str, context: Context) -> Note:
     if not context.store.has_note(path) or context.store.leads_outside(path):
         raise Refusal(f"the store has no note {path}")
     return note_of(context.store, path)
-
-
-def _require_as_read(note: Note, change: Change) -> None:
-    """Replay checks this too, but by then the change would have outranked a fresh one."""
-    if note.live_digest != change.base:
-        raise Refusal(f"{note.path} has changed since the dream read it")
 
 
 def _edited(note: Note, change: Change) -> Note:

@@ -3,6 +3,7 @@
 import re
 
 from dream.base.sentences import sentence_spans, sentences
+from dream.base.text import one_line
 from dream.base.words import missing_specifics, share_in
 
 _NEGATION = re.compile(r"\b(?:not|never|no|without|cannot|avoid)\b|n['’]t\b", re.I)
@@ -18,15 +19,22 @@ def survives(sentence: str, text: str) -> bool:
     return any(_NEGATION.search(other) and share_in(sentence, other) >= 0.4 for other in sentences(text))
 
 
-def left_behind(source: str, merged: str) -> str:
-    """The parts of `source` that `merged` does not say, verbatim."""
+def left_behind(source: str, merged: str, was_judged: bool) -> str:
+    """The parts of `source` that `merged` does not say, verbatim.
+
+    Like words count as the same fact only in text that `was_judged` by whoever proposed the merge.
+    """
+
+    def is_said(sentence: str) -> bool:
+        return survives(sentence, merged) if was_judged else one_line(sentence) in one_line(merged)
+
     if "```" in source or "~~~" in source or re.search(r"^\s*\|", source, re.M):
         # A table or a block of code means nothing in pieces.
-        return "" if all(survives(fact, merged) for fact in sentences(source)) else source.strip()
+        return "" if all(map(is_said, sentences(source))) else source.strip()
     paragraphs = []
     for paragraph in re.split(r"(?:\r?\n[ \t]*){2,}", source.strip()):
         spans = [] if re.fullmatch(r"# .*", paragraph) else sentence_spans(paragraph)
-        lost = [paragraph[start:end] for start, end in spans if not survives(paragraph[start:end], merged)]
+        lost = [paragraph[start:end] for start, end in spans if not is_said(paragraph[start:end])]
         is_list = re.search(r"^\s*(?:[-*+]|\d+[.)]) ", paragraph, re.M)
         if lost:
             paragraphs.append(paragraph if is_list or len(lost) == len(spans) else " ".join(lost))

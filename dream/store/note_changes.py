@@ -58,7 +58,7 @@ def merge(store: Store, change: Change, today: str) -> None:
     if change.edits and source.live_digest != change.base:
         raise Conflict(f"{change.note} has changed since the dream read it")
     note = apply_edits(survivor, change.edits)
-    if rest := left_behind(source.live, note.live):
+    if rest := left_behind(source.live, note.live, was_judged=source.live_digest == change.base):
         note = apply_edits(note, [Edit("", rest)])
     source_hook = index_of(store).hook_of(change.note)
     origins = "".join(f" {key}: {source.front.get(key)}." for key in _SOURCE_KEYS if source.front.get(key))

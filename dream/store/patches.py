@@ -3,9 +3,10 @@
 import difflib
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 
+from dream.base.sentences import sentence_spans
 from dream.base.text import common_ends, newline_of, split_lines, with_newlines
 from dream.data.ledger import Hunk, Patch
 from dream.store.conflict import Conflict
@@ -21,8 +22,11 @@ def patches_between(before: Store, after: Store) -> list[Patch]:
     ]
 
 
-def revert(store: Store, patches: Iterable[Patch]) -> None:
-    """Take the patches out of the store, keeping what was written since. Raises Conflict where both cannot be."""
+def revert(store: Store, patches: Iterable[Patch], as_written: Callable[[str], str]) -> None:
+    """Take the patches out of the store, keeping what was written since. Raises Conflict where both cannot be.
+
+    `as_written` gives a file's text as their write left it, which tells an edited line from one that only resembles it.
+    """
     for patch in patches:
         if patch.removed:
             if patch.path in store:
@@ -34,7 +38,7 @@ def revert(store: Store, patches: Iterable[Patch]) -> None:
         elif patch.created:
             store.put(patch.path, _without_created(store, patch))
         else:
-            store.put(patch.path, _reverted(store.text(patch.path), patch))
+            store.put(patch.path, _reverted(store.text(patch.path), patch, as_written(patch.path)))
 
 
 def without_change(text: str, before: str, after: str) -> str:
@@ -46,16 +50,19 @@ def without_change(text: str, before: str, after: str) -> str:
 
     with suppress(Conflict):
         if distance(after) < distance(before):
-            return _reverted(text, Patch("", _hunks(before, after)))
+            return _reverted(text, Patch("", _hunks(before, after)), after)
     return text
 
 
-def _reverted(text: str, patch: Patch) -> str:
-    lines = split_lines(text)
+def _reverted(text: str, patch: Patch, written: str) -> str:
+    lines, known = split_lines(text), Counter(map(_key, split_lines(written)))
+    is_back = set(map(_key, lines)) - known.keys()
     last_first = patch.hunks[::-1]
     # Restored lines go in last, or a line that had only moved would be found twice.
     for hunk in sorted(last_first, key=lambda hunk: not hunk.new):
-        _revert_hunk(lines, hunk, patch.path)
+        old, new = ({key for key in map(_key, side) if key} for side in (hunk.old, hunk.new))
+        if not old or not old <= is_back or new & set(map(_key, lines)):
+            _revert_hunk(lines, hunk, patch.path, known)
     newline, reverted = newline_of(text), _joined(lines, newline_of(text))
     kept = "".join(hunk.above + "".join(hunk.new) + hunk.below for hunk in patch.hunks)
     was_converted = text == with_newlines(text, newline) and kept != with_newlines(kept, newline)
@@ -87,7 +94,7 @@ def _hunks(before: str, after: str) -> list[Hunk]:
     return hunks
 
 
-def _revert_hunk(lines: list[str], hunk: Hunk, path: str) -> None:
+def _revert_hunk(lines: list[str], hunk: Hunk, path: str, known: Counter[str]) -> None:
     keys = list(map(_key, lines))
     if not hunk.new:
         at = _place_to_restore(keys, hunk)
@@ -95,6 +102,9 @@ def _revert_hunk(lines: list[str], hunk: Hunk, path: str) -> None:
         return
     wanted = list(map(_key, hunk.new))
     starts = [at for at in range(len(keys)) if keys[at : at + len(wanted)] == wanted]
+    if hunk.old and len(wanted) == 1 and wanted[0] and len(starts) < known[wanted[0]]:
+        # The line had a twin, and one of the two is gone.
+        starts = [at for at in starts if at and keys[at - 1] and keys[at - 1] == _key(hunk.above)]
     if starts:
         at = max(starts, key=lambda at: (at > 0 and keys[at - 1] == _key(hunk.above), at))
         # Later changes may have added History lines, which must not become live text.
@@ -107,8 +117,8 @@ def _revert_hunk(lines: list[str], hunk: Hunk, path: str) -> None:
         lines[at : at + len(wanted)] = hunk.old + ([newline, HISTORY + newline, newline] if keeps_heading else [])
     elif len(hunk.new) > 1:
         for piece in _line_by_line(hunk):
-            _revert_hunk(lines, piece, path)
-    elif len(hunk.old) == 1 and (place := _reworded(lines, hunk)):
+            _revert_hunk(lines, piece, path, known)
+    elif len(hunk.old) == 1 and (place := _reworded(lines, hunk, known)):
         lines[place[0]] = place[1]
     elif hunk.old or difflib.get_close_matches(wanted[0], keys, 1, 0.75):
         raise Conflict(f"{path} has been edited since, in the same place")
@@ -134,16 +144,23 @@ def _place_to_restore(keys: list[str], hunk: Hunk) -> int:
     return 0 if not hunk.above else keys.index(HISTORY) if HISTORY in keys else len(keys)
 
 
-def _reworded(lines: list[str], hunk: Hunk) -> tuple[int, str] | None:
-    """Take the hunk's words out of a line whose other words have changed."""
+def _reworded(lines: list[str], hunk: Hunk, known: Counter[str]) -> tuple[int, str] | None:
+    """Take the hunk's words out of a line that was edited since, if their sentence has lost none of its own."""
+    line = _key(hunk.new[0])
     old, new = (re.findall(r"\w+|\W", _key(side[0])) for side in (hunk.old, hunk.new))
-    close = difflib.get_close_matches(hunk.new[0], [line for line in lines if not re.match(r"- \d{4}-", line)], 1, 0.5)
-    if not close:
-        return None
     head, tail = common_ends(old, new)
+    start, end = len("".join(new[:head])), len("".join(new[: len(new) - tail]))
+    sentence = " ".join(line[a:b] for a, b in sentence_spans(line) if a <= end and start <= b) or line
     lead, trail = max(0, head - 2), max(0, tail - 2)
     ours, theirs = "".join(new[lead : len(new) - trail]), "".join(old[lead : len(old) - trail])
-    return (lines.index(close[0]), close[0].replace(ours, theirs)) if close[0].count(ours) == 1 else None
+    edited = (at for at, text in enumerate(lines) if _key(text) not in known and not is_history_line(text))
+    fitting = [at for at in edited if lines[at].count(ours) == 1 and _has_in_order(lines[at], sentence)]
+    return (fitting[0], lines[fitting[0]].replace(ours, theirs)) if len(fitting) == 1 else None
+
+
+def _has_in_order(text: str, words: str) -> bool:
+    rest = iter(re.findall(r"\w+", text))
+    return all(word in rest for word in re.findall(r"\w+", words))
 
 
 def _joined(lines: list[str], newline: str) -> str:

@@ -1,6 +1,6 @@
 """The private state directory of one store: its ledger, its log of writes, and their snapshots."""
 
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
 from dream.base import records
@@ -17,8 +17,9 @@ ANSWERS, RUNS = "answers", "runs"
 
 
 class State:
-    def __init__(self, store: Path) -> None:
-        self.store = resolved(store)
+    def __init__(self, store: Path, original: "State | None" = None) -> None:
+        """`original` is the main checkout's, for a store of which a worktree has its own copy."""
+        self.store, self._original = resolved(store), original
         name = slug(self.store.parent.name[-40:]) or "store"
         self.folder = state_home() / f"{name}-{digest(str(self.store), 12)}"
         self.ledger_path = self.folder / "ledger.json"
@@ -41,6 +42,10 @@ class State:
             return records.load(path, Ledger, self._if_damaged)
         if self.write_path(1).exists():
             raise DreamError(f"{path} is missing, though earlier writes are on record.", self._if_damaged)
+        with suppress(DreamError):
+            if self._original:
+                inherited = self._original.ledger()
+                return Ledger(str(self.store), read=inherited.read, signals=inherited.signals)
         return Ledger(str(self.store))
 
     def save_ledger(self, ledger: Ledger) -> None:

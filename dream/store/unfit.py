@@ -5,7 +5,7 @@ import re
 
 from dream.base.encodings import is_misread, is_mixed
 from dream.base.fences import Fences
-from dream.base.paths import is_within
+from dream.base.paths import is_within, resolved
 from dream.base.text import printable, split_lines
 from dream.store.conflict import Conflict
 from dream.store.folder import Store
@@ -20,8 +20,12 @@ def require_writable(store: Store, path: str, is_purge: bool) -> None:
     if hidden_or_climbing or posixpath.isabs(path) or "\\" in path or not path.lower().endswith(".md"):
         raise Conflict(f"{path} is not a place for a note")
     location = store.disk.location(path)
-    if location.is_symlink() or not is_within(location, store.root):
+    on_the_way = [location, *location.parents][: len(path.split("/"))]
+    if any(step.is_symlink() for step in on_the_way) or not is_within(location, store.root):
         raise Conflict(f"{path} is reached through a symlink, and dream does not write through those")
+    for alias in () if path in store or is_purge else sorted(store.disk.symlinks):
+        if resolved(store.disk.location(alias)) == resolved(location):
+            raise Conflict(f"{alias} is a symlink to {path}; remove that link first")
     if path not in store.disk.locations and (twin := store.disk.other_spelling(path)):
         raise Conflict(f"this file system takes {twin} for {path[: len(twin)]}; rename it")
     if path in store.disk.locations and not (is_purge or store.disk.is_beads) and merge_conflict_line(store.text(path)):

@@ -31,13 +31,18 @@ class Workspace:
 
     @cached_property
     def state(self) -> State:
-        state = State(self.store_path)
+        state = State(self.store_path, self._main_checkouts_state())
         if is_within(state.folder, self.store_path):
             raise DreamError(
                 f"dream's private state would lie inside the store, {self.store_path}.",
                 "Name the folder that holds MEMORY.md with --store, or set XDG_STATE_HOME.",
             )
         return state
+
+    def _main_checkouts_state(self) -> State | None:
+        root, main = self.project.root, self.project.main_checkout
+        is_copy = root != main and self.store_path.is_relative_to(root)
+        return State(main / self.store_path.relative_to(root)) if is_copy else None
 
     @property
     def budget(self) -> Budget:

@@ -74,7 +74,7 @@ def any_subset_of_changes_is_sound_and_can_be_taken_back(rng, folder):
     if result.made:
         *earlier, (_, patches) = result.made
         draft = result.store.fork()
-        revert(draft, patches)
+        revert(draft, patches, result.store.text)
         again = replay(store, [change for change, _ in earlier])
         if again.held:
             # One of them is sound only together with the last; `undo ID` checks the faults and would refuse.

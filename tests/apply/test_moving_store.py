@@ -1,0 +1,73 @@
+"""A plan waits while its notes are relabelled, linked to, checked out elsewhere or copied."""
+
+import json
+import shutil
+
+import pytest
+
+from tests.support.script import op
+from tests.support.world import symlink, write
+
+ENDED = "We shut down the Jenkins box, nightly builds no longer run on Jenkins."
+
+
+@pytest.fixture
+def planned(world, dream, model):
+    world.store = world.project / "memory"
+    world.note("jenkins", "Nightly builds run on the Jenkins box.", "Jenkins nightly builds")
+    world.note("backup", "The database backup runs nightly and is kept for 14 days.", "backup schedule")
+    world.note("keys", "The database backup is encrypted with the ops keyring.", "backup encryption")
+    world.commit({})
+    world.session(ENDED)
+    model.on(ENDED, op("retire", "jenkins.md", ENDED))
+    model.on_store(op("merge", "keys.md", other="backup.md"))
+    plan = dream.plan()
+    assert len(plan["changes"]) == 2
+    return plan
+
+
+def test_a_note_with_a_new_hook_or_pin_stays_in_the_index(world, dream, planned):
+    write(world.store / "MEMORY.md", world.text().replace("backup encryption", "a restore needs approval"))
+    write(world.store / "jenkins.md", world.text("jenkins.md").replace("type:", "pinned: true\ntype:"))
+    said = dream("apply", "--yes").stderr
+    assert "the hook of keys.md has changed" in said and "the pin of jenkins.md has changed" in said
+    assert not (world.store / "closed").exists()
+
+
+def test_a_merge_carries_a_later_sentence_however_alike(world, dream, planned):
+    later = "The analytics database backup runs weekly and is kept for 14 days."
+    world.append("keys.md", f"\n{later}\n")
+    dream("apply", "--yes")
+    assert later in world.live("backup.md")
+
+
+def test_a_note_that_a_symlink_leads_to_is_not_shelved(world, dream, planned):
+    symlink(world.store / "ci.md", "jenkins.md")
+    world.append("MEMORY.md", "- [CI](ci.md) — builds\n")
+    assert "ci.md is a symlink to jenkins.md" in dream("apply", "--yes").stderr
+    dream("check-index")
+
+
+def test_a_dream_on_another_branch_drops_no_waiting_change(world, dream, planned):
+    dream("apply", "--yes", "--index-only")
+    world.git("checkout", "-qb", "spike")
+    world.commit({"memory/jenkins.md": "Nightly builds run on a second Jenkins box.\n"})
+    assert "Still waiting" in dream.plan("--backend", "rules")["notices"][0]
+    world.git("checkout", "-q", "main")
+    dream.dream_and_apply("--backend", "rules")
+    assert (world.store / "closed" / "jenkins.md").exists()
+
+
+def test_a_worktree_knows_what_was_read_and_a_purge_there_names_the_other_state(world, dream, planned):
+    dream("apply", "--yes")
+    world.quickly("remember", "The door word is marmalade otter", "--key", "door")
+    world.commit({})
+    world.git("worktree", "add", "-q", tree := world.root / "tree")
+    assert json.loads(world.quickly("due", "--json", cwd=tree).stdout)["new"] == 0
+    assert "holds it too, for another place" in world.quickly("forget", "door", "--purge", cwd=tree).stderr
+
+
+def test_a_run_applied_from_a_copy_names_the_store_that_it_wrote(world, planned):
+    copy = shutil.copytree(world.project, world.root / "copy")
+    said = world.quickly("apply", planned["run"], "--yes", cwd=copy).said
+    assert f"a dream of {world.store}" in said and "dream undo --project" in said

@@ -1,0 +1,57 @@
+"""Undo finds the lines that it wrote, and no others, and says what it really did."""
+
+import pytest
+
+from tests.support.world import file_bytes, write
+
+
+def reword(world, name, old, new):
+    assert old in world.text(name)
+    write(world.store / name, world.text(name).replace(old, new, 1))
+
+
+@pytest.fixture
+def upgraded(world):
+    for key, version in (("api", 11), ("worker", 12), ("api", 12)):
+        world.quickly("remember", f"The {key} service uses Python 3.{version}", "--key", key)
+
+
+def test_a_line_that_resembles_a_reworded_one_is_left_alone(world, upgraded):
+    reword(world, "MEMORY.md", "The api service uses Python 3.12", "runtime version and upgrade steps")
+    before = file_bytes(world.store)
+    assert "in the same place" in world.quickly("undo", "--yes", expect=2).stderr
+    assert file_bytes(world.store) == before
+
+
+def test_a_line_that_has_only_grown_loses_the_change(world, upgraded):
+    reword(world, "MEMORY.md", "The api service", "The public api service")
+    world.quickly("undo", "--yes")
+    assert "public api service uses Python 3.11" in world.text() and "worker service uses Python 3.12" in world.text()
+
+
+def test_a_line_that_is_back_is_not_restored_twice(world):
+    world.note("port", "It is 8123.")
+    world.note("vpn", "Staging needs it.")
+    index = world.text()
+    world.quickly("forget", "port")
+    write(world.store / "MEMORY.md", index + "Some prose.\n")
+    world.quickly("undo", "--yes")
+    assert world.text() == index + "Some prose.\n"
+
+
+def test_an_entry_that_will_stand_twice_is_named(world):
+    world.note("port", "It is 8123.")
+    world.append("MEMORY.md", "- [Rota](rota.md) — on call\n")
+    world.quickly("check-index", "--fix", "--yes")
+    world.note("rota", "It is back.")
+    assert "will list rota.md twice" in world.quickly("undo", "--yes").stderr
+
+
+def test_an_undo_that_changes_no_byte_says_so(world):
+    world.note("port", "It is 8123.")
+    index = world.text()
+    world.quickly("remember", "Staging needs the VPN", "--key", "vpn")
+    (world.store / "vpn.md").unlink()
+    write(world.store / "MEMORY.md", index)
+    said = world.quickly("undo", "--yes").said
+    assert "already as before" in said and "Restored 0 files" in said
