@@ -39,7 +39,9 @@ def apply(docket: Docket, selection: Selection, console: Console) -> Applied:
     store = docket.context.store
     chosen, refused = _choose(docket, selection)
     result = replay(store, chosen, selection.index_only)
-    held_back = docket.lapsed + result.held
+    undecided = (change for change in docket.changes.values() if change not in chosen and change not in refused)
+    doubted = [(change, change.hold_reason) for change in undecided if change.id in docket.doubted]
+    held_back = docket.lapsed + doubted + result.held
     for change, why in held_back:
         console.say(f"Held back {change.id} ({change.summary()}): {why}.")
     for change in result.needless:

@@ -29,6 +29,8 @@ class Docket:
     changes: dict[str, Change] = field(default_factory=dict)
     lapsed: list[tuple[Change, str]] = field(default_factory=list)
     """Changes that no longer hold, and why."""
+    doubted: set[str] = field(default_factory=set)
+    """The changes that have gone on hold since they were planned."""
 
 
 def open_docket(workspace: Workspace, run: Run | None, revived: tuple[str, ...] = ()) -> Docket:
@@ -57,6 +59,8 @@ def open_docket(workspace: Workspace, run: Run | None, revived: tuple[str, ...] 
             if missing := [item for item in change.evidence if item not in on_record and not _stands(item, run)]:
                 raise Refusal(f"its quote “{missing[0].text[:60]}” does not stand in the run's corpus")
             docket.changes[change.id] = prove_again(change, docket.context)
+            if docket.changes[change.id].hold and not change.hold:
+                docket.doubted.add(change.id)
         except Refusal as refusal:
             docket.lapsed.append((change, str(refusal)))
     return docket

@@ -113,6 +113,8 @@ def _without_item(text: str, item: str) -> str | None:
     if at is None:
         return None
     end = at + len(wanted)
+    if next(filter(None, keys[end:]), "")[:1].isspace():
+        return None  # A line that was added to the item would go on another one.
     is_last = next(filter(None, keys[end:]), "#").startswith("#")
     if is_last and at >= 2 and keys[at - 2 : at] == [HEADING, ""]:
         at -= 3 if at > 2 and not keys[at - 3] else 2

@@ -1,7 +1,8 @@
 """Takes back the last write, or one change from any write, without discarding later edits in silence."""
 
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
 
 from dream.apply.docket import find_ids
 from dream.apply.instruction_file import taking_back
@@ -20,9 +21,10 @@ from dream.store.decisions import Decisions
 from dream.store.diffs import unified_diff
 from dream.store.faults import find_faults
 from dream.store.folder import Store
-from dream.store.layout import SHELF
+from dream.store.layout import INDEX, SHELF
 from dream.store.marks import follow_own_edits, moved_by, restore
-from dream.store.patches import patches_between, revert
+from dream.store.patches import patches_between
+from dream.store.revert import keep_sub_indexes_listed, revert, text_before
 from dream.store.state import State
 from dream.store.writer import commit, edits_of
 from dream.workspace.workspace import Workspace
@@ -101,7 +103,8 @@ def undo_change(workspace: Workspace, given_id: str, console: Console) -> Change
         raise DreamError(f"{change.id} was a purge, which cannot be taken back.", "dream kept no copy of that note.")
     draft, origin = store.fork(), next(write for write in reversed(state.standing_writes()) if event in write.events)
     try:
-        revert(draft, event.patches, partial(_as_written, state, origin))
+        revert(draft, event.patches, partial(_as_written, state, origin, by=event))
+        keep_sub_indexes_listed(draft, event.patches)
         worse = find_faults(draft).beyond(find_faults(store))
         # To take back a repair is to want its fault back.
         expected = set() if change.kind == "add" else {change.note, change.other}
@@ -171,9 +174,14 @@ def _as_before(
         if data := store.encoded(path):
             console.say(f"A copy of {path} as it is now stays in {workspace.state.blob_path(digest(data))}.")
     if is_edited:
+        with suppress(Conflict):
+            if keep_sub_indexes_listed(draft, (patch for event in write.events for patch in event.patches)):
+                contents[INDEX] = draft.encoded(INDEX)
         worse = find_faults(draft).beyond(find_faults(store))
         for path in worse.dead:
             console.say(f"The index will still link to {path}. `dream check-index --fix` drops a dead link.")
+        for path in worse.unindexed:
+            console.say(f"No index will lead to {path}. `dream run --backend rules` proposes a line for it.")
         for path in worse.duplicate:
             console.say(f"The index will list {path} twice. `dream check-index --fix` keeps one entry.")
     for event in write.events:
@@ -181,8 +189,12 @@ def _as_before(
     return draft, contents
 
 
-def _as_written(state: State, write: Write, path: str) -> str:
-    return next((decode(state.blob(file.after) or b"")[0] for file in write.files if nfc(file.path) == path), "")
+def _as_written(state: State, write: Write, path: str, by: Event | None = None) -> str:
+    """The file as the whole write left it, or as it was just after one of its changes."""
+    text = next((decode(state.blob(file.after) or b"")[0] for file in write.files if nfc(file.path) == path), "")
+    later = write.events[write.events.index(by) + 1 :] if by else []
+    patches = (patch for event in reversed(later) for patch in event.patches if patch.path == path)
+    return reduce(text_before, patches, text)
 
 
 def _name_what_is_gone(store: Store, events: list[Event], console: Console) -> None:

@@ -19,9 +19,9 @@ _SPELLINGS = (
 )
 DATE = re.compile(rf"(?<![\w.]){_SPELLINGS}", re.I)
 # Also in `_emphasis_`, and in scripts that leave no space. `words.terms` must keep to the narrower DATE.
-_DATE_IN_PROSE = re.compile(rf"(?<![a-z\d.])(?<!\w_){_SPELLINGS}", re.I)
+_DATE_IN_PROSE = re.compile(rf"(?<![a-z\d.])(?:(?<!_)|(?<!\w_)(?=[^_\n]{{8,20}}_(?!\w))){_SPELLINGS}", re.I)
 MONTH_OF_YEAR = re.compile(rf"\b{MONTH} {_YEAR}\b|(?<![\w.-]){_YEAR}-[01]\d(?![\w-])", re.I)
-_SLASHED = re.compile(rf"(?<![\w./-])(\d\d?)(?:/(?=\d\d?/)|-(?=\d\d?-))(\d\d?)[/-]({_YEAR})(?![\w/]|-\d)")
+_SLASHED = re.compile(rf"(?<![\w./-])(\d\d?)/(\d\d?)/({_YEAR})(?![\w/])")
 _FOREIGN_MONTHS = (
     "januar janvier enero gennaio janeiro januari",
     "februar février febrero febbraio fevereiro februari",
@@ -121,6 +121,8 @@ def _only_a_date(text: str) -> str:
     if match := re.fullmatch(rf"\w{{3}} (\w{{3}} +\d\d?) [\d:]+ (?:\S+ )?({_YEAR})(?: [+-]\d+)?", text):
         # As `date` and `git log` print it.
         return next((day for day, _ in find_dates(one_line(f"{match[1]} {match[2]}"))), "")
+    if re.fullmatch(rf"\d\d?-\d\d?-{_YEAR}", text):
+        return next((day for day, _ in _slashed_dates(text.replace("-", "/"))), "")
     if match := re.fullmatch(r"(\d\d?)/(\d\d?)/(\d\d)", text):
         # 25/03/26 could also have its year first, but not 3/25/26.
         return _day(2000 + int(match[3]), int(match[1]), int(match[2])) if int(match[2]) > 12 else ""
@@ -135,8 +137,8 @@ def _only_a_date(text: str) -> str:
 
 
 def _slashed_dates(text: str) -> Iterator[tuple[str, int]]:
-    """25/03/2026, 25-03-2026 and 3/25/2026, but not 03/05/2026, which can be read both ways."""
-    for match in _SLASHED.finditer(text):
+    """25/03/2026 and 3/25/2026, but not 03/05/2026, which can be read both ways."""
+    for match in _SLASHED.finditer(text) if "/" in text else ():
         first, second, year = map(int, match.groups())
         if len(days := {_day(year, first, second), _day(year, second, first)} - {""}) == 1:
             yield days.pop(), match.start()

@@ -9,8 +9,8 @@ from dream.base.text import one_line, split_lines
 
 _KEY = re.compile(r"([ \t]*)([\w-]+)[ \t]*:(?:[ \t]+|(?=[\r\n])|$|(?=[^/\s]))")
 _USUAL_KEYS = {"name", "description", "type", "title", "date"}
-_PROSE_KEYS = {"name", "description", "title"}
-_COMMENTED = re.compile(r"""([^\s"']+|"[^"]*"|'[^']*')[ \t]+#[ \t].*""")
+_ONE_WORD_KEYS = {"type", "pinned"}
+_COMMENTED = re.compile(r"""([^\s"']+|"(?:[^"\\]|\\.)*"|'(?:[^']|'')*')[ \t]+#[ \t].*""")
 _NEEDS_QUOTES = re.compile(r"""^[\s\-?:,\[\]{}#&*!|>'"%@`]|: | #|:$|^(?i:true|false|null|yes|no|[\d.]+)$""")
 
 
@@ -39,7 +39,7 @@ class FrontMatter:
         field = self.field(key)
         if not field:
             return next((found for parent in self.fields if (found := _in_braces(parent.value, key))), "")
-        return field.value if key.lower() in _PROSE_KEYS else _single_value(field.value)
+        return _single_value(field.value) if key.lower() in _ONE_WORD_KEYS else field.value
 
 
 def parse_front_matter(text: str) -> FrontMatter:

@@ -46,6 +46,8 @@ class Hunk:
     new: list[str]
     above: str = ""
     below: str = ""
+    at: int | None = None
+    """Where `new` begins in the file as the change left it, counted from 0."""
 
 
 @dataclass

@@ -9,7 +9,7 @@ from dream.base.text import one_line
 from dream.base.words import missing_specifics, share_in
 from dream.data.changes import RULE_TYPES, Change, Edit, Hold
 from dream.data.evidence import Evidence, after_moves
-from dream.proof.as_read import require_labels_as_read, require_text_as_read
+from dream.proof.as_read import doubt_about_labels, doubt_about_twins, require_sentences_as_read, require_text_as_read
 from dream.proof.backing import Backing, weigh, words_of
 from dream.proof.context import Context
 from dream.proof.grounding import check_grounded, check_not_a_rule, doubts_about_meaning, unvouched_instructions
@@ -43,6 +43,7 @@ def prove(change: Change, context: Context) -> Change:
         return change
     if private_detail_in(change.new_text()) and not any(private_detail_in(edit.old) for edit in change.edits):
         doubts.append("it may hold a private detail about a person")
+    doubts.append(doubt_about_labels(context.store, change))
     doubts.append(later_reversal(change, context.remembered))
     hold, reason = _hold_for_branch(change, context)
     if not hold and any(doubts):
@@ -66,7 +67,7 @@ def _prove_add(change: Change, context: Context) -> list[str]:
 
 def _prove_update(change: Change, context: Context) -> list[str]:
     note, store = _note(change.note, context), context.store
-    after = _edited(note, change)
+    after = _edited(note, change, context)
     if change.owner_wrote:
         return []
     backing = weigh(change.evidence, lambda item: _is_beside_the_point(item, note, context))
@@ -78,6 +79,7 @@ def _prove_update(change: Change, context: Context) -> list[str]:
     if is_only_added and not bearing:
         raise Refusal("the evidence is not about this note; add a new note instead")
     doubts = [check_replacement(edit, note, after, backing, bearing) for edit in by_quotes]
+    doubts.append(doubt_about_twins(note, by_quotes))
     replaced = [edit.old for edit in by_quotes if edit.old and one_line(edit.old) not in one_line(edit.new)]
     doubts.append(check_not_overwriting(note, replaced, backing.said_at, change.proved_at, context))
     said = all_said_by(store, note.path)
@@ -114,7 +116,6 @@ def _in_whole_sentences(edit: Edit, note: Note, context: Context) -> Edit:
 def _prove_retire(change: Change, context: Context) -> list[str]:
     note = _note(change.note, context)
     require_text_as_read(note, change)
-    require_labels_as_read(context.store, note, change)
     backing = weigh(change.evidence, lambda item: _is_beside_the_point(item, note, context))
     if note.is_rule and not backing.owner_speaks_of(all_said_by(context.store, note.path)):
         raise Refusal("only the owner's own words can retire a feedback or user note")
@@ -129,14 +130,13 @@ def _prove_merge(change: Change, context: Context) -> list[str]:
     source, survivor = _note(change.note, context), _note(change.other, context)
     if change.edits:
         require_text_as_read(source, change)
-    require_labels_as_read(context.store, source, change)
     if source.path == survivor.path:
         raise Refusal("a note cannot be merged into itself")
     if source.is_rule and not survivor.is_rule:
         raise Refusal(f"{source.path} is the owner's rule and {survivor.path} is not; merge them the other way")
     if context.redactor.clean(source.live) != source.live:
         raise Refusal(f"{source.path} holds a secret, which a merge would copy")
-    after = _edited(survivor, change)
+    after = _edited(survivor, change, context)
     if change.owner_wrote:
         return []
     if lost := next((fact for fact in survivor.facts if not survives(fact, after.live)), None):
@@ -158,7 +158,7 @@ def _prove_split(change: Change, context: Context) -> list[str]:
     if not change.edits or any(edit.new or not edit.old for edit in change.edits) or not is_note(change.other):
         raise Refusal("a split names the text to move in `old`, and leaves `new` empty")
     moved = "\n\n".join(edit.old for edit in change.edits)
-    if not _edited(note, change).facts:
+    if not _edited(note, change, context).facts:
         raise Refusal("the split would leave nothing behind")
     if any(one_line(sentence) not in map(one_line, sentences(note.live)) for sentence in sentences(moved)):
         raise Refusal("a split moves whole sentences")
@@ -166,7 +166,7 @@ def _prove_split(change: Change, context: Context) -> list[str]:
         raise Refusal("a split can neither copy a secret nor change a note's type")
     if not change.owner_wrote:
         check_labels(change, moved, all_said_by(context.store, note.path))
-    return []
+    return [doubt_about_twins(note, change.edits)]
 
 
 def _prove_rehook(change: Change, context: Context) -> list[str]:
@@ -220,7 +220,8 @@ def _note(path: str, context: Context) -> Note:
     return note_of(context.store, path)
 
 
-def _edited(note: Note, change: Change) -> Note:
+def _edited(note: Note, change: Change, context: Context) -> Note:
+    require_sentences_as_read(note, change.edits, context.redactor)
     after = apply_edits(note, change.edits)
     if after.history != note.history or after.front.end != note.front.end:
         raise Refusal("the edit would change where the note's front matter or History begins")

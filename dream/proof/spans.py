@@ -9,6 +9,7 @@ from dream.base.text import common_ends, nfc, one_line, with_newlines
 from dream.data.changes import Edit
 from dream.proof.refusal import Refusal
 from dream.store.note import Note
+from dream.store.note_edits import locate
 
 _LOOSE_MARKS = dict.fromkeys("'‘’", "['‘’]") | dict.fromkeys('"“”', '["“”]') | dict.fromkeys("-–—‑", "[-–—‑]")
 
@@ -33,7 +34,10 @@ def exact_edits(note: Note, edits: list[Edit], redactor: Redactor) -> list[Edit]
         text = live[first:last]
         for (start, end), new in reversed(parts):
             text = text[: start - first] + new + text[end - first :]
-        exact += _smallest(with_newlines(live[first:last]), with_newlines(text).strip())
+        whole = Edit(with_newlines(live[first:last]), with_newlines(text).strip())
+        narrowed, copies = _smallest(whole.old, whole.new), len(locate(live, whole.old))
+        # What stands around a sentence may be all that tells it from its twin.
+        exact += [whole] if any(len(locate(live, edit.old)) > copies for edit in narrowed) else narrowed
     additions = [Edit("", with_newlines(edit.new).strip()) for edit in edits if not edit.old.strip()]
     return list(dict.fromkeys(exact + [edit for edit in additions if one_line(edit.new) not in one_line(live)]))
 

@@ -24,6 +24,7 @@ _PATH = re.compile(
     r"|(?<![\w./~@$}\\-])(?:\./)?(?P<path>[\w.@+-]+(?:/[\w.@+\[\]-]+)*(?:/(?![\w*<{$]))?)(?<![.\]])(?![\w/])"
 )
 _BACKSLASH = re.compile(r"(?<=[\w.])\\(?=[^\W_])")
+_ABSOLUTE_ON_WINDOWS = re.compile(r"[:%~\\]\\")
 _UNSPACED = re.compile(MAY_TOUCH_A_PATH)
 _KNOWS_OF_REMOVAL = re.compile(
     r"\b(?:removed|deleted|renamed|moved|dropped|retired|replaced|superseded|obsolete|deprecated|gone|"
@@ -49,8 +50,8 @@ def find_stale_paths(store: Store, repository: Repository, dating: Dating | None
 
 
 def removed_paths(text: str, repository: Repository) -> Iterator[ProbeResult]:
-    text = _BACKSLASH.sub("/", nfc(text))
-    for path in dict.fromkeys([*paths_in(text), *(() if text.isascii() else paths_in(_UNSPACED.sub(" ", text)))]):
+    text = nfc(text) if _ABSOLUTE_ON_WINDOWS.search(text) else _BACKSLASH.sub("/", nfc(text))
+    for path in dict.fromkeys([*paths_in(text), *_paths_inside_words(text, repository)]):
         is_bare_name = "/" not in path and f"./{path}" not in text
         if is_bare_name and (f"`{path}`" not in text or repository.has_file_named(path)):
             continue
@@ -70,6 +71,14 @@ def paths_in(text: str) -> Iterator[str]:
             re.search(r"\w\.[A-Za-z]\w*$|/$", path) or ("/" in path and f"`{path}`" in text)
         ):
             yield path
+
+
+def _paths_inside_words(text: str, repository: Repository) -> Iterator[str]:
+    """Files named in a script that leaves no space around them, unless git knows the whole run as a name."""
+    for run in () if text.isascii() else re.findall(r"[\w.@+/-]+", re.sub(r"`[^`]*`", " ", text)):
+        inner = [path for path in paths_in(_UNSPACED.sub(" ", run)) if path != run and not path.endswith("/")]
+        if inner and repository.probe(run.rstrip(".")).outcome == "unknown":
+            yield from inner
 
 
 def knows_of(text: str, result: ProbeResult) -> bool:

@@ -41,7 +41,7 @@ class Additions:
     def of(self, path: str, line: str) -> Addition | None:
         for codec in _CODECS:
             with suppress(UnicodeEncodeError):
-                key = max(_keys(line.strip().encode(codec)), key=len, default=b"")
+                key = max(_keys(line.encode(codec)), key=len, default=b"")
                 if found := self._added.get((path, key)):
                     return found
         return None

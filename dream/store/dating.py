@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path
 
 from dream.base.dates import find_dates, parse_moment
-from dream.base.text import one_line
+from dream.base.text import one_line, split_lines
 from dream.store.additions import Addition, Additions
 from dream.store.history import dated_words
 from dream.store.new_note import DATE_KEYS
@@ -16,7 +16,7 @@ _LOOKS_AHEAD = re.compile(
     r"launch\w*|effective|ship\w*|renew\w*|freeze\w*|is on|is)\W+(?:\w+\W+){0,2}$",
     re.I,
 )
-_AS_OF = re.compile(r"(?:\b(?:since|as of)\W*|\()$", re.I)
+_AS_OF = re.compile(r"(?:\b(?:since|as of)\W*|\(|更新[于於]?|记录于|截至|自)$", re.I)
 
 
 class Dating:
@@ -36,7 +36,7 @@ class Dating:
         if written:
             # A dream dates a fact by its evidence; git would date it by the later commit.
             return [*dates, (written[-1], "its History")]
-        lines = [line.strip() for line in note.text.splitlines() if _overlaps(line.strip(), text)]
+        lines = [line for line in split_lines(note.text) if _overlaps(line.strip(), text)]
         added = filter(None, (self.addition_of(note.path, line) for line in lines))
         return dates + [
             (found.time, "git") for found in added if not (found.is_import or (found.made_file and knows_creation))
@@ -58,7 +58,8 @@ def _with_lead(note: Note, text: str) -> str:
 
 def _dates_in(text: str) -> list[str]:
     """A deadline or a start date says nothing of when the fact was written."""
-    return [date for date, at in find_dates(text) if _AS_OF.search(text[:at]) or not _LOOKS_AHEAD.search(text[:at])]
+    led = ((date, text[:at].removesuffix("_")) for date, at in find_dates(text))
+    return [date for date, lead in led if _AS_OF.search(lead) or not (lead[-1:].isalpha() or _LOOKS_AHEAD.search(lead))]
 
 
 def _overlaps(line: str, text: str) -> bool:

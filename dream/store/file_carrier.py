@@ -11,7 +11,7 @@ from dream.base.paths import is_within, resolved
 from dream.data.ledger import FileState, Write
 from dream.store.disk import Disk
 from dream.store.layout import INDEX, SHELF, is_sub_index
-from dream.store.patches import without_change
+from dream.store.revert import without_change
 from dream.store.state import State
 
 

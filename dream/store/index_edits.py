@@ -13,7 +13,7 @@ from dream.store.folder import Store
 from dream.store.index import Entry, index_of, listed_on
 from dream.store.layout import INDEX, is_sub_index
 from dream.store.note import note_of
-from dream.store.page import ITEM, Line, cell_spans
+from dream.store.page import ITEM, UNBULLETED, Line, cell_spans
 
 HOOK_LIMIT = 150
 _DEFAULT_SEPARATOR = " — "
@@ -89,7 +89,9 @@ def write_hook(store: Store, entry: Entry, hook: str) -> None:
     if start == end and not entry.is_alone and text[end:].strip() and entry.line.role == "item":
         # What follows was an entry only by standing side by side; the dot keeps it one.
         text = text[:end] + re.sub(r"^(?:[\s,;/+&·•、，]|and\b)+", " · ", text[end:])
-    line = text[:start] + hook + text[end:]
+    wrapped = entry.lines[entry.number + 1 : entry.number + 1 + entry.wrapped_lines]
+    comments = (comment for line in wrapped for comment in re.findall(r"<!--.*?(?:-->|$)", content(line)))
+    line = " ".join([text[:start] + hook + text[end:], *comments])
     splice(store, entry.page, entry.number, entry.number + 1 + entry.wrapped_lines, [line])
 
 
@@ -191,8 +193,10 @@ def _entry_line(store: Store, neighbour: Entry | None, path: str, title: str, ho
         row = (link if a <= link_at < b else hook if a <= hook_at <= b else "" for a, b in cells)
         return "| " + " | ".join(row) + " |"
     item = ITEM.match(neighbour.line.visible) if neighbour else None
-    bullet = re.sub(r"\d+", lambda number: str(int(number[0]) + 1), item[0]) if item else "- "
-    return bullet + link + (_separator(peers) + hook if hook else "")
+    line = link + (_separator(peers) + hook if hook else "")
+    if not item:
+        return line if neighbour and UNBULLETED.match(line) else f"- {line}"
+    return re.sub(r"\d+", lambda number: str(int(number[0]) + 1), item[0]) + line
 
 
 def _link_like(peers: list[Entry], path: str, title: str) -> str:

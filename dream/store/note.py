@@ -102,12 +102,15 @@ class Note:
 @lru_cache(maxsize=20_000)
 def parse_note(path: str, text: str) -> Note:
     front = parse_front_matter(text)
-    live_end, position, fences = len(text), front.end, Fences()
+    live_end, is_last, position, fences = len(text), True, front.end, Fences()
     for line in split_lines(text[front.end :]):
         if not fences.holds(line) and line.startswith(("## ", "# ")):
-            live_end = position if _HISTORY_HEADING.fullmatch(line) else len(text)
+            is_last = bool(_HISTORY_HEADING.fullmatch(line))
+            live_end = position if is_last else live_end
         position += len(line)
-    return _with_appended_text_live(Note(path, text, front, live_end))
+    note = _with_appended_text_live(Note(path, text, front, live_end))
+    # A History with a section after it is the note's own text, unless dream wrote it.
+    return note if is_last or note.appended else Note(path, text, front, len(text))
 
 
 def is_history_line(line: str) -> bool:

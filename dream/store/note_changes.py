@@ -1,22 +1,23 @@
 """The changes that write, move or join notes, each with its index line."""
 
 import posixpath
+import re
 
 from dream.base.secrets import redact
 from dream.base.text import one_line
 from dream.base.words import missing_specifics, terms
 from dream.data.changes import Change, Edit
-from dream.store.carry import left_behind
+from dream.store.carry import left_behind, would_change_meaning
 from dream.store.conflict import Conflict
 from dream.store.folder import Store
 from dream.store.history import check_line, event_line, is_named_by, replaced_line, with_history
 from dream.store.index import index_of
-from dream.store.index_edits import link_target, list_note, remove_entry, set_hook, set_title, write_hook
+from dream.store.index_edits import link_target, list_note, plain_label, remove_entry, set_hook, set_title, write_hook
 from dream.store.layout import SHELF
 from dream.store.new_note import compose
 from dream.store.note import Note, note_of, parse_note
 from dream.store.note_edits import apply_edits, set_description
-from dream.store.relink import files_that_may_link_to, redirect_links
+from dream.store.relink import files_that_may_link_to, rebased, redirect_links
 
 _SOURCE_KEYS = ("source", "sources", "origin", "originSessionId")
 
@@ -42,7 +43,7 @@ def split(store: Store, change: Change, today: str) -> None:
     moved = "\n\n".join(edit.old for edit in change.edits)
     pointer = f"moved “{one_line(moved, 60)}” to {_link(change.note, change.other)}"
     store.put(change.note, with_history(note, [event_line(today, pointer)]))
-    _create(store, change.other, change, moved, today)
+    _create(store, change.other, change, rebased(store, moved, change.note, change.other), today)
 
 
 def retire(store: Store, change: Change, today: str) -> None:
@@ -58,8 +59,11 @@ def merge(store: Store, change: Change, today: str) -> None:
     if change.edits and source.live_digest != change.base:
         raise Conflict(f"{change.note} has changed since the dream read it")
     note = apply_edits(survivor, change.edits)
-    if rest := left_behind(source.live, note.live, was_judged=source.live_digest == change.base):
-        note = apply_edits(note, [Edit("", rest)])
+    # An earlier change of the same plan may have repointed its links, so the file as it was read counts too.
+    was_judged = change.base in (source.live_digest, note_of(Store(store.disk), change.note).live_digest)
+    if rest := left_behind(source.live, note.live, was_judged):
+        heading = f"## From “{plain_label(source.title)}”\n\n" if would_change_meaning(rest, note.live) else ""
+        note = apply_edits(note, [Edit("", heading + rebased(store, rest, change.note, change.other))])
     source_hook = index_of(store).hook_of(change.note)
     origins = "".join(f" {key}: {source.front.get(key)}." for key in _SOURCE_KEYS if source.front.get(key))
     shelved = store.unused_name(SHELF + change.note)
@@ -119,8 +123,12 @@ def shelve(store: Store, path: str, successor: str, today: str, why: str, succes
     if successor:
         record += f" {successor_is} {_link(shelved, successor)}."
     while entry := index_of(store).entry_of(path):
-        record += f" Its hook was “{entry.hook}”." if entry.hook else ""
-        remove_entry(store, entry)
+        line = remove_entry(store, entry).strip().removeprefix("- ")
+        known = f"{path} {re.sub('[_%]', ' ', entry.link.raw.target)} {entry.hook} {store.text(path)}"
+        if terms(re.sub(r"^\d+[.)]|\]\([^()]*\)", " ", line)) - terms(known):
+            record += f" Its line was “{line}”."
+        elif entry.hook:
+            record += f" Its hook was “{entry.hook}”."
     redirect_links(store, path, successor or shelved, files_that_may_link_to(store, path))
     store.move(path, shelved, with_history(note_of(store, path), [event_line(today, record)]))
 

@@ -15,11 +15,15 @@ _EMPTY_ITEM = re.compile(r"[ \t>]*(?:(?:[-*+•]|\d+[.)]|#{1,6})(?:[ \t]+\[[ xX]
 
 def locate(live: str, old: str) -> list[Span]:
     """Where `old` stands as whole sentences, or else its one occurrence. Line wrapping is ignored."""
-    found = [match.span() for match in re.finditer(r"\s+".join(map(re.escape, old.split())), live)]
+    words = r"\s+".join(map(re.escape, old.split()))
+    found = [match.span() for match in re.finditer(rf"(?a:\b|(?=\W)){words}(?a:\b|(?<=\W))", live)]
     spans = sentence_spans(live)
-    starts, ends = {start for start, _ in spans}, {end for _, end in spans}
-    whole = [(start, end) for start, end in found if start in starts and end in ends]
+    whole = [place for place in found if not sentences_cut_by(place, spans)]
     return whole or (found if len(found) == 1 else [])
+
+
+def sentences_cut_by(place: Span, spans: list[Span]) -> list[Span]:
+    return [(start, end) for start, end in spans if any(start < edge < end for edge in place)]
 
 
 def apply_edits(note: Note, edits: list[Edit]) -> Note:

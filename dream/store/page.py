@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import groupby
 from typing import Literal
 
 from dream.base.fences import Fences
@@ -16,9 +17,8 @@ from dream.store.links import Definitions, RawLink, definition_on, find_links, m
 
 Role = Literal["item", "row", "heading", "prose", "blank", "definition", "hidden"]
 
-_BULLET = r"(?:[-*+•◦▪‣●–·▸►]|\d{1,9}[.)])[ \t\xa0]+|・ ?"
-_NO_BULLET = r"^(?=(?:\[\[[^\[\]]+\]\]|\[[^\[\]]*\]\([^()]+\))(?: [—–-] |: |：| \| [^|]*$))"
-ITEM = re.compile(rf"(?P<quote>(?:[ \t]*> ?)*)(?P<indent>[ \t]*)(?:{_BULLET}|{_NO_BULLET})")
+ITEM = re.compile(r"(?P<quote>(?:[ \t]*> ?)*)(?P<indent>[ \t]*)(?:(?:[-*+•◦▪‣●–·▸►]|\d{1,9}[.)])[ \t\xa0]+|・ ?)")
+UNBULLETED = re.compile(r"(?:\[\[[^\[\]]+\]\]|\[[^\[\]]*\]\([^()]+\))(?: [—–→-] |: |：| \| [^|]*$)")
 MARKDOWN_ITEM = re.compile(r"[ \t>]*(?:[-*+]|\d{1,9}[.)])[ \t]")
 HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(.*?)(?:[ \t]+#+)?[ \t]*$")
 _CHECKBOX = re.compile(r"^\[[ xX]\]")
@@ -78,9 +78,10 @@ def read_page(store: Store, path: str) -> list[Line]:
         for raw, visible in zip(raw_lines, masked, strict=True)
     ]
     for number in _asides(text, masked):
-        if (line := lines[number]).role in ("item", "row"):
-            mentions = tuple(replace(link, is_entry=False) for link in line.links)
-            lines[number] = replace(line, role="prose", links=mentions)
+        if lines[number].role in ("item", "row"):
+            lines[number] = _recast(lines[number], "prose")
+    for number in () if any(line.entries for line in lines) else list(_unbulleted_list(lines)):
+        lines[number] = _recast(lines[number], "item")
     return lines
 
 
@@ -101,12 +102,27 @@ def cell_spans(line: Line) -> list[tuple[int, int]]:
 
 
 def _asides(text: str, masked: list[str]) -> Iterator[int]:
-    """The lines of front matter and of Obsidian's `%%` comments. Their lists are no part of the index's own."""
-    yield from range(len(split_lines(text[: parse_front_matter(text).end])))
-    marks = [number for number, line in enumerate(masked) if line.count("%%") % 2] if "%%" in text else []
+    """The lines of front matter and of Obsidian's `%%` blocks. Their lists are no part of the index's own."""
+    front = split_lines(text[: parse_front_matter(text).end])
+    if all(map(str.strip, front)):  # Else it may be a whole index between two rules.
+        yield from range(len(front))
+    marks = [number for number, line in enumerate(masked) if line.strip() == "%%"] if "%%" in text else []
     for start, end in zip(marks[::2], marks[1::2], strict=False):
-        if masked[start].startswith("%%"):
-            yield from range(start, end + 1)
+        yield from range(start, end)
+
+
+def _unbulleted_list(lines: list[Line]) -> Iterator[int]:
+    """The paragraphs in which every line is a link and a hook, less the head of a table that has no outer bars."""
+    for is_prose, group in groupby(range(len(lines)), lambda number: lines[number].role == "prose"):
+        rows = list(group)
+        rows = rows[2:] if len(rows) > 1 and re.fullmatch(r"[-: ]+\|[-: ]+", lines[rows[1]].visible) else rows
+        if is_prose and all(lines[number].links and UNBULLETED.match(lines[number].visible) for number in rows):
+            yield from rows
+
+
+def _recast(line: Line, role: Role) -> Line:
+    links = (replace(link, is_entry=role == "item" and not at) for at, link in enumerate(line.links))
+    return replace(line, role=role, links=tuple(links))
 
 
 def _mask(raw_lines: list[str]) -> list[str]:

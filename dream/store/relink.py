@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections.abc import Callable
 
 from dream.store.folder import Store
 from dream.store.index import index_of
@@ -19,12 +20,21 @@ def redirect_links(store: Store, old: str, new: str, pages: list[str]) -> None:
         position, lines = 0, []
         for line in read_page(store, page):
             is_live = note is None or note.is_live_in_file(position)
-            lines.append(_redirected(page, line, old, new) if is_live else line.raw)
+            lines.append(_redirected(page, line, {old: new}.get, page) if is_live else line.raw)
             position += len(line.raw)
         rewritten[page] = "".join(lines)
     for page, text in rewritten.items():
         if text != store.text(page):
             store.put(page, text)
+
+
+def rebased(store: Store, text: str, source: str, page: str) -> str:
+    """Text of `source`, with links that lead to the same notes from `page`."""
+    if posixpath.dirname(source) == posixpath.dirname(page):
+        return text
+    scratch = store.fork()
+    scratch.put(source, text)
+    return "".join(_redirected(source, line, lambda path: path, page) for line in read_page(scratch, source))
 
 
 def files_that_may_link_to(store: Store, path: str) -> list[str]:
@@ -35,16 +45,16 @@ def files_that_may_link_to(store: Store, path: str) -> list[str]:
     return [*index_of(store).pages, *linking]
 
 
-def _redirected(page: str, line: Line, old: str, new: str) -> str:
+def _redirected(page: str, line: Line, target_for: Callable[[str], str | None], new_page: str) -> str:
     text = line.raw
     definition = definition_on(line.visible) if line.role == "definition" else None
-    if definition and resolve(posixpath.dirname(page), definition[1]) == old:
+    if definition and (new := target_for(resolve(posixpath.dirname(page), definition[1]))):
         start, end = definition_span(line.visible)
-        return text[:start] + link_target(page, new) + text[end:]
+        return text[:start] + link_target(new_page, new) + text[end:]
     for link in reversed(line.links):
-        if link.path == old and link.raw.form != "reference":
+        if (new := target_for(link.path)) and link.raw.form != "reference":
             start, end = link.raw.target_span
-            text = text[:start] + _written(page, link, new) + text[end:]
+            text = text[:start] + _written(new_page, link, new) + text[end:]
     return text
 
 

@@ -91,3 +91,19 @@ def test_a_description_that_says_more_than_the_note_stays_in_its_history(world, 
     world.append("MEMORY.md", "- [DB](db.md) — the database\n")
     dream("remember", "It is MariaDB.", "--key", "db")
     assert "the description was “read-only on Fridays”" in world.text("db.md")
+
+
+def test_a_section_appended_below_the_history_leaves_the_history_out(world, dream, appended):
+    world.append("dev-server.md", "\n## TLS\n\nCertificates renew by themselves.\n")
+    recalled = dream("recall", "dev-server").stdout
+    assert "Certificates renew" in recalled and "8000" not in recalled
+
+
+def test_all_that_an_entry_said_is_kept(world, dream):
+    for name in ("billing", "ports"):
+        world.note(name, "A fact.", listed=False)
+    world.append("MEMORY.md", "- **Ask first:** [Billing](billing.md) — exports\n")
+    world.append("MEMORY.md", "- [Ports](ports.md) — a hook that\n  wraps <!-- until the audit -->\n")
+    dream("forget", "billing")
+    dream("remember", "It is 8123.", "--key", "ports")
+    assert "Ask first" in world.text("closed/billing.md") and "<!-- until the audit -->" in world.text()

@@ -55,3 +55,25 @@ def test_an_undo_that_changes_no_byte_says_so(world):
     write(world.store / "MEMORY.md", index)
     said = world.quickly("undo", "--yes").said
     assert "already as before" in said and "Restored 0 files" in said
+
+
+def test_an_entry_returns_to_its_own_section(world):
+    for name in ("old", "new"):
+        world.note(name, "A fact.", listed=False)
+    write(world.store / "MEMORY.md", "## Obsolete\n\n- [Old](old.md)\n\n## Current\n\n- [New](new.md)\n\n## Other\n")
+    for name in ("old", "new"):
+        world.quickly("forget", name)
+    world.append("MEMORY.md", "Some prose.\n")
+    world.quickly("undo", "--yes")
+    assert "## Current\n\n- [New](new.md)\n\n## Other" in world.text()
+
+
+def test_a_sub_index_that_an_agent_added_to_stays_linked(world, dream):
+    for name in ["apples", "bridges", "canals", "docks", "engines", "ferries", "gardens", "harbours"]:
+        world.note(name, f"Facts on {name}.", f"what we know about {name} and their upkeep")
+    write(world.project / "dream.toml", "index_characters = 500\n")
+    dream.dream_and_apply("--backend", "rules")
+    world.note("kilns", "Facts on kilns.", listed=False)
+    world.append(next(world.store.glob("MEMORY-*")).name, "- [Kilns](kilns.md) — kilns\n")
+    dream("undo", "--yes")
+    assert "sound: 9 notes" in dream("check-index").said

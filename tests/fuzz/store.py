@@ -4,13 +4,15 @@ from dream.data.changes import Change, Edit
 from dream.organize.fit import fit_index
 from dream.organize.mend import index_repairs
 from dream.proof.repository import Repository
+from dream.store.edited_file import EditedFile
 from dream.store.faults import find_faults
 from dream.store.folder import Store
 from dream.store.index import index_of
 from dream.store.layout import INDEX
 from dream.store.note import note_of
-from dream.store.patches import revert
+from dream.store.patches import hunks_between
 from dream.store.replay import replay
+from dream.store.revert import revert
 from dream.store.size import Budget
 from tests.fuzz.damage import noise
 
@@ -85,4 +87,21 @@ def any_subset_of_changes_is_sound_and_can_be_taken_back(rng, folder):
         assert all(sorted(draft.text(path).split()) == sorted(expected.text(path).split()) for path in draft.paths())
 
 
-PROPERTIES = {any_subset_of_changes_is_sound_and_can_be_taken_back: 60}
+def a_change_among_twin_lines_is_taken_back_in_its_own_place(rng, _):
+    def lines(most):
+        return rng.choices(["\n", "- Same.\n", "- Other.\n", "## Heading\n", "Text.\n"], k=rng.randint(0, most))
+
+    before = after = ["# Title\n", *lines(14), "The end.\n"]
+    for _ in range(rng.randint(1, 3)):
+        at = rng.randrange(1, len(after))
+        after = [*after[:at], *lines(2), *after[min(at + rng.randint(0, 2), len(after) - 1) :]]
+    before, after = "".join(before), "".join(after)
+    top, bottom = (rng.choice(["", text]) for text in ("An agent's first line.\n", "And its last.\n"))
+    edited = EditedFile("note.md", top + after + bottom, after)
+    assert edited.without(hunks_between(before, after)) == top + before + bottom
+
+
+PROPERTIES = {
+    any_subset_of_changes_is_sound_and_can_be_taken_back: 60,
+    a_change_among_twin_lines_is_taken_back_in_its_own_place: 500,
+}

@@ -48,3 +48,11 @@ def test_a_date_counts_in_other_spellings(world, plan, front, remark):
 def test_the_owner_decides_where_a_time_zone_would_settle_the_order(world, plan, date, holds):
     world.note("port", "The server listens on port 9090.", front=f"updated: {date}\n")
     assert [change["hold"] for change in plan()["changes"]] == holds
+
+
+@pytest.mark.parametrize(
+    "remark", ["It expires on _2026-06-25_.", "证书有效期至2026年6月25日。", "See order 12-25-2026."]
+)
+def test_a_deadline_or_a_number_is_no_date_of_record(world, plan, remark):
+    world.note("port", f"The server listens on port 9090. {remark}")
+    assert len(plan()["changes"]) == 1

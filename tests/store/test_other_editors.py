@@ -81,3 +81,17 @@ def test_a_moved_path_is_followed_with_backslashes_and_between_other_scripts(wor
         world.note(name, body)
     world.quickly("check-facts", "--fix", "--yes")
     assert all(body.replace("src", "app") in world.live(f"{name}.md") for name, body in bodies.items())
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Builds are in\n[the note](a.md): read it first. Releases\nneed two approvals.\n\n- [A](a.md) — first\n",
+        "---\nUpdated: 2026-03-01\n\n- [A](a.md) — first\n---\n",
+        "%% keep this short\n- [A](a.md) — first\n- [B](b.md) — use %%time\n",
+    ],
+)
+def test_prose_and_stray_marks_do_not_hide_the_real_entry(world, index, text):
+    index(text)
+    world.quickly("forget", "a")
+    assert world.text() == text.replace("- [A](a.md) — first\n", "").replace("(a.md)", "(closed/a.md)")
