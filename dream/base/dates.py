@@ -71,8 +71,8 @@ def names_its_zone(text: str) -> bool:
 
 def date_in_name(name: str) -> str:
     """Of a file, such as `2026_03_02 deploy.md` or `20260302-deploy.md`."""
-    packed = re.search(rf"(?<![^\W_])({_YEAR})(\d\d)(\d\d)(?![^\W_T])", name)
-    return parse_moment(name.replace("_", "-")) or (_day(*map(int, packed.groups())) if packed else "")
+    packed = re.search(rf"(?<![^\W_]){_YEAR}\d{{4}}(?![^\W_T])", name)
+    return parse_moment(name.replace("_", "-")) or (_only_a_date(packed[0]) if packed else "")
 
 
 def parse_since(text: str) -> str:

@@ -38,7 +38,8 @@ class FrontMatter:
     def get(self, key: str) -> str:
         field = self.field(key)
         if not field:
-            return next((found for parent in self.fields if (found := _in_braces(parent.value, key))), "")
+            mappings = (parent.value for parent in self.fields if parent.value.startswith("{"))
+            return next((found for mapping in mappings if (found := _in_braces(mapping, key))), "")
         return _single_value(field.value) if key.lower() in _ONE_WORD_KEYS else field.value
 
 
@@ -106,5 +107,5 @@ def _single_value(value: str) -> str:
 def _in_braces(mapping: str, key: str) -> str:
     """As in `metadata: {type: feedback}`."""
     pattern = rf"""[{{,] ?["']?{re.escape(key)}["']? ?: ?("[^"]*"|[^,{{}}]*)"""
-    found = re.search(pattern, mapping, re.I) if mapping.startswith("{") else None
+    found = re.search(pattern, mapping, re.I)
     return _value(found[1]) if found else ""

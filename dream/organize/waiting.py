@@ -54,7 +54,7 @@ def out_of_reach(lapsed: list[Change], workspace: Workspace, context: Context) -
     store = context.store
     if recent and is_within(store.root, workspace.project.root) and ask_git(store.root, "ls-files", "--", INDEX):
         checked_out = (ask_git(store.root, "branch", "--show-current") or "").strip()
-        if checked_out != context.repository.branch.removeprefix("origin/"):
+        if checked_out != context.repository.branch:
             return recent
     missing = (change for change in recent if change.kind != "add" and change.note not in store)
     return [change for change in missing if SHELF + change.note not in store]

@@ -33,7 +33,7 @@ class Context:
 
     def scrubbed(self, answer: object) -> Any:
         """An answer as plain data, without secrets or control characters."""
-        return map_strings(plain(answer), lambda text: self.redactor.clean_printable(text))
+        return map_strings(plain(answer), self.redactor.clean_printable)
 
     @cached_property
     def dating(self) -> Dating:

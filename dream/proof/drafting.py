@@ -60,10 +60,8 @@ def _draft_on_note(action: str, operation: Operation, context: Context) -> Chang
     note = _find_note(operation.note, context)
     if action == "retire":
         successor = _find_note(operation.other, context).path if operation.other.strip() else ""
-        change = Change(
-            "retire", note.path, "", other="" if successor == note.path else successor, base=note.live_digest
-        )
-        return replace(change, base_labels=label_digests(context.store, note))
+        other, labels = "" if successor == note.path else successor, label_digests(context.store, note)
+        return Change("retire", note.path, "", other=other, base=note.live_digest, base_labels=labels)
     if action == "split":
         edits = exact_edits(note, [Edit(edit.old, "") for edit in operation.edits], context.redactor)
         change = Change("split", note.path, "", edits=edits, type=note.type or "project")

@@ -6,12 +6,12 @@ from difflib import SequenceMatcher
 from dream.base.sentences import sentences
 from dream.base.text import one_line, with_newlines
 from dream.base.words import missing_specifics, share_in, terms
+from dream.store.note_edits import LIST_ITEM
 
 _NEGATION = re.compile(r"\b(?:not|never|no|without|cannot|avoid)\b|n['’]t\b", re.I)
 _SURVIVING_SHARE = 0.7
 _TWIN_SHARE = 0.7
 _HEADING = re.compile(r"#{1,6} .*")
-_ITEM = re.compile(r"^[ \t]*(?:[-*+]|\d+[.)]) ", re.M)
 _PARAGRAPH_END = re.compile(r"\n\s*\n|\n(?=#{1,6} )")
 
 
@@ -49,7 +49,7 @@ def left_behind(source: str, merged: str, was_judged: bool) -> str:
         lost = [fact for fact in facts if not is_said(fact)]
         leads_in = paragraph.rstrip("*_ ").endswith((":", "："))
         if lost:
-            is_whole = leads_in or _ITEM.search(paragraph) or len(lost) == len(facts)
+            is_whole = leads_in or LIST_ITEM.search(paragraph) or len(lost) == len(facts)
             carried += filter(None, (heading, lead, paragraph if is_whole else " ".join(lost)))
             heading = ""
         lead = paragraph if leads_in and not lost else ""
@@ -60,8 +60,8 @@ def would_change_meaning(carried: str, merged: str) -> bool:
     """Whether, at the end of `merged`, the text would fall under a heading or join a list that is not its own."""
     if _HEADING.match(carried):
         return False
-    ends_in_list = _ITEM.match(merged.rstrip().rpartition("\n")[2]) and re.search(r"(?m)[:：][*_]*\s*$", merged)
-    return bool(re.search(r"(?m)^#{2,6} ", merged) or (ends_in_list and _ITEM.match(carried)))
+    ends_in_list = LIST_ITEM.match(merged.rstrip().rpartition("\n")[2]) and re.search(r"(?m)[:：][*_]*\s*$", merged)
+    return bool(re.search(r"(?m)^#{2,6} ", merged) or (ends_in_list and LIST_ITEM.match(carried)))
 
 
 def _has_near_twin(sentence: str, text: str) -> bool:

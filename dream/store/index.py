@@ -8,8 +8,9 @@ from itertools import pairwise
 
 from dream.base.text import one_line
 from dream.store.folder import Store
+from dream.store.index_page import read_index_page
 from dream.store.layout import INDEX, is_sub_index
-from dream.store.page import MARKDOWN_ITEM, Line, Link, cell_spans, read_page
+from dream.store.page import MARKDOWN_ITEM, Line, Link, cell_spans
 
 _SEPARATOR = re.compile(r"[*_]*[ \t]*(?:(?:[—–―→]+|--?>?(?=\s)|=>|::?|：|\|(?= [^|]*$))[*_]*[ \t]*)?")
 _BEFORE_NEXT_ENTRY = re.compile(r"\s*[·•|][\W_]*$|(?:[,;]\s*(?:and\s+)?|(?<=\))\s+and\s+)[*_]*$")
@@ -98,10 +99,13 @@ class Entry:
         return below - self.number - 1
 
     @property
+    def continuation(self) -> list[Line]:
+        return self.lines[self.number + 1 : self.number + 1 + self.wrapped_lines]
+
+    @property
     def hook(self) -> str:
         start, end = self.hook_span
-        wrapped = self.lines[self.number + 1 : self.number + 1 + self.wrapped_lines]
-        return one_line(" ".join([self.line.visible[start:end], *(line.visible for line in wrapped)]))
+        return one_line(" ".join([self.line.visible[start:end], *(line.visible for line in self.continuation)]))
 
     @property
     def heading(self) -> str:
@@ -114,7 +118,7 @@ class Index:
         self._places: dict[str, list[tuple[str, int, Link]]] = {}
         queue = [start]
         for page in queue:
-            self.pages[page] = read_page(store, page)
+            self.pages[page] = read_index_page(store, page)
             for number, line in enumerate(self.pages[page]):
                 for link in line.links:
                     path = link.path

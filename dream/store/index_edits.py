@@ -11,9 +11,10 @@ from dream.data.changes import Edit
 from dream.store.conflict import Conflict
 from dream.store.folder import Store
 from dream.store.index import Entry, index_of, listed_on
+from dream.store.index_page import UNBULLETED
 from dream.store.layout import INDEX, is_sub_index
 from dream.store.note import note_of
-from dream.store.page import ITEM, UNBULLETED, Line, cell_spans
+from dream.store.page import ITEM, Line, cell_spans
 
 HOOK_LIMIT = 150
 _DEFAULT_SEPARATOR = " — "
@@ -89,8 +90,7 @@ def write_hook(store: Store, entry: Entry, hook: str) -> None:
     if start == end and not entry.is_alone and text[end:].strip() and entry.line.role == "item":
         # What follows was an entry only by standing side by side; the dot keeps it one.
         text = text[:end] + re.sub(r"^(?:[\s,;/+&·•、，]|and\b)+", " · ", text[end:])
-    wrapped = entry.lines[entry.number + 1 : entry.number + 1 + entry.wrapped_lines]
-    comments = (comment for line in wrapped for comment in re.findall(r"<!--.*?(?:-->|$)", content(line)))
+    comments = (comment for line in entry.continuation for comment in re.findall(r"<!--.*?(?:-->|$)", content(line)))
     line = " ".join([text[:start] + hook + text[end:], *comments])
     splice(store, entry.page, entry.number, entry.number + 1 + entry.wrapped_lines, [line])
 

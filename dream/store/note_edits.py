@@ -10,6 +10,7 @@ from dream.data.changes import Edit
 from dream.store.conflict import Conflict
 from dream.store.note import Note, parse_note
 
+LIST_ITEM = re.compile(r"^[ \t]*(?:[-*+]|\d+[.)]) ", re.M)
 _EMPTY_ITEM = re.compile(r"[ \t>]*(?:(?:[-*+•]|\d+[.)]|#{1,6})(?:[ \t]+\[[ xX]\])?)?[ \t]*")
 
 
@@ -77,6 +78,5 @@ def _appended(live: str, new: str, newline: str) -> str:
     body = live.rstrip("\r\n")
     if not body.strip():
         return live + new + newline
-    item = re.compile(r"[ \t]*(?:[-*+]|\d+[.)]) ")
-    continues_list = item.match(new) and item.match(body.splitlines()[-1])
+    continues_list = LIST_ITEM.match(new) and LIST_ITEM.match(body.splitlines()[-1])
     return body + newline * (1 if continues_list else 2) + new + live[len(body) :]

@@ -2,10 +2,8 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
-from itertools import groupby
 from typing import Literal
 
 from dream.base.fences import Fences
@@ -18,7 +16,6 @@ from dream.store.links import Definitions, RawLink, definition_on, find_links, m
 Role = Literal["item", "row", "heading", "prose", "blank", "definition", "hidden"]
 
 ITEM = re.compile(r"(?P<quote>(?:[ \t]*> ?)*)(?P<indent>[ \t]*)(?:(?:[-*+•◦▪‣●–·▸►]|\d{1,9}[.)])[ \t\xa0]+|・ ?)")
-UNBULLETED = re.compile(r"(?:\[\[[^\[\]]+\]\]|\[[^\[\]]*\]\([^()]+\))(?: [—–→-] |: |：| \| [^|]*$)")
 MARKDOWN_ITEM = re.compile(r"[ \t>]*(?:[-*+]|\d{1,9}[.)])[ \t]")
 HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(.*?)(?:[ \t]+#+)?[ \t]*$")
 _CHECKBOX = re.compile(r"^\[[ xX]\]")
@@ -73,16 +70,10 @@ def read_page(store: Store, path: str) -> list[Line]:
         for label, target in filter(None, map(definition_on, filter(None, masked))):
             definitions.setdefault(label, target)
     defined = frozenset(definitions.items())
-    lines = [
+    return [
         _standalone_line(raw, visible, folder, defined) or _line(raw, visible, folder, defined, store)
         for raw, visible in zip(raw_lines, masked, strict=True)
     ]
-    for number in _asides(text, masked):
-        if lines[number].role in ("item", "row"):
-            lines[number] = _recast(lines[number], "prose")
-    for number in () if any(line.entries for line in lines) else list(_unbulleted_list(lines)):
-        lines[number] = _recast(lines[number], "item")
-    return lines
 
 
 def resolve(folder: str, target: str) -> str:
@@ -99,30 +90,6 @@ def cell_spans(line: Line) -> list[tuple[int, int]]:
     bars = [bar.start() for bar in re.finditer(r"(?<!\\)\|", text)]
     ends = [*bars[1:], len(text)] if text[bars[-1] + 1 :].strip() else bars[1:]
     return [(start + 1, end) for start, end in zip(bars, ends, strict=False)]
-
-
-def _asides(text: str, masked: list[str]) -> Iterator[int]:
-    """The lines of front matter and of Obsidian's `%%` blocks. Their lists are no part of the index's own."""
-    front = split_lines(text[: parse_front_matter(text).end])
-    if all(map(str.strip, front)):  # Else it may be a whole index between two rules.
-        yield from range(len(front))
-    marks = [number for number, line in enumerate(masked) if line.strip() == "%%"] if "%%" in text else []
-    for start, end in zip(marks[::2], marks[1::2], strict=False):
-        yield from range(start, end)
-
-
-def _unbulleted_list(lines: list[Line]) -> Iterator[int]:
-    """The paragraphs in which every line is a link and a hook, less the head of a table that has no outer bars."""
-    for is_prose, group in groupby(range(len(lines)), lambda number: lines[number].role == "prose"):
-        rows = list(group)
-        rows = rows[2:] if len(rows) > 1 and re.fullmatch(r"[-: ]+\|[-: ]+", lines[rows[1]].visible) else rows
-        if is_prose and all(lines[number].links and UNBULLETED.match(lines[number].visible) for number in rows):
-            yield from rows
-
-
-def _recast(line: Line, role: Role) -> Line:
-    links = (replace(link, is_entry=role == "item" and not at) for at, link in enumerate(line.links))
-    return replace(line, role=role, links=tuple(links))
 
 
 def _mask(raw_lines: list[str]) -> list[str]:
