@@ -143,3 +143,9 @@ def test_nearly_the_same_words_can_be_another_rule(world, dream, rule, later):
     for day, words in enumerate((rule, rule, later), 1):
         world.session(words, day=f"2026-03-0{day}")
     assert f"you said “{later}”" in dream("promote", "--yes").stdout
+
+
+def test_undo_stops_where_a_line_was_added_to_the_promoted_rule(world, dream, confirmed):
+    dream("promote", "--yes")
+    write(confirmed, edited := confirmed.read_bytes() + b"  Also in the docs folder.\n")
+    assert "has been edited" in dream("undo", "--yes", expect=2).stderr and confirmed.read_bytes() == edited
