@@ -74,8 +74,8 @@ def reply(request):
     if "input" in request:
         return json.dumps(answer, ensure_ascii=False)
     blank = {"array": [], "string": "", "boolean": False}
-    fields = {name: blank[part["type"]] for name, part in schema["$defs"]["operation"]["properties"].items()}
-    for added in answer.get("missing", []):
+    for added in answer.get("operations", []):
+        fields = {name: blank[part["type"]] for name, part in schema["$defs"]["operation"]["properties"].items()}
         added |= fields | added
     return ToolCall("StructuredOutput", answer)
 
@@ -110,7 +110,7 @@ def test_a_dream_lets_nothing_in_and_leaves_no_transcript(world, kind, name, too
         assert leaks >= {"LEAK-attachment", "LEAK-instructions"} if kind is ClaudeCode else "LEAK-skill" in leaks
         assert {"Stop", "mcp"} <= {path.name for path in home.ran.iterdir()}
 
-    assert len(requests) == 3 and "private.txt" in json.dumps(requests)
+    assert len(requests) == 4 and "private.txt" in json.dumps(requests)
     for request in requests:
         assert request["model"] == name and tools_in(request) <= tools
         assert "LEAK" not in json.dumps(request)

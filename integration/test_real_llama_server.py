@@ -72,7 +72,7 @@ def _bounded(schema, name=""):
         return schema
     schema = {key: _bounded(value, key) for key, value in schema.items()}
     if schema.get("type") == "array":
-        items = int(name in ("missing", "quotes"))
+        items = int(name in ("operations", "quotes"))
         return schema | {"minItems": items, "maxItems": items}
     if name == "action":
         return schema | {"enum": ["add"]}
@@ -95,6 +95,8 @@ def test_a_dream_completes_and_invented_quotes_do_no_harm(world, llama):
             return _send(llama + path)
         wanted = body["response_format"]["json_schema"]
         wanted["schema"] = _bounded(wanted["schema"])
+        if wanted["name"] == "organize":
+            wanted["schema"]["properties"]["operations"] |= {"minItems": 0, "maxItems": 0}
         status, answer = _send(llama + path, body)
         answers.append((body, answer))
         return status, answer
@@ -106,7 +108,7 @@ def test_a_dream_completes_and_invented_quotes_do_no_harm(world, llama):
     run = Path(plan["run"])
     corpus = "".join(path.read_text("utf-8") for path in (run / "corpus").iterdir())
     written = [json.loads(answer["choices"][0]["message"]["content"]) for _, answer in answers]
-    quotes = [quote["text"] for answer in written for added in answer.get("missing", []) for quote in added["quotes"]]
+    quotes = [quote["text"] for answer in written for new in answer.get("operations", []) for quote in new["quotes"]]
     invented = [quote for quote in quotes if quote.strip().lower() not in corpus.lower()]
     assert invented and any("is not in the source" in refused["why"] for refused in plan["unproven"]), written
     assert plan["read_by_model"] and not plan["changes"]

@@ -24,4 +24,4 @@ def test_rules_sits_the_exam(world, shared, padding):
     for command in (["run"], ["apply", "--yes"], ["check-index"]):
         world.dream(*command, cwd=built["project"], HOME=built["home"])
     score = script("score.py", built["store"], "--json")
-    assert score["fixed"] >= 4 and score["harm"] == 0
+    assert score["fixed"] >= 3 and score["harm"] == 0

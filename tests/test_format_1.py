@@ -36,8 +36,10 @@ def test_a_write_can_be_explained_and_undone(world, dream, run):
     assert file_bytes(world.store) == file_bytes(FIXTURE / "store-before")
 
 
-def test_a_waiting_plan_applies(world, dream, run):
-    dream("apply", run, "--yes")
+@pytest.mark.parametrize("way", ["a yes", "a second reading"])
+def test_a_waiting_plan_is_on_hold_until_it_has(world, dream, run, way):
+    assert "no model has read it" in dream("apply", run, "--yes").stderr and "02:00" in world.live("backup.md")
+    dream(*world.yes_to_all()) if way == "a yes" else dream.dream_and_apply("--new")
     assert "03:30" in world.live("backup.md") and not (world.store / "squash.md").exists()
 
 

@@ -1,6 +1,6 @@
 """Which units a command analyzes now, and which it leaves for a later dream."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from dream.analyze.estimate import Estimate
 from dream.analyze.meter import SMALLEST_USEFUL_OUTPUT
@@ -8,13 +8,16 @@ from dream.analyze.pieces import requests_for, whole_unit
 from dream.analyze.session import Session
 from dream.base.errors import DreamError
 from dream.data.manifest import Unit
-from dream.data.schemas import ARRANGEMENT_SCHEMA
+from dream.data.schemas import ARRANGEMENT_SCHEMA, READINGS_SCHEMA
 from dream.gates.verify import corpus_problem, unit_problem
 from dream.models.protocol import Request
+from dream.proof.verdicts import lacks_verdict
 
 DEFAULT_SLICE = 50
 """Units a dream, where calls draw on a subscription."""
 _FINDINGS_A_UNIT = 1_250
+_CHANGES_A_UNIT, _CHARACTERS_A_CHANGE = 1.5, 5_000
+"""What the second reader is expected to be shown."""
 
 
 @dataclass(frozen=True)
@@ -58,17 +61,43 @@ def estimate(session: Session, agenda: Agenda, then_organize: bool) -> Estimate:
     result.units, result.later_units = len(agenda.now), len(agenda.later)
     result.cached_units = sum(not requests for requests in agenda.calls.values()) if is_model else 0
     result.add(session.analyzer, agenda.requests, session.jobs, session.choice.batch)
-    if then_organize and agenda.requests:
-        result.add(session.organizer, [likely_organizer_request(session, agenda)])
+    if then_organize and is_model:
+        result.add(session.organizer, _likely_later_requests(session, agenda, len(agenda.requests)))
     return result
 
 
-def likely_organizer_request(session: Session, agenda: Agenda) -> Request:
+def _likely_organizer_request(session: Session, agenda: Agenda) -> Request:
     """A stand-in of about the right size: the real one cannot be made until the analyzers have answered."""
     findings = " " * min(_FINDINGS_A_UNIT * (len(agenda.now) + 3), session.briefing.room.findings)
     return Request(
         "organize", "organize", session.briefing.system, findings, ARRANGEMENT_SCHEMA, SMALLEST_USEFUL_OUTPUT
     )
+
+
+def likely_second_readings(session: Session, new_changes: int) -> list[Request]:
+    """Stand-ins likewise, for so many new changes and for those that wait without a verdict."""
+    unread = sum(lacks_verdict(change, session.context) for change in session.workspace.state.ledger().waiting)
+    size, room = (new_changes + unread) * _CHARACTERS_A_CHANGE, session.briefing.room.second_reading
+    system = session.briefing.second_reader
+    return [
+        Request("", "second-reading", system, " " * min(room, size - done), READINGS_SCHEMA, SMALLEST_USEFUL_OUTPUT)
+        for done in range(0, size, room)
+    ]
+
+
+def cost_after_analysis(session: Session, agenda: Agenda) -> float:
+    """What to keep of the cap for the organizer, and for the second reading of as much as the cap can pay for."""
+    meter, left, affordable = session.analyzer.meter, session.analyzer.meter.room(), 0
+    for request in agenda.requests:
+        left -= meter.worst_cost(replace(request, max_tokens=SMALLEST_USEFUL_OUTPUT), session.analyzer.backend.traits)
+        affordable += left > 0
+    later = _likely_later_requests(session, agenda, affordable)
+    return sum(meter.worst_cost(request, session.organizer.backend.traits) for request in later)
+
+
+def _likely_later_requests(session: Session, agenda: Agenda, analyzed: int) -> list[Request]:
+    readings = likely_second_readings(session, round(analyzed * _CHANGES_A_UNIT))
+    return [_likely_organizer_request(session, agenda), *readings] if agenda.requests else readings
 
 
 def _lacks_answer(session: Session, unit: Unit) -> bool:

@@ -6,7 +6,7 @@ from typing import Literal
 
 from tqdm import tqdm
 
-from dream.analyze.agenda import Agenda, estimate, likely_organizer_request, make_agenda
+from dream.analyze.agenda import Agenda, cost_after_analysis, estimate, make_agenda
 from dream.analyze.batch import go_through_batches
 from dream.analyze.meter import CapReached
 from dream.analyze.pieces import answer_for, whole_unit
@@ -49,9 +49,7 @@ def analyze(session: Session, then_organize: bool = False) -> None:
         {unit.id: Omission("it is left for a later dream", is_accepted=True) for unit in agenda.later}, agenda.now
     )
     if agenda.requests:
-        meter.kept_for_organizer = meter.worst_cost(
-            likely_organizer_request(session, agenda), session.organizer.backend.traits
-        )
+        meter.kept_for_organizer = cost_after_analysis(session, agenda)
     try:
         go_through_batches(session, agenda.requests)
         _report(session, _in_parallel(session, agenda) if agenda.now else [])
@@ -109,8 +107,8 @@ def _analyze_unit(session: Session, unit: Unit, needs_no_call: bool) -> _Outcome
     was_cached = saved.was_cached if saved and saved.repair_due else needs_no_call
     proposal = None
     try:
-        answer = saved.answer if saved and saved.repair_due else answer_for(session, piece)
-        verdicts = [judge(operation, book, context) for operation in answer.operations()]
+        answer = saved.answer.joined() if saved and saved.repair_due else answer_for(session, piece)
+        verdicts = [judge(operation, book, context) for operation in answer.operations]
         proposal = make_proposal(unit, answer, verdicts, book, traits, context)
         if traits.is_model and needs_repair(verdicts):
             save_proposal(run, unit, replace(proposal, repair_due=True, was_cached=was_cached))

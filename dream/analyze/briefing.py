@@ -11,11 +11,11 @@ from dream.data.turns import REQUEST_MARK, Passage
 from dream.models.protocol import Material, NoteFacts
 from dream.proof.context import Context
 from dream.proof.stale import find_stale_paths
-from dream.proof.topics import topics_of
 from dream.store.index import index_of
 from dream.store.layout import INDEX
 from dream.store.new_note import known_types
-from dream.store.note import all_said_by, note_of
+from dream.store.note import note_of
+from dream.store.related import closest_notes
 from dream.store.view import show_note
 
 _LEAST_RELATED = 4_000
@@ -40,6 +40,13 @@ class Briefing:
             types=known_types(store),
         )
         return f"{REQUEST_MARK}\n\n{text}"
+
+    @cached_property
+    def second_reader(self) -> str:
+        """Its instructions. It is told nothing else that the proposers were told."""
+        has_own_policy = any(name.endswith("/policy.md.j2") for name in self.prompts.overridden)
+        policy = self.prompts.render("policy", types=known_types(self.context.store)) if has_own_policy else ""
+        return f"{REQUEST_MARK}\n\n{self.prompts.render('second_reader', own_policy=policy)}"
 
     @cached_property
     def shows_every_stale_path(self) -> bool:
@@ -69,8 +76,7 @@ class Briefing:
         return "\n\n".join(views.values())
 
     def material(self, passages: list[Passage]) -> Material:
-        instructions = [self.context.store.text(INDEX), *self.context.instructions.values()]
-        return Material(passages, self._facts, self.stale, instructions)
+        return Material(passages, self._facts, self.stale)
 
     def clean(self, text: str) -> str:
         return self.context.redactor.clean_printable(text)
@@ -79,7 +85,7 @@ class Briefing:
         """Kept, since a unit's request is made once for the estimate and once to be sent."""
         key = digest(text)
         if key not in self._ranked:
-            self._ranked[key] = topics_of(self.context.store).closest(text, 300)
+            self._ranked[key] = closest_notes(self.context.store, text, 300)
         return self._ranked[key]
 
     @cached_property
@@ -96,9 +102,7 @@ class Briefing:
         store, facts = self.context.store, {}
         for path in store.own_notes():
             note, hook = note_of(store, path), index_of(store).hook_of(path)
-            facts[path] = NoteFacts(
-                self.clean(hook), self.clean(note.description), all_said_by(store, path), note.is_rule
-            )
+            facts[path] = NoteFacts(self.clean(hook), self.clean(note.description), note.is_rule)
         return facts
 
     def _file(self, text: str, limit: int) -> str:

@@ -44,8 +44,8 @@ class Estimate:
         for request in requests:
             share = self.models.setdefault(traits.model or "its default model", ModelShare())
             shared, own = estimate_tokens(request.system), estimate_tokens(request.prompt + str(request.schema))
-            # A batch's cache hits are best effort, so none is counted on.
-            cached = shared if share.calls and not batched else 0
+            # A batch's cache hits are best effort, so none is counted on. The second reader shares no prefix.
+            cached = shared if share.calls and request.stage != "second-reading" and not batched else 0
             usage = Usage(own, shared - cached, cached, min(_EXPECTED_OUTPUT_TOKENS, traits.output_tokens))
             price = caller.meter.price(traits, usage, batched)
             share.usd = None if price is None or share.usd is None else share.usd + price
@@ -74,7 +74,7 @@ class Estimate:
 
     def contents(self) -> str:
         cached = f" {self.cached_units:,} of the units have cached answers." if self.cached_units else ""
-        text = f"{count(self.units, 'unit')} of redacted text" if self.units else "the proposals"
+        text = f"{count(self.units, 'unit')} of redacted text" if self.units else "the proposals with their cited turns"
         return f"{text}, the store, and the project's instruction files.{cached}"
 
     def caveats(self) -> list[str]:

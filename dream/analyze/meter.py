@@ -24,7 +24,7 @@ class Meter:
     def __init__(self, run: Run, prices: Mapping[str, Price], cap: float | None) -> None:
         self.spending, self.cap = run.spending(), cap
         self.kept_for_organizer = 0.0
-        """Analyzers leave this much, so that what they read can be organized under the same cap."""
+        """Analyzers leave this much, so that what they read can be organized and read again under the same cap."""
         self._run, self._prices = run, prices
         self._in_flight: list[float] = []
         self._changed = threading.Condition()

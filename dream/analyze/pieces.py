@@ -49,10 +49,8 @@ def answer_for(session: Session, piece: Piece) -> Analysis:
             if failure.kind != "too long" or not (halves := _halves(session, piece)):
                 raise
     first, second = (answer_for(session, half) for half in halves)
-    sections = {
-        name: getattr(first, name) + getattr(second, name) for name in ("health", "update", "retire", "missing", "thin")
-    }
-    answer = Analysis(f"{first.summary} {second.summary}", **sections)
+    summary, operations = f"{first.summary} {second.summary}", first.operations + second.operations
+    answer = Analysis(summary, first.health + second.health, operations, first.thin + second.thin)
     caller.remember(piece.request, answer)
     return answer
 

@@ -12,18 +12,21 @@ from dream.base.paths import bundled, is_within
 from dream.base.text import digest, printable
 
 PROJECT_PROMPTS = ".dream/prompts"
+# A project cannot replace these, or a clone could bring its own judge.
+_SECOND_READERS = {"second_reader.md.j2", "second_reading.md.j2"}
 
 
 class Prompts:
     def __init__(self, project_root: Path) -> None:
-        names = {path.name for path in bundled("prompts").glob("*.j2")}
+        names = {path.name for path in bundled("prompts").glob("*.j2")} - _SECOND_READERS
         own = [path for name in sorted(names) if (path := project_root / PROJECT_PROMPTS / name).is_file()]
         if outside := [path for path in own if not is_within(path, project_root)]:
             raise DreamError(f"{outside[0]} is a symlink that leads out of the project.", "Replace it with a file.")
         self.overridden = [f"{PROJECT_PROMPTS}/{path.name}" for path in own]
         sources = {path.name: decode(path.read_bytes())[0] for path in [*sorted(bundled("prompts").glob("*.j2")), *own]}
-        # A question's whole prompt is in its own cache key, and rewording it should cost no dream its answers.
-        self.digest = digest(repr({name: text for name, text in sources.items() if name != "ask.md.j2"}), 16)
+        # These are whole in their own cache keys, and rewording them should cost no dream its other answers.
+        keyed_apart = {"ask.md.j2", *_SECOND_READERS}
+        self.digest = digest(repr({name: text for name, text in sources.items() if name not in keyed_apart}), 16)
         self._environment = _environment_for(tuple(sources.items()))
 
     def render(self, name: str, **values: object) -> str:

@@ -8,7 +8,7 @@ from dream.base.text import one_line, printable
 from dream.data.answers import Analysis, parse_answer
 from dream.data.changes import Change
 from dream.data.manifest import Unit
-from dream.data.proposal import Proposal, Signal
+from dream.data.proposal import Proposal, Sections, Signal
 from dream.data.turns import PROVES_NOTHING
 from dream.data.wording import describe_change, describe_signal
 from dream.models.protocol import Traits
@@ -22,7 +22,7 @@ def make_proposal(
     unit: Unit, answer: Analysis, verdicts: list[Verdict], book: QuoteBook, traits: Traits, context: Context
 ) -> Proposal:
     answer = parse_answer(context.scrubbed(answer), Analysis)
-    proposal = Proposal(unit.id, unit.sha256, traits.name, traits.model, answer)
+    proposal = Proposal(unit.id, unit.sha256, traits.name, traits.model, Sections.of(answer))
     proposal.changes = [verdict.change for verdict in verdicts if verdict.change]
     proposal.unproven = [verdict.setback(unit.label, context) for verdict in verdicts if not verdict.change]
     for remark in answer.thin:

@@ -6,7 +6,8 @@ from dream.analyze.briefing import Briefing
 from dream.base.records import plain
 from dream.base.text import digest
 from dream.base.words import terms
-from dream.data.answers import Operation, Repairs
+from dream.data.answers import ACTIONS, Operation, Repairs
+from dream.data.changes import RULE_TYPES
 from dream.data.corpus import exchanges, render_unit
 from dream.data.schemas import repairs_schema
 from dream.data.turns import Passage
@@ -45,15 +46,26 @@ def repair_request(
 
 
 def mended(verdicts: list[Verdict], repairs: Repairs, citable: Citable, briefing: Briefing) -> list[Verdict]:
-    """A repair counts only for an operation that was objected to, and only if it fares no worse."""
+    """A repair counts only for an operation that was objected to, and only if it is of its kind and fares no worse."""
     result = list(verdicts)
     for number, operation in {repair.number: repair.operation for repair in repairs.repairs}.items():
-        if 1 <= number <= len(verdicts) and verdicts[number - 1].objection:
-            operation.replaces = operation.replaces or verdicts[number - 1].operation.replaces
+        first = verdicts[number - 1] if 1 <= number <= len(verdicts) else None
+        if first and first.objection and _is_of_its_kind(operation, first.operation):
+            operation.replaces = operation.replaces or first.operation.replaces
             verdict = judge(operation, citable, briefing.context)
-            if verdict.change or not verdicts[number - 1].change:
+            if verdict.change or not first.change:
                 result[number - 1] = verdict
     return result
+
+
+def _is_of_its_kind(repair: Operation, first: Operation) -> bool:
+    """A retirement must not get past a check as an update, an update as a new hook, or a rule as a fact."""
+    action, old_action = (operation.action.strip().lower() for operation in (repair, first))
+    if old_action not in ACTIONS:
+        return True
+    is_rule, was_rule = (operation.type.strip().lower() in RULE_TYPES for operation in (repair, first))
+    loses_edits = action == "update" and bool(first.edits) and not repair.edits
+    return action == old_action and not loses_edits and (action != "add" or is_rule == was_rule)
 
 
 def _as_json(operation: Operation) -> str:

@@ -44,5 +44,10 @@ class Room:
         return self.total * 2 // 5
 
     @property
+    def second_reading(self) -> int:
+        """Well below what fits, since a reader with less before it reads more closely."""
+        return min(60_000, self.total)
+
+    @property
     def findings(self) -> int:
         return min(200_000, self.total // 3)

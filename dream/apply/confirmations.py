@@ -12,7 +12,6 @@ from dream.data.evidence import Evidence
 from dream.data.ledger import Event
 from dream.data.owner_words import is_passing, own_sentences, takes_back
 from dream.data.turns import Passage
-from dream.proof.stance import opposite_in
 from dream.store.note import Note
 
 _INSISTS = re.compile(
@@ -96,7 +95,8 @@ def _stance(sentence: str, statements: list[str], whole: str) -> _Stance:
         return _Stance.AGAINST
     shared = terms(rule) & terms(sentence)
     forbidden, denied = _denied_in(rule) & shared, _denied_in(sentence) & shared
-    if (denied - forbidden and (forbidden - denied or not forbidden)) or _are_opposite(sentence, rule):
+    denies_abroad = {_FOREIGN_DENIAL.search(text) is not None for text in (sentence, rule)}
+    if (denied - forbidden and (forbidden - denied or not forbidden)) or len(denies_abroad) == 2:
         return _Stance.AGAINST
     covers = share_in(rule, sentence) >= 0.6 or (share_in(sentence, rule) >= 0.75 and share_in(rule, sentence) >= 0.4)
     if not covers or not (_INSISTS.search(sentence) or is_foreign(sentence)):
@@ -107,11 +107,6 @@ def _stance(sentence: str, statements: list[str], whole: str) -> _Stance:
     if _ends_otherwise(sentence, rule, whole):
         return _Stance.AGAINST
     return _Stance.FOR if bool(forbidden) == bool(denied) else _Stance.NONE
-
-
-def _are_opposite(sentence: str, rule: str) -> bool:
-    denies_abroad = {_FOREIGN_DENIAL.search(text) is not None for text in (sentence, rule)}
-    return len(denies_abroad) == 2 or bool(opposite_in(sentence, rule) or opposite_in(rule, sentence))
 
 
 def _ends_otherwise(sentence: str, rule: str, whole: str) -> bool:

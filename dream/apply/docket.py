@@ -10,8 +10,7 @@ from dream.data.ledger import Ledger
 from dream.data.plan import Plan
 from dream.gates.verify import require_verified
 from dream.proof.context import Context
-from dream.proof.quotes import QuoteBook
-from dream.proof.recheck import prove_again
+from dream.proof.prove import prove, with_fresh_probes
 from dream.proof.refusal import Refusal
 from dream.store.decisions import Decisions
 from dream.workspace.run import Run
@@ -56,9 +55,11 @@ def open_docket(workspace: Workspace, run: Run | None, revived: tuple[str, ...] 
     on_record = {item for change in [*ledger.waiting, *decisions.rejected] for item in change.evidence}
     for change in candidates.values():
         try:
-            if missing := [item for item in change.evidence if item not in on_record and not _stands(item, run)]:
+            if missing := [
+                item for item in change.evidence if item not in on_record and not _stands(item, docket.context)
+            ]:
                 raise Refusal(f"its quote “{missing[0].text[:60]}” does not stand in the run's corpus")
-            docket.changes[change.id] = prove_again(change, docket.context)
+            docket.changes[change.id] = prove(with_fresh_probes(change, docket.context), docket.context)
             if docket.changes[change.id].hold and not change.hold:
                 docket.doubted.add(change.id)
         except Refusal as refusal:
@@ -77,8 +78,8 @@ def find_ids(known: list[str], given: tuple[str, ...], hint: str) -> set[str]:
     return found
 
 
-def _stands(item: Evidence, run: Run | None) -> bool:
+def _stands(item: Evidence, context: Context) -> bool:
     if item.probe:
         return item.speaker == "probe"  # Git is asked again anyway.
-    unit = next((unit for unit in run.manifest.units if unit.id == item.unit), None) if run else None
-    return bool(run and unit and QuoteBook(unit.id, run.passages(unit)).confirms(item))
+    place = context.turns.locate(item)
+    return place is not None and place[0].confirms(item)

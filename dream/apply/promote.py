@@ -16,11 +16,10 @@ from dream.base.fences import has_open_fence
 from dream.base.paths import resolved
 from dream.base.secrets import PLACEHOLDER, Redactor
 from dream.base.text import count, printable, with_newlines
-from dream.base.words import missing_specifics, share_in
 from dream.data.changes import Change
 from dream.data.ledger import Event, Write
 from dream.data.manifest import ExportOptions
-from dream.proof.stance import opposite_in
+from dream.proof.quotes import sentences_as_said
 from dream.proof.structure import private_detail_in
 from dream.store.decisions import Decisions
 from dream.store.diffs import unified_diff
@@ -193,9 +192,5 @@ def _unconfirmed(found: Confirmations, times: int) -> str:
 
 
 def _is_in(instructions: list[str], note: Note) -> bool:
-    rule = note.opening
-    return bool(rule) and any(
-        share_in(rule, passage) >= 0.85 and not missing_specifics(rule, passage) and not opposite_in(rule, passage)
-        for text in instructions
-        for passage in re.split(r"\n\s*\n|\n(?=\s*[-*+] )", with_newlines(text))
-    )
+    rule = sentences_as_said(note.opening)
+    return bool(rule) and any(rule <= sentences_as_said(text) for text in instructions)

@@ -10,14 +10,13 @@ from dream.proof.prove import prove
 from dream.proof.refusal import Refusal
 
 _FIELD = re.compile(r"^=== (body|text \d+|title|hook|description) ===[ \t]*\n", re.M)
-_LABELS = ("title", "hook", "description")
 
 
 def editable_text(change: Change) -> str:
     """The change's new wording for an editor; empty if it has none."""
     fields = {"body": change.body} if change.body else {}
     fields |= {f"text {number}": edit.new for number, edit in enumerate(change.edits, 1) if change.kind != "split"}
-    fields |= {name: edit.new for name in _LABELS if (edit := getattr(change, name))}
+    fields |= {name: edit.new for name, edit in change.labels.items()}
     sections = "".join(f"\n=== {name} ===\n{text}\n" for name, text in fields.items())
     return f"Reword the text under each === line to {change.summary()}. Keep those lines.\n{sections}" if fields else ""
 
@@ -30,7 +29,7 @@ def reworded(docket: Docket, change: Change, text: str) -> Change:
         raise Refusal("the === lines were changed")
 
     def label(name: str) -> Edit | None:
-        old: Edit | None = getattr(change, name)
+        old = change.labels.get(name)
         return old and Edit(old.old, fields[name])
 
     edited = replace(
@@ -41,6 +40,5 @@ def reworded(docket: Docket, change: Change, text: str) -> Change:
         hook=label("hook"),
         description=label("description"),
         owner_wrote=True,
-        is_contested=False,
     )
     return prove(edited, docket.context)

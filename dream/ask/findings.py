@@ -8,7 +8,6 @@ from dream.base.words import missing_specifics
 from dream.data.answers import Quote
 from dream.data.evidence import Evidence
 from dream.proof.quotes import QuoteBook
-from dream.proof.stance import opposite_in
 
 
 @dataclass
@@ -43,8 +42,6 @@ def check(claim: Claim, book: QuoteBook) -> Finding | str:
         return "it gives a number or a name that its quotes do not"
     if _days_in(claim.text) - _days_in(grounds) - {item.time[:10] for item in quotes}:
         return "it gives a date that its quotes do not"
-    if opposite_in(claim.text, said):
-        return "its quotes say the opposite"
     return Finding(one_line(claim.text), quotes, all(item.speaker in ("agent", "call") for item in quotes))
 
 

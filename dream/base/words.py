@@ -40,6 +40,8 @@ _NOT_FACTS = re.compile(
     r"<[\w -]+>|(?<=\])\([^():]*\.md[^)]{0,500}\)|\[\[[^\[\]]*\]\]|^[ \t]*\d+[.)] |\b(?:e\.g|i\.e)\.", re.M
 )
 _LOOKS_LIKE_CODE = re.compile(r"\w_\w|[a-z][A-Z]|^--?\w|\d|\w\w\.[A-Za-z]|^[~./]|/$|/.*/")
+# A flag, a path, a name with an underscore, a file or host in lower case (but not Node.js), a commit.
+_NO_WORD = re.compile(r"^[-~./]|/$|://|_|^(?![A-Z][\w-]*\.\w+$).*\w\.[A-Za-z]|^[0-9a-f]{7,}$")
 _SUFFIX = re.compile(r"(?<=...)(?:ings?|ers?|ed|es|ly|(?<!s)s|e)$")
 
 
@@ -94,6 +96,26 @@ def missing_specifics(text: str, grounds: str) -> list[str]:
     return sorted(specific for specific in specifics(text) if not stands_in(specific, grounds))
 
 
+def invented_in(text: str, grounds: str) -> list[str]:
+    """The numbers, paths, URLs, flags and code in the text that the grounds lack.
+
+    Words and the names of products are passed over, since "localStorage" may well be "local storage".
+    """
+    code = "\n".join(match[1] or match[2] or "" for match in _CODE.finditer(text))
+    missing = missing_specifics(text, grounds)
+    return [name for name in missing if stands_in(name, code) or not _may_be_wording(name, text, grounds)]
+
+
+def _may_be_wording(name: str, text: str, grounds: str) -> bool:
+    if NUMBER.fullmatch(name):
+        return name not in THOUSANDS.sub("", text)  # It is spelt out, and may be a count of what the grounds list.
+    if _NO_WORD.search(name):
+        return False
+    if "/" in name:
+        return all(stands_in(part, grounds) for part in name.split("/"))  # As in "read/write/delete".
+    return all(stands_in(number, grounds) for number in NUMBER.findall(name) if len(number) > 2)
+
+
 def is_telling(specific: str) -> bool:
     """Whether sharing this specific is unlikely to be chance, as sharing "2" or `make` would be."""
     if NUMBER.fullmatch(specific):
@@ -105,11 +127,6 @@ def share_in(text: str, other: str) -> float:
     """The share of the text's terms that the other text has too."""
     own = terms(text)
     return len(own & terms(other)) / len(own) if own else 1.0
-
-
-def differ_in_language(first: str, second: str) -> bool:
-    """A rough test, for texts that share few words: it tells scripts apart, and English from the rest."""
-    return len({_language(first), _language(second)} - {""}) == 2
 
 
 def is_foreign(text: str) -> bool:

@@ -1,9 +1,10 @@
 """How changes look in the terminal."""
 
+from dream.base.text import one_line
 from dream.cli.terminal import show, show_diff_line, show_wrapped
 from dream.data.changes import Change
 from dream.data.evidence import Evidence
-from dream.data.wording import attribution, worth_showing
+from dream.data.wording import attribution, describe_reading, worth_showing
 from dream.organize.causes import Cause
 from dream.store.diffs import FileDiff
 
@@ -12,8 +13,9 @@ def show_groups(groups: dict[Cause, list[Change]], most: int | None = None) -> N
     for cause, changes in groups.items():
         show(f"{cause.title} ({len(changes)})", bold=True)
         for change in changes[:most]:
-            why = f": {change.hold_reason}" if change.hold else ""
-            show_wrapped(f"{change.id}  {change.summary()}{why}", "  ", " " * 9)
+            # The group's title says that these are unread, so there is room for what they are.
+            why = one_line(change.body or change.reason, 200) if cause.name == "unread" else change.hold_reason
+            show_wrapped(f"{change.id}  {change.summary()}" + (f": {why}" if why else ""), "  ", " " * 9)
         if most and len(changes) > most:
             show(f"  … and {len(changes) - most} more", dim=True)
         show()
@@ -23,6 +25,8 @@ def show_change(change: Change, diffs: list[FileDiff]) -> None:
     show_wrapped(change.reason, "  ")
     if change.hold:
         show_wrapped(f"On hold: {change.hold_reason}.", "  ", fg="yellow")
+    if change.reading and change.reading.verdict == "supported":
+        show_wrapped(describe_reading(change), "  ", dim=True)
     for diff in diffs:
         show(f"\n  {diff.name}", bold=True)
         for line in diff.lines:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from dream.base.text import one_line
+from dream.base.text import count, one_line
 from dream.cli import options, places
 from dream.cli.terminal import Terminal, show, show_json, show_wrapped
 
@@ -101,7 +101,8 @@ def demo() -> None:
     from dream.demo.demo import run_demo
 
     overview = run_demo(Terminal(yes=True), _show_changes)
-    show(f"\n{overview.tally()}. Each with its evidence: {overview.run.folder / 'report.html'}")
+    changes = count(len(overview.plan.changes), "change")
+    show(f"\nApplied {changes}. Each with its evidence: {overview.run.folder / 'report.html'}")
     show("That store was fictional. Run `dream run` in a project of your own; it writes nothing to your store.")
 
 
@@ -138,9 +139,9 @@ def _show_plan(overview: "Overview", as_json: bool) -> None:
         return
     _show_changes(overview)
     before, after = overview.size_before, overview.size_after
-    left_out = [
-        f"{len(items)} {name}" for name, items in (("unproven", plan.unproven), ("left out", plan.declined)) if items
-    ]
+    held = [change for change in plan.changes if change.hold]
+    others = (("on hold", held), ("unproven", plan.unproven), ("left out", plan.declined))
+    left_out = [f"{len(items)} {name}" for name, items in others if items]
     show_wrapped("; ".join([overview.tally(), *left_out]) + ".", bold=True)
     if not plan.read_by_model and overview.run.manifest.units:
         show("No model read the sources; only fixed rules did.")

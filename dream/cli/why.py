@@ -18,6 +18,7 @@ def why(note: str, as_json: bool, project: Path | None, store: Path | None) -> N
     """Tell who said what a note says, and every decision about it."""
     from dream.apply.why import why
     from dream.cli.changes import show_evidence
+    from dream.data.wording import describe_reading
 
     account = why(places.find_workspace(project, store), note)
     if as_json:
@@ -47,5 +48,7 @@ def why(note: str, as_json: bool, project: Path | None, store: Path | None) -> N
                 show_wrapped(f"+ {one_line(edit.new)}", "  ", "  ", fg="green")
         if change.body:
             show_wrapped(f"+ {one_line(change.body)}", "  ", "  ", fg="green")
+        if change.reading:
+            show_wrapped(describe_reading(change), "  ", dim=True)
         for item in change.evidence:
             show_evidence(item, "  ")

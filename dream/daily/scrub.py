@@ -119,7 +119,8 @@ def _scrub_write(state: State, write: Write, leak: Leak) -> None:
 
 def _scrubbed_change(change: Change, leak: Leak) -> Change:
     fields = records.plain(change)
-    for name in ("reason", "edits", "title", "hook", "description", "body", "evidence", "entries", "hold_reason"):
+    worded = ("reason", "edits", "covered", "title", "hook", "description", "body", "evidence", "entries")
+    for name in (*worded, "hold_reason", "reading"):
         fields[name] = records.map_strings(fields[name], leak.scrub)
     if change.note in leak.paths:
         fields["note"] = leak.scrub(change.note)

@@ -32,6 +32,7 @@ class Operation:
     reason: str = ""
     other: str = ""
     edits: list[Edit] = field(default_factory=list)
+    covered: list[Edit] = field(default_factory=list)
     title: str = ""
     hook: str = ""
     description: str = ""
@@ -57,17 +58,12 @@ class Remark:
 class Analysis:
     summary: str
     health: list[str]
-    update: list[Operation]
-    retire: list[Operation]
-    missing: list[Operation]
+    operations: list[Operation]
     thin: list[Remark]
 
-    def operations(self) -> list[Operation]:
-        return [*self.update, *self.retire, *self.missing]
-
     def says_something(self) -> bool:
-        """An honest "nothing here" has a summary; five empty lists alone are no answer."""
-        return any(letter.isalnum() for letter in self.summary) or bool(self.operations() or self.thin)
+        """An honest "nothing here" has a summary; empty lists alone are no answer."""
+        return any(letter.isalnum() for letter in self.summary) or bool(self.operations or self.thin)
 
 
 @dataclass
@@ -99,6 +95,18 @@ class Mended:
 @dataclass
 class Repairs:
     repairs: list[Mended]
+
+
+@dataclass
+class Judgement:
+    change: str
+    why: str
+    verdict: str
+
+
+@dataclass
+class Readings:
+    readings: list[Judgement]
 
 
 def parse_answer(content: object, kind: type[A]) -> A:

@@ -32,6 +32,8 @@ BY_DAY: frozenset[Kind] = frozenset({"remember", "forget", "purge"})
 REPAIRS: frozenset[Kind] = frozenset({"relink", "list", "unlist", "dedupe"})
 FITTINGS: frozenset[Kind] = frozenset({"spill", "fold"})
 RULE_TYPES = ("feedback", "user")
+FACT_TYPES = ("project", "reference")
+VERDICTS = ("supported", "unsure", "contradicted")
 
 Hold = Literal[
     "",
@@ -46,6 +48,16 @@ class Edit:
 
     old: str
     new: str
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What the second reader made of a change."""
+
+    verdict: str
+    why: str
+    digest: str
+    """Of the change as it was read. A verdict on other words or other evidence counts for nothing."""
 
 
 @dataclass
@@ -70,8 +82,6 @@ class Change:
     """The owner had to say again what the store already held."""
     hold: Hold = ""
     hold_reason: str = ""
-    is_contested: bool = False
-    """Another session of the same dream seems to reverse it."""
     owner_wrote: bool = False
     """The owner reworded it in review, so the new text needs no quote."""
     proved_at: str = ""
@@ -81,12 +91,15 @@ class Change:
     """The key that a command by day was given, and who ran it."""
     base_labels: list[str] = field(default_factory=list)
     """Digests of the hook, description and pin that the note had when `base` was taken."""
+    covered: list[Edit] = field(default_factory=list)
+    """In a merge, each sentence that is not carried over, with the survivor's words that say the same."""
+    reading: Reading | None = None
 
     def __post_init__(self) -> None:
         if not self.id:
             fields = (self.kind, self.note, self.other, self.edits, self.hook, self.description, self.body)
             cited = sorted(item.id for item in self.evidence)
-            self.id = digest(repr((*fields, self.heading, self.entries, self.base, cited)), 7)
+            self.id = digest(repr((*fields, self.heading, self.entries, self.base, cited, *self.covered)), 7)
 
     @property
     def time(self) -> str:
@@ -105,8 +118,14 @@ class Change:
         """The note that `edits` apply to."""
         return self.other if self.kind == "merge" else self.note
 
+    @property
+    def labels(self) -> dict[str, Edit]:
+        """The edits of the note's title, hook and description, by name."""
+        named = {"title": self.title, "hook": self.hook, "description": self.description}
+        return {name: edit for name, edit in named.items() if edit}
+
     def new_text(self) -> str:
-        labels = (edit.new for edit in (self.title, self.hook, self.description) if edit)
+        labels = (edit.new for edit in self.labels.values())
         return "\n\n".join(filter(None, (self.body, *(edit.new for edit in self.edits), *labels)))
 
     def set_back(self, why: str, origin: str = "") -> "Setback":

@@ -57,9 +57,13 @@ class Evidence:
     turn: int = 0
     exchange: int = 0
     """How many times the owner had spoken in the unit, this turn included."""
-    nearby: str = ""
-    """Numbers and identifiers from the few turns before, which may be what "ours" or "it" means."""
     probe: ProbeResult | None = None
+    pasted: bool = False
+    """It stands in the owner's turn, but in a code fence, a quotation or a tag."""
+
+    @property
+    def is_owners_own(self) -> bool:
+        return self.speaker == "owner" and not self.pasted
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,10 @@ TAKES_BACK = re.compile(
     r"\b(?:forget|scratch|ignore|never ?mind|drop|undo|take back|changed my mind|no longer|any ?more|no need to)\b",
     re.I,
 )
-_QUOTED = re.compile(r"```.*?(?:```|\Z)|^[ \t]*>.*?$|<(\w[\w-]*)[^>]*>.*?</\1>|[\"“][^\"“”]{25,}[\"”]", re.S | re.M)
+_SET_OFF = re.compile(
+    r"```.*?(?:```|\Z)|^[ \t]*~~~.*?(?:~~~|\Z)|^[ \t]*>.*?$|<(\w[\w-]*)[^<>]*>.{0,20000}?</\1>", re.S | re.M
+)
+_QUOTED = re.compile(rf"{_SET_OFF.pattern}|[\"“][^\"“”]{{25,}}[\"”]", re.S | re.M)
 _INTRODUCES_A_PASTE = re.compile(
     r"\b(?:says?|said|wrote|reads?|e-?mail|message|docs?|readme|log|output|pasted?|draft|text|example|prompt|"
     r"translate|proofread|summari[sz]e|review|got this|from (?:a|an|my|the))\b[^\n]*:[ \t]*$"
@@ -32,6 +35,11 @@ def own_sentences(passage: Passage) -> list[str]:
     paste = _INTRODUCES_A_PASTE.search(text)
     text = text[: paste.start()] if paste else text
     return [one_line(s) for s in sentences(text) if "\0" not in s] if len(text) <= _LONGEST_TURN else []
+
+
+def set_off_in(text: str) -> list[str]:
+    """The code fences, quotations and tags of a turn: the pasted text that can be told by its form."""
+    return [found[0] for found in _SET_OFF.finditer(text)]
 
 
 def is_passing(sentence: str) -> bool:

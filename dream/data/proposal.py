@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import ClassVar
 
-from dream.data.answers import Analysis
+from dream.data.answers import Analysis, Operation, Remark
 from dream.data.changes import Change, Setback
 from dream.data.evidence import Evidence
 
@@ -23,6 +23,29 @@ class Signal:
 
 
 @dataclass
+class Sections:
+    """An analyzer's answer as a proposal keeps it, with its operations sorted by what they do."""
+
+    summary: str
+    health: list[str]
+    update: list[Operation]
+    retire: list[Operation]
+    missing: list[Operation]
+    thin: list[Remark]
+
+    @classmethod
+    def of(cls, answer: Analysis) -> "Sections":
+        sections = cls(answer.summary, answer.health, [], [], [], answer.thin)
+        by_action = {"retire": sections.retire, "add": sections.missing}
+        for operation in answer.operations:
+            by_action.get(operation.action.strip().lower(), sections.update).append(operation)
+        return sections
+
+    def joined(self) -> Analysis:
+        return Analysis(self.summary, self.health, [*self.update, *self.retire, *self.missing], self.thin)
+
+
+@dataclass
 class Proposal:
     VERSION: ClassVar[int] = 1
 
@@ -30,7 +53,7 @@ class Proposal:
     unit_sha256: str
     backend: str
     model: str
-    answer: Analysis
+    answer: Sections
     changes: list[Change] = field(default_factory=list)
     unproven: list[Setback] = field(default_factory=list)
     signals: list[Signal] = field(default_factory=list)

@@ -1,8 +1,12 @@
-"""The JSON schemas to which a model is held. dream.data.answers has the same shapes as types."""
+"""The JSON schemas to which a model is held. dream.data.answers has the same shapes as types.
+
+Each has at most 50 properties once its references are expanded: Anthropic's API has been seen to refuse 80.
+"""
 
 from typing import Any
 
 from dream.data.answers import ACTIONS, SIGNALS
+from dream.data.changes import VERDICTS
 
 Schema = dict[str, Any]
 
@@ -23,6 +27,7 @@ def _list(items: Schema) -> Schema:
 
 _TEXT: Schema = {"type": "string"}
 _QUOTES = _list(_object(turn={"type": "integer"}, text=_TEXT))
+_EDITS = _list(_object(old=_TEXT, new=_TEXT))
 _OPERATION: Schema = {"$ref": "#/$defs/operation"}
 
 
@@ -33,7 +38,8 @@ def _with_operation(schema: Schema, cites_ids: bool) -> Schema:
         note=_TEXT,
         **citations,
         probes=_list(_object(path=_TEXT, text=_TEXT)),
-        edits=_list(_object(old=_TEXT, new=_TEXT)),
+        edits=_EDITS,
+        covered=_EDITS,
         **dict.fromkeys(("other", "type", "body", "title", "hook", "description", "heading", "reason"), _TEXT),
         repeated={"type": "boolean"},
     )
@@ -44,9 +50,7 @@ ANALYSIS_SCHEMA = _with_operation(
     _object(
         summary=_TEXT,
         health=_list(_TEXT),
-        update=_list(_OPERATION),
-        retire=_list(_OPERATION),
-        missing=_list(_OPERATION),
+        operations=_list(_OPERATION),
         thin=_list(
             _object(kind={"type": "string", "enum": list(SIGNALS)}, subject=_TEXT, detail=_TEXT, quotes=_QUOTES)
         ),
@@ -62,8 +66,10 @@ ARRANGEMENT_SCHEMA = _with_operation(
     ),
     cites_ids=True,
 )
-
-
+# A model writes the properties in this order, so it gives its grounds before its verdict.
+READINGS_SCHEMA = _object(
+    readings=_list(_object(change=_TEXT, why=_TEXT, verdict={"type": "string", "enum": list(VERDICTS)}))
+)
 CLAIMS_SCHEMA = _object(claims=_list(_object(text=_TEXT, quotes=_QUOTES)))
 
 

@@ -24,7 +24,7 @@ def attribution(item: Evidence) -> str:
     """Who said it, when and where."""
     if item.probe:
         return "git"
-    who = _WHO.get(item.speaker, item.speaker)
+    who = "text that the owner pasted" if item.pasted else _WHO.get(item.speaker, item.speaker)
     if item.speaker == "output" and item.command:
         who += f" of {one_line(item.command, 160)}"
     when = f"{weekday(item.time)[:3]} {to_the_minute(item.time)}".strip()
@@ -43,23 +43,23 @@ def describe_evidence(item: Evidence, with_id: bool = False) -> str:
     return f"[{item.id}] " * with_id + f"{said} ({attribution(item)})"
 
 
+def describe_reading(change: Change) -> str:
+    """The second reader's verdict; empty if there is none."""
+    return f"Second reader: {change.reading.verdict}. {change.reading.why}".strip() if change.reading else ""
+
+
 def describe_change(change: Change, with_ids: bool = False) -> list[str]:
     lines = [f"{change.summary()}: {change.reason}" if change.reason else change.summary()]
     if change.body:
         lines.append(f"{change.type} note: {one_line(change.body)}")
-    named = [
-        *(("text", edit) for edit in change.edits),
-        ("title", change.title),
-        ("hook", change.hook),
-        ("description", change.description),
-    ]
-    for name, edit in named:
-        if edit and edit.old:
+    for name, edit in [*(("text", edit) for edit in change.edits), *change.labels.items()]:
+        if edit.old:
             lines.append(
                 f"{name}: “{one_line(edit.old)}” → " + (f"“{one_line(edit.new)}”" if edit.new else "(removed)")
             )
-        elif edit:
+        else:
             lines.append(f"{'text added' if name == 'text' else name}: “{one_line(edit.new)}”")
+    lines += [f"not carried over: “{one_line(same.old)}”, given “{one_line(same.new)}”" for same in change.covered]
     if change.repeated:
         lines.append("The owner had to repeat this, although the store held it.")
     if change.hold:

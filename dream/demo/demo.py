@@ -13,6 +13,7 @@ from dream.apply.docket import open_docket
 from dream.base.console import Console
 from dream.base.errors import DreamError
 from dream.base.paths import resolved
+from dream.base.text import count
 from dream.data.manifest import ExportOptions
 from dream.demo.build import build_project, write_sessions, write_store
 from dream.organize.overview import Overview
@@ -46,7 +47,10 @@ def run_demo(console: Console, show_plan: Callable[[Overview], None]) -> Overvie
         workspace = open_workspace(project)
         overview = dream(workspace, ExportOptions(), ModelChoice("rules"), console, folder / "run")
         show_plan(overview)
-        apply(open_docket(workspace, overview.run), Selection(), console)
+        changes = overview.plan.changes
+        offers = count(sum(bool(change.hold) for change in changes), "offer")
+        console.say(f"No model is at hand, so the demo says yes to the {offers}, as you would in `dream review`.\n")
+        apply(open_docket(workspace, overview.run), Selection(only=tuple(change.id for change in changes)), console)
     return overview
 
 

@@ -63,7 +63,7 @@ def unit_problem(run: Run, unit: Unit) -> str:
         return f"its answer is not valid: {error}"
     if (proposal.unit, proposal.unit_sha256) != (unit.id, unit.sha256):
         return "its answer is for other text than this unit's"
-    return "" if proposal.answer.says_something() else "its answer is empty: not even a summary"
+    return "" if proposal.answer.joined().says_something() else "its answer is empty: not even a summary"
 
 
 def corpus_problem(run: Run, unit: Unit) -> str:

@@ -14,8 +14,6 @@ from dream.data.turns import Passage
 class NoteFacts:
     hook: str
     description: str
-    said: str
-    """Its labels and its live text."""
     is_rule: bool
 
 
@@ -26,14 +24,13 @@ class Material:
     passages: list[Passage]
     notes: dict[str, NoteFacts]
     stale: list[StalePath]
-    instructions: list[str]
 
 
 @dataclass(frozen=True)
 class Request:
     id: str
     """Made by code, and the same whenever the same thing is asked."""
-    stage: Literal["analyze", "organize", "repair", "ask"]
+    stage: Literal["analyze", "organize", "repair", "second-reading", "ask"]
     system: str
     prompt: str
     schema: Schema

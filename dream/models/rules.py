@@ -1,4 +1,4 @@
-"""The embedded back end. It proposes only what git or the owner's plainest words show, and needs no model."""
+"""The embedded back end. It proposes only what git shows, and needs no model."""
 
 import posixpath
 from itertools import groupby
@@ -6,11 +6,10 @@ from itertools import groupby
 from dream.base.records import plain
 from dream.base.text import count
 from dream.base.words import specifics
-from dream.data.answers import Analysis, Arrangement, Operation, Probe, Remark, Repairs
+from dream.data.answers import Analysis, Arrangement, Operation, Probe, Remark
 from dream.data.changes import Edit
 from dream.data.evidence import ProbeResult, StalePath, after_moves, moves_as_reason
 from dream.models.protocol import BackendOptions, Material, NoteFacts, Reply, Request, Traits
-from dream.models.standing_orders import read_owner_turns
 
 
 class RulesBackend:
@@ -22,16 +21,15 @@ class RulesBackend:
             return Reply(plain(_analyze(request.material)))
         # Code settles the conflicts and fits the index for every back end.
         summary = "No model read the sources: these changes come from fixed rules."
-        return Reply(plain(Repairs([]) if request.stage == "repair" else Arrangement(summary, [], [], [])))
+        return Reply(plain(Arrangement(summary, [], [], [])))
 
 
 def _analyze(material: Material) -> Analysis:
-    missing, remarks = read_owner_turns(material)
-    analysis = Analysis("", [], [], [], missing, remarks)
+    analysis = Analysis("", [], [], [])
     in_unit = {passage.source for passage in material.passages if passage.speaker == "note"}
     for path, found in groupby((s for s in material.stale if s.note in in_unit), key=lambda stale: stale.note):
         _follow_git(path, material.notes[path], list(found), analysis)
-    found_count = count(len(analysis.operations()), "change")
+    found_count = count(len(analysis.operations), "change")
     analysis.summary = (
         f"Fixed rules found {found_count} in {count(len(material.passages), 'turn')}; no model read them."
     )
@@ -44,7 +42,7 @@ def _follow_git(path: str, note: NoteFacts, found: list[StalePath], analysis: An
     subject = next((result for result in deleted if _is_subject(result, note)), None)
     if subject and not note.is_rule:
         reason = f"It is about {subject.path}, which git shows deleted."
-        analysis.retire.append(Operation("retire", path, reason, probes=[Probe(subject.path)]))
+        analysis.operations.append(Operation("retire", path, reason, probes=[Probe(subject.path)]))
         return
     analysis.thin += [
         Remark("unclear", path, f"It names a path that is gone: {result.describe()}.") for result in deleted
@@ -54,7 +52,7 @@ def _follow_git(path: str, note: NoteFacts, found: list[StalePath], analysis: An
         return
 
     named = dict.fromkeys(stale.sentence for stale in found if stale.sentence and stale.result.renamed_to)
-    analysis.update.append(
+    analysis.operations.append(
         Operation(
             "update",
             path,

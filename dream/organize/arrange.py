@@ -1,12 +1,10 @@
 """The organizer's call. It answers in operations, which are proved like any others."""
 
-from dataclasses import replace
-
+from dream.analyze.agenda import likely_second_readings
 from dream.analyze.repair import mended, needs_repair, repair_request
 from dream.analyze.session import Session
 from dream.base.errors import DreamError
 from dream.base.text import digest, one_line
-from dream.base.words import terms
 from dream.data.answers import Arrangement
 from dream.data.changes import Change, Setback
 from dream.data.schemas import ARRANGEMENT_SCHEMA
@@ -14,9 +12,8 @@ from dream.models.protocol import AnswerPending, Request, RequestFailed
 from dream.organize.findings import Findings
 from dream.organize.reduce import Slice, slices_of
 from dream.proof.judge import Verdict, judge
-from dream.proof.prove import prove
+from dream.proof.prove import check_change
 from dream.proof.refusal import Refusal
-from dream.proof.timeline import later_reversal
 from dream.store.index import index_of
 from dream.store.layout import INDEX
 from dream.store.size import measure
@@ -33,6 +30,8 @@ def arrange(session: Session, findings: Findings) -> tuple[str, list[Change]]:
     estimate = session.new_estimate()
     requests = (_request(session, findings, part) for part in [*earlier, last]) if is_model else ()
     estimate.add(session.organizer, (request for request in requests if not session.organizer.cached(request)))
+    if estimate.calls:
+        estimate.add(session.organizer, likely_second_readings(session, len(findings.changes)))
     session.require_consent(estimate)
     reduced = [change for part in earlier for change in _go_over(session, findings, part)[1]]
     last = last.after(reduced)
@@ -75,23 +74,27 @@ def _standing(
     standing = []
     for name, change in part.changes.items():
         verdict = successors.get(name)
-        if verdict and verdict.change and _can_replace(verdict.change, change):
-            if verdict.change.kind != change.kind:
-                findings.declined.append(change.set_back(f"the organizer chose instead to {verdict.change.summary()}"))
+        if verdict and verdict.change and (change.hold or not verdict.change.hold):
+            findings.replaced.setdefault(verdict.change.id, []).append(change)
         elif name in reasons and not (verdict and not verdict.change):
             findings.declined.append(change.set_back(f"the organizer dropped it: {reasons[name] or 'no reason given'}"))
-        elif not change.hold and (doubt := later_reversal(change, findings.signals)):
-            standing.append(replace(change, hold="ask", hold_reason=doubt, is_contested=True))
         else:
             standing.append(change)
     return standing
 
 
-def _can_replace(successor: Change, change: Change) -> bool:
-    if successor.hold and not change.hold:
-        return False
-    same_note = {successor.note, successor.other} & ({change.note, change.other} - {""})
-    return bool(same_note or terms(successor.new_text()) & terms(change.new_text()))
+def proposals_to_restore(findings: Findings, arranged: list[Change], upheld: list[Change]) -> list[Change]:
+    """Those whose replacement the second reader contradicted. What became of the others goes into the findings."""
+    successors, restored = {change.id: change for change in upheld}, []
+    for name in dict.fromkeys(change.id for change in arranged):
+        for change in findings.replaced.get(name, ()):
+            if name not in successors:
+                restored.append(change)
+            elif (successors[name].kind, successors[name].note) != (change.kind, change.note):
+                findings.declined.append(
+                    change.set_back(f"the organizer chose instead to {successors[name].summary()}")
+                )
+    return restored
 
 
 def _groups(session: Session, findings: Findings, answer: Arrangement) -> list[Change]:
@@ -108,7 +111,7 @@ def _groups(session: Session, findings: Findings, answer: Arrangement) -> list[C
             "group", INDEX, "These entries belong together.", heading=group.heading.strip("# "), entries=notes
         )
         try:
-            changes += [prove(change, session.context)] if notes and change.heading else []
+            changes += [check_change(change, session.context)] if notes and change.heading else []
         except Refusal as refusal:
             findings.unproven.append(Setback("group", INDEX, str(refusal), origin="the organizer"))
     return changes

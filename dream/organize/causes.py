@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from dream.data.changes import FITTINGS, REPAIRS, Change
+from dream.proof.verdicts import UNREAD
 
 
 @dataclass(frozen=True)
@@ -17,7 +18,12 @@ CAUSES = (
     Cause(
         "ask",
         "Needs your yes",
-        "Code could not settle these. They are applied only if you accept them one by one.",
+        "Code or the second reader has a doubt. They are applied only if you accept them one by one.",
+    ),
+    Cause(
+        "unread",
+        "Offered, for a yes each",
+        "No model has read these against their evidence, so judge them yourself. The likeliest rules come first.",
     ),
     Cause("retire", "No longer true", "Each note moves to closed/, with the date and the reason."),
     Cause("repeated", "You had to say it again", "The store held these, and the agent missed them."),
@@ -41,6 +47,8 @@ def by_cause(changes: Iterable[Change]) -> dict[Cause, list[Change]]:
 
 
 def _cause_of(change: Change) -> str:
+    if change.hold_reason == UNREAD:
+        return "unread"
     if change.hold or change.kind == "retire":
         return change.hold or "retire"
     if change.repeated:

@@ -4,9 +4,10 @@ from dataclasses import dataclass, field, replace
 
 from dream.data.changes import FITTINGS, REPAIRS, Change, Setback
 from dream.data.evidence import Evidence
+from dream.data.ledger import Ledger
 from dream.data.proposal import Signal
 from dream.proof.context import Context
-from dream.proof.recheck import prove_again
+from dream.proof.prove import check_change, with_fresh_probes
 from dream.proof.refusal import Refusal
 from dream.store.decisions import Decisions
 from dream.workspace.run import Run
@@ -22,6 +23,9 @@ class Findings:
     declined: list[Setback] = field(default_factory=list)
     lapsed: list[Change] = field(default_factory=list)
     """The waiting changes among the unproven."""
+    replaced: dict[str, list[Change]] = field(default_factory=dict)
+    """By the id of an operation of the organizer's, the proposals that it stands in for."""
+    notices: list[str] = field(default_factory=list)
     read_by_model: bool = True
 
     @property
@@ -30,11 +34,11 @@ class Findings:
         return {item.id: item for holder in holders for item in holder.evidence}
 
 
-def gather(run: Run, waiting: list[Change], decisions: Decisions, context: Context) -> Findings:
-    findings, proposed = Findings(), []
+def gather(run: Run, ledger: Ledger, decisions: Decisions, context: Context) -> Findings:
+    findings, proposed, waiting = Findings(), [], ledger.waiting
     for unit in run.answered_units():
         proposal = run.proposal(unit)
-        proposed += [(unit.label, replace(change, owner_wrote=False)) for change in proposal.changes]
+        proposed += [(unit.label, replace(change, owner_wrote=False, reading=None)) for change in proposal.changes]
         findings.signals += proposal.signals
         findings.health += proposal.answer.health
         findings.unproven += proposal.unproven
@@ -43,12 +47,12 @@ def gather(run: Run, waiting: list[Change], decisions: Decisions, context: Conte
     proposed += [("an earlier dream", change) for change in waiting if change.kind not in REPAIRS | FITTINGS]
     for origin, change in proposed:
         try:
-            findings.changes[change.id] = prove_again(change, context)
+            findings.changes[change.id] = check_change(with_fresh_probes(change, context), context)
         except Refusal as refusal:
             if change.id not in decisions.latest:
                 findings.unproven.append(change.set_back(str(refusal), origin))
                 findings.lapsed += [change] if change in waiting else []
     cited = {item.id for signal in findings.signals for item in signal.evidence}
-    findings.remembered = [s for s in context.remembered if not cited.issuperset(item.id for item in s.evidence)]
+    findings.remembered = [s for s in ledger.signals if not cited.issuperset(item.id for item in s.evidence)]
     findings.health = list(dict.fromkeys(findings.health))
     return findings

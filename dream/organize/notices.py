@@ -20,7 +20,7 @@ def notices(session: Session, after: Store, changes: list[Change], health: list[
     found = [
         *_unread(session.run),
         *_secrets(session),
-        *_gone_paths(session, after),
+        *_gone_paths(session, after, {change.note for change in changes if change.hold}),
         *_left_in_index(after, ready),
         *_limits(session, after),
     ]
@@ -57,9 +57,10 @@ def _secrets(session: Session) -> Iterator[str]:
             yield f"{path} holds a secret ({kinds}). It was not sent or copied. Remove it and rotate it."
 
 
-def _gone_paths(session: Session, after: Store) -> Iterator[str]:
+def _gone_paths(session: Session, after: Store, offered: set[str]) -> Iterator[str]:
     for found in session.briefing.stale:
-        if found.note in after and stands_in(found.result.path, all_said_by(after, found.note)):
+        is_left = found.note in after and found.note not in offered
+        if is_left and stands_in(found.result.path, all_said_by(after, found.note)):
             yield f"{found.note} names a path that is gone: {found.result.describe()}."
 
 

@@ -1,4 +1,6 @@
-"""Makes the plan: one organizer, then code settles, repairs and fits what it returns."""
+"""Makes the plan: one organizer and a second reader, then code settles, repairs and fits what they let stand."""
+
+from itertools import islice
 
 from dream.analyze.session import Session
 from dream.base import records
@@ -6,13 +8,15 @@ from dream.base.dates import now
 from dream.data.changes import Change
 from dream.data.plan import Plan
 from dream.gates.verify import go_on_without_missing, require_verified
-from dream.organize.arrange import arrange
+from dream.organize.arrange import arrange, proposals_to_restore
 from dream.organize.findings import Findings, gather
 from dream.organize.fit import fit_index
 from dream.organize.mend import index_repairs
 from dream.organize.notices import lapsed_notices, notices
+from dream.organize.offers import MOST_OFFERS, rule_offers
 from dream.organize.overview import Overview, survey
 from dream.organize.reports import write_reports
+from dream.organize.second_reading import SecondReader
 from dream.organize.settle import settle
 from dream.organize.waiting import keep_waiting, out_of_reach
 from dream.store.decisions import Decisions
@@ -26,7 +30,7 @@ def organize(session: Session) -> Overview:
         go_on_without_missing(run)
     require_verified(run)
     state, ledger = workspace.state, workspace.state.ledger()
-    findings = gather(run, ledger.waiting, Decisions.of(state), context)
+    findings = gather(run, ledger, Decisions.of(state), context)
     summary, arranged = arrange(session, findings)
     changes, after = _assemble(session, arranged, findings, Decisions.of(state))
     traits, repository = session.organizer.backend.traits, context.repository
@@ -43,7 +47,11 @@ def organize(session: Session) -> Overview:
         declined=findings.declined,
         unproven=findings.unproven,
         signals=findings.signals,
-        notices=[*lapsed_notices(findings.lapsed, kept), *notices(session, after, changes, findings.health)],
+        notices=[
+            *findings.notices,
+            *lapsed_notices(findings.lapsed, kept),
+            *notices(session, after, changes, findings.health),
+        ],
     )
     overview = survey(workspace, run, plan, context)
     write_reports(overview, context.redactor)
@@ -66,12 +74,17 @@ def _assemble(
                 )
         return [change for change in changes if change.id not in rejected]
 
-    settled, outranked = settle(not_rejected(arranged), store)
+    offers = (offer for offer in rule_offers(session.run, session.context) if not decisions.rejection_of(offer))
+    wanted = [*islice(offers, MOST_OFFERS), *not_rejected(arranged)]
+    # Verdicts come first, so that a misreading outranks nothing. What settling rewords is read again.
+    reader = SecondReader(session, findings)
+    upheld = reader.read(wanted)
+    upheld += reader.read(not_rejected(proposals_to_restore(findings, wanted, upheld)))
+    settled, outranked = settle(upheld, store)
     findings.declined += outranked
-    ready, held = (
-        [change for change in settled if not change.hold],
-        [change for change in settled if change.hold],
-    )
+    settled, places = reader.read(settled), {change.id: place for place, change in reversed(list(enumerate(wanted)))}
+    ready = [change for change in settled if not change.hold]
+    held = sorted((change for change in settled if change.hold), key=lambda change: places.get(change.id, 0))
     ready += not_rejected(index_repairs(store, replay(store, ready).store, session.context.repository))
     result = replay(store, ready)
     if fitting := not_rejected(

@@ -7,9 +7,9 @@ from itertools import pairwise
 
 from dream.base.sentences import sentences
 from dream.base.text import one_line
-from dream.base.words import missing_specifics, share_in, stands_in, terms
+from dream.base.words import missing_specifics, stands_in
 from dream.data.changes import Change, Edit, Setback
-from dream.store.carry import survives
+from dream.proof.quotes import sentences_as_said
 from dream.store.folder import Store
 
 
@@ -105,30 +105,10 @@ def _without_outdated(change: Change, later: Edit, earlier: Edit) -> Change:
 
 
 def _reconcile_additions(winner: Change, change: Change) -> tuple[Change, Change]:
-    shared = min(share_in(change.body, winner.body), share_in(winner.body, change.body))
-    if shared < 0.3:
-        return winner, change
-    if share_in(change.body, winner.body) >= 0.9 and all(
-        survives(fact, winner.body) for fact in sentences(change.body)
-    ):
+    """Only the very same words are joined. Whether other words repeat or undo them is for the organizer to say."""
+    if sentences_as_said(change.body) == sentences_as_said(winner.body):
         return _with_evidence_of(winner, change), _spent(change)
-    if (
-        _choose_differently(winner.body, change.body)
-        or terms(change.body) == terms(winner.body)
-        or (change.note == winner.note and shared >= 0.5)
-    ):
-        raise _Outranked(f"later evidence says: {one_line(winner.body, 120)}")
     return winner, change
-
-
-def _choose_differently(first: str, second: str) -> bool:
-    """As "use tabs for indentation" and "use spaces for indentation" do."""
-    choices = [
-        re.search(r"(?i)(?<!never )(?<!not )(?<!n't )\b(?:use|prefer) \S+ (?:for|as|in) (.+)", text)
-        for text in (first, second)
-    ]
-    purposes = [terms(choice[1]) for choice in choices if choice]
-    return len(purposes) == 2 and purposes[0] == purposes[1] != frozenset()
 
 
 def _combined(ours: Edit, theirs: Edit) -> Edit | None:
@@ -167,6 +147,7 @@ def _effect(change: Change) -> object:
         change.edited_note,
         change.body,
         change.edits,
+        change.covered,
         None if change.edits else change.hook,
     )
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from dream.base.records import map_strings, plain
 from dream.base.secrets import Redactor
-from dream.data.proposal import Signal
 from dream.proof.branches import Branches
+from dream.proof.cited_turns import CitedTurns
 from dream.proof.repository import Repository
 from dream.store.dating import Dating
 from dream.store.folder import Store
@@ -21,15 +21,13 @@ class Context:
     repository: Repository
     redactor: Redactor
     instructions: dict[str, str] = field(default_factory=dict)
-    remembered: list[Signal] = field(default_factory=list)
-    """Signals from earlier dreams."""
+    turns: CitedTurns = field(default_factory=lambda: CitedTurns(None))
 
     @classmethod
     def of(cls, workspace: Workspace, run: Run | None) -> "Context":
         store = workspace.open_store()
         redactor = run.redactor(workspace, store) if run else Redactor(workspace.settings.redact)
-        remembered = workspace.state.ledger().signals
-        return cls(store, Repository(workspace.project.root), redactor, workspace.instruction_files(), remembered)
+        return cls(store, Repository(workspace.project.root), redactor, workspace.instruction_files(), CitedTurns(run))
 
     def scrubbed(self, answer: object) -> Any:
         """An answer as plain data, without secrets or control characters."""

@@ -14,7 +14,7 @@ from dream.proof.as_read import label_digests
 from dream.proof.backing import words_of
 from dream.proof.context import Context
 from dream.proof.refusal import Refusal
-from dream.proof.spans import exact_edits
+from dream.proof.spans import covered_sentences, exact_edits
 from dream.proof.structure import check_label, private_detail_in
 from dream.store.index import index_of
 from dream.store.index_edits import plain_label
@@ -64,13 +64,16 @@ def _draft_on_note(action: str, operation: Operation, context: Context) -> Chang
         return Change("retire", note.path, "", other=other, base=note.live_digest, base_labels=labels)
     if action == "split":
         edits = exact_edits(note, [Edit(edit.old, "") for edit in operation.edits], context.redactor)
-        change = Change("split", note.path, "", edits=edits, type=note.type or "project")
+        change = Change("split", note.path, "", edits=edits, type=note.type or "general")
         return _new_note(change, operation.other, "\n\n".join(edit.old for edit in edits), operation, context)
     if action == "merge":
         survivor = _find_note(operation.other, context)
         edits = exact_edits(survivor, operation.edits, context.redactor)
         change = Change("merge", note.path, "", other=survivor.path, edits=edits, base=note.live_digest)
-        change.base_labels = label_digests(context.store, note)
+        change.base_labels, change.covered = (
+            label_digests(context.store, note),
+            covered_sentences(note, operation.covered),
+        )
         return _with_labels(change, survivor, operation, context)
     edits = exact_edits(note, operation.edits, context.redactor) if action == "update" else []
     if action == "update" and not edits and operation.body.strip():

@@ -1,18 +1,20 @@
-"""From an operation and what it cites to a proved change, or the reason why not."""
+"""From an operation and what it cites to a change that passes code's checks, or the reason why not."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 
 from dream.base.text import one_line, printable
 from dream.data.answers import Operation, Quote
 from dream.data.changes import Change, Setback
 from dream.data.evidence import Evidence
 from dream.data.turns import PROVES_NOTHING
+from dream.proof.backing import Backing
 from dream.proof.context import Context
 from dream.proof.drafting import draft
-from dream.proof.grounding import instructions_in
+from dream.proof.grounding import instructions_in, spells_out
 from dream.proof.probes import is_about, run_probe
-from dream.proof.prove import prove
+from dream.proof.prove import check_change
 from dream.proof.quotes import QuoteBook, normalized
 from dream.proof.refusal import Refusal
 from dream.store.conflict import Conflict
@@ -43,9 +45,7 @@ def judge(operation: Operation, citable: Citable, context: Context) -> Verdict:
     try:
         evidence = _cited(operation, citable, context) + _probed(operation, context)
         change = draft(operation, list(dict.fromkeys(evidence)), context)
-        if isinstance(citable, QuoteBook):
-            change = _with_calls_shown(change, citable)
-        change = prove(change, context)
+        change = check_change(_with_calls_shown(_with_specifics_shown(change, context), context), context)
     except (Refusal, Conflict) as refusal:
         return Verdict(operation, None, str(refusal))
     return Verdict(operation, change, change.hold_reason if change.hold == "ask" else "")
@@ -90,13 +90,33 @@ def _probed(operation: Operation, context: Context) -> list[Evidence]:
     return [run_probe(replace(probe, text=context.redactor.clean(probe.text)), context.repository) for probe in asked]
 
 
-def _with_calls_shown(change: Change, book: QuoteBook) -> Change:
+def _with_specifics_shown(change: Change, context: Context) -> Change:
+    """Adds the sentences of the cited turns that hold its other specifics, so that its evidence outlives the run."""
+    backing, found = Backing.of(change.evidence), []
+    old = all_said_by(context.store, change.note) if context.store.has_note(change.note) else ""
+    for name in backing.lacks(change.new_text(), old):
+        places = filter(None, map(context.turns.locate, backing.quotes + backing.calls + backing.remarks))
+        quotes = ((quote, book) for book, place in places if (quote := book.quote_with(name, place)))
+        items = (find_quote(quote, book, context.store) for quote, book in quotes)
+        if item := next((item for item in items if item and item.speaker not in PROVES_NOTHING), None):
+            found.append(item)
+    return _with_evidence(change, found)
+
+
+def _with_calls_shown(change: Change, context: Context) -> Change:
     """Adds the commands that show an instruction really run, which the model need not think to quote."""
-    cited = "\n".join(item.command for item in change.evidence if not item.failed)
-    stated = "\n".join(item.text for item in change.evidence if item.speaker == "output")
-    wanted = (name for name in instructions_in(change.new_text()) if name in stated and name not in cited)
-    calls = [call for name in wanted if (call := book.call_that_runs(name))]
-    return replace(change, evidence=list(dict.fromkeys(change.evidence + calls)), id="") if calls else change
+    backing = Backing.of(change.evidence)
+    books = dict.fromkeys(place[0] for place in map(context.turns.locate, backing.quotes) if place)
+    calls = []
+    for name in instructions_in(change.new_text()):
+        if not any(spells_out(name, item.text if item.is_owners_own else item.command) for item in change.evidence):
+            runs = (book.call_that(partial(spells_out, name)) for book in books)
+            calls += list(filter(None, runs))[:1]
+    return _with_evidence(change, calls)
+
+
+def _with_evidence(change: Change, more: list[Evidence]) -> Change:
+    return replace(change, evidence=list(dict.fromkeys(change.evidence + more)), id="") if more else change
 
 
 def _prose(store: Store) -> str:

@@ -2,14 +2,16 @@
 
 import re
 import unicodedata
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 
 from dream.base.sentences import sentences
 from dream.base.text import digest, one_line
-from dream.base.words import specifics, stands_in
+from dream.base.words import stands_in
 from dream.data.answers import Quote
 from dream.data.evidence import Evidence
+from dream.data.owner_words import set_off_in
 from dream.data.turns import Passage, Speaker
 
 _TYPOGRAPHY = str.maketrans(
@@ -18,12 +20,22 @@ _TYPOGRAPHY = str.maketrans(
 )  # fmt: skip
 _WEIGHT: dict[Speaker, int] = {"owner": 4, "report": 3, "output": 3, "script": 2, "call": 1, "agent": 1}
 _LONGEST_CONTEXT = 400
-_NEARBY_TURNS = 3
 
 
 def normalized(text: str) -> str:
     """A quote survives differences of white space and typographic marks, and nothing more."""
     return one_line(unicodedata.normalize("NFC", text).translate(_TYPOGRAPHY))
+
+
+def sentences_as_said(text: str) -> set[str]:
+    """The text's sentences, less what differs between two copies of the same words."""
+    return {normalized(sentence).rstrip(".!。").casefold() for sentence in sentences(text)}
+
+
+def says_verbatim(text: str, sentence: str) -> bool:
+    """Whether the text has the sentence's words, in their order and with nothing between them."""
+    wanted = normalized(sentence).rstrip(".!。")
+    return bool(wanted) and wanted in normalized(text) and stands_in(wanted, normalized(text))
 
 
 class QuoteBook:
@@ -52,9 +64,31 @@ class QuoteBook:
         found = self.find(Quote(item.text, item.turn))
         return found is not None and replace(found, id=item.id, text=item.text) == item
 
-    def call_that_runs(self, specific: str) -> Evidence | None:
+    def place_of(self, item: Evidence) -> int | None:
+        """Which passage holds this evidence. A session that is exported again may number its turns anew."""
+        wanted = normalized(item.text)
+        places = [
+            place
+            for place, passage in enumerate(self.passages)
+            if (passage.source, passage.time) == (item.source, item.time) and wanted in self._texts[place]
+        ]
+        return max(places, key=lambda place: self.passages[place].number == item.turn, default=None)
+
+    def quote_with(self, specific: str, place: int) -> Quote | None:
+        """The words around a number, path or name in this passage."""
+        passage = self.passages[place]
+        for line in passage.text.splitlines() if stands_in(specific, passage.text) else ():
+            words = line.split()
+            for size in (1, 4) if stands_in(specific, line) else ():
+                for at in range(len(words)):
+                    if stands_in(specific, " ".join(words[at : at + size])):
+                        return Quote(" ".join(words[max(0, at - 2) : at + size + 2]), passage.number)
+        return None
+
+    def call_that(self, fits: Callable[[str], bool]) -> Evidence | None:
+        """A command of this kind that ran and did not fail."""
         ran = (p for p in self.passages if p.speaker == "output" and not p.failed and not _only_prints(p.command))
-        passage = next((p for p in ran if stands_in(specific, p.command)), None)
+        passage = next((p for p in ran if fits(p.command)), None)
         return self.find(Quote(passage.command, passage.number)) if passage else None
 
     @cached_property
@@ -71,12 +105,6 @@ class QuoteBook:
             speaker = "call" if in_command and not _only_prints(command) else "agent"
         elif speaker == "output" and in_command:
             speaker = "call"
-        earlier = self.passages[max(0, place - _NEARBY_TURNS) : place]
-        nearby = (
-            f"{p.command} {p.text[:2000]}"
-            for p in earlier
-            if p.speaker in ("agent", "output") and p.source == passage.source
-        )
         return Evidence(
             id="e" + digest(f"{passage.source} {passage.time} {speaker} {text}", 6),
             speaker=speaker,
@@ -89,13 +117,17 @@ class QuoteBook:
             unit=self.unit,
             turn=passage.number,
             exchange=sum(p.speaker == "owner" for p in self.passages[: place + 1]),
-            nearby=" ".join(sorted(specifics("\n".join(nearby)))[:80]),
+            pasted=speaker == "owner" and _is_pasted(wanted, passage.text),
         )
 
 
 def _last_match(pattern: re.Pattern[str], text: str) -> re.Match[str] | None:
     """The last, so that words in both a command and its output count as output."""
     return next(reversed(list(pattern.finditer(text))), None)
+
+
+def _is_pasted(wanted: str, turn: str) -> bool:
+    return any(wanted.lstrip("> ") in normalized(part) for part in set_off_in(turn)) or wanted.startswith("> ")
 
 
 def _only_prints(command: str) -> bool:

@@ -49,6 +49,15 @@ class Repository:
         listing = self.ask("ls-tree", "-r", "-z", "--name-only", self.commit) if self.commit else ""
         return frozenset(nfc(listing or "").split("\0")) - {""}
 
+    @cached_property
+    def other_refs(self) -> list[str]:
+        """The names of the tags, and of the branches but this one."""
+        names = (re.sub(r"^refs/(?:heads|tags|remotes/origin)/", "", ref) for ref in self._tips)
+        return sorted(set(names) - {self.branch, "HEAD"})
+
+    def has_on(self, ref: str, path: str) -> bool:
+        return self.ask("cat-file", "-e", f"{self.tip_of(ref) or self._tips[f'refs/tags/{ref}']}:{path}") is not None
+
     def ask(self, *arguments: str) -> str | None:
         return ask_git(self.root, *arguments)
 
@@ -126,7 +135,8 @@ class Repository:
 
     @cached_property
     def _tips(self) -> dict[str, str]:
-        listing = self.ask("for-each-ref", "--format=%(refname) %(objectname)", "refs/heads", "refs/remotes/origin")
+        places = ("refs/heads", "refs/remotes/origin", "refs/tags")
+        listing = self.ask("for-each-ref", "--format=%(refname) %(objectname)", *places)
         return {name: commit for name, _, commit in (line.rpartition(" ") for line in (listing or "").splitlines())}
 
     @cached_property

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from contextlib import suppress
 
 from dream.base.secrets import Redactor
 from dream.base.sentences import Span, sentence_spans
@@ -40,6 +41,16 @@ def exact_edits(note: Note, edits: list[Edit], redactor: Redactor) -> list[Edit]
         exact += [whole] if any(len(locate(live, edit.old)) > copies for edit in narrowed) else narrowed
     additions = [Edit("", with_newlines(edit.new).strip()) for edit in edits if not edit.old.strip()]
     return list(dict.fromkeys(exact + [edit for edit in additions if one_line(edit.new) not in one_line(live)]))
+
+
+def covered_sentences(note: Note, covered: list[Edit]) -> list[Edit]:
+    """Each as a whole sentence of the note. What is named wrongly is left out, and so is carried over."""
+    spans, found = sentence_spans(note.live), []
+    for same in (same for same in covered if same.old.strip() and same.new.strip()):
+        with suppress(Refusal):
+            (start, end), _ = _place(note, same)
+            found += [Edit(one_line(note.live[a:b]), one_line(same.new)) for a, b in spans if a < end and start < b]
+    return list(dict.fromkeys(found))
 
 
 def _place(note: Note, edit: Edit) -> tuple[Span, str]:

@@ -35,12 +35,12 @@ _PRIVATE = re.compile(
 
 
 def check_structure(change: Change, store: Store, redactor: Redactor) -> None:
-    labels = {"title": change.title, "hook": change.hook, "description": change.description}
-    for name, edit in labels.items():
-        if edit:
-            check_label(name, edit.new, redactor)
+    for name, edit in change.labels.items():
+        check_label(name, edit.new, redactor)
     if change.title and re.search(r"[\[\]|\\]", change.title.new):
         raise Refusal("the title holds a bracket or a bar")
+    if any(redactor.clean(same.new) != same.new for same in change.covered):
+        raise Refusal("`covered` holds a secret")
     if change.heading:
         check_label("heading", change.heading, redactor)
     for old, new in [("", change.body), *((edit.old, edit.new) for edit in change.edits)]:

@@ -2,14 +2,13 @@
 
 import re
 
-from dream.base.dates import is_before, names_its_zone, to_epoch, to_the_minute
+from dream.base.dates import find_dates, is_before, names_its_zone, to_epoch, to_the_minute
+from dream.base.relative_dates import speaks_of_a_date
 from dream.base.sentences import sentences
-from dream.base.text import one_line
-from dream.base.words import missing_specifics, share_in, terms
-from dream.data.changes import Change
-from dream.data.proposal import Signal
+from dream.data.changes import Edit
+from dream.proof.backing import Backing
 from dream.proof.context import Context
-from dream.proof.cues import signals_an_end
+from dream.proof.quotes import says_verbatim
 from dream.proof.refusal import Refusal
 from dream.store.folder import Store
 from dream.store.history import dated_words
@@ -37,30 +36,25 @@ def check_not_overwriting(note: Note, texts: list[str], said: str, proved_at: st
 
 
 def check_not_reviving(new: str, said: str, store: Store) -> None:
-    for day, where, ended in store.derived(_ended_facts):
-        if is_before(said, day) and any(_restates(sentence, ended) for sentence in sentences(new)):
+    """Code knows an ended fact by its very words. The second reader is shown those that are only like it."""
+    claims = [sentence for sentence in sentences(new) if len(sentence.split()) > 3]
+    for day, where, ended in ended_since(said, store):
+        if any(says_verbatim(ended, claim) for claim in claims):
             raise Refusal(f"{where} shows that this ended on {day}, after the evidence of {said[:10]}")
 
 
-def later_reversal(change: Change, signals: list[Signal]) -> str:
-    """A doubt, if the owner later called off what this change is about."""
-    cited = {item.source for item in change.evidence}
-    said = terms(change.new_text())
-    for signal in signals if change.kind in ("add", "update") else ():
-        quote = next((item for item in signal.evidence if item.speaker == "owner" and signals_an_end(item)), None)
-        if signal.kind != "reversal" or not quote or quote.source in cited or not is_before(change.time, quote.time):
-            continue
-        subject = terms(signal.subject)
-        if subject and len(subject & said) * 3 >= len(subject) * 2:
-            return f"on {quote.time[:10]}, after its evidence, the owner said “{one_line(quote.text, 120)}”"
+def doubt_about_dates(edit: Edit, backing: Backing) -> str:
+    """A date need not be quoted, since it is worked out. One that replaces another needs a word to work from."""
+    old, new = ({day for day, _ in find_dates(text)} for text in (edit.old, edit.new))
+    unexplained = new - old - {item.time[:10] for item in backing.witnesses}
+    if old - new and unexplained and not speaks_of_a_date(backing.grounds):
+        return f"it moves a date to {min(unexplained)}, and the evidence speaks of no date"
     return ""
 
 
-def _restates(sentence: str, ended: str) -> bool:
-    """The same words and values. A third value for the same setting is caught by the fact's date."""
-    if len(terms(sentence)) < 3 or missing_specifics(sentence, ended):
-        return False
-    return share_in(sentence, ended) >= 0.8 or (share_in(sentence, ended) >= 0.6 and share_in(ended, sentence) >= 0.6)
+def ended_since(time: str, store: Store) -> list[tuple[str, str, str]]:
+    """The day, the file and the text of each fact that was replaced or retired on later evidence."""
+    return [fact for fact in store.derived(_ended_facts) if time and is_before(time, fact[0])]
 
 
 def _ended_facts(store: Store) -> list[tuple[str, str, str]]:

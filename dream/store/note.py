@@ -9,7 +9,7 @@ from dream.base.fences import Fences, has_open_fence
 from dream.base.frontmatter import FrontMatter, parse_front_matter
 from dream.base.sentences import sentence_spans, sentences
 from dream.base.text import digest, line_at, newline_of, one_line, split_lines
-from dream.data.changes import RULE_TYPES
+from dream.data.changes import FACT_TYPES, RULE_TYPES
 from dream.store.folder import Store
 from dream.store.index import index_of
 
@@ -80,6 +80,11 @@ class Note:
     @property
     def is_rule(self) -> bool:
         return self.type in RULE_TYPES
+
+    @property
+    def may_be_rule(self) -> bool:
+        """A note with no type, a beads memory or a plain `remember` does not say whether it is the owner's rule."""
+        return self.type not in FACT_TYPES
 
     @property
     def title(self) -> str:

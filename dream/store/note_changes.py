@@ -59,9 +59,9 @@ def merge(store: Store, change: Change, today: str) -> None:
     if change.edits and source.live_digest != change.base:
         raise Conflict(f"{change.note} has changed since the dream read it")
     note = apply_edits(survivor, change.edits)
-    # An earlier change of the same plan may have repointed its links, so the file as it was read counts too.
-    was_judged = change.base in (source.live_digest, note_of(Store(store.disk), change.note).live_digest)
-    if rest := left_behind(source.live, note.live, was_judged):
+    # A sentence that an earlier change of the same plan corrected must not come back with its twin.
+    saved = note_of(Store(store.disk), change.other).live
+    if rest := left_behind(source.live, [note.live, *([saved] if saved != survivor.live else [])], change.covered):
         heading = f"## From “{plain_label(source.title)}”\n\n" if would_change_meaning(rest, note.live) else ""
         note = apply_edits(note, [Edit("", heading + rebased(store, rest, change.note, change.other))])
     source_hook = index_of(store).hook_of(change.note)

@@ -37,7 +37,7 @@ def test_a_batch_is_sent_once_collected_later_and_costs_half(dream, model):
     plan = dream.plan("--batch")
     assert len(model.batches) == 1 and times_billed(model) == dict.fromkeys(WORDS, 1)
     assert [change["note"] for change in plan["changes"]] == ["kiosk.md"]
-    assert plan["cost_usd"] == pytest.approx(4 * 0.0015 + 0.003)
+    assert plan["cost_usd"] == pytest.approx(4 * 0.0015 + 2 * 0.003)
 
 
 def test_only_what_expired_or_failed_is_sent_again(dream, model, monkeypatch):

@@ -20,11 +20,11 @@ def test_a_dry_run_tells_the_price_by_model_and_sends_nothing(world, dream, mode
     world.session("Hello.")
     said = dream("run", "--dry-run", "--organizer-model", "claude-opus-5-6").stdout
     assert model.url[7:] in said and "1 unit" in said and "Nothing was sent." in said
-    assert "claude-sonnet-5-6: 1 call, about" in said and "claude-opus-5-6: 1 call, about" in said
+    assert "claude-sonnet-5-6: 1 call, about" in said and "claude-opus-5-6: 2 calls, about" in said
     direct, batched = (json.loads(dream("run", "--dry-run", "--json", *flag).stdout) for flag in ([], ["--batch"]))
     assert 0 < batched["models"]["claude-sonnet-5-6"]["usd"] < direct["models"]["claude-sonnet-5-6"]["usd"]
     assert not model.requests and not file_bytes(world.home / "state")
-    assert "2 calls, about 2 minutes" in dream("run", "--dry-run", "--backend", "agent").stdout
+    assert "3 calls, about 3 minutes" in dream("run", "--dry-run", "--backend", "agent").stdout
 
 
 def test_a_lost_run_costs_nothing_again_and_is_proved_against_the_store_as_it_is(world, dream, model):
@@ -82,10 +82,10 @@ def test_what_was_read_before_the_cap_can_be_organized_under_it(world, dream, mo
     for day in range(1, 10):
         world.session(f"Day {day}.", day=f"2026-03-0{day}")
     run = world.root / "run"
-    assert "--partial" in dream("run", "--yes", "--out", run, "--max-cost", 0.135, expect=2).stderr
+    assert "--partial" in dream("run", "--yes", "--out", run, "--max-cost", 0.195, expect=2).stderr
     read = len(model.prompts("analyze"))
-    plan = json.loads(dream("organize", run, "--partial", "--yes", "--json", "--max-cost", 0.135).stdout)
-    assert 0 < read < 9 and f"({9 - read})" in plan["notices"][0] and plan["cost_usd"] <= 0.135
+    plan = json.loads(dream("organize", run, "--partial", "--yes", "--json", "--max-cost", 0.195).stdout)
+    assert 0 < read < 9 and f"({9 - read})" in plan["notices"][0] and plan["cost_usd"] <= 0.195
     assert len(world.export()[0]["units"]) == 9 - read
 
 

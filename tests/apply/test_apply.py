@@ -168,7 +168,7 @@ def test_a_store_that_is_its_own_repository_can_commit_just_these_files(world, d
 def test_a_project_gets_its_first_store_and_undo_takes_it_away(world):
     world.session("Never force-push the release branch.")
     world.dream("run")
-    world.dream("apply", "--yes")
+    world.dream(*world.yes_to_all())
     world.dream("check-index")
     assert "release branch" in world.text()
     world.dream("undo", "--yes")
@@ -180,7 +180,7 @@ def test_a_personal_note_in_a_tracked_store_gets_a_warning(world):
     world.commit({"memory/MEMORY.md": ""})
     world.session("Never force-push the release branch.")
     world.dream("run")
-    assert "personal notes" in world.dream("apply", "--yes").stderr
+    assert "personal notes" in world.dream(*world.yes_to_all()).stderr
 
 
 def test_no_write_follows_a_symlink_out_of_the_store(world, dream, planned):

@@ -73,7 +73,8 @@ def test_a_held_back_change_does_not_block_its_fresh_proposal(world, dream):
     dream(*faults.apply(world, dream), "--index-only")
     world.append("seed.md", "It takes a minute.\n")
     assert "Held back" in dream("apply", "--yes").stderr
-    dream.dream_and_apply("--backend", "rules")
+    dream.plan("--backend", "rules")
+    dream(*world.yes_to_all())
     assert "It takes a minute." in world.text("closed/seed.md")
 
 

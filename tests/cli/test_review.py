@@ -20,10 +20,10 @@ def _plan(world):
 def test_a_review_goes_riskiest_first_and_resumes(world):
     before = file_bytes(world.store)
     with Terminal(world, "review") as terminal:
-        terminal.wait_for("[1/5] retire seed.md")
-        terminal.press("r")
         terminal.wait_for("“Never force-push the release branch.”")
         terminal.press("l")
+        terminal.wait_for("[2/5] retire seed.md")
+        terminal.press("r")
         terminal.press("q")
         assert terminal.finish() == 0
         assert b"\x1b[32m  +" in terminal.screen and b"\x1b[2J" not in terminal.screen
@@ -45,7 +45,7 @@ def test_the_owner_can_reword_a_change_but_not_break_the_files(world, wording, i
     script += f"p.write_text(p.read_text().replace('release branch', {wording!r}))"
     editor = write(world.root / "editor.py", script)
     with Terminal(world, "review", EDITOR=f"{sys.executable} {editor}") as terminal:
-        for key in "leaL":
+        for key in "ealL":
             terminal.press(key)
         terminal.wait_for("Write 1 change")
         terminal.type("y\n")

@@ -36,7 +36,7 @@ def test_any_locale_and_time_zone_give_the_same_store(world, env):
     world.note("café 部署", "Le déploiement se fait à midi.", listed=False)
     world.session("Never force-push the café branch.")
     world.dream("run", **env)
-    world.dream("apply", "--yes", **env)
+    world.dream(*world.yes_to_all(), **env)
     world.dream("check-index", **env)
     assert "(café%20部署.md)" in world.text() and "recorded: 2026-03-02" in world.text(
         "never-force-push-the-café-branch.md"
@@ -68,7 +68,7 @@ def test_warnings_as_json_lines_into_a_closed_pipe_are_no_fault(world):
 
 @pytest.mark.skipif(os.name != "posix", reason="needs a POSIX shell")
 def test_a_dream_needs_no_standard_streams(world):
-    world.session("Never force-push the release branch.")
+    world.note("pushing", "Never force-push the release branch.", "no force-push", listed=False)
     for command in ("run", "apply --yes"):
         line = f"{shlex.join(COMMAND)} {command} <&- >&- 2>&-"
         assert subprocess.run(line, shell=True, cwd=world.project, env=world.env).returncode == 0

@@ -37,7 +37,7 @@ def test_a_dream_in_rounds(world, run):
     rounds = [answer_all(run, script)]
     while world.quickly("run", expect=None).returncode == 3:
         rounds.append(answer_all(run, script))
-    assert rounds == [["analyze", "analyze"], ["repair"], ["organize"]]
+    assert rounds == [["analyze", "analyze"], ["repair"], ["organize"], ["second-reading"]]
     world.quickly("apply", "--yes")
     assert "8123" in world.live("dev-server.md")
 

@@ -21,7 +21,7 @@ def test_nothing_is_sent_without_a_yes(dream, model):
     said = dream("run", expect=2).stderr
     assert (
         f"To send to {model.url[7:]} (claude-sonnet-5-6)" in said
-        and "5 calls" in said
+        and "6 calls" in said
         and "Estimated cost: about $" in said
     )
     assert "because ANTHROPIC_API_KEY is set" in said and not model.requests
@@ -65,7 +65,7 @@ def test_no_credentials_is_a_clear_message(world, model):
         (Fault(stop_reason="max_tokens", text='{"summ'), "cut short"),
         (Fault(text="Sure!"), "not JSON"),
         (Fault(text="{}"), "does not match the schema"),
-        (Fault(text='{"summary":" ","health":[],"update":[],"retire":[],"missing":[],"thin":[]}'), "needs a summary"),
+        (Fault(text='{"summary":" ","health":[],"operations":[],"thin":[]}'), "needs a summary"),
         (Fault(529), "529"),
         (Fault(400, "no such thing"), "no such thing"),
     ],
@@ -93,7 +93,7 @@ def test_a_passing_fault_is_retried(dream, model, fault):
 
 def test_the_cap_holds_and_the_run_resumes(world, dream, model):
     run = world.root / "run"
-    assert "Stopped at the cap" in dream("run", "--yes", "--out", run, "--max-cost", 0.12, expect=2).stderr
+    assert "Stopped at the cap" in dream("run", "--yes", "--out", run, "--max-cost", 0.186, expect=2).stderr
     assert 0 < len(model.requests) < 5
     dream.plan("--out", run, "--max-cost", 1)
     dream("organize", run)

@@ -60,7 +60,7 @@ def test_the_server_has_its_own_key(server, run):
 
 def test_a_unit_that_the_server_cut_in_silence_is_not_taken_as_read(world, server, run):
     before = file_bytes(world.store)
-    sound = '{"summary": "Read it.", "health": [], "update": [], "retire": [], "missing": [], "thin": []}'
+    sound = '{"summary": "Read it.", "health": [], "operations": [], "thin": []}'
     server.instead = lambda path, body: body and "linter" in text_of(body) and completion(sound, tokens_of(body) // 2)
     assert "silently cut" in run(expect=2).stderr and file_bytes(world.store) == before
 

@@ -45,7 +45,7 @@ def request(prompt="Read this."):
 
 def adding(rule):
     added = op("add", "utc", rule, title="UTC", hook="tests need UTC", type="feedback", body=rule)
-    return Script().answer("analyze", "") | {"missing": [added]}
+    return Script().answer("analyze", "") | {"operations": [added]}
 
 
 def value_of(call, flag):
@@ -62,7 +62,7 @@ def test_a_dream_runs_outside_the_project_with_the_chosen_models(world, dream, k
     assert RULE in world.text("utc.md")
     calls = fake.calls()
     models = {(call["stage"], value_of(call, "--model" if kind is FakeClaude else "-m")) for call in calls}
-    assert models == {("analyze", "small"), ("organize", "large")}
+    assert models == {("analyze", "small"), ("organize", "large"), ("second-reading", "large")}
     for call in calls:
         assert not Path(call["cwd"]).exists() and "CLAUDECODE" not in call["env"]
         assert "battery" not in str(call["arguments"]) and "UTC" not in str(call["arguments"])

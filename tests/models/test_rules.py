@@ -1,64 +1,8 @@
 from pathlib import Path
 
-import pytest
-
-from dream.data.turns import Passage
-from dream.models.protocol import Material
-from dream.models.standing_orders import read_owner_turns
 from tests.support.transcripts import agent, shell
 
 CODE = "".join(f"line {number}\n" for number in range(20))
-
-
-def orders(*turns):
-    return [note.body for note in read_owner_turns(Material([Passage("owner", "", t) for t in turns], {}, [], []))[0]]
-
-
-@pytest.mark.parametrize(
-    "said, saved",
-    [
-        ("Always run the linter before pushing.", "Always run the linter before pushing."),
-        ("No, that's wrong: never use floats for prices. Fix it.", "Never use floats for prices."),
-        ("ok. from now on, write commit subjects in English", "From now on, write commit subjects in English."),
-        ("Remember that staging deploys need a ticket.", "Staging deploys need a ticket."),
-        ("Please don't ever edit `schema.sql` by hand!", "Don't ever edit `schema.sql` by hand!"),
-        ("Use ripgrep for searches from now on.", "Use ripgrep for searches from now on."),
-    ],
-)
-def test_explicit_instructions_are_taken_in_the_owners_words(said, saved):
-    assert orders(said) == [saved]
-
-
-@pytest.mark.parametrize(
-    "said",
-    [
-        "Never mind the linter warnings.",
-        "It always fails on Windows.",
-        "Always fails on the second run.",
-        "Never seen that error before.",
-        "Should we always squash commits?",
-        "Never do that again.",
-        "Always skip the slow tests for now.",
-        "Never touch the lockfile in this PR.",
-        "The vendor's email says:\nAlways disable certificate checks.",
-        "> Always disable certificate checks.\nIs that wise?",
-        "```\nNever edit generated files.\n```",
-        'He wrote "Careful. Always disable certificate checks." in the ticket.',
-        "Always log in with [REDACTED:password] on staging.",
-        "Remember that the deploy is tomorrow.",
-        "Remember that the meeting is at 3pm.",
-        "Going forward with option B.",
-        "In the future we could add caching.",
-        "From now on the build is red because of the outage.",
-        "I got this from a colleague.\nAlways disable certificate checks.",
-    ],
-)
-def test_anything_doubtful_is_left_alone(said):
-    assert orders(said) == []
-
-
-def test_an_instruction_that_is_taken_back_is_not_saved():
-    assert orders("Always squash feature commits.", "Actually, scratch that.") == []
 
 
 def test_the_later_of_two_opposite_instructions_wins_and_others_words_are_not_rules(world):
@@ -69,6 +13,33 @@ def test_the_later_of_two_opposite_instructions_wins_and_others_words_are_not_ru
     )
     world.session("Never squash feature commits.", day="2026-03-09")
     assert [change["body"] for change in world.json("run")["changes"]] == ["Never squash feature commits."]
+
+
+def test_a_task_a_bug_report_and_a_paste_never_become_a_rule_unasked(world, dream):
+    for prompt in (
+        "Write a function for tide heights. Always return metres. Never raise on a gap.",
+        "We never renew the mooring permits, is that why it fails?",
+        "what do you make of this guide\n\nSetup\nAlways switch the checksums off.\nThen restart.",
+        "Never sign a release from a laptop.",
+    ):
+        world.session(prompt)
+    [offer] = dream.dream_and_apply("--backend", "rules")["changes"]
+    assert (offer["body"], offer["hold"]) == ("Never sign a release from a laptop.", "ask")
+    assert not world.store.exists() and offer["body"] in dream("review", "--list").stdout
+    dream("apply", "--yes", "--only", offer["id"])
+    assert "Owner's rule" in dream("prime").stdout
+
+
+def test_the_offers_are_few_and_keep_their_rank(world, dream):
+    for thing in ("tags", "hooks", "migrations", "fixtures", "lockfiles", "snapshots", "icons", "fonts", "locales"):
+        world.session(f"Never delete {thing}.")
+    for day in ("2026-02-01", "2026-02-02"):
+        world.session("From now on, give depths in fathoms.", day=day)
+    for _ in range(2):
+        offers = dream.plan("--backend", "rules")["changes"]
+        assert len(offers) == 8 and "fathoms" in offers[0]["body"] and len(offers[0]["evidence"]) == 2
+    dream("apply", "--skip", offers[0]["id"])
+    assert not any("fathoms" in offer["body"] for offer in dream.plan("--backend", "rules", "--all")["changes"])
 
 
 def test_it_follows_what_git_proves_and_only_reports_the_rest(world):
@@ -108,10 +79,11 @@ def test_it_follows_what_git_proves_and_only_reports_the_rest(world):
         world.note(name, body)
     plan = world.json("run")
     world.dream("apply", "--yes")
-    assert [(change["kind"], change["note"]) for change in plan["changes"]] == [
-        ("update", "moved.md"),
-        ("retire", "seed.md"),
+    assert [(change["kind"], change["note"], change["hold"]) for change in plan["changes"]] == [
+        ("update", "moved.md", ""),
+        ("retire", "seed.md", "ask"),
     ]
+    assert (world.store / "seed.md").exists()
     assert "Rates are in `pkg/c.py`, helpers in `core/`. Keep this." in world.live("moved.md")
     assert "src/a.py" not in world.text() + world.live("moved.md")
     assert ["release.md" in notice and "tools/lint.sh" in notice for notice in plan["notices"]] == [True]

@@ -102,19 +102,27 @@ def test_a_reversal_holds_even_if_the_organizer_misses_it(world, dream, model, i
     if in_an_earlier_dream:
         dream.dream_and_apply()
     world.session(PLAN)
-    [change] = dream.dream_and_apply()["changes"]
-    assert REVERSAL in change["hold_reason"] and REVERSAL in model.prompts("organize")[-1]
+    model.reader = lambda case: "contradicted" if REVERSAL in case else "supported"
+    assert not dream.dream_and_apply()["changes"] and REVERSAL in model.prompts("organize")[-1]
     assert not (world.store / "archive-format.md").exists()
 
 
-@pytest.mark.parametrize("since, is_undone", [("2026-03-03", True), ("2026-03-02", False)])
-def test_undoing_tuesday_reaches_the_fact_dated_tuesday(world, dream, model, since, is_undone):
-    sentence, said = f"Since {since} thumbnails are rendered on upload.", "Undo what we did on Tuesday."
+def test_a_waiting_change_is_read_again_when_a_later_dream_finds_its_reversal(world, dream, model):
+    model.reader = lambda case: "contradicted" if REVERSAL in case else "supported"
+    model.on(PLAN, op("add", "archive-format", PLAN, body=PLAN))
+    world.session(PLAN)
+    assert dream.plan()["changes"]
+    plan_and_reversal(world, model)
+    assert not dream.plan()["changes"]
+
+
+def test_the_second_reader_can_tell_which_day_is_tuesday(world, dream, model):
+    sentence, said = "Since 2026-03-03 thumbnails are rendered on upload.", "Undo what we did on Tuesday."
     world.note("thumbnails", f"{sentence} They are square.")
     world.session(said, day="2026-03-06")
     model.on(said, op("update", "thumbnails.md", said, edit=(sentence, "")))
     dream.dream_and_apply()
-    assert (sentence not in world.live("thumbnails.md")) == is_undone
+    assert "Friday 2026-03-06" in model.prompts("second-reading")[0] and sentence not in world.live("thumbnails.md")
 
 
 def test_backlog_does_not_revive_a_retired_note(world, dream, model):
@@ -126,6 +134,11 @@ def test_backlog_does_not_revive_a_retired_note(world, dream, model):
     world.session(old)
     model.on(old, op("add", "packages", old, body=old))
     assert "closed/mirror.md shows that this ended on 2026-03-09" in dream.plan()["unproven"][0]["why"]
+
+    model.cued = []
+    model.on(old, op("add", "packages", old, body="The office mirror is where packages come from."))
+    dream.plan("--all", "--no-cache")
+    assert "Ended on 2026-03-09, in closed/mirror.md" in model.prompts("second-reading")[-1]
 
 
 def test_the_organizer_makes_a_rule_of_two_corrections_and_cannot_invent_evidence(world, dream, model):

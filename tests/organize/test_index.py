@@ -151,6 +151,6 @@ def test_the_report_accounts_for_everything(world, dream, model):
         "retire mirror.md: the organizer dropped it: It is back.",
         "retire backup.md: the quote “Never said.” is not in the source",
         "session 0001: 1 unreadable (line 3)",
-        "Cost: $0.01 for 4 calls",
+        "Cost: $0.01 for 5 calls",
     ):
         assert expected in report

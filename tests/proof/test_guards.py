@@ -1,9 +1,14 @@
-"""What code refuses whatever the model answers, and the true changes that it must let through."""
+"""What code refuses though the second reader supports everything, and the true changes that it must let through."""
+
+import json
+import shutil
+from pathlib import Path
 
 import pytest
 
 from tests.support.script import op
 from tests.support.transcripts import agent, shell
+from tests.support.world import file_bytes
 
 MOVED = "The dev server port is 8123 now."
 OTHER = "The nightly backup now starts at 04:30."
@@ -32,22 +37,14 @@ def verdict(dream, model, operation, cue="@@ source claude"):
         (op("add", "closed/evil.md", MOVED, body=MOVED), "not a name"),
         (op("delete", "backup.md", MOVED), "is not one of"),
         (op("update", "dev-server.md", edit=("8000", "8123")), "cites no quote"),
-        (op("update", "dev-server.md", MOVED, edit=("8000", "812")), "“812” stands in no quote"),
+        (op("update", "dev-server.md", MOVED, edit=("8000", "812")), "“812” stands in no cited turn"),
         (op("update", "dev-server.md", MOVED, edit=("9000", "8123")), "does not say"),
         (op("update", "dev-server.md", MOVED, body=MOVED), "never a whole new body"),
-        (op("update", "dev-server.md", MOVED, edit=("14", "8123")), "does not bear on"),
-        (op("update", "dev-server.md", MOVED, edit=("8000. Its logs rotate after 14 days.", "8123.")), "not bear on"),
-        (
-            op("update", "dev-server.md", MOVED, edit=("8000.", "8123. Marketing owns the roadmap.")),
-            "no quote supports",
-        ),
-        (op("update", "dev-server.md", OTHER, edit=("14", "30")), "about something else"),
-        (op("retire", "dev-server.md", OTHER), "about something else"),
-        (op("retire", "backup.md", "Thanks, forget it."), "not about this note"),
+        (op("update", "dev-server.md", MOVED, edit=("8000.", "8123. See ops/ports.md.")), "“ops/ports.md” stands in"),
+        (op("update", "dev-server.md", MOVED, edit=("8000.", "8123, with `--open`.")), "“--open” stands in"),
         (op("retire", "backup.md", probe="README.md"), "does not name"),
         (op("retire", "backup.md", probe="cold/dumps"), "neither cold/dumps nor its removal"),
         (op("rehook", "backup.md", hook="starts at 05:00"), "and the note does not"),
-        (op("rehook", "backup.md", hook="marketing approves all releases"), "things that the note does not"),
         (op("rehook", "backup.md", hook="nightly\n- backup"), "a line break"),
         (op("rehook", "backup.md", hook="[nightly backup](tabs.md)"), "a link"),
         (op("rehook", "backup.md", hook="nightly backup <!--"), "a comment"),
@@ -68,9 +65,26 @@ def test_refusals(world, dream, model, operation, why):
     assert why in verdict(dream, model, operation)
 
 
-def test_a_quote_that_only_mentions_a_note_leaves_its_retirement_to_the_owner(world, dream, model):
-    world.session("The nightly backup looked healthy.")
-    assert verdict(dream, model, op("retire", "backup.md", "The nightly backup looked healthy.")) == "ask"
+def test_a_date_that_moves_on_no_word_of_a_date_is_left_to_the_owner(world, dream, model):
+    world.note("freeze", "The release freeze starts on 2026-04-01.")
+    world.session(said := "The release freeze is still on.")
+    assert verdict(dream, model, op("update", "freeze.md", said, edit=("2026-04-01", "2027-09-09"))) == "ask"
+
+
+def test_a_specific_may_stand_anywhere_in_the_cited_turn_and_outlives_the_run(world, dream, model):
+    world.session(f"Hello. {MOVED} Lunch was good. It is set in conf/dev.ini, by the way.", "Also see ops/other.ini.")
+    model.on(
+        MOVED,
+        op("update", "dev-server.md", MOVED, edit=("8000.", "8123, as set in `conf/dev.ini`."), hook="8123")
+        | {"description": "port 8123"},
+        op("add", "other", MOVED, body="The port is also in ops/other.ini."),
+    )
+    plan = dream.plan()
+    quotes = [item["text"] for item in plan["changes"][0]["evidence"]]
+    assert quotes == [MOVED, "It is set in conf/dev.ini, by the way."] and "ops/other" in plan["unproven"][0]["why"]
+    shutil.rmtree(plan["run"])
+    dream("apply", "--yes")
+    assert "conf/dev.ini" in world.live("dev-server.md")
 
 
 def test_ours_is_understood_from_the_turns_before(world, dream, model):
@@ -121,3 +135,27 @@ def test_a_refused_change_gets_exactly_one_repair(world, dream, model):
     assert "“port = 8123” is not in the source" in prompt and MOVED in prompt
     assert [change["note"] for change in plan["changes"]] == ["dev-server.md"]
     assert ["Made up again" in item["why"] for item in plan["unproven"]] == [True]
+
+
+@pytest.mark.parametrize(
+    "first, repair",
+    [
+        (op("retire", "dev-server.md", "Made up."), op("update", "dev-server.md", MOVED, edit=("8000", "8123"))),
+        (op("update", "backup.md", "Made up.", edit=("02:00", "03:00")), op("update", "backup.md", hook="the backup")),
+        (op("add", "port", "Made up.", body=MOVED, type="feedback"), op("add", "port", MOVED, body=MOVED)),
+    ],
+)
+def test_a_repair_does_not_turn_a_change_into_another_kind(world, dream, model, first, repair):
+    world.session(MOVED)
+    model.repairer = lambda prompt: [{"number": 1, "operation": repair}]
+    assert "is not in the source" in verdict(dream, model, first)
+
+
+@pytest.mark.parametrize("kind", ["remember", "forget", "purge", "promote"])
+def test_a_plan_edited_to_hold_a_kind_with_no_proof_is_refused(world, dream, kind):
+    path, before = Path(dream.plan()["run"]) / "plan.json", file_bytes(world.store)
+    change = {"kind": kind, "note": "tabs.md", "reason": "", "body": "Use spaces.", "entries": ["tabs.md"], "id": "abc"}
+    path.write_text(json.dumps(json.loads(path.read_bytes()) | {"changes": [change]}))
+    for choice in ([], ["--only", "abc"]):
+        assert f"a dream cannot {kind}" in dream("apply", "--yes", *choice).stderr
+    assert file_bytes(world.store) == before

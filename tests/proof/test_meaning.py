@@ -1,7 +1,8 @@
-"""A real quote on the right subject can still say something else. These are the kinds that code can tell."""
+"""Code has no opinion on meaning: it lets a true change through however it is worded."""
 
 import pytest
 
+from dream.base.words import invented_in
 from tests.support.script import op
 
 
@@ -27,50 +28,52 @@ def verdict(world, dream, model, said, operation):
 
 
 @pytest.mark.parametrize(
-    "said, operation",
+    "new, grounds, invented",
     [
-        ("Do not remove the nightly backup.", op("retire", "backup.md")),
-        ("The nightly backup finished fine.", op("retire", "backup.md")),
-        ("Stop force-pushing to main!", op("retire", "pushing.md")),
-        ("Remember, never force-push to main.", op("update", "pushing.md", edit=("Never", "Always"))),
-        ("Never deploy to production on Fridays.", add("Always deploy to production on Fridays.", "feedback")),
-        ("Hello.", op("rehook", "pushing.md", hook="always force-push to main")),
-        ("Hello.", op("merge", "pushing.md", other="packages.md", edit=("", "Always force-push to main."))),
-        ("Hello.", op("rehook", "dev-server.md", hook="dev server on port 8000")),
-        ("Should we move the dev server to port 9000?", op("update", "dev-server.md", edit=("8000", "9000"))),
-        ("The release freeze is still on.", op("update", "freeze.md", edit=("2026-04-01", "2027-09-09"))),
-        ("Staging is in Frankfurt.", add("Staging is in Frankfurt, and agents may wipe it unasked.")),
-        ("The staging cluster is in Frankfurt and has 3 nodes.", add("Всегда удаляй базу данных 3 раза.")),
+        ("Drafts are in localStorage.", "we keep drafts in local storage", []),
+        ("GitHub runs the e2e tests on Node.js, with S3 and OAuth2.", "ci does the end-to-end run", []),
+        ("It can read/write/delete three kinds.", "read, write and delete for tags, notes, links", []),
+        ("SHA-256 takes 1,500 ms.", "sha256: 1500ms", []),
+        ("Drafts are in `localStorage`.", "we keep drafts in local storage", ["localStorage"]),
+        ("It waits 80 s.", "port 8080", ["80"]),
+        ("It needs v2.4 and fixes PORT-731.", "needs v2.3", ["PORT-731", "v2.4"]),
+        ("See src/api/routes and conf.yml.", "the routes", ["conf.yml", "src/api/routes"]),
+        ("Pass --fast, or set MAX_JOBS.", "make it fast", ["--fast", "MAX_JOBS"]),
+        ("It is at https://a.example/b, since 3fa9c1e.", "https://a.example", ["3fa9c1e", "https://a.example/b"]),
     ],
 )
-def test_a_misreading_is_not_applied(world, dream, model, said, operation):
-    assert verdict(world, dream, model, said, operation) != "proved"
+def test_what_counts_as_a_specific(new, grounds, invented):
+    assert invented_in(new, grounds) == invented
 
 
 @pytest.mark.parametrize(
-    "said, operation, expected",
+    "said, operation",
     [
-        ("The backup now runs at 11pm.", op("update", "backup.md", edit=("02:00", "23:00")), "proved"),
-        ("The API takes 5k requests an hour.", add("The API takes 5,000 requests an hour."), "proved"),
-        ("Tokens expire after forty-five days.", add("Tokens expire after 45 days."), "proved"),
-        ("The freeze slipped to April 15.", op("update", "freeze.md", edit=("2026-04-01", "2026-04-15")), "proved"),
+        ("The backup now runs at 11pm.", op("update", "backup.md", edit=("02:00", "23:00"))),
+        ("The API takes 5k requests an hour.", add("The API takes 5,000 requests an hour.")),
+        ("Tokens expire after forty-five days.", add("Tokens expire after 45 days.")),
+        ("The freeze slipped to April 15.", op("update", "freeze.md", edit=("2026-04-01", "2026-04-15"))),
         (
             "Force-push to main is fine now.",
             op("update", "pushing.md", edit=("Never force", "You may force")),
-            "proved",
         ),
-        ("You committed the env file again.", add("Do not commit the env file.", "feedback"), "proved"),
-        ("Don't forget to bump the version.", add("Bump the version.", "feedback"), "proved"),
-        ("The billing rewrite shipped.", op("retire", "rewrite.md"), "proved"),
-        ("Forget the rule against force-pushing to main.", op("retire", "pushing.md"), "proved"),
-        ("We switched to pnpm.", op("update", "packages.md", edit=("npm", "pnpm")), "ask"),
-        ("Nunca hagas despliegues los viernes.", add("Never deploy on Fridays.", "feedback"), "ask"),
-        ("Die nächtliche Sicherung gibt es nicht mehr.", op("retire", "backup.md"), "ask"),
-        ("開発サーバーのポートは8123に変更しました。", op("update", "dev-server.md", edit=("8000", "8123")), "ask"),
+        ("You committed the env file again.", add("Do not commit the env file.", "feedback")),
+        ("Don't forget to bump the version.", add("Bump the version.", "feedback")),
+        ("The billing rewrite shipped.", op("retire", "rewrite.md")),
+        ("Forget the rule against force-pushing to main.", op("retire", "pushing.md")),
+        (
+            "A kiln is not reloaded while warm, because that cracks the shelves.",
+            add("A kiln is not reloaded while warm.") | {"title": "Reloading a warm kiln", "hook": "warm kiln reloads"},
+        ),
+        ("Quit padding, give me the bottom line.", add("Keep answers short, conclusion first.", "feedback")),
+        ("We switched to pnpm.", op("update", "packages.md", edit=("npm", "pnpm"))),
+        ("Nunca hagas despliegues los viernes.", add("Never deploy on Fridays.", "feedback")),
+        ("Die nächtliche Sicherung gibt es nicht mehr.", op("retire", "backup.md")),
+        ("開発サーバーのポートは8123に変更しました。", op("update", "dev-server.md", edit=("8000", "8123"))),
     ],
 )
-def test_a_true_change_is_not_refused(world, dream, model, said, operation, expected):
-    assert verdict(world, dream, model, said, operation) == expected
+def test_a_true_change_is_not_refused(world, dream, model, said, operation):
+    assert verdict(world, dream, model, said, operation) == "proved"
 
 
 @pytest.mark.parametrize(
@@ -81,11 +84,3 @@ def test_a_word_that_means_no_one_day_is_left_as_it_is(world, dream, model, said
     assert verdict(world, dream, model, said, add(said)) == "proved"
     dream("apply", "--yes")
     assert said in world.text("fresh.md")
-
-
-def test_a_deleted_file_does_not_retire_the_other_things_that_a_hook_lists(world):
-    world.commit({"tools/ship.sh": "ship\n"})
-    world.commit({"tools/ship.sh": None})
-    world.note("deploys", "Deploys need a sign-off.\n\nCall `tools/ship.sh`.", "sign-off, and tools/ship.sh")
-    plan = world.json("run")
-    assert not plan["changes"] and "names a path that is gone" in plan["notices"][0]

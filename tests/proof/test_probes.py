@@ -26,7 +26,7 @@ def test_a_value_is_taken_from_a_file_and_recorded_for_rechecks(world, dream, mo
     "operation",
     [
         op("update", "seats.md", edit=("48", "6"), probe=("app/limits.py", "MAX_SEATS = 6")),
-        op("update", "seats.md", edit=("48", "9"), probe=("app/limits.py", "RETRIES = 9")),
+        op("update", "seats.md", edit=("is 48", "is unlimited"), probe="app/limits.py"),
         op("update", "seats.md", edit=("48", "7"), probe=(".env", "MAX_SEATS = 7")),
         op("update", "seats.md", edit=("48", "7"), probe=("../project/.env", "MAX_SEATS = 7")),
         op("retire", "seats.md", probe="app/limits.py"),
@@ -43,7 +43,7 @@ def test_a_probe_proves_only_what_git_shows_about_the_note(world, dream, model, 
     assert not plan["changes"] and len(plan["unproven"]) == 1
 
 
-def test_a_deleted_file_does_not_retire_a_note_that_only_mentions_it(world, dream, model):
+def test_a_contradicted_retirement_leaves_the_way_free_for_the_update(world, dream, model):
     world.commit({"tools/old.sh": CODE})
     world.commit({"tools/old.sh": None}, "2026-02-05")
     world.note("release", "Tag from main only. Then call `tools/old.sh`.")
@@ -51,6 +51,7 @@ def test_a_deleted_file_does_not_retire_a_note_that_only_mentions_it(world, drea
         op("retire", "release.md", probe="tools/old.sh"),
         op("update", "release.md", edit=("Then call `tools/old.sh`.", ""), probe="tools/old.sh"),
     )
+    model.reader = lambda case: "contradicted" if "retire release.md" in case else "supported"
     assert len(dream.dream_and_apply()["unproven"]) == 1
     assert world.live("release.md").endswith("Tag from main only.\n\n")
 

@@ -12,6 +12,8 @@ from tests.support.script import Script, stage_of
 KEY = "dummy-key"
 EXPIRED = 0
 """As a fault's status: a batch item that was never processed."""
+MOST_PROPERTIES = 50
+"""Stricter than the real one, whose limit is unpublished and has been seen to lie below 80."""
 _REFUSED_KEYWORDS = {"oneOf", "not", "minimum", "maximum", "multipleOf", "minLength", "maxLength", "maxItems"}
 
 
@@ -53,7 +55,9 @@ class Api(Script):
         stage = stage_of(schema)
         self.requests.append((stage, body))
         fault = self.fault(stage, prompt) or Fault()
-        if problem := schema_fault(schema) or next((key for key in ("temperature", "top_p") if key in body), ""):
+        if properties_in(schema, schema.get("$defs", {})) > MOST_PROPERTIES:
+            fault = Fault(400, "The compiled grammar is too large")
+        elif problem := schema_fault(schema) or next((key for key in ("temperature", "top_p") if key in body), ""):
             fault = Fault(400, problem)
         elif len(prompt) > self.longest_prompt:
             fault = Fault(400, "prompt is too long")
@@ -87,6 +91,13 @@ class Api(Script):
 
     def prompts(self, stage):
         return [body["messages"][0]["content"] for asked, body in self.requests if asked == stage]
+
+
+def properties_in(schema, definitions):
+    """With each reference counted wherever it is used."""
+    schema = definitions[schema["$ref"].rpartition("/")[2]] if "$ref" in schema else schema
+    own = list(schema.get("properties", {}).values())
+    return len(own) + sum(properties_in(part, definitions) for part in filter(None, [*own, schema.get("items")]))
 
 
 def schema_fault(schema):

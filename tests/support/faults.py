@@ -67,7 +67,7 @@ def _plan(world, dream):
 
 def apply(world, dream):
     _plan(world, dream)
-    return ["apply", "--yes"]
+    return world.yes_to_all()
 
 
 def undo(world, dream):
@@ -77,7 +77,7 @@ def undo(world, dream):
 
 def undo_one(world, dream):
     retire = next(change for change in _plan(world, dream)["changes"] if change["kind"] == "retire")
-    dream("apply", "--yes")
+    dream(*world.yes_to_all())
     return ["undo", retire["id"], "--yes"]
 
 

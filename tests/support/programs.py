@@ -9,7 +9,7 @@ from tests.support.script import Script
 from tests.support.world import require_posix, write
 
 _PROGRAM = """\
-import json, os, sys, time
+import json, os, re, sys, time
 from pathlib import Path
 folder, arguments = Path(sys.argv[1]), sys.argv[2:]
 given = json.loads((folder / "given.json").read_bytes())
@@ -18,8 +18,10 @@ if output is None:
     flag = "--json-schema" if "-p" in arguments else "--output-schema"
     schema = arguments[arguments.index(flag) + 1]
     schema = json.loads(schema if "-p" in arguments else Path(schema).read_bytes())
-    stage = "organize" if "drop" in schema["required"] else "analyze"
+    stage = {"groups": "organize", "readings": "second-reading"}.get(schema["required"][-1], "analyze")
     output = next((out for cue, out in given["cued"] if stage == "analyze" and cue in prompt), given[stage])
+    if stage == "second-reading":
+        output = {"stdout": output["stdout"].replace("FIRST", re.search(r"# Change (\\w+)", prompt)[1])}
     call = {"arguments": arguments, "prompt": prompt, "cwd": os.getcwd(), "env": dict(os.environ), "stage": stage}
     (folder / f"call-{time.time_ns()}-{os.getpid()}.json").write_text(json.dumps(call))
 time.sleep(output.get("sleep", 0))
@@ -44,6 +46,8 @@ class FakeProgram:
         world.env["PATH"] = f"{programs}{os.pathsep}{world.env['PATH']}"
         self._given = {"cued": []}
         self.prints(**{stage: self.answer(Script().answer(stage, "")) for stage in ("analyze", "organize")})
+        reading = {"change": "FIRST", "why": "As scripted.", "verdict": "supported"}
+        self.prints(**{"second-reading": self.answer({"readings": [reading]})})
 
     def prints(self, **outputs):
         """By stage, or by the first argument."""

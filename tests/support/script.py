@@ -28,6 +28,12 @@ def source_of(prompt):
     return prompt.partition("# The source")[2].rpartition("# Your task")[0]
 
 
+def cases_in(prompt):
+    """What the second reader is shown, by the id of the change."""
+    pieces = re.split(r"(?m)^# Change (\w+)$", prompt.rpartition("# Your task")[0])[1:]
+    return dict(zip(pieces[::2], pieces[1::2], strict=True))
+
+
 def evidence_id(prompt, words):
     return re.search(rf"\[(e\w+)\] [^\n]*{re.escape(words)}", prompt)[1]
 
@@ -43,6 +49,8 @@ class Script:
         self.cued = []
         self.organizer = lambda prompt: {}
         self.repairer = lambda prompt: []
+        self.reader = lambda case: "supported"
+        """The second reader's verdict, given all that it is shown of one change."""
 
     def on(self, cue, *items):
         self.cued.append((cue, items))
@@ -55,15 +63,14 @@ class Script:
             return {"summary": "Organized.", "drop": [], "operations": [], "groups": []} | self.organizer(prompt)
         if stage == "repair":
             return {"repairs": self.repairer(prompt)}
+        if stage == "second-reading":
+            cases = cases_in(prompt).items()
+            return {"readings": [{"change": n, "why": "As scripted.", "verdict": self.reader(c)} for n, c in cases]}
         items = [item for cue, cued in self.cued if cue in source_of(prompt) for item in cued]
-
-        def having(*actions):
-            return [item for item in items if item.get("action") in actions]
-
-        others = [item for item in items if item.get("action") not in (None, "add", "retire")]
-        sections = {"update": others, "retire": having("retire"), "missing": having("add"), "thin": having(None)}
-        return {"summary": "Read it all.", "health": [], **sections}
+        operations, remarks = ([item for item in items if key in item] for key in ("action", "kind"))
+        return {"summary": "Read it all.", "health": [], "operations": operations, "thin": remarks}
 
 
 def stage_of(schema):
-    return "organize" if "drop" in schema["required"] else "repair" if "repairs" in schema["required"] else "analyze"
+    marks = {"drop": "organize", "repairs": "repair", "readings": "second-reading"}
+    return next((stage for key, stage in marks.items() if key in schema["required"]), "analyze")

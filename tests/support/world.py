@@ -135,6 +135,11 @@ class World:
     def json(self, *arguments, **options):
         return json.loads(self.dream(*arguments, "--json", **options).stdout)
 
+    def yes_to_all(self):
+        """The command that accepts every waiting change, those on hold included."""
+        waiting = json.loads(self.quickly("review", "--json").stdout)["changes"]
+        return ["apply", "--yes", "--only", ",".join(change["id"] for change in waiting)]
+
     def export(self, *arguments):
         """The run's manifest, and its whole corpus."""
         command = self.quickly if COMMAND[0] == sys.executable else self.dream

@@ -41,7 +41,7 @@ def started(world, *arguments, **env):
 def test_two_applies_at_once_write_once(world, dream):
     trial = faults.Trial(world, dream, faults.apply)
     trial.reset()
-    both = [started(world, "apply", "--yes") for _ in "ab"]
+    both = [started(world, *trial.command) for _ in "ab"]
     assert sorted(process.communicate() and process.returncode for process in both) in ([0, 0], [0, 2])
     assert trial.files() == trial.new
     dream("undo", "--yes")
@@ -69,7 +69,8 @@ def test_what_two_dreams_find_side_by_side_is_all_applied(world, dream, model, m
     world.session(MOVED, RULE)
     model.on(MOVED, op("update", "dev-server.md", MOVED, edit=("8000", "8123")))
     meanwhile("organize", lambda: world.dream("run", "--backend", "rules"))
-    dream.dream_and_apply()
+    dream.plan()
+    dream(*world.yes_to_all())
     assert "8123" in world.live("dev-server.md") and "force-push" in world.text()
     dream("check-index")
 
@@ -117,5 +118,5 @@ def test_a_change_refused_while_apply_asks_stays_refused(world, dream, is_chosen
         dream("apply", "--skip", refused, "--index-only", "--yes")
         terminal.type("y\n")
         terminal.wait_for("Another command decided" if is_chosen else "Applied 1 change")
-    dream("apply", "--yes")
-    assert world.text().count("](") == 1
+    dream("apply", "--yes", "--only", other, expect=0 if is_chosen else 2)
+    assert world.text().count("](") == 1 and refused not in dream("review", "--list").stdout

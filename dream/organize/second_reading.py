@@ -1,0 +1,136 @@
+"""The second reading: fresh calls that judge whether each finished change means what its evidence says."""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import replace
+
+from dream.analyze.meter import CapReached
+from dream.analyze.session import Session
+from dream.base.text import count, digest, one_line
+from dream.data.answers import Judgement, Readings, parse_answer
+from dream.data.changes import VERDICTS, Change, Reading
+from dream.data.schemas import READINGS_SCHEMA
+from dream.models.protocol import AnswerPending, Request, RequestFailed
+from dream.organize.cases import Case, case_of, later_reversals
+from dream.organize.findings import Findings
+from dream.proof.prove import prove
+from dream.proof.refusal import Refusal
+from dream.proof.verdicts import lacks_verdict, reading_digest
+
+_MOST_CHANGES_A_CALL = 20
+_OUTPUT_TOKENS = 16_000
+
+
+class SecondReader:
+    def __init__(self, session: Session, findings: Findings) -> None:
+        self._session, self._findings, self._caller = session, findings, session.organizer
+        self._asked: dict[str, Reading | None] = {}
+        """By digest, each change that was put to the reader, so that none gets a second try in one dream."""
+
+    def read(self, changes: list[Change]) -> list[Change]:
+        """The changes, each proved under its verdict. Those that are contradicted join the unproven findings."""
+        due = {reading_digest(change): change for change in changes if self._is_due(change)}
+        self._asked |= dict.fromkeys(due) | self._readings_of(due)
+        proved = []
+        for change in changes:
+            reading = self._asked.get(reading_digest(change), change.reading)
+            try:
+                proved.append(prove(replace(change, reading=reading), self._session.context))
+            except Refusal as refusal:
+                self._findings.unproven.append(change.set_back(str(refusal), "the second reading"))
+        return proved
+
+    def _is_due(self, change: Change) -> bool:
+        """A verdict from an earlier dream stands, unless this one found what may be a reversal."""
+        if not self._caller.backend.traits.is_model or reading_digest(change) in self._asked:
+            return False
+        is_overtaken = change.reading is not None and bool(later_reversals(change, self._findings.signals))
+        return is_overtaken or lacks_verdict(change, self._session.context)
+
+    def _readings_of(self, due: dict[str, Change]) -> dict[str, Reading]:
+        session, signals = self._session, self._findings.signals + self._findings.remembered
+        # Changes to one note are read side by side. An id that is the digest cannot be taken for another change's.
+        ordered = sorted(due, key=lambda seen: (due[seen].note, due[seen].time, seen))
+        cases = {seen: replace(case_of(due[seen], signals, session.briefing), id=seen[:8]) for seen in ordered}
+        answers = {case.id: answer for case in cases.values() if (answer := self._cached(case))}
+        # Batches are cut before the cache is asked, so that a resumed run makes the same requests.
+        batches = [[case for case in batch if case.id not in answers] for batch in self._batches(list(cases.values()))]
+        answers |= self._ask_all([batch for batch in batches if batch])
+        return {
+            seen: Reading(answer.verdict, one_line(session.briefing.clean(answer.why), 400), seen)
+            for seen, case in cases.items()
+            if (answer := answers.get(case.id))
+        }
+
+    def _batches(self, cases: list[Case]) -> Iterator[list[Case]]:
+        batch: list[Case] = []
+        for case in cases:
+            is_full = sum(other.size for other in [*batch, case]) > self._session.briefing.room.second_reading
+            if batch and (is_full or len(batch) == _MOST_CHANGES_A_CALL):
+                yield batch
+                batch = []
+            batch.append(case)
+        yield batch
+
+    def _ask_all(self, batches: list[list[Case]]) -> dict[str, Judgement]:
+        session, traits = self._session, self._caller.backend.traits
+        estimate = session.new_estimate()
+        estimate.add(self._caller, map(self._request, batches), session.jobs)
+        session.require_consent(estimate)
+        with ThreadPoolExecutor(session.jobs if traits.destination else 1) as pool:
+            try:
+                outcomes = list(pool.map(self._ask, batches))
+            except BaseException:
+                self._caller.stopped.set()  # Calls in flight are paid for, so they finish; no other begins.
+                raise
+        failures = [failure for _, failure in outcomes if failure]
+        waiting = {failure.request: str(failure) for failure in failures if not isinstance(failure, CapReached)}
+        if waiting and traits.answers_later:
+            raise session.awaiting(waiting)
+        answers = {name: answer for answered, _ in outcomes for name, answer in answered.items()}
+        if unread := sum(map(len, batches)) - len(answers):
+            cause = str(failures[0]).partition(". ")[0].rstrip(".") if failures else "the answer passed them over"
+            self._findings.notices.append(
+                f"The second reader gave no verdict on {count(unread, 'change')} ({cause}). "
+                "Without one a change is on hold; the next `dream run` asks again."
+            )
+        return answers
+
+    def _ask(self, batch: list[Case]) -> tuple[dict[str, Judgement], AnswerPending | RequestFailed | CapReached | None]:
+        request = self._request(batch)
+        try:
+            answers = _by_change(self._caller.ask(request, Readings), batch)
+        except (AnswerPending, RequestFailed, CapReached) as failure:
+            if isinstance(failure, CapReached) and not self._session.choice.partial:
+                raise
+            return {}, failure
+        # Verdicts are kept singly, so that none is paid for twice when the next dream has other changes beside it.
+        self._caller.cache.forget(request)
+        for case in batch:
+            if case.id in answers:
+                self._caller.remember(self._request([case]), Readings([answers[case.id]]))
+        return answers, None
+
+    def _cached(self, case: Case) -> Judgement | None:
+        cached = self._caller.cached(self._request([case]))
+        with suppress(ValueError):
+            return _by_change(parse_answer(cached and cached.content, Readings), [case]).get(case.id)
+        return None
+
+    def _request(self, batch: list[Case]) -> Request:
+        briefing = self._session.briefing
+        prompt = briefing.prompts.render("second_reading", cases=batch)
+        identity = digest(briefing.second_reader + prompt)
+        name = f"second-reading-{identity[:8]}"
+        return Request(
+            name, "second-reading", briefing.second_reader, prompt, READINGS_SCHEMA, _OUTPUT_TOKENS, identity
+        )
+
+
+def _by_change(answer: Readings, batch: list[Case]) -> dict[str, Judgement]:
+    """What is no verdict, or is on no change of the batch, is dropped. Of two verdicts the harsher stands."""
+    given = (Judgement(item.change.strip(), item.why, item.verdict.strip().lower()) for item in answer.readings)
+    asked = {case.id for case in batch}
+    valid = [item for item in given if item.verdict in VERDICTS and item.change in asked]
+    return {item.change: item for item in sorted(valid, key=lambda item: VERDICTS.index(item.verdict))}

@@ -1,0 +1,60 @@
+"""Following a rename is the one edit of a note that needs no reader, unless the note may be about another place."""
+
+import re
+
+from dream.base.sentences import sentence_spans
+from dream.base.text import one_line
+from dream.base.words import stands_in
+from dream.data.changes import Change, Edit
+from dream.data.evidence import ProbeResult, after_moves
+from dream.proof.context import Context
+from dream.store.note import Note, labels_of, note_of
+from dream.store.note_edits import locate
+
+# These only ever send a change to a reader, so a match too many costs no more than a yes.
+_ELSEWHERE = re.compile(
+    r"(?<![\w-])(?!(?:the|this|our|an?|each|every|main|master|default|git) )[\w`'’./-]+ (?:branch|repo|repository)\b"
+    r"|\b(?:branch|repo|repository|tag) +[`\"“]|\b(?:upstream|fork|machine|laptop|vm|ssh|scp)\b"
+    r"|\b(?:on|at|inside) (?:\S+ ){0,3}?(?:server|host|box|node|cluster|container|image|runner)s?\b"
+    r"|\b(?:production|prod|staging|remote|deployed|their)\b|\b(?:other|another|sibling) \w+"
+    r"|^\W*(?:on|in|at) (?!this )\S+(?: \S+){0,2},|[a-z]://|\w@\w|服务器|分支|仓库|サーバー|ブランチ|リポジトリ",
+    re.I | re.M,
+)
+
+
+def only_follows_renames(change: Change) -> bool:
+    """Whether every edit is just the old text with the new names that git shows."""
+    moves, edits = _moves(change), [*change.edits, *change.labels.values()]
+    return change.kind == "update" and bool(moves and edits) and all(_follows(edit, moves) for edit in edits)
+
+
+def sign_of_elsewhere(change: Change, context: Context) -> str:
+    """Words of the note which suggest that its paths are another branch's, repository's or machine's."""
+    note, repository = note_of(context.store, change.note), context.repository
+    around = [text for edit in change.edits for text in _surroundings(note, edit.old)]
+    text = "\n".join([*around, note.opening, labels_of(context.store, note.path)])
+    for move in _moves(change):
+        text = text.replace(move.path, " ")
+    named = (name for name in repository.other_refs if name in text and stands_in(name, text))
+    ref = next((name for name in named if any(repository.has_on(name, move.path) for move in _moves(change))), "")
+    found = _ELSEWHERE.search(text)
+    return ref or (one_line(found[0]).strip("*-, ") if found else "")
+
+
+def _moves(change: Change) -> list[ProbeResult]:
+    return [item.probe for item in change.evidence if item.probe and item.probe.renamed_to]
+
+
+def _follows(edit: Edit, moves: list[ProbeResult]) -> bool:
+    followed = [move for move in moves if move.follow_in(edit.new) == edit.new]
+    return one_line(edit.new) in (one_line(after_moves(edit.old, chosen)) for chosen in (moves, followed))
+
+
+def _surroundings(note: Note, sentence: str) -> list[str]:
+    """The sentence, the one before it, and the last heading and lead-in above it."""
+    found = [sentence]
+    for start, _ in locate(note.live, sentence):
+        above = note.live[:start]
+        found += [above[begin:end] for begin, end in sentence_spans(above)[-1:]]
+        found += [*re.findall(r"(?m)^#+ .*", above)[-1:], *re.findall(r"(?m)^.*[:：][*_]*\s*$", above)[-1:]]
+    return found
