@@ -90,7 +90,7 @@ def proposals_to_restore(findings: Findings, arranged: list[Change], upheld: lis
         for change in findings.replaced.get(name, ()):
             if name not in successors:
                 restored.append(change)
-            elif (successors[name].kind, successors[name].note) != (change.kind, change.note):
+            elif successors[name].kind != change.kind or (change.kind != "add" and successors[name].note != change.note):
                 findings.declined.append(
                     change.set_back(f"the organizer chose instead to {successors[name].summary()}")
                 )
