@@ -1,5 +1,6 @@
-"""The `dream` command."""
+"""The entry point of the `dream` command. It sends a hook straight to its handler, and all else to click."""
 
+import gc
 import os
 import sys
 
@@ -27,7 +28,12 @@ def _dispatch() -> None:
         os._exit(0)  # A closed pipe would turn an ordinary exit into a failure.
 
     _restart_unless_utf8()
-    if arguments[:1] in (["prime"], ["memories"], ["recall"]) and _answers_quickly(arguments):
+    gc.set_threshold(50_000)  # By default, two fifths of a large replay go to looking for cycles.
+    if arguments[:2] == ["prime", "--hook"] and not _asks_for_help(arguments):
+        # A hook must exit 0 whatever its arguments, so this one too goes around click.
+        from dream.daily.session_start import session_start
+
+        session_start(arguments[2:])
         os._exit(0)
 
     from dream.cli.app import run
@@ -36,28 +42,18 @@ def _dispatch() -> None:
 
 
 def _restart_unless_utf8() -> None:
-    """Under an ASCII or Latin locale, Python could neither open nor name a note called `café.md`."""
+    """Restart Python in UTF-8 mode, since under an ASCII or Latin locale it cannot open a note called `café.md`."""
     if os.name == "posix" and sys.getfilesystemencoding() != "utf-8":
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
 
 
-def _answers_quickly(arguments: list[str]) -> bool:
-    import gc
-
-    gc.disable()  # Nothing that these commands make becomes garbage before they end.
-    if arguments[:2] == ["prime", "--hook"] and not {"-h", "--help"} & set(arguments):
-        from dream.daily.session_start import session_start
-
-        session_start(arguments[2:])
-        return True
-    from dream.cli.shortcut import answer
-
-    return answer(arguments[0], arguments[1:])
-
-
 def _is_stop_hook(arguments: list[str]) -> bool:
     words = [argument for argument in arguments if not argument.startswith("-")]
-    return words[:2] == ["hook", "stop"] and not {"-h", "--help"} & set(arguments)
+    return words[:2] == ["hook", "stop"] and not _asks_for_help(arguments)
+
+
+def _asks_for_help(arguments: list[str]) -> bool:
+    return "-h" in arguments or "--help" in arguments
 
 
 if __name__ == "__main__":

@@ -1,45 +1,50 @@
 """The command group, and the one place where a failure becomes a message and an exit status."""
 
-import gc
 import io
 import sys
-import traceback
+from collections import UserDict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NoReturn
+from importlib import import_module
+from typing import Any, NoReturn
 
 import click
 
 from dream import __version__
 from dream.base.errors import DreamError
 from dream.base.streams import is_closed_pipe, prepare_streams
-from dream.cli import (
-    asking,
-    checks,
-    cleaning,
-    daily,
-    deciding,
-    dreaming,
-    due,
-    hooks,
-    promoting,
-    review,
-    semantic,
-    status,
-    why,
-)
 from dream.cli.terminal import flush_questions, give_up_on_output, show
 
 _KNOWN_AS = {"search": "memories", "list": "memories", "add": "remember", "delete": "forget", "help": "--help"}
+# The sections of the help. Each command is named as `module.function`, in this package.
 _SECTIONS = {
-    "Dream": (dreaming.run, dreaming.demo, status.status, cleaning.clean),
-    "Decide": (review.review, deciding.apply, deciding.undo, why.why, deciding.write_off),
-    "The store by day": daily.COMMANDS,
-    "Look back": (asking.ask, promoting.promote, semantic.semantic),
-    "Check": checks.COMMANDS,
-    "Be reminded": (due.due, hooks.hook),
-    "One stage at a time": (dreaming.export, dreaming.analyze, dreaming.organize),
+    "Dream": ("dreaming.run", "dreaming.demo", "status.status", "cleaning.clean"),
+    "Decide": ("review.review", "deciding.apply", "deciding.undo", "why.why", "deciding.write_off"),
+    "The store by day": (
+        "daily.remember",
+        "daily.memories",
+        "daily.recall",
+        "daily.forget",
+        "daily.prime",
+        "daily.mcp",
+    ),
+    "Look back": ("asking.ask", "promoting.promote", "semantic.semantic"),
+    "Check": ("checks.check_index", "checks.check_facts", "checks.verify"),
+    "Be reminded": ("due.due", "hooks.hook"),
+    "One stage at a time": ("dreaming.export", "dreaming.analyze", "dreaming.organize"),
 }
+
+
+class _LazyCommands(UserDict[str, Any]):
+    """This mapping imports a command's module only when the command is looked up, so that dream starts quickly."""
+
+    def __getitem__(self, name: str) -> Any:
+        module, function = self.data[name].split(".")
+        return getattr(import_module(f"dream.cli.{module}"), function)
+
+
+def _command_name(location: str) -> str:
+    return location.partition(".")[2].replace("_", "-")
 
 
 class _Group(click.Group):
@@ -57,14 +62,15 @@ class _Group(click.Group):
         return super().get_command(ctx, cmd_name)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for title, commands in _SECTIONS.items():
+        for title, locations in _SECTIONS.items():
+            names = map(_command_name, locations)
             with formatter.section(title):
-                formatter.write_dl([(f"{command.name:<11}", command.get_short_help_str(70)) for command in commands])
+                formatter.write_dl([(f"{name:<11}", self.commands[name].get_short_help_str(70)) for name in names])
 
 
 @contextmanager
 def _help_may_go_unread() -> Iterator[None]:
-    """click prints help by itself, and would exit 1 on a closed pipe, which here means that a gate found faults."""
+    """Exit 0 if click prints help into a closed pipe. It would exit 1, which here means that a gate found faults."""
     try:
         yield
     except OSError as error:
@@ -77,7 +83,9 @@ def _help_may_go_unread() -> Iterator[None]:
 @click.group(
     "dream",
     cls=_Group,
-    commands=[command for commands in _SECTIONS.values() for command in commands],
+    commands=_LazyCommands(
+        {_command_name(location): location for section in _SECTIONS.values() for location in section}
+    ),
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="dream")
@@ -89,7 +97,6 @@ def cli() -> None:
 
 
 def run() -> None:
-    gc.set_threshold(50_000)  # By default, two fifths of a large replay go to looking for cycles.
     prepare_streams()
     try:
         sys.exit(cli.main(prog_name="dream", standalone_mode=False) or 0)
@@ -122,6 +129,8 @@ def _fail(message: str, hint: str, exit_code: int = 2) -> NoReturn:
 
 
 def _log_crash() -> str:
+    import traceback
+
     from dream.base.files import write_private
     from dream.base.user_folders import state_home
 

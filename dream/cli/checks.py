@@ -85,6 +85,3 @@ def verify(folder: Path, as_json: bool, project: Path | None, store: Path | None
         sizes = f"{count(len(manifest.units), 'unit')} from {count(len(manifest.sources), 'source')}"
         show(f"Every unit has an answer: {sizes}, {len(partial)} of them read in part.")
     return int(bool(gaps))
-
-
-COMMANDS = (check_index, check_facts, verify)

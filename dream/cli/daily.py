@@ -143,6 +143,3 @@ def mcp(project: Path | None, store: Path | None) -> None:
             f"`dream mcp` needs version 2 of the MCP SDK ({error}).", "Install it: pip install 'dream-memory[mcp]'"
         ) from None
     serve(project, store)
-
-
-COMMANDS = (remember, memories, recall, forget, prime, mcp)

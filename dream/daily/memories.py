@@ -4,8 +4,7 @@ import posixpath
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from dream.base.text import nfc, one_line
-from dream.daily.skim import skim
+from dream.base.text import nfc, one_line, with_newlines
 from dream.store.folder import Store
 from dream.store.keys import KEY_TYPES, type_in
 from dream.store.layout import DROPPED_LINES, SHELF
@@ -69,8 +68,8 @@ def _read(store: Store, paths: Iterable[str]) -> list[Memory]:
 
 
 def _memory(path: str, source: str) -> Memory:
-    fields, live = skim(path, source)
-    key, description = fields.get("name") or posixpath.basename(path)[:-3], fields.get("description", "")
-    kind = fields.get("type", "").lower() or parse_note(path, source).type or type_in(key)
-    text = live.lstrip("\n").rstrip() or description
+    note = parse_note(path, source)
+    key, description = note.front.get("name") or note.stem, note.description
+    kind = note.type or type_in(key)
+    text = with_newlines(note.live).lstrip("\n").rstrip() or description
     return Memory(key, text, kind if kind in KEY_TYPES else "general", description, path, source)

@@ -2,8 +2,6 @@ import json
 
 import pytest
 
-from dream.daily.skim import skim
-from dream.store.note import parse_note
 from tests.support.script import op
 from tests.support.world import symlink, write
 
@@ -64,19 +62,17 @@ def test_the_hook_briefs_whoever_lacks_the_store_and_a_failed_read_is_loud(world
 
 
 @pytest.mark.parametrize(
-    "front",
+    ("front", "key", "heading"),
     [
-        'name: a  b\nname: c\ndescription: "x: y"\nmetadata:\n  type: user\n  name: d',
-        'name: a\ndescription: wrapped\n  type: user\ntype: "fe\\u0065dback"',
-        "name: 'it''s'\ndescription: >\n  folded\nType: Project ",
+        ('name: a  b\nname: c\ndescription: "x: y"\nmetadata:\n  type: user\n  name: d', "a b", "User"),
+        ('name: a\ndescription: wrapped\n  type: user\ntype: "fe\\u0065dback"', "a", "Feedback"),
+        ("name: 'it''s'\ndescription: >\n  folded\nType: Project ", "it's", "Project"),
     ],
 )
 @pytest.mark.parametrize("body", ["Text.\n", "Text.\r\n\n## history\n- old\n"])
-def test_skimming_a_note_agrees_with_parsing_it(front, body):
-    note = parse_note("a.md", f"---\n{front}\n---\n{body}")
-    fields, live = skim("a.md", note.text)
-    assert fields == {field.key.lower(): note.front.get(field.key) for field in note.front.fields}
-    assert live == note.live.replace("\r", "")
+def test_a_memory_has_the_name_type_and_live_text_of_its_note(world, dream, front, key, heading, body):
+    write(world.store / "a.md", f"---\n{front}\n---\n{body}")
+    assert dream("prime").stdout.endswith(f"## {heading}\n- `{key}`: Text.\n")
 
 
 def test_a_note_that_links_out_of_the_store_is_named_and_not_read(world):
