@@ -56,7 +56,7 @@ def run_demo(console: Console, show_plan: Callable[[Overview], None]) -> Overvie
 
 @contextmanager
 def _home_at(home: Path) -> Iterator[None]:
-    """Keeps the demo away from the user's own settings, transcripts and state."""
+    """Keep the demo away from the user's own settings, transcripts and state."""
     saved = dict(os.environ)
     os.environ.clear()
     os.environ.update({name: saved[name] for name in _KEPT_VARIABLES if name in saved})

@@ -1,1 +1,1 @@
-"""Sources into a private corpus, with every byte accounted for."""
+"""Turns sources into a private corpus, with every byte accounted for. Start reading at export.py."""

@@ -1,15 +1,16 @@
-"""One turn as the corpus will hold it: classed by where it came from, redacted, and only then clipped."""
+"""Turns what a source holds into what the corpus may hold: classed by origin, redacted, and only then shortened."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
 import msgspec
 
+from dream.base.finder import Finder, narrowed
 from dream.base.secrets import Redactor
 from dream.base.text import one_line, printable
 from dream.data.turns import REQUEST_MARK, Call, Speaker, Turn
-from dream.export.clip import WHOLE_BELOW, clip, size
 from dream.export.provenance import Places, files_saved_by, is_a_search, provenance_of
 
 _LONGEST_COMMAND = 600
@@ -18,8 +19,18 @@ _MAY_HOLD_SECRETS = re.compile(
     r"(?i)env|secret|credential|config|settings|rc$|\.(?:ya?ml|toml|json|ini|cfg|conf|pem|key)$"
 )
 
+WHOLE_BELOW = 2_000
+_HEAD, _TAIL, _ERRORS, _LONGEST_ERROR_LINE = 350, 450, 600, 200
+_ERROR_WORDS = Finder("error fail fatal panic exception traceback denied refused warning deprecat".split())
 
-class Condensed(msgspec.Struct, array_like=True, gc=False):
+_PRIORITY = {"owner": 2, "script": 2, "agent": 1}
+_MARKER_OVERHEAD = 130
+"""A kept turn also costs its own marker, and that of a gap beside it."""
+
+
+class CondensedTurn(msgspec.Struct, array_like=True, gc=False):
+    """A condensed turn is ready for the corpus, and counts its bytes that were delivered or clipped."""
+
     id: str
     speaker: Speaker
     time: str
@@ -31,8 +42,8 @@ class Condensed(msgspec.Struct, array_like=True, gc=False):
     clipped: int
 
 
-class _Shown(NamedTuple):
-    """What a call alone decides. Agents repeat their calls, so it is worked out once."""
+class _CallSummary(NamedTuple):
+    """A summary holds what a call alone decides. Agents repeat their calls, so it is worked out once."""
 
     speaker: Speaker
     command: str
@@ -44,13 +55,13 @@ class _Shown(NamedTuple):
 
 
 @lru_cache(maxsize=1)
-def _plain_calls(places: Places, patterns: tuple[str, ...]) -> dict[tuple[str, str, str], _Shown]:
-    """Calls that tell nothing about their source, so that all the sources of a process can share them."""
+def _plain_calls(places: Places, patterns: tuple[str, ...]) -> dict[tuple[str, str, str], _CallSummary]:
+    """Return the process's cache of calls that tell nothing about their source, which all sources share."""
     return {}
 
 
 class Condenser:
-    """For one source, turn by turn in order."""
+    """A condenser takes the turns of one source, in order."""
 
     def __init__(self, places: Places, patterns: tuple[str, ...]) -> None:
         self.redactor = Redactor(patterns)
@@ -60,15 +71,15 @@ class Condenser:
         self._downloads: set[str] = set()
         self._has_spoken = self._is_own_call = False
 
-    def condense(self, turn: Turn) -> Condensed:
+    def condense(self, turn: Turn) -> CondensedTurn:
         text, call = turn.text, turn.call
-        total, branch = size(text), turn.branch if turn.branch.isprintable() else printable(turn.branch)
+        total, branch = utf8_size(text), turn.branch if turn.branch.isprintable() else printable(turn.branch)
         if call is None:
             if not self._has_spoken:
                 self._has_spoken, self._is_own_call = True, text.startswith(REQUEST_MARK)
             speaker = "outside" if self._is_own_call else turn.speaker
-            return Condensed(turn.id, speaker, turn.time, self._redacted(text), "", False, branch, total, 0)
-        shown = self._calls.get((call.name, call.target, call.folder)) or self._show(call)
+            return CondensedTurn(turn.id, speaker, turn.time, self._redacted(text), "", False, branch, total, 0)
+        shown = self._calls.get((call.name, call.target, call.folder)) or self._summarize(call)
         speaker, clipped = shown.speaker, 0
         if shown.is_one_line and not turn.failed:
             if shown.may_hold_secrets:
@@ -82,14 +93,14 @@ class Condenser:
                 text, clipped = clip(text)
         delivered = max(0, total - clipped) + shown.delivered
         speaker = "outside" if self._is_own_call else speaker
-        return Condensed(
+        return CondensedTurn(
             turn.id, speaker, turn.time, text, shown.command, turn.failed, branch, delivered, clipped + shown.clipped
         )
 
     def _redacted(self, text: str) -> str:
         return self.redactor.redact_printable(text).strip("\n")
 
-    def _show(self, call: Call) -> _Shown:
+    def _summarize(self, call: Call) -> _CallSummary:
         speaker = self._provenance.speaker_of(call)
         if self._downloads and speaker == "output" and any(name in call.target for name in self._downloads):
             speaker = "outside"
@@ -103,14 +114,69 @@ class Condenser:
         is_one_line = call.kind == "edit" or bool(path and speaker == "output")
         target = path or call.target
         command = one_line(self._redacted(target if call.kind == "shell" else f"{call.name} {target}"))
-        if cut := size(command[_LONGEST_COMMAND:]):
+        if cut := utf8_size(command[_LONGEST_COMMAND:]):
             command = f"{command[:_LONGEST_COMMAND]} [… {cut:,} bytes clipped]"
         may_hold_secrets = bool(path and _MAY_HOLD_SECRETS.search(path))
-        shown = _Shown(
-            speaker, command, max(0, size(target) - cut), cut, is_one_line, may_hold_secrets, is_a_search(call)
+        shown = _CallSummary(
+            speaker, command, max(0, utf8_size(target) - cut), cut, is_one_line, may_hold_secrets, is_a_search(call)
         )
         if len(self._calls) >= _MOST_CALLS_REMEMBERED:
             self._calls.clear()
         if speaker == "output" and not cut and "[REDACTED:" not in command:
             self._calls[call.name, call.target, call.folder] = shown
         return shown
+
+
+def clip(text: str) -> tuple[str, int]:
+    """Shorten long output to its start, its error lines and its end. Also return how many bytes that leaves out."""
+    if len(text) < WHOLE_BELOW:
+        return text, 0
+    head_end = text.rfind("\n", _HEAD // 2, _HEAD) + 1 or _HEAD
+    tail_start = text.find("\n", len(text) - _TAIL, len(text) - _TAIL // 2) + 1 or len(text) - _TAIL
+    middle = text[head_end:tail_start]
+    errors = _error_lines(middle)
+    missing = utf8_size(middle) - sum(utf8_size(line) for line in errors)
+    marker = f"[… {missing:,} bytes clipped" + ("; the error lines among them:]" if errors else "]")
+    kept = [text[:head_end].rstrip("\n"), marker, *errors, *(["[…]"] if errors else []), text[tail_start:]]
+    return "\n".join(kept), missing
+
+
+def utf8_size(text: str) -> int:
+    return len(text) if text.isascii() else len(text.encode("utf-8", "replace"))
+
+
+def _error_lines(text: str) -> list[str]:
+    lines: dict[str, None] = {}
+    room, line_end = _ERRORS, 0
+    for _, at, _ in _ERROR_WORDS.find(narrowed(text).lower()):
+        if at < line_end:
+            continue
+        line_start, line_end = text.rfind("\n", 0, at) + 1, text.find("\n", at) % (len(text) + 1)
+        start = max(line_start, at - _LONGEST_ERROR_LINE // 2)
+        line = text[start : min(line_end, start + _LONGEST_ERROR_LINE)]
+        if line not in lines and not line.endswith(("PASSED", " ok")):
+            lines[line] = None
+            if (room := room - len(line)) <= 0:
+                break
+    return list(lines)
+
+
+def turns_over_the_cap(turns: Iterable[CondensedTurn], first: int, cap: int) -> set[int]:
+    """Return the positions of the turns that a session loses to --max-chars.
+
+    Output goes first, then the agent's words, and the owner's last. Among equals, the later turn stays.
+    """
+    sizes = [
+        (_PRIORITY.get(turn.speaker, 0), place, len(turn.text) + len(turn.command))
+        for place, turn in enumerate(turns)
+        if place >= first
+    ]
+    if sum(length for _, _, length in sizes) <= cap:
+        return set()
+    left_out, room = set(), cap
+    for _, place, length in sorted(sizes, reverse=True):
+        if length + _MARKER_OVERHEAD <= room:
+            room -= length + _MARKER_OVERHEAD
+        else:
+            left_out.add(place)
+    return left_out

@@ -8,10 +8,17 @@ from pathlib import Path
 
 from dream.base.finder import Finder, narrowed
 from dream.data.turns import Call, Speaker
+from dream.sources import READERS
+
+
+def _any_path(paths: list[str]) -> str:
+    """Return a pattern that matches any of the paths, written with either slash."""
+    return "(?:" + "|".join(re.escape(path).replace("/", r"[/\\]") for path in paths) + ")"
+
 
 _DEPENDENCY_NAMES = """node_modules site-packages dist-packages bower_components vendor third_party third-party Pods
 venv .venv .tox .cargo/registry pkg/mod .m2 .gradle .nuget .pub-cache gems""".split()
-_DEPENDENCY = "(?:" + "|".join(re.escape(name).replace("/", r"[/\\]") for name in _DEPENDENCY_NAMES) + ")"
+_DEPENDENCY = _any_path(_DEPENDENCY_NAMES)
 _DEPENDENCY_FOLDERS = Finder(_DEPENDENCY_NAMES)
 _READS_DEPENDENCY = re.compile(rf"(?<![\w.=-])(?<!--exclude.){_DEPENDENCY}(?:[/\\](?!\.?bin[/\\]|Scripts)|\s|$|['\"])")
 _EXCLUSION = re.compile(
@@ -38,34 +45,36 @@ _SEARCHER = re.compile(r"\b(?:[ef]?grep|rg|ag|ack)\b")
 _WEB_OR_MEMORY_TOOL = re.compile(
     r"fetch|web|brows|crawl|scrape|search|url|playwright|puppeteer|context7|memor|dream|recall|prime$", re.I
 )
-_ANY_STORE = re.compile(
-    r"MEMORY\.md|\.claude[/\\](?:projects|memory|agent-memory)|\.beads[/\\]"
-    r"|\.gemini[/\\]tmp|share[/\\]opencode"
-    r"|\.(?:dsh|codex|pi[/\\]agent)[/\\](?:(?:archived_)?sessions|memories)"
-)
+_HARNESS_FOLDERS = [folder for reader in READERS.values() for folder in reader.OWN_FOLDERS]
+_ANY_STORE = re.compile(_any_path(["MEMORY.md", ".beads/", *_HARNESS_FOLDERS]))
 _LONGEST_NAME = 300
 _HINTS = [
-    *"://,MEMORY,.claude,.dsh,.codex,.gemini,opencode,.pi,dream,bd ,gt ,.beads".split(","),
+    *"://,MEMORY,dream,bd ,gt ,.beads".split(","),
+    *(slash.join(folder.split("/")[:2]) for folder in _HARNESS_FOLDERS for slash in "/\\"),
     *"curl,wget,http,xh ,lynx,w3m,links,iwr,Invoke,gh ,glab,npm ".split(","),
 ]
 
 
 @dataclass(frozen=True)
 class Places:
+    """Places are the folders that decide where a tool's output came from."""
+
     checkouts: tuple[Path, ...]
     store: Path
     private: tuple[Path, ...]
-    """dream's own state and run directories, and folders of plain-text transcripts."""
+    """These are dream's own state and run directories, and folders of plain-text transcripts."""
 
 
 class Provenance:
+    """A provenance tells the project's own output from fetched text, dependencies and memory read back."""
+
     def __init__(self, places: Places) -> None:
         self.checkouts, self.store, self.private = places.checkouts, places.store, places.private
         self._folders: dict[str, bool] = {}
 
     @cached_property
     def _own_spellings(self) -> list[str]:
-        """The store, dream's folders and those of transcripts, however a command may spell them."""
+        """Return every way in which a command may spell the store and the private folders."""
         spellings = set()
         for folder in (self.store, *self.private):
             spellings.add(folder.as_posix())
@@ -94,6 +103,7 @@ class Provenance:
         return tuple(sorted(prefixes, key=len, reverse=True))
 
     def speaker_of(self, call: Call) -> Speaker:
+        """Return the speaker to whom a call's output counts."""
         if call.kind == "delegate":
             return "agent"
         if call.kind == "shell" and _TRACKER.fullmatch(call.target):
@@ -101,13 +111,13 @@ class Provenance:
         return "outside" if call.kind == "fetch" or self._is_from_outside(call) else "output"
 
     def has_hits_outside(self, output: str) -> bool:
-        """Whether a search went into the store or a dependency, though its command names neither."""
+        """Return whether a search went into the store or a dependency, though its command names neither."""
         if ".md" in output and self._hit_in_store.search(output):
             return True
         return bool(_DEPENDENCY_FOLDERS.find(narrowed(output)) and _DEPENDENCY_HIT.search(self._relative(output)))
 
     def project_path(self, call: Call) -> str:
-        """The project-relative path that a read or an edit names, or an empty string."""
+        """Return the project-relative path that a read or an edit names, or an empty string."""
         path = os.path.normpath(os.path.join(call.folder, call.target))
         if not os.path.isabs(path):
             return "" if path.startswith(("..", "~")) else path.replace(os.sep, "/")
@@ -138,7 +148,7 @@ class Provenance:
 
     @cached_property
     def _hints(self) -> Finder:
-        """Most commands have none of these words, and need no closer look."""
+        """Return a finder for the words without which a command needs no closer look. Most have none."""
         return Finder([*_HINTS, *_DEPENDENCY_NAMES, *self._own_spellings])
 
     def _relative(self, text: str) -> str:
@@ -149,7 +159,7 @@ class Provenance:
 
 @lru_cache(maxsize=1)
 def provenance_of(places: Places) -> Provenance:
-    """Built once a process, not once a source."""
+    """Return a provenance that is built once a process, not once a source."""
     return Provenance(places)
 
 
@@ -158,7 +168,7 @@ def is_a_search(call: Call) -> bool:
 
 
 def files_saved_by(call: Call) -> list[str]:
-    """Where a command puts its output. What was fetched into a file is still fetched text when it is read."""
+    """Return the files in which a command saves its output. Fetched text is still that when read from one."""
     names = (os.path.basename(path) for path in _SAVES_TO.findall(call.target)) if call.kind == "shell" else ()
     return [name for name in names if len(name) > 2 and name != "null"]
 

@@ -1,4 +1,4 @@
-"""What an export tells its user."""
+"""Words what an export tells its user."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -8,6 +8,7 @@ from dream.data.manifest import Manifest
 
 
 def summary_of(manifest: Manifest) -> Iterator[str]:
+    """Yield the lines that say what was exported and what was left out."""
     lanes = Counter(account.lane for account in manifest.sources if account.turns or account.lane != "issues")
     names = (("sessions", "session"), ("runs", "run report"), ("issues", "closed issue"))
     parts = [count(lanes[lane], noun) for lane, noun in names if lanes[lane]] or ["no new session or report"]
@@ -28,6 +29,7 @@ def summary_of(manifest: Manifest) -> Iterator[str]:
 
 
 def partial_reads(manifest: Manifest) -> Iterator[str]:
+    """Yield a line for each source that was read only in part."""
     for account in manifest.sources:
         if account.bad_lines or account.problems:
             yield f"{account.path} was read only in part: {'; '.join(account.shortfalls())}."

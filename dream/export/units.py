@@ -17,9 +17,9 @@ _LONGEST_CARRIED = 2_000
 
 
 def write_units(
-    run: Run, kind: UnitKind, name: str, label: str, passages: Iterable[Passage], limit: int, redactor: Redactor
+    run: Run, passages: Iterable[Passage], *, kind: UnitKind, name: str, label: str, limit: int, redactor: Redactor
 ) -> list[tuple[Unit, set[str]]]:
-    """Each unit, with the sources that it holds."""
+    """Write passages as units of about `limit` characters. Return each unit with the sources that it holds."""
     written = []
     for number, part in enumerate(_parts(passages, limit), 1):
         text = redactor.sweep(render_unit(_with_back_references(part)))
@@ -51,7 +51,7 @@ def _parts(passages: Iterable[Passage], limit: int) -> Iterator[list[Passage]]:
 
 
 def _carried_over(last: Passage, following: Passage) -> list[Passage]:
-    """The owner's "yes, always" means nothing without the reply that it answers."""
+    """Return the reply to repeat at the top of the next unit. The owner's "yes, always" means nothing without it."""
     is_answered = following.speaker == "owner" and last.speaker == "agent"
     return [last] if is_answered and len(last.text) <= _LONGEST_CARRIED else []
 

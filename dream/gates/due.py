@@ -8,9 +8,8 @@ from typing import ClassVar, Literal
 from dream.base import records
 from dream.base.dates import from_epoch, parse_moment, to_epoch, to_the_minute
 from dream.base.text import count
-from dream.gates.retention import days_kept
 from dream.gates.unread import Unread, find_unread
-from dream.sources import find_sources
+from dream.sources import days_kept, find_sources
 from dream.sources.protocol import Source
 from dream.workspace.workspace import Workspace
 

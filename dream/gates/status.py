@@ -1,4 +1,4 @@
-"""What dream finds from where it stands."""
+"""Gathers what `dream status` shows about the project, its store and its sources."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -10,8 +10,6 @@ from dream.gates.hook import notebook
 from dream.gates.hook.installed import Installed, installed_hooks
 from dream.models import choose_backend
 from dream.sources import claude_code, find_sources
-from dream.sources.jsonl import first_record
-from dream.sources.protocol import Scope
 from dream.store.faults import find_faults
 from dream.store.layout import INDEX
 from dream.store.size import Budget, Size, measure
@@ -31,7 +29,7 @@ class Status:
     budget: Budget
     faults: int
     sources: dict[str, int]
-    """By harness; subagents' logs are not counted."""
+    """Sources are counted by harness, without subagents' logs."""
     other_directories: list[str]
     backend: str
     backend_reason: str
@@ -43,7 +41,7 @@ class Status:
     due: Due
     hooks: list[Installed]
     hook_error: dict[str, str] | None
-    """The last one, in any project: its time, directory and message."""
+    """This is the time, directory and message of a hook's last error, in any project."""
     store_kind: str
     other_memories: str
 
@@ -54,6 +52,7 @@ def status(workspace: Workspace, backend: str = "") -> Status:
     sources = Counter({source.session_key: source.harness for source in found if not source.is_child}.values())
     name, reason = choose_backend(backend or workspace.settings.backend)
     last = Run(Path(ledger.last_run)) if ledger.last_run and Run(Path(ledger.last_run)).is_exported else None
+    likely_stores = claude_code.likely_stores(scope, workspace.project.main_checkout.name)
     return Status(
         project=str(workspace.project.root),
         has_git=workspace.project.has_git,
@@ -71,24 +70,10 @@ def status(workspace: Workspace, backend: str = "") -> Status:
         last_run=str(last.folder) if last else "",
         last_run_finished=bool(last and last.plan_path.exists()),
         state=str(workspace.state.folder),
-        orphaned_stores=[str(path) for path in _orphaned_stores(workspace, scope)],
+        orphaned_stores=[str(path) for path in likely_stores if resolved(path) != workspace.store_path],
         due=check_due(workspace, found),
         hooks=installed_hooks(workspace.project.root),
         hook_error=notebook.last_error(),
         store_kind="beads" if store.disk.is_beads else "markdown",
         other_memories=other_memories(workspace.beads, workspace.store_path),
     )
-
-
-def _orphaned_stores(workspace: Workspace, scope: Scope) -> list[Path]:
-    """Claude Code stores under another slug that seem to be this project's: it had two names, or it moved."""
-    own_name = claude_code.slug(Path(workspace.project.main_checkout.name))
-    orphans = []
-    for index in sorted((claude_code.root() / "projects").glob(f"*/memory/{INDEX}")):
-        folder = index.parent.parent
-        logs = (first_record(path, lambda record: record.get("cwd")) for path in sorted(folder.glob("*.jsonl")))
-        directory = next((str(record["cwd"]) for record in logs if record), "")
-        has_moved = folder.name.endswith(f"-{own_name}") and not (directory and Path(directory).exists())
-        if resolved(index.parent) != workspace.store_path and (has_moved or scope.owns(directory)):
-            orphans.append(index.parent)
-    return orphans

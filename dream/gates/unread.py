@@ -1,4 +1,4 @@
-"""The sessions and reports that hold something no dream has read."""
+"""Finds the sessions and reports that hold something no dream has read."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from dream.base.text import printable
 from dream.data.ledger import Progress
 from dream.data.turns import REQUEST_MARK, Turn
 from dream.sources import READERS
-from dream.sources.protocol import Source, SourceRefused, Tally
+from dream.sources.protocol import Source, Tally, UnreadableSource
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,7 @@ class Unread:
 
 
 def find_unread(sources: Iterable[Source], read: Progress) -> Iterator[Unread]:
+    """Yield each session or report with unread work once, however many files it has."""
     counted = set()
     for source in sources:
         key = printable(source.key)
@@ -33,7 +34,7 @@ def find_unread(sources: Iterable[Source], read: Progress) -> Iterator[Unread]:
             if is_new and any(marks):
                 is_new = _has_grown(reader.read(source, Tally()), marks)
             found = source.path.stat()
-        except (OSError, SourceRefused):
+        except (OSError, UnreadableSource):
             continue  # No dream could read it either.
         if is_new and source.session_key not in counted:
             counted.add(source.session_key)
@@ -41,13 +42,13 @@ def find_unread(sources: Iterable[Source], read: Progress) -> Iterator[Unread]:
 
 
 def _is_work(opening: list[Turn]) -> bool:
-    """An empty log is not, nor a call of dream's own, nor a report about a dream."""
+    """Return whether a source is real work: not an empty log, dream's own call, or a report about a dream."""
     is_own_call = any(not turn.call and turn.text.lstrip().startswith(REQUEST_MARK) for turn in opening)
     return bool(opening) and not is_own_call and opening[0].speaker != "outside"
 
 
 def _has_grown(turns: Iterable[Turn], marks: set[str]) -> bool:
-    """Whether a prompt or a report's text follows the last turn read. The end of a reply is not new work."""
+    """Return whether a prompt or a report's text follows the last turn read. The end of a reply is not new work."""
     has_grown = False
     for turn in turns:
         if not turn.id or turn.id in marks:

@@ -1,30 +1,105 @@
-"""Claude Code: one JSON Lines file a session, in a folder named after the launch directory."""
+"""Knows Claude Code's folders, settings and transcripts.
+
+Each session is one JSON Lines file, in a folder named after the directory in which Claude Code was started.
+"""
 
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any, TypedDict
 
-from dream.data.turns import Turn
-from dream.sources.claude_code_record import parse_record
-from dream.sources.claude_code_session import Session
-from dream.sources.jsonl import first_record, read_turns
+import msgspec
+
+from dream.data.turns import Call, Speaker, Turn
+from dream.sources.jsonl import Json, first_record, mapping, read_turns, settings_in, text_of
+from dream.sources.lines import read_side_file
 from dream.sources.protocol import Scope, Source, Tally, harness_home, is_directory, utf16_units
+from dream.sources.turns import UNKNOWN_CALL, describe_call, moment, said, stamped, without_spans
 
 LANE = "sessions"
+OWN_FOLDERS: tuple[str, ...] = (".claude/projects", ".claude/memory", ".claude/agent-memory")
+CLAUDE_PROJECT_FILES = (".claude/settings.local.json", ".claude/settings.json")
+_USUAL_DAYS_KEPT = 30
 _SLUG_LIMIT = 200
+
+_IGNORED_KINDS = frozenset(
+    """system progress summary api-request api-request-shape api-request-blob api-request-route atis-latch
+    queue-operation last-prompt
+    call-started declined-call file-history-snapshot file-history-delta tools-used mode permission-mode
+    cost-state ai-title custom-title agent-name pr-link tag""".split()
+)
+_INJECTED_TAGS = "system-reminder|ide_opened_file|ide_selection|ide_diagnostics|user-prompt-submit-hook"
+_INJECTED = re.compile(rf"^<({_INJECTED_TAGS})>", re.M)
+_INJECTED_END = {tag: re.compile(rf"</{tag}>[ \t]*$\n?", re.M) for tag in _INJECTED_TAGS.split("|")}
+_NOISE = ("<local-command-", "[Request interrupted by user")
+_NOTICES = ("Stop hook feedback:", "Caveat: The messages below")
+_REJECTION = re.compile(r"The user doesn't want to proceed with this tool use\.[^\n]*the user said:\s(.+)", re.S)
+_RELAYED = ("<task-notification>", "<teammate-message", "This session is being continued from a previous")
+_SIDE_FILE = re.compile(r"\A<persisted-output>.*?saved to: [^\n]*?tool-results[/\\]([\w.-]+)", re.S)
+
+
+class _Block(TypedDict, total=False):
+    type: Any
+    text: Any
+    content: Any
+    tool_use_id: Any
+    is_error: Any
+    id: Any
+    name: Any
+    input: Any
+
+
+class _Message(TypedDict, total=False):
+    content: str | list[_Block]
+
+
+class _Dialog(TypedDict, total=False):
+    questions: Any
+    answers: Any
+
+
+class _Record(TypedDict, total=False):
+    """A record is parsed only as far as these fields. A field that is not named here never reaches the reader.
+
+    Most of a log's bytes are second copies and bookkeeping, which the parser can then step over.
+    """
+
+    parentUuid: Any
+    isSidechain: Any
+    cwd: Any
+    entrypoint: Any
+    gitBranch: Any
+    type: Any
+    message: _Message
+    uuid: Any
+    timestamp: Any
+    toolUseResult: _Dialog | str | list[msgspec.Raw] | None
+    attachment: Any
+    origin: Any
+    promptSource: Any
+    userFeedback: Any
+    isMeta: Any
+    isCompactSummary: Any
+    isApiErrorMessage: Any
+
+
+_parse_record = msgspec.json.Decoder(_Record).decode
 
 
 def root() -> Path:
+    """Return Claude Code's home folder."""
     return harness_home("CLAUDE_CONFIG_DIR", ".claude")
 
 
 def project_folder(directory: Path) -> Path:
+    """Return the folder for the transcripts and memory of work in a directory."""
     chosen = os.environ.get("CLAUDE_CONFIG_DIR") and os.environ.get("CLAUDE_CODE_PROJECT_DIR_NAME")
     return root() / "projects" / (chosen or slug(directory))
 
 
 def slug(directory: Path) -> str:
-    """Claude Code's name for a directory."""
+    """Return Claude Code's name for a directory."""
     units = utf16_units(str(directory))
     name = "".join(chr(unit) if unit < 128 and chr(unit).isalnum() else "-" for unit in units)
     if len(name) <= _SLUG_LIMIT:
@@ -37,6 +112,30 @@ def slug(directory: Path) -> str:
         number, digit = divmod(number, 36)
         digits = "0123456789abcdefghijklmnopqrstuvwxyz"[digit] + digits
     return f"{name[:_SLUG_LIMIT]}-{digits}"
+
+
+def claude_setting(project: Path, name: str) -> list[Any]:
+    """Return a setting's values from all of Claude Code's files, the one that counts first."""
+    files = [*(project / file for file in CLAUDE_PROJECT_FILES), root() / "settings.json"]
+    return [settings[name] for settings in map(settings_in, files) if name in settings]
+
+
+def days_kept(project: Path) -> float | None:
+    """Return the days after which Claude Code deletes an idle transcript."""
+    chosen = claude_setting(project, "cleanupPeriodDays")
+    return next((days for days in chosen if isinstance(days, int | float) and days > 0), _USUAL_DAYS_KEPT)
+
+
+def likely_stores(scope: Scope, project_name: str) -> Iterator[Path]:
+    """Yield the memory folders that seem to be this project's. There are several if it had two names, or moved."""
+    ending = f"-{slug(Path(project_name))}"
+    for index in sorted((root() / "projects").glob("*/memory/MEMORY.md")):
+        folder = index.parent.parent
+        logs = (first_record(path, lambda record: record.get("cwd")) for path in sorted(folder.glob("*.jsonl")))
+        directory = next((str(record["cwd"]) for record in logs if record), "")
+        has_moved = folder.name.endswith(ending) and not (directory and Path(directory).exists())
+        if has_moved or scope.owns(directory):
+            yield index.parent
 
 
 def find(scope: Scope) -> Iterator[Source]:
@@ -56,4 +155,165 @@ def find(scope: Scope) -> Iterator[Source]:
 
 
 def read(source: Source, tally: Tally) -> Iterator[Turn]:
-    return read_turns(source.path, tally, Session(source, tally).interpret, parse_record)
+    return read_turns(source.path, tally, _Session(source, tally).interpret, loads=_parse_record)
+
+
+class _Session:
+    """A session makes turns from the records of one log, in order."""
+
+    def __init__(self, source: Source, tally: Tally) -> None:
+        self._source, self._tally = source, tally
+        self._calls: dict[str, Call] = {}
+        self._prompts: dict[str, tuple[int, str]] = {}
+        self._shell_line = ""
+        self._count = 0
+
+    def interpret(self, record: Json) -> list[Turn]:
+        kind = record["type"]
+        if kind == "assistant":
+            turns = self._from_agent(record)
+        elif kind == "user":
+            turns = self._from_user(record)
+        elif kind == "attachment":
+            turns = self._from_attachment(record)
+        else:
+            if kind not in _IGNORED_KINDS:
+                self._tally.unknown[str(kind)] += 1
+            return []
+        if turns:
+            stamped(turns, moment(record.get("timestamp")), record.get("uuid"), str(record.get("gitBranch") or ""))
+            self._count += len(turns)
+        return turns
+
+    def _from_agent(self, record: Json) -> list[Turn]:
+        content = record["message"]["content"]
+        if record.get("isApiErrorMessage"):
+            return []
+        if isinstance(content, str):
+            return [Turn("agent", "", content)]
+        turns = []
+        for block in content:
+            if block["type"] == "tool_use":
+                self._calls[block["id"]] = describe_call(block["name"], block.get("input"), record.get("cwd"))
+            elif block["type"] == "text" and block["text"].strip():
+                turns.append(Turn("agent", "", block["text"]))
+        return turns
+
+    def _from_attachment(self, record: Json) -> list[Turn]:
+        attachment = record["attachment"]
+        if attachment.get("type") != "queued_command" or attachment.get("commandMode", "prompt") != "prompt":
+            return []
+        return self._from_text({**record, **attachment}, text_of(attachment["prompt"]))
+
+    def _from_user(self, record: Json) -> list[Turn]:
+        content = record["message"]["content"]
+        if record.get("isMeta"):
+            return []
+        if not isinstance(content, str):
+            turns = []
+            for block in content:
+                if block.get("type") == "tool_result":
+                    turns += self._from_result(record, block)
+            if turns:
+                is_also_typed = "origin" in record and mapping(record["origin"]).get("kind") == "human"
+                return turns + self._from_text(record, text_of(content)) if is_also_typed else turns
+        turns = self._from_text(record, text_of(content))
+        is_command = isinstance(content, str) and content.startswith(("<command-", "<bash-input>"))
+        if (turns and turns[0].speaker == "owner") or (is_command and not record.get("isSidechain")):
+            self._notice_rewind(record)
+        return turns
+
+    def _from_text(self, record: Json, text: str) -> list[Turn]:
+        text = (_without_injected(text) if "<" in text else text).strip()
+        origin = (record.get("origin") or {}).get("kind")
+        # What a text begins with only matters where the record does not say that a person typed it.
+        opening = "" if origin == "human" and record.get("promptSource") == "typed" else text
+        if not text or text.startswith(_NOISE) or opening.startswith(_NOTICES) or record.get("isMeta"):
+            return []
+        if record.get("isCompactSummary") or opening.startswith(_RELAYED) or origin not in (None, "human"):
+            return said("agent", _between(text, "result") or _without_reminders(text))
+        if text.startswith("<bash-input>"):
+            self._shell_line = _between(text, "bash-input")
+            return []
+        if text.startswith(("<bash-stdout>", "<bash-stderr>")):
+            call = Call("shell", "shell", self._shell_line, str(record.get("cwd") or ""))
+            printed = _between(text, "bash-stdout")
+            output = f"{self._side_file(printed) or printed}\n{_between(text, 'bash-stderr')}"
+            return [Turn("output", "", output, call=call if self._shell_line else UNKNOWN_CALL)]
+        if text.startswith(("<command-name>", "<command-message>", "<command-args>")):
+            text = _between(text, "command-args")
+        return [Turn(self._prompter(record, origin), "", text)] if text else []
+
+    def _prompter(self, record: Json, origin: str | None) -> Speaker:
+        if self._source.is_child or record.get("isSidechain"):
+            return "agent"
+        is_headless = record.get("promptSource") == "sdk" or str(record.get("entrypoint")).startswith("sdk")
+        return "script" if is_headless and origin != "human" else "owner"
+
+    def _from_result(self, record: Json, block: Json) -> list[Turn]:
+        call = self._calls.pop(block.get("tool_use_id", ""), UNKNOWN_CALL)
+        text, failed = text_of(block.get("content")), bool(block.get("is_error"))
+        may_hold_reply = failed or "userFeedback" in record or call.name == "AskUserQuestion" or call is UNKNOWN_CALL
+        if may_hold_reply and (reply := _reply(record, call, text)):
+            # The result only repeats the owner's words, which get a turn of their own.
+            return [Turn("output", "", "", "", "", call, failed), *reply]
+        if text.startswith("<persisted-output>"):
+            text = self._side_file(text) or text
+        return [Turn("output", "", _without_reminders(text), "", "", call, failed)]
+
+    def _side_file(self, text: str) -> str:
+        if not (named := _SIDE_FILE.match(text[:5000])):
+            return ""
+        path = self._source.path
+        session = next((parent.parent for parent in path.parents if parent.name == "subagents"), path.with_suffix(""))
+        return read_side_file(session / "tool-results" / named[1], session, self._tally)
+
+    def _notice_rewind(self, record: Json) -> None:
+        """Mark the turns that the owner rewound, which shows as two prompts with one parent."""
+        parent, uuid = record.get("parentUuid"), record.get("uuid", "")
+        if parent:
+            start, earlier = self._prompts.get(parent, (0, uuid))
+            if earlier != uuid:
+                self._tally.abandon(start, self._count)
+            self._prompts[parent] = (self._count, uuid)
+
+
+def _reply(record: Json, call: Call, result: str) -> list[Turn]:
+    """Return what the owner typed into a dialog: a comment on a rejected tool call, or answers to questions."""
+    if comment := record.pop("userFeedback", None):
+        return said("owner", str(comment))
+    # Older releases keep the comment only in the result. A plugin's tool or a web page could write the same sentence.
+    if call.kind in ("shell", "read", "edit") and (rejection := _REJECTION.match(result)):
+        is_marked = str(record.get("toolUseResult")).startswith(("Error: The user", "User rejected"))
+        return said("owner", _without_reminders(rejection[1]).partition("\n\nNote: The user's")[0]) if is_marked else []
+    detail = mapping(record.get("toolUseResult"))
+    if call.name != "AskUserQuestion" and not (call is UNKNOWN_CALL and "questions" in detail):
+        return []
+    answers = mapping(detail.get("answers")).items()
+    return [turn for question, answer in answers for turn in said("agent", question) + said("owner", _joined(answer))]
+
+
+def _joined(answer: object) -> str:
+    return ", ".join(map(str, answer)) if isinstance(answer, list) else str(answer)
+
+
+def _without_injected(text: str) -> str:
+    """Remove the injected spans that fill their lines. The owner may mention such a tag in a sentence."""
+    kept, at, unclosed = [], 0, set()
+    for opening in _INJECTED.finditer(text):
+        if opening.start() < at or opening[1] in unclosed:
+            continue
+        if closing := _INJECTED_END[opening[1]].search(text, opening.end()):
+            kept.append(text[at : opening.start()])
+            at = closing.end()
+        else:
+            unclosed.add(opening[1])
+    return "".join(kept) + text[at:]
+
+
+def _without_reminders(text: str) -> str:
+    return without_spans(text, "<system-reminder>", "</system-reminder>")
+
+
+def _between(text: str, tag: str) -> str:
+    return text.partition(f"<{tag}>")[2].rpartition(f"</{tag}>")[0].strip()

@@ -1,7 +1,8 @@
-"""Codex CLI: one rollout a thread, and one more for each rewind, in a tree that all projects share.
+"""Knows Codex CLI's folders and transcripts, which it calls rollouts.
 
-Most content is logged twice, as what the model saw and as what the screen showed. Speech is taken from the screen's
-copy, since the model's has injected text in the user's role.
+Each thread has one rollout, and one more for each rewind, in a tree that all projects share. Most content is logged
+twice, as what the model saw and as what the screen showed. Speech is taken from the screen's copy, since the model's
+has injected text in the user's role.
 """
 
 import re
@@ -10,19 +11,20 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from urllib.parse import unquote, urlsplit
 
-from dream.data.turns import Speaker, Turn
-from dream.sources.codex_tools import ModelCalls, tool_turns
-from dream.sources.jsonl import Json, first_record, integer, mapping, read_turns, text_of
-from dream.sources.protocol import Scope, Source, SourceRefused, Tally, harness_home, is_directory
-from dream.sources.speech import moment, said, stamped
+from dream.data.turns import Call, Speaker, Turn
+from dream.sources.jsonl import Json, first_record, integer, mapping, object_in, read_turns, text_of
+from dream.sources.protocol import Scope, Source, Tally, UnreadableSource, harness_home, is_directory
+from dream.sources.turns import UNKNOWN_CALL, command_line, describe_call, dialog, moment, said, stamped
 
 LANE = "sessions"
+OWN_FOLDERS: tuple[str, ...] = (".codex/sessions", ".codex/archived_sessions", ".codex/memories")
 _ID = re.compile(r"[0-9a-f-]{36}")
 _NAME = re.compile(rf"rollout-(?:\d{{4}}-\d\d-\d\dT\d\d-\d\d-\d\d-)?(.+?)(?:_({_ID.pattern}))?\.jsonl(?:\.zst)?")
 _IDE_REQUEST = "## My request for Codex:"
 _INJECTED = ("<hook_prompt", "<turn_aborted>", "<subagent_notification>", "<environment_context>")
-_BOOKKEEPING = frozenset(
+_IGNORED_KINDS = frozenset(
     """turn_context world_state token_usage_record compacted inter_agent_communication_metadata
     message reasoning additional_tools ghost_snapshot compaction compaction_summary web_search_call
     tool_search_call tool_search_output image_generation_call
@@ -34,13 +36,29 @@ _BOOKKEEPING = frozenset(
     Reasoning HookPrompt ContextCompaction SubAgentActivity CollabAgentToolCall ImageView ImageGeneration""".split()
 )
 
+_PREAMBLE = re.compile(r"(?:Command: .*?\n)??((?:Chunk ID|Exit code|Wall time): .*?)^Output:\n?", re.S | re.M)
+_FAILURE = re.compile(r"^(?:Process exited with code|Exit code:) -?[1-9]", re.M)
+_STILL_RUNNING = re.compile(r"session ID (\d+)")
+_NEVER_RAN = re.compile(r"(?:\w+ (?:verification )?failed|(?:exec command|patch) rejected|failed to |aborted by user)")
+_PATCHED_FILE = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+)", re.M)
+
 
 @dataclass(frozen=True)
 class _Rollout(Source):
     rewound_from: int | None = None
-    """The first ordinal that a later file of the same thread took back."""
+    """This is the first ordinal that a later file of the same thread took back."""
     original: Path | None = None
-    """In the older layout, the rollout whose history this one opens with."""
+    """In the older layout, a fork opens with a copy of this rollout's history."""
+
+    @property
+    def session_key(self) -> str:
+        """Return the thread's key, since Codex starts another file each time a thread is rewound."""
+        return f"{self.harness}:{self.id.rpartition('/')[2]}"
+
+
+def days_kept(project: Path) -> float | None:
+    """Return None, since Codex deletes no transcripts."""
+    return None
 
 
 def find(scope: Scope) -> Iterator[Source]:
@@ -84,16 +102,18 @@ def _meta_of(path: Path, named_thread: str) -> Json:
 
 
 def _original_turns(fork: _Rollout) -> Iterator[Turn]:
-    """An original that cannot be read is reported as itself, and must not cost its fork."""
-    with suppress(OSError, SourceRefused):
+    """Yield the turns of a fork's original. If that is unreadable, it is reported by itself and the fork is read."""
+    with suppress(OSError, UnreadableSource):
         yield from read(replace(fork, path=fork.original or fork.path, original=None), Tally())
 
 
 class _Thread:
+    """A thread makes turns from the records of one rollout, in order."""
+
     def __init__(self, source: _Rollout, tally: Tally) -> None:
         self._source, self._tally = source, tally
         self._person: Speaker = "agent" if source.is_child else "owner"
-        self._calls = ModelCalls()
+        self._calls = _ModelCalls()
         self._meta: Json = {}
         self._folder = self._branch = ""
         self._count = self._first_own = 0
@@ -181,7 +201,7 @@ class _Thread:
         return said(self._person, text)
 
     def _is_copy(self, turn: Turn) -> bool:
-        """An older fork repeats its original's turns with new times and no ids, so only their text tells."""
+        """Return whether an older fork repeats this turn from its original. With no ids, only the text tells."""
         if self._copied is None:
             return False
         original = next(self._copied, None)
@@ -190,6 +210,81 @@ class _Thread:
         return self._copied is not None
 
     def _skip(self, kind: str) -> list[Turn]:
-        if kind not in _BOOKKEEPING:
+        if kind not in _IGNORED_KINDS:
             self._tally.unknown[str(kind)] += 1
         return []
+
+
+def tool_turns(item: Json, folder: str) -> list[Turn] | None:
+    """Return the turns for a tool's item on the screen, or None if the tool is unknown."""
+    kind = item["type"]
+    failed = item.get("status") in ("failed", "declined") or bool(item.get("exit_code"))
+    if kind == "CommandExecution":
+        command, place = item["command"], str(item.get("cwd") or folder)
+        line = command if isinstance(command, str) else command_line(list(map(str, command)))
+        call = Call("shell", "shell", line, _path_in(place) if place.startswith("file://") else place)
+        return [Turn("output", "", text_of(item.get("aggregated_output")), call=call, failed=failed)]
+    if kind == "FileChange":
+        return _edits(list(item["changes"]), folder, text_of(item.get("stderr")), failed)
+    if kind == "WebSearch":
+        return [Turn("output", "", "", call=describe_call("web_search", item))]
+    if kind in ("McpToolCall", "DynamicToolCall"):
+        call = describe_call(f"mcp__{item.get('server', '')}__{item['tool']}", item.get("arguments"), folder)
+        text = text_of(mapping(item.get("result")).get("content") or mapping(item.get("error")).get("message"))
+        return [Turn("output", "", text, call=call, failed=failed)]
+    return None
+
+
+class _ModelCalls:
+    """This joins each of the model's calls to its output, for older rollouts that have no screen items."""
+
+    def __init__(self) -> None:
+        self._open: dict[str, tuple[Json, str]] = {}
+        self._running: dict[str, Call] = {}
+
+    def open(self, request: Json, folder: str) -> None:
+        self._open[request["call_id"]] = (request, folder)
+
+    def close(self, result: Json, has_items: bool) -> list[Turn]:
+        """Return the turns for a call's output. Where items show the tools, only the owner's answers are new."""
+        request, folder = self._open.pop(result["call_id"], ({}, ""))
+        name = request.get("name", "local_shell")
+        if has_items and name != "request_user_input":
+            return []
+        given = request.get("arguments") or request.get("input") or request.get("action")
+        output = text_of(mapping(result["output"]).get("content") or result["output"])
+        if name == "request_user_input":
+            return dialog(object_in(given).get("questions"), object_in(output).get("answers"))
+        preamble, text, failed = _unwrapped(output)
+        if name == "apply_patch" and (paths := _PATCHED_FILE.findall(str(object_in(given).get("input") or given))):
+            return _edits(paths, folder, text, failed)
+        call = describe_call(name, given, folder) if request else UNKNOWN_CALL
+        if name == "write_stdin":
+            # This output is the rest of an earlier command's, and comes from wherever that one's did.
+            call = self._running.get(str(object_in(given).get("session_id")), UNKNOWN_CALL)
+        elif running := _STILL_RUNNING.search(preamble):
+            self._running[running[1]] = call
+        return [Turn("output", "", text, call=call, failed=failed)]
+
+
+def _path_in(uri: str) -> str:
+    """Return the path in a file URI, also as Windows writes one: `file:///C:/work` or `file://server/share`."""
+    parts = urlsplit(uri)
+    path = unquote(parts.path)
+    if parts.netloc not in ("", "localhost"):
+        return f"//{parts.netloc}{path}"
+    return path[1:] if re.match(r"/[A-Za-z]:(?:/|$)", path) else path
+
+
+def _unwrapped(output: str) -> tuple[str, str, bool]:
+    """Return Codex's lines about a command, the command's own output, and whether it failed."""
+    if preamble := _PREAMBLE.match(output[:20_000]):
+        return preamble[1], output[preamble.end() :], bool(_FAILURE.search(preamble[1]))
+    if output.startswith('{"output"') and (wrapped := object_in(output)):
+        return "", text_of(wrapped["output"]), bool(mapping(wrapped.get("metadata")).get("exit_code"))
+    return "", output, bool(_NEVER_RAN.match(output))
+
+
+def _edits(paths: list[str], folder: str, error: str, failed: bool) -> list[Turn]:
+    calls = (Call("edit", "apply_patch", path, folder) for path in paths)
+    return [Turn("output", "", error if failed else "", call=call, failed=failed) for call in calls]

@@ -1,4 +1,7 @@
-"""DeepSeek Harness: a folder a session, holding one compressed log for each format it was written in."""
+"""Knows DeepSeek Harness's folders and transcripts.
+
+Each session has a folder, which holds one compressed log for each format that it was written in.
+"""
 
 import re
 from collections.abc import Iterator
@@ -6,21 +9,26 @@ from pathlib import Path
 
 from dream.base.dates import from_epoch
 from dream.data.turns import Call, Speaker, Turn
-from dream.sources.calls import UNKNOWN_CALL, describe_call
 from dream.sources.jsonl import Json, first_record, integer, mapping, object_in, read_turns, text_of
 from dream.sources.protocol import Scope, Source, Tally, harness_home, is_directory, utf16_units
-from dream.sources.speech import dialog, said, stamped
+from dream.sources.turns import UNKNOWN_CALL, describe_call, dialog, said, stamped
 
 LANE = "sessions"
+OWN_FOLDERS: tuple[str, ...] = (".dsh/sessions", ".dsh/archived_sessions", ".dsh/memories")
 _NEWEST_FORMAT = 4
 _LOG_NAME = re.compile(r"session(?:\.v(\d+))?\.jsonl(?:\.zstd)?")
 _EXIT_CODE = re.compile(r"\[(?:exit code: -?[1-9]\d*|killed by signal: \w+|timed out after [^\]]*)\]\s*\Z")
 _RELAYED = ("subagent-settled", "compact-checkpoint")
-_BOOKKEEPING = frozenset(
+_IGNORED_KINDS = frozenset(
     """agent approval assistant command compaction goal hook job llm permission plan reasoning-chunks request
     sandbox schedule session session-log-deepseek step subagent system text-chunks todo tool tool-call-chunks
     turn working-directory""".split()
 )
+
+
+def days_kept(project: Path) -> float | None:
+    """Return None, since DeepSeek Harness deletes no transcripts."""
+    return None
 
 
 def find(scope: Scope) -> Iterator[Source]:
@@ -47,6 +55,8 @@ def read(source: Source, tally: Tally) -> Iterator[Turn]:
 
 
 class _Session:
+    """A session makes turns from the records of one log, in order."""
+
     def __init__(self, source: Source, tally: Tally) -> None:
         self._source, self._tally = source, tally
         self._calls: dict[str, Call] = {}
@@ -98,7 +108,7 @@ class _Session:
             return said("agent", f"[The turn did not finish: {reason}]")
         elif kind == "working-directory/change":
             self._folder = str(data.get("cwd") or self._folder)
-        elif kind.partition("/")[0] not in _BOOKKEEPING:
+        elif kind.partition("/")[0] not in _IGNORED_KINDS:
             self._tally.unknown[kind] += 1
         return []
 
@@ -116,7 +126,7 @@ def _answers(text: str, person: Speaker, asked: object = None) -> list[Turn]:
 
 
 def _end_of_inherited(path: Path) -> int:
-    """A seeded log opens with a copy of its parent's history."""
+    """Return where a seeded log's own records start, after the copy of its parent's history."""
     ends = [0]
 
     def note_end(record: Json) -> list[Turn]:

@@ -1,4 +1,4 @@
-"""Closed issues, from `bd export` or from the file that beads_rust keeps. Closed does not mean shipped."""
+"""Reads closed issues from `bd export`, or from the file that beads_rust keeps. Closed does not mean shipped."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -6,12 +6,11 @@ from pathlib import Path
 
 from dream.base.dates import parse_moment
 from dream.base.paths import is_within
-from dream.sources.jsonl import Json, object_in, parse_leniently
-from dream.sources.layouts import records_in
+from dream.sources.jsonl import Json, object_in, parse_leniently, records_in
 from dream.sources.lines import opening_text
 from dream.sources.protocol import Tally
 
-LANE = "issues"
+ISSUES_LANE = "issues"
 _TEXTS = ("description", "design", "acceptance_criteria", "notes")
 _LINKS = {"duplicates": "Closed as a duplicate of", "supersedes": "Superseded by"}
 
@@ -21,20 +20,20 @@ class Issue:
     id: str
     closed: str
     outcome: str
-    """The title, and why it was closed."""
+    """The outcome is the title, and why the issue was closed."""
     details: str
     bytes: int
 
 
 def file_in(folder: Path) -> Path | None:
-    """The folder comes with a clone, so its settings cannot name a file elsewhere."""
+    """Return beads_rust's file of issues. The folder comes with a clone, so it may not name a file elsewhere."""
     name = object_in(opening_text(folder / "metadata.json")).get("jsonl_export")
     path = folder / (name if isinstance(name, str) and name and "\0" not in name else "issues.jsonl")
     return path if path.is_file() and is_within(path, folder) else None
 
 
 def closed_issues(lines: Iterable[bytes | None], tally: Tally) -> list[Issue]:
-    """Oldest first. Of two lines for one issue, as a merge can leave, the later update counts."""
+    """Return the closed issues, oldest first. If a merge left two lines for one, the later update counts."""
     latest: dict[str, tuple[str, Issue | None]] = {}
     for number, line in records_in(lines, tally):
         if line is not None and not line.strip():

@@ -1,32 +1,38 @@
-"""Streams a log's lines in bounded memory, whatever its compression or encoding."""
+"""Reads a source's files in bounded memory, whatever their compression or encoding."""
 
 import codecs
 import stat
+import sys
 from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
+from typing import BinaryIO
 
 from dream.base.encodings import OPENING_BYTES, Encoding, decode, told_by_opening
-from dream.sources.compressed import unpacked
-from dream.sources.protocol import SourceRefused, Tally
+from dream.base.paths import is_within
+from dream.sources.protocol import Tally, UnreadableSource
 
 LONGEST_LINE = 16 * 2**20
 _CHUNK = 2**18
 _PEEK = 2**15
+_BOMB_RATIO = 200
+_BOMB_FLOOR = 64 * 2**20
+_MOST_DAMAGED_FRAMES = 100
+_FRAME_START = b"\x28\xb5\x2f\xfd"
 
 
 def read_lines(path: Path, tally: Tally, peeking: bool = False) -> Iterator[bytes | None]:
-    """Each line in UTF-8, or None for one that is too long to hold. Say `peeking` if only the first few are wanted."""
+    """Yield each line in UTF-8, or None for one too long to hold. Pass `peeking` to read only the first few."""
     status = path.stat()
     if not stat.S_ISREG(status.st_mode):
-        raise SourceRefused("it is not a regular file")
+        raise UnreadableSource("it is not a regular file")
     with path.open("rb", buffering=_PEEK if peeking else _CHUNK) as file:
         if path.suffix in (".zstd", ".zst"):
             if not peeking:
                 # Unpacking is cheap beside parsing, so a bomb is found before any of it is parsed.
-                deque(unpacked(file, status.st_size, Tally()), maxlen=0)
+                deque(_unpack_zstd(file, status.st_size, Tally()), maxlen=0)
                 file.seek(0)
-            yield from _split(unpacked(file, status.st_size, tally))
+            yield from _split(_unpack_zstd(file, status.st_size, tally))
             return
         encoding = told_by_opening(file.read(OPENING_BYTES)) or Encoding()
         file.seek(len(encoding.mark))
@@ -48,7 +54,7 @@ def read_lines(path: Path, tally: Tally, peeking: bool = False) -> Iterator[byte
 
 
 def opening_text(path: Path, size: int = 4096) -> str:
-    """The start of a file, or nothing if it cannot be read."""
+    """Return the start of a file, or an empty string if it cannot be read."""
     try:
         if not path.is_file():
             return ""
@@ -75,3 +81,76 @@ def _split(chunks: Iterator[bytes]) -> Iterator[bytes | None]:
         yield None
     elif pending:
         yield from bytes(pending).split(b"\r")
+
+
+def read_side_file(path: Path, session_folder: Path, tally: Tally) -> str:
+    """Return long output that a harness saved beside its log.
+
+    The result is empty unless the file lies in the session's own folder, whatever path the log names.
+    """
+    try:
+        if session_folder.is_symlink() or not path.is_file() or not is_within(path, session_folder):
+            return ""
+        if path.stat().st_size > LONGEST_LINE:
+            tally.problems.append(f"its side file {path.name} is too large to read")
+            return ""
+        data = path.read_bytes()
+    except OSError as error:
+        tally.problems.append(f"its side file {path.name[:80]} cannot be read: {error.strerror}")
+        return ""
+    tally.bytes += len(data)
+    return decode(data)[0]
+
+
+def _unpack_zstd(file: BinaryIO, stored: int, tally: Tally) -> Iterator[bytes]:
+    """Unpack Zstandard frame by frame, since one decompressor silently stops at the end of the first.
+
+    Frames do not depend on each other, so reading goes on after a damaged one.
+    """
+    if sys.version_info >= (3, 14):
+        from compression import zstd
+    else:
+        from backports import zstd
+
+    limit, produced, damaged = max(_BOMB_FLOOR, stored * _BOMB_RATIO), 0, 0
+    start, data = 0, b""
+    while data := data or file.read(_CHUNK):
+        frame, end = zstd.ZstdDecompressor(), start
+        try:
+            while not frame.eof:
+                if frame.needs_input and not (data := data or file.read(_CHUNK)):
+                    raise EOFError
+                end += len(data)
+                chunk, data = frame.decompress(data, _CHUNK), b""
+                produced += len(chunk)
+                tally.bytes += len(chunk)
+                if produced > limit:
+                    raise UnreadableSource(f"it unpacks to over {_BOMB_RATIO} times its size")
+                yield chunk
+        except (zstd.ZstdError, EOFError) as error:
+            following, damaged = _seek_frame(file, start + 1), damaged + 1
+            if following is None and isinstance(error, EOFError):
+                tally.problems.append("its last compressed frame is cut short")
+            elif damaged == 1:
+                tally.problems.append(f"its compressed data is damaged after {produced:,} bytes")
+            if following is None:
+                return
+            if damaged == _MOST_DAMAGED_FRAMES:
+                tally.problems.append(f"reading stopped after {damaged} damaged frames")
+                return
+            start, data = following, b""
+            yield b"\n"  # Half a line must not spoil the next frame's first.
+        else:
+            data = frame.unused_data
+            start = end - len(data)
+
+
+def _seek_frame(file: BinaryIO, position: int) -> int | None:
+    while True:
+        file.seek(position)
+        data = file.read(_CHUNK)
+        if _FRAME_START in data:
+            return file.seek(position + data.index(_FRAME_START))
+        if len(data) < _CHUNK:
+            return None
+        position += _CHUNK - len(_FRAME_START)

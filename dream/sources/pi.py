@@ -1,4 +1,7 @@
-"""pi: one JSON Lines file a session. Its entries form a tree, and the live branch ends at the last one."""
+"""Knows pi's folders, settings and transcripts.
+
+Each session is one JSON Lines file. Its entries form a tree, and the live branch ends at the last one.
+"""
 
 import os
 import re
@@ -6,18 +9,23 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from dream.data.turns import Call, Turn
-from dream.sources.calls import UNKNOWN_CALL, describe_call
 from dream.sources.jsonl import Json, first_record, integer, object_in, read_turns, text_of
 from dream.sources.lines import LONGEST_LINE, opening_text
 from dream.sources.protocol import Scope, Source, Tally, harness_home, is_directory
-from dream.sources.speech import moment, said, stamped, without_spans
+from dream.sources.turns import UNKNOWN_CALL, describe_call, moment, said, stamped, without_spans
 
 LANE = "sessions"
+OWN_FOLDERS: tuple[str, ...] = (".pi/agent/sessions", ".pi/agent/archived_sessions", ".pi/agent/memories")
 _NEWEST_FORMAT = 3
-_BOOKKEEPING = frozenset(
+_IGNORED_KINDS = frozenset(
     """session_info custom_message compaction branch_summary model_change thinking_level_change custom label usage
     context_edit system hookMessage compactionSummary branchSummary""".split()
 )
+
+
+def days_kept(project: Path) -> float | None:
+    """Return None, since pi deletes no transcripts."""
+    return None
 
 
 def find(scope: Scope) -> Iterator[Source]:
@@ -50,6 +58,8 @@ def _session_folders(scope: Scope) -> list[Path]:
 
 
 class _Session:
+    """A session makes turns from the entries of one log, in order."""
+
     def __init__(self, tally: Tally) -> None:
         self._tally = tally
         self._calls: dict[str, Call] = {}
@@ -57,7 +67,7 @@ class _Session:
         self._numbers: dict[str, int] = {}
         self._parents: list[int] = []
         self._starts: list[int] = []
-        """For each entry, the position of its first turn."""
+        """This holds the position of each entry's first turn."""
         self._count = 0
 
     def interpret(self, entry: Json) -> list[Turn]:
@@ -88,7 +98,7 @@ class _Session:
             self._tally.note_newer_format(header["version"])
 
     def _link(self, entry: Json) -> None:
-        """Where the parent is not known, in format 1 or after a damaged line, it is the entry before."""
+        """Record an entry's parent. If that is unknown, in format 1 or after damage, it is the entry before."""
         number, parent = len(self._parents), entry.get("parentId", "")
         self._parents.append(-1 if parent is None else self._numbers.get(str(parent), number - 1))
         self._starts.append(self._count)
@@ -116,6 +126,6 @@ class _Session:
         return [Turn("output", "", text_of(message.get("output")), call=call, failed=failed)]
 
     def _skip(self, kind: str) -> list[Turn]:
-        if kind not in _BOOKKEEPING:
+        if kind not in _IGNORED_KINDS:
             self._tally.unknown[str(kind)] += 1
         return []

@@ -1,4 +1,4 @@
-"""What every reader provides, and what it is given."""
+"""Defines what every reader provides, and the types that it is given."""
 
 import os
 import re
@@ -18,17 +18,19 @@ _FULL_PATH = re.compile(r"(?:[A-Za-z]:)?[/\\][^\0]{0,4096}")
 _MISREAD = "some of it is in an encoding that dream cannot tell; save it as UTF-8"
 
 
-class SourceRefused(Exception):
+class UnreadableSource(Exception):
     """This source cannot be read at all. The others are not affected."""
 
 
 @dataclass(frozen=True)
 class Source:
+    """A source is one transcript or run report that a reader has found."""
+
     harness: str
     id: str
     path: Path
     is_child: bool = False
-    """A subagent's log: its prompts are the parent agent's words."""
+    """True for a subagent's log, whose prompts are the parent agent's words."""
 
     @property
     def key(self) -> str:
@@ -36,25 +38,26 @@ class Source:
 
     @property
     def session_key(self) -> str:
-        """The same for every file of one session: Codex starts another each time a thread is rewound."""
-        return f"codex:{self.id.rpartition('/')[2]}" if self.harness == "codex" else self.key
+        """Return a key that all files of one session share. A reader overrides it if there can be several."""
+        return self.key
 
 
 @dataclass
 class Tally:
-    """What a reader saw besides turns."""
+    """A tally records what a reader saw besides turns: the size, the damage and the rewinds."""
 
     bytes: int = 0
     bad_lines: list[int] = field(default_factory=list)
     unknown: Counter[str] = field(default_factory=Counter)
     problems: list[str] = field(default_factory=list)
     abandoned: list[tuple[int, int]] = field(default_factory=list)
-    """Ranges of turns, by position, that a later record showed to be rewound."""
+    """These ranges of turns, by position, were rewound according to a later record."""
 
     def note_newer_format(self, name: object) -> None:
         self.problems.append(f"its format {name!r:.40} is newer than this dream knows")
 
     def abandon(self, start: int, end: int) -> None:
+        """Record that the owner rewound the turns from `start` up to `end`."""
         if self.abandoned and self.abandoned[-1][1] == start:
             start = self.abandoned.pop()[0]
         if start < end:
@@ -62,6 +65,7 @@ class Tally:
 
 
 def decode_for(tally: Tally, data: bytes) -> str:
+    """Decode bytes, and note in the tally if their encoding is in doubt."""
     text, encoding = decode(data)
     if (is_misread(text, encoding) or is_mixed(data, text, encoding)) and _MISREAD not in tally.problems:
         tally.problems.append(_MISREAD)
@@ -70,19 +74,20 @@ def decode_for(tally: Tally, data: bytes) -> str:
 
 @dataclass
 class Scope:
-    """The folders in which work on one project happens."""
+    """A scope holds the folders in which work on one project happens."""
 
     root: Path
     checkouts: tuple[Path, ...]
-    """The root, its worktrees, and paths that it had before."""
+    """The checkouts are the root, its worktrees, and paths that it had before."""
     near_misses: set[str] = field(default_factory=set)
-    """Other directories recorded in a folder that is named for this project."""
+    """Logs record these other directories, which may be where the project was before it moved."""
     transcript_folders: tuple[Path, ...] = ()
-    """Folders of plain-text transcripts that the user named."""
+    """The user named these folders of plain-text transcripts."""
     _verdicts: dict[str, bool] = field(default_factory=dict, init=False, repr=False)
 
     def owns(self, recorded_directory: object) -> bool:
         # A relative path, or another system's, would be resolved against wherever dream runs.
+        """Return whether a directory that a log records lies in the project."""
         if not is_directory(recorded_directory) or not os.path.isabs(recorded_directory):
             return False
         if recorded_directory not in self._verdicts:
@@ -93,7 +98,7 @@ class Scope:
         return self._verdicts[recorded_directory]
 
     def claims(self, recorded_directory: object) -> bool:
-        """`owns`, which also notes a directory of the project's name that is gone: the project may have moved."""
+        """Answer as `owns` does, and also note a vanished directory of the project's name: it may have moved."""
         if self.owns(recorded_directory):
             return True
         directory = str(recorded_directory)
@@ -112,24 +117,38 @@ class Scope:
 
 
 class Reader(Protocol):
+    """A reader is a plain module that knows one harness, and is listed in `READERS`."""
+
     LANE: str
+    """The lane is the value of `--lane` that selects this reader: "sessions" or "runs"."""
+    OWN_FOLDERS: tuple[str, ...]
+    """The harness keeps transcripts or memories under these paths, so what an agent reads there proves nothing.
 
-    def find(self, scope: Scope) -> Iterator[Source]: ...
+    Each has at least two parts, as in ".codex/sessions", and may stand anywhere in a longer path.
+    """
 
-    def read(self, source: Source, tally: Tally) -> Iterator[Turn]: ...
+    def find(self, scope: Scope) -> Iterator[Source]:
+        """Yield the sources that belong to the project."""
+
+    def read(self, source: Source, tally: Tally) -> Iterator[Turn]:
+        """Yield a source's turns in order. Note damage in `tally`, or raise `UnreadableSource` if all is lost."""
+
+    def days_kept(self, project: Path) -> float | None:
+        """Return how many days the harness keeps an idle transcript, or None if it deletes nothing."""
 
 
 def is_directory(recorded: object) -> TypeGuard[str]:
-    """Whether a log's field holds a full path, of any system. If not it is damaged, and says nothing of the project."""
+    """Return whether a log's field holds a full path, of any system. Anything else is damage."""
     return isinstance(recorded, str) and bool(_FULL_PATH.fullmatch(recorded))
 
 
 def harness_home(variable: str, default: str) -> Path:
+    """Return the folder that an environment variable names, or else `default` in the user's home."""
     return Path(os.path.expanduser(os.environ.get(variable) or Path.home() / default))
 
 
 def utf16_units(text: str) -> memoryview:
-    """A text as JavaScript sees it, which is how harnesses make a folder's name from a path."""
+    """Return a text's code units as JavaScript sees them, from which harnesses make a folder's name."""
     return memoryview(text.encode("utf-16", "surrogatepass")).cast("H")[1:]
 
 
@@ -142,7 +161,7 @@ def _comparable(folder: Path) -> str:
 
 
 def _is_other_spelling(folder: Path, checkout: Path) -> bool:
-    """Whether case matters is up to the file system, as on macOS, so it is asked."""
+    """Return whether two paths differ only in case and name one folder, as they can on macOS."""
     try:
         return _comparable(folder).lower() == _comparable(checkout).lower() and folder.samefile(checkout)
     except OSError:

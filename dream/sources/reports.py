@@ -1,7 +1,8 @@
-"""Run reports: Markdown files that agents write by hand, so nothing in them can be relied on to be valid."""
+"""Reads run reports. Agents write these Markdown files by hand, so nothing in them is sure to be valid."""
 
 import re
 from collections.abc import Iterator
+from pathlib import Path
 
 from dream.base.dates import date_in_name, from_epoch, parse_moment
 from dream.base.frontmatter import parse_front_matter
@@ -10,12 +11,18 @@ from dream.base.paths import is_within
 from dream.base.text import digest, one_line, printable, with_newlines
 from dream.data.turns import Turn
 from dream.sources.lines import LONGEST_LINE
-from dream.sources.protocol import Scope, Source, SourceRefused, Tally, decode_for
+from dream.sources.protocol import Scope, Source, Tally, UnreadableSource, decode_for
 
 LANE = "runs"
+OWN_FOLDERS: tuple[str, ...] = ()
 FOLDERS = ("artifacts/runs", "runs")
 _ABOUT_A_DREAM = re.compile(r"memory[-_ ]dream|dream[-_ ]report|^\W*dream\W*$", re.I)
 _LONGEST_TURN = 30_000
+
+
+def days_kept(project: Path) -> float | None:
+    """Return None, since only the user deletes reports."""
+    return None
 
 
 def find(scope: Scope) -> Iterator[Source]:
@@ -31,7 +38,7 @@ def find(scope: Scope) -> Iterator[Source]:
 def read(source: Source, tally: Tally) -> Iterator[Turn]:
     tally.bytes = source.path.stat().st_size
     if tally.bytes > LONGEST_LINE:
-        raise SourceRefused(f"it is over {LONGEST_LINE // 2**20} MB")
+        raise UnreadableSource(f"it is over {LONGEST_LINE // 2**20} MB")
     text = with_newlines(decode_for(tally, source.path.read_bytes()))
     front = parse_front_matter(text)
     day = parse_moment(front.get("date")) or date_in_name(source.path.name)
@@ -52,7 +59,7 @@ def _saved(source: Source) -> str:
 
 
 def _parts(text: str) -> Iterator[str]:
-    """A report is one turn; a huge one is several, cut between paragraphs."""
+    """Yield a report as one text, or a huge one as several, cut between paragraphs."""
     start = 0
     while (cut := text.find("\n\n", start + _LONGEST_TURN)) > 0:
         yield text[start : cut + 2]

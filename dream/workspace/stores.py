@@ -6,9 +6,10 @@ from dream.base.errors import DreamError
 from dream.base.git import ask_git
 from dream.base.paths import is_within, resolved
 from dream.sources import claude_code
+from dream.sources.claude_code import CLAUDE_PROJECT_FILES
+from dream.sources.jsonl import settings_in
 from dream.store.layout import INDEX, is_beads
 from dream.store.state import State
-from dream.workspace.agent_settings import CLAUDE_PROJECT_FILES, settings_in
 from dream.workspace.beads import is_kept_by_bd, redirected
 from dream.workspace.project import Project
 

@@ -4,8 +4,8 @@ from pathlib import PurePosixPath, PureWindowsPath
 
 import pytest
 
-from dream.sources.codex_tools import tool_turns
-from dream.sources.opencode_storage import uri_of
+from dream.sources.codex import tool_turns
+from dream.sources.opencode import uri_of
 from dream.sources.protocol import Scope, _comparable
 from tests.sources.test_claude_code import said_by
 

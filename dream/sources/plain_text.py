@@ -1,22 +1,25 @@
-"""Plain-text or Markdown transcripts, in folders that the user names. A file is one session."""
+"""Reads plain-text or Markdown transcripts from folders that the user names.
+
+Each file is one session. A marker, such as `USER:` or `## Assistant`, opens each turn.
+"""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain, islice
 from pathlib import Path
+from typing import Literal
 
 from dream.base.dates import date_in_name, from_epoch, parse_moment
 from dream.base.paths import is_within
 from dream.base.text import digest, without_escapes
 from dream.data.turns import Call, Turn
-from dream.sources.calls import UNKNOWN_CALL, describe_call
 from dream.sources.lines import LONGEST_LINE, read_lines
-from dream.sources.protocol import Scope, Source, SourceRefused, Tally, decode_for
-from dream.sources.speech import said
-from dream.sources.text_markers import Marker, parse_marker, with_fencing
+from dream.sources.protocol import Scope, Source, Tally, UnreadableSource, decode_for
+from dream.sources.turns import UNKNOWN_CALL, describe_call, said
 
 LANE = "sessions"
+OWN_FOLDERS: tuple[str, ...] = ()
 _SUFFIXES = (".txt", ".text", ".md", ".markdown", ".log", "")
 _NAMED_CALL = re.compile(r"[`*]*([\w.-]+)[`*]*[:\s]*(.*)", re.S)
 _KEYWORD = re.compile(r"""\b(\w+) ?[=:] ?(["'])(.*?)(?<!\\)\2""", re.S)
@@ -26,22 +29,57 @@ _FAILED_OUTPUT = re.compile(
     r"^\W?(?:(?:process |command )?exit(?:ed with)?(?: code| status)?:? ?-?[1-9]\d*)\b", re.I | re.M
 )
 
+_Role = Literal["owner", "agent", "call", "result", "injected"]
+_ROLES: dict[_Role, str] = {
+    "owner": "user|human|owner|you|me",
+    "agent": "agent|assistant|ai|bot|model|claude(?: code)?|codex|gemini|chatgpt|gpt|(?:github )?copilot|cursor",
+    "result": "(?:tool|function)[ _-]?(?:result|output|response|error)|observation",
+    "call": "(?:tool|function)[ _-]?(?:call|use)|tool",
+    "injected": "system|developer|thinking|reasoning",
+}
+_TIME = r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?(?:Z|UTC|[+-]\d\d:?\d\d))?)?|\d\d?:\d\d(?::\d\d)?"
+_STAMP = rf"[\[(]?(?:{_TIME})[\])]?"
+_MARKER = re.compile(
+    rf"(?:{_STAMP}[ |-]*)?(?P<open>(?:#{{1,6}} |[-=]{{2,9}} ?|> ?|- )?[*_\[]{{0,3}}(?:{_STAMP} )?"
+    r"(?:[\u2190-\u2bff\ufe0f\u200d\U0001f300-\U0001faff]{1,5} ?[*_]{0,2})?)"
+    rf"(?:{'|'.join(f'(?P<{role}>{names})' for role, names in _ROLES.items())})(?![^\W_])(?: said)?"
+    rf"(?P<note>(?:[*_]{{0,2}} ?(?:\([^()]{{0,80}}\)|\[[^\[\]]{{0,80}}\]|[-–—@·] ?{_STAMP}|{_STAMP}))*)"
+    r"(?P<close>[*_\]]{0,3} ?[:：>](?:[*_]{1,2}(?=\s|$))?|[*_\]]{1,3}| ?[-=]{2,9}|)[ \t]*",
+    re.I,
+)
+_FENCE = re.compile(r"(?: {0,3}|[^`]{1,80}: )(`{3,}|~{3,}(?!~))([^`]*)")
+
+
+@dataclass(frozen=True)
+class _Marker:
+    role: _Role
+    spelling: str
+    head: str
+    """The head is the marker itself, with any time or note in it."""
+    note: str
+    rest: str
+
 
 @dataclass(frozen=True)
 class _Transcript(Source):
     saved: str = ""
-    """The day for turns that nothing else dates."""
+    """Turns that nothing else dates get this day."""
 
 
 @dataclass
 class _Block:
-    marker: Marker | None
-    """None for what stands before the first turn."""
+    marker: _Marker | None
+    """The marker is None for what stands before the first turn."""
     lines: list[str] = field(default_factory=list)
 
     @property
     def text(self) -> str:
         return "\n".join(self.lines).strip().removesuffix("\n---").rstrip()
+
+
+def days_kept(project: Path) -> float | None:
+    """Return None, since only the user deletes these files."""
+    return None
 
 
 def find(scope: Scope) -> Iterator[Source]:
@@ -61,11 +99,11 @@ def find(scope: Scope) -> Iterator[Source]:
 
 
 def _opening(path: Path) -> tuple[str, str]:
-    """The id of the first turn, and the day on which the file was saved."""
+    """Return the id of the first turn, and the day on which the file was saved."""
     try:
         first = next(read(_Transcript("text", "", path), Tally()), None)
         return first.id if first else "", from_epoch(path.stat().st_mtime)[:10]
-    except (OSError, SourceRefused):
+    except (OSError, UnreadableSource):
         return "", ""
 
 
@@ -115,8 +153,8 @@ def _lines(source: Source, tally: Tally) -> Iterator[str]:
 
 def _blocks(lines: Iterator[str]) -> Iterator[_Block]:
     block, size, style, follows_gap = _Block(None), 0, _Style(), True
-    for line, is_fenced in with_fencing(lines):
-        marker = None if is_fenced else parse_marker(line) or _disguised_marker(line)
+    for line, is_fenced in _with_fencing(lines):
+        marker = None if is_fenced else _parse_marker(line) or _disguised_marker(line)
         if marker and style.accepts(marker, block, follows_gap):
             yield block
             block, size = _Block(marker, [marker.rest]), 0
@@ -130,21 +168,21 @@ def _blocks(lines: Iterator[str]) -> Iterator[_Block]:
     yield block
 
 
-def _disguised_marker(line: str) -> Marker | None:
-    """One in a terminal's colours, or with the no-break space that French typing puts before a colon."""
+def _disguised_marker(line: str) -> _Marker | None:
+    """Parse a marker in a terminal's colours, or with the no-break space that French puts before a colon."""
     plain = re.sub("[\xa0\u202f]", " ", without_escapes(line))
-    return parse_marker(plain) if plain != line else None
+    return _parse_marker(plain) if plain != line else None
 
 
 class _Style:
-    """How a file writes its markers. Nothing else tells a real one from a line of text that looks like one."""
+    """A style learns how a file writes its markers. Nothing else tells one from text that looks like one."""
 
     def __init__(self) -> None:
         self._spellings: dict[str, set[str]] = {}
         self._always_leaves_gap = True
         self._has_fetched = False
 
-    def accepts(self, marker: Marker, current: _Block, follows_gap: bool) -> bool:
+    def accepts(self, marker: _Marker, current: _Block, follows_gap: bool) -> bool:
         inside = current.marker.role if current.marker else None
         known = self._spellings.setdefault(marker.role, set())
         if inside and marker.spelling not in known and self._is_ordinary_text(marker, follows_gap):
@@ -161,8 +199,8 @@ class _Style:
             )
         return True
 
-    def _is_ordinary_text(self, marker: Marker, follows_gap: bool) -> bool:
-        """Such a line as `user: postgres`, `Model: T14` or `System: Linux`, in what someone said or a tool printed."""
+    def _is_ordinary_text(self, marker: _Marker, follows_gap: bool) -> bool:
+        """Return whether a seeming marker is only text, such as `user: postgres` or `Model: T14`."""
         name = marker.spelling.rstrip(": ")
         if not name.isalpha() or name.isupper():
             return False
@@ -172,8 +210,8 @@ class _Style:
         return marker.role == "injected" or (name.islower() and has_other_spelling and not follows_gap)
 
 
-def _call(marker: Marker, text: str) -> Call:
-    """From `Bash(make)`, `bash: make`, `Read {"path": "x"}`, a name in the marker, or a bare command."""
+def _call(marker: _Marker, text: str) -> Call:
+    """Parse a call from `Bash(make)`, `bash: make`, `Read {"path": "x"}`, a name in the marker, or a bare command."""
     text = _FENCE_LINE.sub("", text).strip()
     noted = re.search(r"[\[(](?:name=)?([A-Za-z][\w.-]*)[\])]", marker.note)
     named = _NAMED_CALL.fullmatch(f"{noted[1]} {text}" if noted else text)
@@ -188,3 +226,36 @@ def _call(marker: Marker, text: str) -> Call:
     if re.match(r"""(?:command|cmd|path|file_path|url|query|pattern) ?[=:] ?["']""", given):
         return describe_call(name, {key: value for key, _, value in _KEYWORD.findall(given[:10_000])})
     return Call(kind, name, given if kind == "shell" else given.strip("\"'"))
+
+
+def _parse_marker(line: str) -> _Marker | None:
+    if not (match := _MARKER.match(line)):
+        return None
+    role = next(role for role in _ROLES if match[role])
+    opening, name, close, rest = match["open"], match[role], match["close"], line[match.end() :]
+    if role == "result" or (role == "call" and name.lower() != "tool"):
+        is_marker = bool(close or not rest or name.isupper() or opening.startswith("#"))
+    elif close.strip("*_] ")[:1] in (":", "：", ">"):
+        is_marker = not opening.startswith(("- ", ">")) or "*" in opening or name.isupper()
+    else:
+        is_bracketed = "[" in opening and "]" in close and not rest.startswith(("(", "["))
+        is_marker = is_bracketed or (not rest and bool(opening.strip("-> ") or close or name.isupper()))
+    spelling = re.sub(r"\d", "", f"{opening}{name}{close}")
+    return _Marker(role, spelling, match[0], match["note"], rest) if is_marker else None
+
+
+def _with_fencing(lines: Iterable[str]) -> Iterator[tuple[str, bool]]:
+    """Yield each line, and whether it is in a code fence. A fence never closed, as in cut output, hides nothing."""
+    fence, held, size = "", list[str](), 0
+    for line in lines:
+        found = _FENCE.fullmatch(line) if "```" in line or "~~~" in line else None
+        matches = bool(found and fence and found[1].startswith(fence))
+        closes = matches and not line.strip(" `~\t")
+        if fence and not matches and size < LONGEST_LINE:
+            held.append(line)
+            size += len(line) + 50
+            continue
+        yield from ((text, closes) for text in held)
+        yield line, closes
+        fence, held, size = found[1] if found and not closes else "", [], 0
+    yield from ((text, False) for text in held)

@@ -1,0 +1,207 @@
+"""Makes export's second pass, which turns staged sources, notes and closed issues into passages.
+
+Each source gets an account in the manifest, which says how many of its bytes were delivered, clipped or dropped.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from dream.base.bd import Bd
+from dream.base.dates import is_before
+from dream.base.errors import DreamError
+from dream.base.secrets import Redactor
+from dream.base.text import count, digest, one_line, printable
+from dream.data.manifest import Manifest, SourceAccount
+from dream.data.turns import Passage
+from dream.export.condense import WHOLE_BELOW, clip, turns_over_the_cap, utf8_size
+from dream.export.staging import StagedSource
+from dream.proof.repository import Repository
+from dream.proof.stale import find_stale_paths
+from dream.sources import READERS
+from dream.sources.issues import ISSUES_LANE, Issue, closed_issues, file_in
+from dream.sources.lines import read_lines
+from dream.sources.protocol import Tally, UnreadableSource
+from dream.store.folder import Store
+from dream.store.marks import note_key, note_mark
+from dream.store.note import note_of
+from dream.store.view import show_note
+from dream.workspace.beads import is_kept_by_bd
+from dream.workspace.workspace import Workspace
+
+
+class Delivery:
+    """A delivery takes staged sources in time order, and passes on each turn once, however many files copy it."""
+
+    def __init__(self, cap: int) -> None:
+        self._cap = cap
+        self._seen: set[int] = set()
+
+    def skip(self, staged: StagedSource) -> None:
+        """Note a source's turns without delivering them, so that a fork of it does not either."""
+        self._seen.update(hash((turn.id, turn.time)) for turn in staged.read())
+
+    def passages(self, staged: StagedSource, account: SourceAccount) -> Iterator[Passage]:
+        """Yield the source's own unread turns. The account is complete once they are consumed."""
+        abandoned, seen = staged.tally.abandoned, self._seen
+        is_capped = self._cap and account.lane == "sessions"
+        over_the_cap = turns_over_the_cap(staged.read(), staged.resume_at, self._cap) if is_capped else set()
+        if over_the_cap:
+            account.problems.append(f"--max-chars left out {count(len(over_the_cap), 'turn')}")
+        gap = 0
+        for place, turn in enumerate(staged.read()):
+            identity = hash((turn.id, turn.time))
+            is_copy = identity in seen
+            seen.add(identity)
+            if is_copy or place < staged.resume_at:
+                continue
+            if place in over_the_cap:
+                account.clipped += turn.delivered + turn.clipped
+                gap += 1
+                continue
+            if gap:
+                yield _gap(gap, account)
+                gap = 0
+            was_rewound = abandoned and any(start <= place < end for start, end in abandoned)
+            speaker = "abandoned" if was_rewound else turn.speaker
+            account.delivered += turn.delivered
+            account.clipped += turn.clipped
+            account.turns += 1
+            account.owner_turns += speaker == "owner"
+            yield Passage(speaker, turn.time, turn.text, turn.command, turn.failed, turn.branch, account.label)
+        if gap:
+            yield _gap(gap, account)
+        _balance(account)
+
+
+def open_account(staged: StagedSource) -> SourceAccount:
+    """Return a source's account, with nothing delivered yet."""
+    source, tally = staged.job.source, staged.tally
+    lane = READERS[source.harness].LANE
+    kind = "subagent" if source.is_child else "session"
+    name = source.id.rpartition("/")[2].removeprefix("session-").removeprefix("agent-")[:40]
+    problems = list(tally.problems)
+    if tally.unknown and not staged.turns:
+        problems.append("none of its records is of a kind that this dream knows")
+    return SourceAccount(
+        key=printable(source.key),
+        lane=lane,
+        harness=source.harness,
+        path=printable(str(source.path)),
+        label=printable(source.id if lane == "runs" else f"{source.harness} {kind} {name}"),
+        bytes=tally.bytes,
+        ended=staged.last_time,
+        bad_lines=tally.bad_lines,
+        unknown_records={printable(kind)[:60]: number for kind, number in tally.unknown.most_common(20)},
+        problems=problems,
+    )
+
+
+def _gap(turns: int, account: SourceAccount) -> Passage:
+    return Passage("outside", "", f"[… {count(turns, 'turn')} left out by --max-chars]", source=account.label)
+
+
+def _balance(account: SourceAccount) -> None:
+    """Hold an account's sum to the source's real size, since decoding can change a text's length."""
+    account.clipped = min(account.clipped, account.bytes)
+    account.delivered = min(account.delivered, account.bytes - account.clipped)
+    if account.lane == "runs" and account.turns:
+        account.delivered = account.bytes
+    account.dropped = account.bytes - account.delivered - account.clipped
+    account.whole = not account.shortfalls()
+
+
+def unread_notes(workspace: Workspace, store: Store, read: dict[str, str]) -> dict[str, dict[str, str]]:
+    """Return the notes that are new, edited or overtaken by git, each with the marks that reading it will set."""
+    marks = {path: {note_key(path): note_mark(store, path)} for path in store.own_notes()}
+    for stale in find_stale_paths(store, Repository(workspace.project.root)):
+        marks[stale.note][f"git:{stale.note}:{stale.result.path}"] = stale.result.commit
+    return {path: own for path, own in marks.items() if not own.items() <= read.items()}
+
+
+def note_passages(
+    store: Store, notes: dict[str, dict[str, str]], manifest: Manifest, redactor: Redactor
+) -> Iterator[Passage]:
+    """Yield a passage for each note, and enter it in the manifest. A note's History is dropped: it is not live."""
+    for path, marks in notes.items():
+        total = len(store.disk.read_bytes(path))
+        history = min(total, utf8_size(note_of(store, path).history))
+        label, location = printable(path), printable(str(store.disk.location(path)))
+        account = SourceAccount(note_key(label), "store", "store", location, label, bytes=total, turns=1)
+        account.delivered, account.dropped = total - history, history
+        manifest.sources.append(account)
+        manifest.marks |= marks
+        yield Passage("note", "", redactor.clean_printable(show_note(store, path)), source=label)
+
+
+@dataclass
+class Tracker:
+    """A tracker holds the closed issues of the project's beads folder."""
+
+    path: Path
+    issues: list[Issue] = field(default_factory=list)
+    tally: Tally = field(default_factory=Tally)
+
+
+def read_tracker(workspace: Workspace, lanes: tuple[str, ...]) -> Tracker | None:
+    """Read the closed issues. A failure stops only an export that asks for this lane; any other records it."""
+    folder = workspace.beads if not lanes or ISSUES_LANE in lanes else None
+    path = folder and (folder if is_kept_by_bd(folder) else file_in(folder))
+    if not path:
+        if lanes == (ISSUES_LANE,):
+            raise DreamError(
+                f"Found no issues for {workspace.project.root}.",
+                "This lane reads `bd export`, or beads_rust's .beads/issues.jsonl. Try it without --lane.",
+            )
+        return None
+    tracker = Tracker(path)
+    try:
+        lines = _exported(path, tracker.tally) if path == folder else read_lines(path, tracker.tally)
+        tracker.issues = closed_issues(lines, tracker.tally)
+    except (DreamError, UnreadableSource, OSError) as error:
+        if ISSUES_LANE in lanes:
+            raise DreamError(f"Cannot read the issues. {error}", getattr(error, "hint", f"Check {path}.")) from None
+        tracker.tally.problems.append(f"its issues cannot be read ({str(error).rstrip('.')})")
+    return tracker
+
+
+def issue_passages(
+    tracker: Tracker, read: Mapping[str, str], manifest: Manifest, redactor: Redactor
+) -> Iterator[Passage]:
+    """Yield a passage for each unread issue. Enter each in the manifest, and the rest of the tracker as dropped."""
+    path, rest = printable(str(tracker.path)), tracker.tally.bytes
+    for issue in tracker.issues:
+        name = one_line(redactor.clean_printable(issue.id))
+        key, mark = f"issue:{name}", digest(f"{issue.closed} {issue.outcome} {issue.details}", 16)
+        if read.get(key) == mark:
+            manifest.already_read += 1
+        elif issue.closed and is_before(issue.closed, manifest.options.since):
+            manifest.before_since += 1
+        else:
+            details = redactor.clean_printable(issue.details)
+            details, clipped = clip(details) if len(details) >= WHOLE_BELOW else (details, 0)
+            text = f"{redactor.clean_printable(issue.outcome)}\n{details}".strip()
+            account = SourceAccount(
+                key, ISSUES_LANE, "beads", path, f"issue {name}", issue.bytes, ended=issue.closed, turns=1
+            )
+            account.clipped, account.whole = min(clipped, issue.bytes), not clipped
+            account.delivered = min(utf8_size(text), issue.bytes - account.clipped)
+            account.dropped = issue.bytes - account.delivered - account.clipped
+            manifest.sources.append(account)
+            manifest.marks[key], rest = mark, rest - issue.bytes
+            yield Passage("issue", issue.closed, text, source=account.label)
+    tally, rest = tracker.tally, max(0, rest)
+    if rest or tally.bad_lines or tally.problems:
+        account = SourceAccount("issues", ISSUES_LANE, "beads", path, "the rest of the tracker", rest, dropped=rest)
+        account.bad_lines, account.problems = tally.bad_lines, tally.problems
+        account.whole = not account.shortfalls()
+        manifest.sources.append(account)
+
+
+def _exported(folder: Path, tally: Tally) -> list[bytes]:
+    """Return the lines that `bd export` prints."""
+    bd = Bd(folder)
+    bd.require_destination()
+    output = bd.export()
+    tally.bytes = len(output)
+    return output.splitlines(keepends=True)
