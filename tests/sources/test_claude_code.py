@@ -4,7 +4,8 @@ from pathlib import Path
 import pytest
 
 from dream.data.corpus import parse_unit
-from dream.sources.claude_code import slug
+from dream.sources.claude_code import likely_stores, slug
+from dream.sources.protocol import Scope
 from tests.support import transcripts
 from tests.support.transcripts import agent, shell, tool, user
 from tests.support.world import write
@@ -139,3 +140,11 @@ def test_a_line_too_long_or_too_deep_is_skipped_and_counted(world):
     log.write_text(log.read_text().replace('"NEST"', "[" * 1_000_000 + "]" * 1_000_000))
     manifest, corpus = world.export()
     assert (said_by(corpus, "owner"), manifest["sources"][0]["bad_lines"]) == (["before", "after"], [2, 3])
+
+
+def test_the_store_of_a_project_that_moved_is_likely_ours(tmp_path, monkeypatch):
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(tmp_path / "claude"))
+    for name in ("-old-app", "-old-other"):
+        write(tmp_path / "claude/projects" / name / "memory/MEMORY.md", "")
+    scope = Scope(tmp_path / "app", (tmp_path / "app",))
+    assert list(likely_stores(scope, "app")) == [tmp_path / "claude/projects/-old-app/memory"]
