@@ -1,16 +1,16 @@
 """Reaches an OpenAI-compatible server, and learns which model it serves with how much context."""
 
-import http.client
 import ipaddress
 import os
 import re
-import urllib.error
+import ssl
 import urllib.request
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote, urlsplit
 
+import httpx2
 import orjson
 
 from dream.base.errors import DreamError
@@ -31,7 +31,7 @@ _LOADING_SECONDS = 300.0
 class Response:
     status: int
     body: Any
-    """Parsed if it is JSON."""
+    """The body is parsed if it is JSON, and text otherwise."""
 
     @property
     def complaint(self) -> str:
@@ -41,43 +41,39 @@ class Response:
         return f"{self.status}: {in_brief(str(said))}"
 
 
-class _NoRedirects(urllib.request.HTTPRedirectHandler):
-    """The text and the key go to the address that the user agreed to, and no other."""
-
-    def redirect_request(self, *_: object, **__: object) -> None:
-        return None
-
-
 class Server:
+    """A server answers requests, and tells which model it serves with how much context."""
+
     def __init__(self, address: str) -> None:
-        self._origin, self.api = _parse(address)
+        self._origin, self.api = _parse_address(address)
         self.host = urlsplit(self._origin).netloc
         self._root = self.api.removesuffix("/v1")
         self._headers = {"Content-Type": "application/json"}
-        if key := _key():
+        if key := _server_key():
             self._headers["Authorization"] = f"Bearer {key}"
-        proxies = urllib.request.ProxyHandler({} if _is_loopback(self._origin) else None)
-        self._opener = urllib.request.build_opener(proxies, _NoRedirects)
+        # The system's certificates are trusted, since a private server's often comes from a company's own authority.
+        self._tls = ssl.create_default_context()
 
     def send(self, path: str, body: object, seconds: float) -> Response:
-        """Raises OSError where no whole response comes."""
-        data = None if body is None else orjson.dumps(body)
+        """Post the body to the path, or get the path if there is no body. Raise OSError if no whole response comes."""
         try:
-            try:
-                opened = self._opener.open(
-                    urllib.request.Request(self._origin + path, data, self._headers), None, seconds
-                )
-            except urllib.error.HTTPError as refusal:
-                opened = refusal
-            with opened:
-                status, text = opened.status, opened.read().decode("utf-8-sig", "replace")
-        except urllib.error.URLError as error:
-            raise error.reason if isinstance(error.reason, OSError) else error from None
-        except (http.client.HTTPException, UnicodeError) as error:
-            raise OSError(f"no whole HTTP response came ({type(error).__name__})") from None
+            response = httpx2.request(
+                "GET" if body is None else "POST",
+                self._origin + path,
+                content=None if body is None else orjson.dumps(body),
+                headers=self._headers,
+                timeout=seconds,
+                verify=self._tls,
+                proxy=_proxy_for(self._origin),
+                trust_env=False,
+                follow_redirects=False,  # The text and the key go only to the address that the user agreed to.
+            )
+        except (httpx2.HTTPError, httpx2.InvalidURL, ValueError, ImportError) as error:  # The last two: a bad proxy.
+            raise _as_os_error(error) from None
+        text = response.content.decode("utf-8-sig", "replace")
         with suppress(orjson.JSONDecodeError):
-            return Response(status, orjson.loads(text))
-        return Response(status, text)
+            return Response(response.status_code, orjson.loads(text))
+        return Response(response.status_code, text)
 
     def unreachable(self, error: OSError) -> DreamError:
         return DreamError(
@@ -96,7 +92,7 @@ class Server:
             )
 
     def model_and_context(self, named: str) -> tuple[str, int]:
-        """The context is 0 where the server does not tell it."""
+        """Return the model's name and its context size, which is 0 if the server does not tell it."""
         try:
             listing = self.send(f"{self.api}/models", None, _PROBE_SECONDS)
         except OSError as error:
@@ -154,8 +150,8 @@ class Server:
         return None
 
 
-def _parse(address: str) -> tuple[str, str]:
-    """The origin and the API's path, from an address in any of the ways that servers print theirs."""
+def _parse_address(address: str) -> tuple[str, str]:
+    """Return the origin and the API's path of an address, in any of the ways that servers print theirs."""
     address = address.strip()
     if not address:
         raise DreamError("The `local` back end needs its server's address.", _ADDRESS_HINT)
@@ -169,7 +165,7 @@ def _parse(address: str) -> tuple[str, str]:
     raise DreamError(f"`{in_brief(address)}` is not the HTTP address of a server.", _ADDRESS_HINT)
 
 
-def _key() -> str:
+def _server_key() -> str:
     key = os.environ.get(KEY_VARIABLE, "").strip()
     if hosted := next((name for name in _HOSTED_KEYS if key and os.environ.get(name, "").strip() == key), ""):
         raise DreamError(
@@ -179,6 +175,23 @@ def _key() -> str:
     if not (key.isascii() and key.isprintable()):
         raise DreamError(f"{KEY_VARIABLE} holds a character that no HTTP header can.", "Set it to the key alone.")
     return key
+
+
+def _proxy_for(origin: str) -> str | None:
+    """Return the proxy that is set for the origin's scheme. Unlike httpx2's own choice, this ignores ALL_PROXY."""
+    scheme, host = urlsplit(origin)[:2]
+    proxy = None if _is_loopback(origin) else urllib.request.getproxies().get(scheme)
+    if not proxy or urllib.request.proxy_bypass(host):
+        return None
+    return proxy if "://" in proxy else f"http://{proxy}"
+
+
+def _as_os_error(error: Exception) -> OSError:
+    """Return the system's error that httpx2 wrapped, which tells a closed port from a time-out or a broken line."""
+    cause: BaseException | None = error
+    while cause and not isinstance(cause, OSError):
+        cause = cause.__cause__ or cause.__context__
+    return cause or OSError(f"no whole HTTP response came ({type(error).__name__})")
 
 
 def _is_loopback(origin: str) -> bool:

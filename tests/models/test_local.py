@@ -1,5 +1,7 @@
 """The `local` back end against a loopback server."""
 
+import threading
+
 import pytest
 
 from dream.base.errors import DreamError
@@ -105,7 +107,7 @@ def test_the_address_in_any_usual_form(server, backend, form):
 
 
 @pytest.mark.parametrize("form", ["", "ftp://{}", "http://{}x", "http://[", "http://me:hunter2@{}"])
-def test_a_bad_address_is_refused(server, backend, form):
+def test_a_bad_address_is_an_error(server, backend, form):
     with pytest.raises(DreamError) as error:
         backend(server=form.format(server.host))
     assert error.value.hint and "hunter2" not in str(error.value) and not server.heard
@@ -115,6 +117,33 @@ def test_a_redirect_is_not_followed(server, run):
     with ChatServer() as other:
         server.instead = lambda path, body: (302, other.url + path)
         assert "redirects" in run(expect=2, DREAM_SERVER_KEY="own-key").stderr and not other.heard
+
+
+def test_only_the_proxy_of_the_scheme_is_used_and_no_proxy_turns_it_off(server, backend, monkeypatch):
+    monkeypatch.setattr("dream.models.local._is_loopback", lambda origin: False)
+    for name in ("http_proxy", "no_proxy"):
+        monkeypatch.setenv(name, "")
+    with ChatServer() as proxy:
+        proxy.pages = {server.url + path: page for path, page in server.pages.items()}
+        monkeypatch.setenv("all_proxy", proxy.url)
+        backend()
+        assert (len(server.heard), len(proxy.heard)) == (1, 0)
+        monkeypatch.setenv("http_proxy", proxy.host)
+        backend()
+        assert (len(server.heard), len(proxy.heard)) == (1, 1)
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        backend()
+        assert (len(server.heard), len(proxy.heard)) == (2, 1)
+
+
+def test_a_call_that_times_out_is_not_tried_again(server, backend, monkeypatch):
+    connected, given_up = backend(), threading.Event()
+    monkeypatch.setattr("dream.models.local.CALL_SECONDS", 0.05)
+    server.instead = lambda path, body: given_up.wait(30) and (500, {})
+    with pytest.raises(RequestFailed) as failure:
+        connected.answer(request())
+    given_up.set()
+    assert failure.value.kind == "rejected"
 
 
 def test_a_server_that_is_down_stops_the_run(server, backend):
