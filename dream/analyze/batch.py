@@ -12,8 +12,7 @@ from dream.base.errors import AwaitingAnswers, DreamError
 from dream.base.locks import exclusively
 from dream.base.text import count
 from dream.data.batches import Batch, Batches
-from dream.models.anthropic_api import AnthropicBackend
-from dream.models.anthropic_batches import MOST_BYTES, MOST_REQUESTS, BatchService, NotSent
+from dream.models.anthropic_api import MOST_BYTES, MOST_REQUESTS, AnthropicBackend, BatchService, NotSent
 from dream.models.protocol import Request, RequestFailed
 
 _FIRST_POLL, _LONGEST_POLL = 1.0, 60.0

@@ -1,4 +1,4 @@
-"""One back end per file, behind one protocol."""
+"""Each back end has a file in this package, and all of them follow one protocol."""
 
 from collections.abc import Callable
 
@@ -6,8 +6,7 @@ from dream.base.errors import DreamError, suggestion
 from dream.models.agent import AgentBackend
 from dream.models.anthropic_api import AnthropicBackend, credential_source
 from dream.models.claude_cli import ClaudeBackend, claude_login
-from dream.models.codex_account import codex_login
-from dream.models.codex_cli import CodexBackend
+from dream.models.codex_cli import CodexBackend, codex_login
 from dream.models.protocol import Backend, BackendOptions
 from dream.models.rules import RulesBackend
 
@@ -30,7 +29,7 @@ BACKENDS: dict[str, Callable[[BackendOptions], Backend]] = {
 
 
 def choose_backend(named: str) -> tuple[str, str]:
-    """The back end to use, and why."""
+    """Return the name of the back end to use, and the reason for it."""
     if named in BACKENDS:
         return named, "you chose it"
     if named:

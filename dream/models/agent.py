@@ -1,4 +1,4 @@
-"""Hands each request to whoever runs dream, as a file. It needs no key, so it works inside a coding session."""
+"""The `agent` back end hands each request as a file to whoever runs dream, so it needs no key."""
 
 import re
 

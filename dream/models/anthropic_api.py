@@ -1,17 +1,22 @@
-"""Anthropic's Messages API, through its SDK."""
+"""The `anthropic` back end asks Anthropic's Messages API through its SDK, one request at a time or in batches."""
 
 import importlib.util
+import json
 import os
 import re
 import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import orjson
 
+from dream.base.dates import to_epoch
 from dream.base.errors import DreamError
 from dream.base.text import one_line
+from dream.data.batches import Batch
 from dream.data.spending import Usage
 from dream.models.messages import host_of
 from dream.models.protocol import (
@@ -45,16 +50,20 @@ _STOPS: dict[str | None, tuple[FailureKind, str]] = {
     "schema_enforcement_failed": ("invalid", "the answer never matched the schema"),
     "model_context_window_exceeded": ("too long", "it does not fit the model's context"),
 }
-_NO_RETRY_CAN_MEND = {
+_FATAL_STATUSES = {
     401: ("did not accept the credentials", "Check ANTHROPIC_API_KEY, or use --backend rules."),
     402: ("asks for payment", "Check the account's billing."),
     403: ("does not allow these credentials to do that", "Check the key's workspace and the model's name."),
     404: ("does not know that model or address", "Check --model and ANTHROPIC_BASE_URL."),
 }
+MOST_REQUESTS = 100_000
+MOST_BYTES = 200 * 10**6
+"""A batch stays well under the service's limit of 256 MB."""
+_CLOCK_SKEW_SECONDS = 3_600
 
 
 def credential_source() -> str:
-    """What the SDK will find, told without importing it: that alone takes seconds."""
+    """Name the credentials that the SDK will find, without importing it: that alone takes seconds."""
     if variable := next((name for name in _CREDENTIAL_VARIABLES if os.environ.get(name)), ""):
         return variable
     folder = Path(os.environ.get("ANTHROPIC_CONFIG_DIR") or Path.home() / ".config" / "anthropic")
@@ -72,10 +81,8 @@ class AnthropicBackend:
             raise DreamError(
                 f"Model ids differ on {self._provider}, so dream has no default.", "Name one with --model."
             )
-        model, address = (
-            options.model or DEFAULT_MODEL,
-            os.environ.get("ANTHROPIC_BASE_URL") or "https://api.anthropic.com",
-        )
+        model = options.model or DEFAULT_MODEL
+        address = os.environ.get("ANTHROPIC_BASE_URL") or "https://api.anthropic.com"
         if self._provider or "profile" in credential_source().lower():
             address = str(self.client.base_url)  # A cloud or a profile names its own server.
         context = options.context_tokens or (
@@ -104,7 +111,7 @@ class AnthropicBackend:
             raise RequestFailed("transient", f"the connection to {self.traits.destination} broke: {error}") from None
         except (AssertionError, ValueError, RuntimeError, IndexError):
             raise RequestFailed("transient", f"{self.traits.destination} did not answer as the API does") from None
-        return reply_of(message)
+        return _reply_of(message)
 
     @cached_property
     def client(self) -> Any:
@@ -177,8 +184,8 @@ class AnthropicBackend:
         is_spent = "spend_limit" in str(error.body) or (
             status == 400 and any(w in detail for w in ("usage limit", "credit balance"))
         )
-        if status in _NO_RETRY_CAN_MEND or is_spent:
-            cause, hint = _NO_RETRY_CAN_MEND.get(status, ("says that a spend limit is reached", "Raise it, or wait."))
+        if status in _FATAL_STATUSES or is_spent:
+            cause, hint = _FATAL_STATUSES.get(status, ("says that a spend limit is reached", "Raise it, or wait."))
             self._fatal = DreamError(f"{self.traits.destination} {cause} ({said}). The store is untouched.", hint)
             return self._fatal
         if status == 413 or "prompt is too long" in detail:
@@ -186,7 +193,7 @@ class AnthropicBackend:
         return RequestFailed(kind_of_status(status), f"the service answered {said}", wait=_asked_wait(error))
 
 
-def reply_of(message: "Message") -> Reply:
+def _reply_of(message: "Message") -> Reply:
     counted = message.usage
     usage = Usage(
         counted.input_tokens or 0,
@@ -211,3 +218,105 @@ def _asked_wait(error: "anthropic.APIStatusError") -> float | None:
         return float(headers["retry-after-ms"]) / 1000 if "retry-after-ms" in headers else float(headers["retry-after"])
     except (KeyError, ValueError):
         return None
+
+
+class NotSent(DreamError):
+    """The batch was turned down, so it is certain that none exists."""
+
+    def __init__(self, cause: DreamError) -> None:
+        super().__init__(str(cause), cause.hint)
+
+
+class BatchService:
+    """The batch service creates a batch, looks it up and collects its answers."""
+
+    def __init__(self, backend: AnthropicBackend) -> None:
+        self._backend = backend
+
+    def size_of(self, request: Request) -> int:
+        return len(json.dumps(self._backend.parameters(request))) + 100
+
+    def submit(self, requests: Mapping[str, Request]) -> str:
+        """Create a batch and return its id. The call has no idempotency key, so it is never retried."""
+        import anthropic
+
+        items: Any = [
+            {"custom_id": key, "params": self._backend.parameters(request)} for key, request in requests.items()
+        ]
+        with self._explained():
+            try:
+                return str(self._backend.client.messages.batches.create(requests=items).id)
+            except anthropic.APIStatusError as error:
+                if error.status_code < 500:
+                    raise NotSent(self._as_error(self._backend.failure(error))) from None
+                raise
+
+    def like(self, batch: Batch) -> list[str]:
+        """Return the ids of the service's batches that could be this one."""
+        earliest, found = to_epoch(batch.sent) - _CLOCK_SKEW_SECONDS, []
+        with self._explained():
+            for listed in self._batches.list(limit=100):
+                if listed.created_at.timestamp() < earliest:
+                    break
+                counts = listed.request_counts
+                size = counts.processing + counts.succeeded + counts.errored + counts.canceled + counts.expired
+                if size == len(batch.keys):
+                    found.append(listed.id)
+        return found
+
+    def has_ended(self, name: str) -> bool:
+        """Return whether the batch has ended, as one has that the service no longer knows."""
+        import anthropic
+
+        with self._explained():
+            try:
+                return bool(self._batches.retrieve(name).processing_status == "ended")
+            except anthropic.NotFoundError:
+                return True
+
+    def results(self, name: str) -> Iterator[tuple[str, Reply | RequestFailed]]:
+        import anthropic
+
+        with self._explained():
+            try:
+                if self._batches.retrieve(name).results_url:
+                    yield from ((item.custom_id, _outcome(item.result)) for item in self._batches.results(name))
+            except anthropic.NotFoundError:
+                return  # Results are kept for 29 days.
+
+    @property
+    def _batches(self) -> Any:
+        return self._backend.client.with_options(max_retries=2).messages.batches
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        import anthropic
+        import httpx2
+
+        try:
+            yield
+        except anthropic.APIStatusError as error:
+            raise self._as_error(self._backend.failure(error)) from None
+        except (anthropic.APIConnectionError, httpx2.HTTPError, ValueError) as error:
+            raise self._as_error(error) from None
+        except (TypeError, anthropic.AnthropicError) as error:
+            raise NotSent(self._backend.no_credentials(error)) from None
+
+    def _as_error(self, failure: Exception) -> DreamError:
+        if isinstance(failure, DreamError):
+            return failure
+        return DreamError(
+            f"The batch service failed: {failure}", "Run the command again; it will not send a batch twice."
+        )
+
+
+def _outcome(result: Any) -> Reply | RequestFailed:
+    if result.type == "succeeded":
+        try:
+            return _reply_of(result.message)
+        except RequestFailed as failure:
+            return failure
+    if result.type == "errored" and result.error.error.type == "invalid_request_error":
+        message = result.error.error.message
+        return RequestFailed("too long" if "too long" in message else "rejected", f"the service answered: {message}")
+    return RequestFailed("transient", f"its batch item {result.type}")

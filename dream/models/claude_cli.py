@@ -1,4 +1,4 @@
-"""The user's own Claude Code and its login, headless."""
+"""The `claude` back end runs the user's own Claude Code headless, with its login."""
 
 import os
 import re
@@ -20,6 +20,7 @@ from dream.models.protocol import (
     RequestFailed,
     Traits,
     cut_short,
+    declined,
     kind_of_status,
     too_long,
 )
@@ -118,7 +119,7 @@ class ClaudeBackend:
                 raise RequestFailed("too long", "it is more than `claude` takes in")
             raise self._program.without_result(output)
         if result.stop_reason == "refusal":
-            raise RequestFailed("refused", "the model refused to read it", _usage(result))
+            raise declined(_usage(result))
         if result.is_error or output.status:
             raise self._failure(result)
         if result.structured_output is None:
@@ -148,7 +149,7 @@ class ClaudeBackend:
 
 def _auth_status(program: Program) -> dict[str, Any]:
     # A version from before `auth` would take the words as a prompt; an option that it lacks stops it.
-    output = program.glance("auth", "status", "--json")
+    output = program.ask_once("auth", "status", "--json")
     with suppress(msgspec.DecodeError):
         return msgspec.json.decode(output.stdout if output else "", type=dict[str, Any])
     return {}
@@ -166,7 +167,7 @@ def _service(program: Program) -> str:
 
 
 def _result_in(stdout: str) -> _Result | None:
-    """A launcher may print before it, and the setting `verbose` makes it the last of a list."""
+    """Find the result in the output. A launcher may print before it, and `verbose` makes it the last of a list."""
     for text in (stdout, *reversed(stdout.split("\n"))):
         with suppress(ValueError, IndexError, msgspec.ValidationError):
             printed = orjson.loads(text)

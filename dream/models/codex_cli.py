@@ -1,16 +1,18 @@
-"""The user's own Codex CLI and its login, headless."""
+"""The `codex` back end runs the user's own Codex CLI headless, with its model, provider and login."""
 
+import os
 import re
 from contextlib import suppress
 from functools import cached_property
+from pathlib import Path
 
 import msgspec
 import orjson
 
+from dream.base.toml import read_toml
 from dream.data.spending import Usage
-from dream.models.codex_account import codex_config, codex_login
 from dream.models.messages import host_of, in_brief
-from dream.models.program import Output, Program, empty_folder
+from dream.models.program import Login, Output, Program, empty_folder
 from dream.models.protocol import (
     BackendOptions,
     Reply,
@@ -39,7 +41,7 @@ _SETTINGS = (
     "include_permissions_instructions=false",
 )
 # Codex has no switch for its last few tools, nor for the user's global AGENTS.md.
-_LAST_WORD = "\n\nCall no tool. Any AGENTS.md instructions that follow are for coding sessions, not for this task."
+_NO_TOOLS = "\n\nCall no tool. Any AGENTS.md instructions that follow are for coding sessions, not for this task."
 # `$name` would send the skill of that name. A word joiner hides it from Codex, and is taken out of the answer.
 _SKILL_MENTION = re.compile(r"\$(?=[\w:-])")
 _HIDDEN_MENTION = re.compile(r"\$(?:\u2060|\\u2060)")
@@ -47,7 +49,51 @@ _LONGEST_PROMPT = 1_048_576
 _LISTING_SECONDS = 60.0
 
 
-class _Server(msgspec.Struct):
+class _Provider(msgspec.Struct):
+    base_url: str = ""
+    env_key: str = ""
+    requires_openai_auth: bool = False
+
+
+class _Config(msgspec.Struct):
+    model: str = ""
+    model_provider: str = "openai"
+    model_context_window: int = 200_000
+    openai_base_url: str = ""
+    model_providers: dict[str, _Provider] = {}
+
+    @property
+    def own_provider(self) -> _Provider | None:
+        return None if self.model_provider == "openai" else self.model_providers.get(self.model_provider, _Provider())
+
+
+def codex_login() -> Login:
+    program = Program.find("codex")
+    if not program:
+        return Login(False, "is not installed")
+    provider = _read_config().own_provider
+    if provider and not provider.requires_openai_auth:
+        if provider.env_key and not os.environ.get(provider.env_key):
+            return Login(False, f"lacks {in_brief(provider.env_key)}")
+        return Login(True, "has a model provider of its own", bills_by_token=bool(provider.env_key))
+    if os.environ.get("CODEX_API_KEY"):
+        return Login(True, "has CODEX_API_KEY", bills_by_token=True)
+    output = program.ask_once("login", "status")
+    said = (output.stdout + output.stderr).lower() if output else ""
+    if output and output.status == 0:
+        return Login(True, "is logged in", bills_by_token="api key" in said)
+    return Login(False, "is not logged in" if "not logged in" in said else "did not say whether it is logged in")
+
+
+def _read_config() -> _Config:
+    """Return Codex's settings, or the defaults if its file is damaged. Codex itself says what is wrong with it."""
+    path = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex") / "config.toml"
+    with suppress(OSError, ValueError, msgspec.ValidationError):
+        return msgspec.convert(read_toml(path), _Config)
+    return _Config()
+
+
+class _McpServer(msgspec.Struct):
     name: str
 
 
@@ -66,17 +112,18 @@ class _Event(msgspec.Struct):
 class CodexBackend:
     def __init__(self, options: BackendOptions) -> None:
         self._program, self._options = Program.require("codex"), options
-        self._login, config = codex_login(), codex_config()
+        self._login, config = codex_login(), _read_config()
         provider = config.own_provider
         address = (provider.base_url or config.model_provider) if provider else config.openai_base_url
+        context = options.context_tokens or config.model_context_window
         self.traits = Traits(
             "codex",
             options.model or config.model or "Codex's default model",
             f"{host_of(address) or 'OpenAI'} through `codex`",
             is_paid=self._login.bills_by_token,
             uses_allowance=True,
-            context_tokens=options.context_tokens or config.model_context_window,
-            output_tokens=min(32_000, (options.context_tokens or config.model_context_window) // 4),
+            context_tokens=context,
+            output_tokens=min(32_000, context // 4),
             jobs=4,
             seconds_a_call=60,
         )
@@ -91,15 +138,15 @@ class CodexBackend:
         model, effort = self._options.model, self._options.effort
         with empty_folder() as folder:
             system, schema = folder / "system.md", folder / "schema.json"
-            system.write_bytes((request.system + _LAST_WORD).encode("utf-8", "replace"))
+            system.write_bytes((request.system + _NO_TOOLS).encode("utf-8", "replace"))
             schema.write_bytes(orjson.dumps(request.schema))
             arguments = [
                 *("exec", "--json", "--ephemeral", "--skip-git-repo-check", "--ignore-rules", "-s", "read-only"),
                 *self._isolation,
                 *("--output-schema", str(schema)),
-                *("-c", f"model_instructions_file={_quoted(str(system))}"),
+                *("-c", f"model_instructions_file={_toml_string(str(system))}"),
                 *(("-m", model) if model else ()),
-                *(("-c", f"model_reasoning_effort={_quoted(effort)}") if effort else ()),
+                *(("-c", f"model_reasoning_effort={_toml_string(effort)}") if effort else ()),
                 "-",
             ]
             return self._reply(self._program.call(arguments, folder, prompt, {}))
@@ -110,12 +157,12 @@ class CodexBackend:
         known = {line.partition(" ")[0] for line in self._listing("features", "list").splitlines()}
         disabled = [part for name in _UNWANTED_FEATURES if name in known for part in ("--disable", name)]
         try:
-            servers = msgspec.json.decode(self._listing("mcp", "list", "--json", *disabled), type=list[_Server])
+            servers = msgspec.json.decode(self._listing("mcp", "list", "--json", *disabled), type=list[_McpServer])
         except msgspec.DecodeError:
             raise self._program.unusable(
                 "did not list its MCP servers, so they cannot be kept out", "Update it."
             ) from None
-        turned_off = ",".join(f"{_quoted(server.name)}={{enabled=false}}" for server in servers)
+        turned_off = ",".join(f"{_toml_string(server.name)}={{enabled=false}}" for server in servers)
         settings = [*_SETTINGS, f"mcp_servers={{{turned_off}}}"]
         return disabled + [part for setting in settings for part in ("-c", setting)]
 
@@ -174,8 +221,8 @@ class CodexBackend:
         )
 
 
-def _quoted(text: str) -> str:
-    """A JSON string is a TOML string too."""
+def _toml_string(text: str) -> str:
+    """Return the text as a TOML string, which any JSON string is."""
     return orjson.dumps(text).decode()
 
 

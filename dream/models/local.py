@@ -1,14 +1,23 @@
-"""Any OpenAI-compatible server, by the one route on which all of them enforce a schema."""
+"""The `local` back end asks any OpenAI-compatible server, by the one route on which all of them enforce a schema."""
 
+import ipaddress
+import os
 import re
+import ssl
+import urllib.request
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import quote, urlsplit
 
+import httpx2
 import msgspec
 import orjson
 
 from dream.base.errors import DreamError
 from dream.base.text import printable
 from dream.data.spending import Usage
-from dream.models.local_server import Response, Server
+from dream.models.messages import in_brief
 from dream.models.pricing import estimate_tokens
 from dream.models.protocol import (
     BackendOptions,
@@ -17,6 +26,7 @@ from dream.models.protocol import (
     RequestFailed,
     Traits,
     cut_short,
+    declined,
     kind_of_status,
 )
 
@@ -29,6 +39,14 @@ _PIECE = re.compile(r"[\u2e80-\ud7ff]{1,3}|[^\w\n]?[^\W\d\u2e80-\ud7ff]+|\d{1,3}
 _FEWEST_TOKENS_A_PIECE = 0.85
 _OVERFLOW = re.compile(r"context.(?:size|length|window|overflow)|maximum model length|too (?:long|large)", re.I)
 _WRAPPING = re.compile(r"\A\s*(?:<think>.*?</think>\s*)?(?:```\w*\s)?|\s```\s*\Z", re.S)
+KEY_VARIABLE = "DREAM_SERVER_KEY"
+_HOSTED_KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN", "CODEX_API_KEY")
+_ADDRESS_HINT = (
+    "Give it with --server, or as `server` in your config. The usual ports on http://127.0.0.1 are 8080 (llama.cpp), "
+    "11434 (Ollama), 8000 (vLLM) and 1234 (LM Studio)."
+)
+_PROBE_SECONDS = 10.0
+_LOADING_SECONDS = 300.0
 
 
 class _Message(msgspec.Struct):
@@ -49,6 +67,20 @@ class _Tokens(msgspec.Struct):
 class _Completion(msgspec.Struct):
     choices: list[_Choice]
     usage: _Tokens | None = None
+
+
+@dataclass(frozen=True)
+class Response:
+    status: int
+    body: Any
+    """The body is parsed if it is JSON, and text otherwise."""
+
+    @property
+    def complaint(self) -> str:
+        said = self.body
+        for key in ("error", "message", "detail"):
+            said = said.get(key, said) if isinstance(said, dict) else said
+        return f"{self.status}: {in_brief(str(said))}"
 
 
 class LocalBackend:
@@ -108,7 +140,7 @@ class LocalBackend:
                 raise self._too_long("its answer did not end within", usage)
             raise cut_short(usage)
         if choice.message.refusal or choice.finish_reason == "content_filter":
-            raise RequestFailed("refused", "the model refused to read it", usage)
+            raise declined(usage)
         written = _WRAPPING.sub("", choice.message.content or "")
         try:
             return Reply(orjson.loads(written), usage)
@@ -151,5 +183,179 @@ class LocalBackend:
 
 
 def fewest_tokens(text: str) -> int:
-    """A floor. The estimate by bytes is too high for prose to tell a cut from a good tokenizer."""
+    """Return a lower bound on the text's tokens. The usual estimate is too high to tell a cut from a good tokenizer."""
     return int(len(_PIECE.findall(text)) * _FEWEST_TOKENS_A_PIECE)
+
+
+class Server:
+    """A server answers requests, and tells which model it serves with how much context."""
+
+    def __init__(self, address: str) -> None:
+        self._origin, self.api = _parse_address(address)
+        self.host = urlsplit(self._origin).netloc
+        self._root = self.api.removesuffix("/v1")
+        self._headers = {"Content-Type": "application/json"}
+        if key := _server_key():
+            self._headers["Authorization"] = f"Bearer {key}"
+        # The system's certificates are trusted, since a private server's often comes from a company's own authority.
+        self._tls = ssl.create_default_context()
+
+    def send(self, path: str, body: object, seconds: float) -> Response:
+        """Post the body to the path, or get the path if there is no body. Raise OSError if no whole response comes."""
+        try:
+            response = httpx2.request(
+                "GET" if body is None else "POST",
+                self._origin + path,
+                content=None if body is None else orjson.dumps(body),
+                headers=self._headers,
+                timeout=seconds,
+                verify=self._tls,
+                proxy=_proxy_for(self._origin),
+                trust_env=False,
+                follow_redirects=False,  # The text and the key go only to the address that the user agreed to.
+            )
+        except (httpx2.HTTPError, httpx2.InvalidURL, ValueError, ImportError) as error:  # The last two: a bad proxy.
+            raise _as_os_error(error) from None
+        text = response.content.decode("utf-8-sig", "replace")
+        with suppress(orjson.JSONDecodeError):
+            return Response(response.status_code, orjson.loads(text))
+        return Response(response.status_code, text)
+
+    def unreachable(self, error: OSError) -> DreamError:
+        return DreamError(
+            f"No model server answers at {self.host}: {error.strerror or error}. The store is untouched.",
+            "Start the server or correct --server, and run the command again.",
+        )
+
+    def check_access(self, response: Response) -> None:
+        if response.status in (401, 403):
+            cause = f"did not accept {KEY_VARIABLE}" if "Authorization" in self._headers else "wants a key"
+            raise DreamError(f"{self.host} {cause} ({response.complaint}).", f"Set {KEY_VARIABLE} to the server's key.")
+        if 300 <= response.status < 400:
+            raise DreamError(
+                f"{self.host} redirects to another address, and dream follows no redirect.",
+                "Give the final address with --server.",
+            )
+
+    def model_and_context(self, named: str) -> tuple[str, int]:
+        """Return the model's name and its context size, which is 0 if the server does not tell it."""
+        try:
+            listing = self.send(f"{self.api}/models", None, _PROBE_SECONDS)
+        except OSError as error:
+            raise self.unreachable(error) from None
+        self.check_access(listing)
+        if listing.status >= 500:
+            raise DreamError(f"{self.host} is not ready ({listing.complaint}).", "Run the command again when it is.")
+        models = {str(entry["id"]): entry for entry in _entries(listing.body, "data") if "id" in entry}
+        name = named or self._only_model(list(models))
+        # llama.cpp serves its one model under any name.
+        entry = models.get(name) or (next(iter(models.values())) if len(models) == 1 else {})
+        listed = _size(entry, "max_model_len") or _size(entry, "meta", "n_ctx")
+        return name, listed or self._llama_context(name) or self._lm_studio_context(name) or self._ollama_context(name)
+
+    def _only_model(self, names: list[str]) -> str:
+        names = [name for name in names if "embed" not in name.lower()] or names
+        if len(names) == 1:
+            return printable(names[0])
+        if names:
+            raise DreamError(f"{self.host} has several models: {in_brief(', '.join(names))}.", "Pick one with --model.")
+        raise DreamError(
+            f"{self.host} lists no model at {self.api}/models.", "Load one, name it with --model, or correct --server."
+        )
+
+    def _llama_context(self, name: str) -> int:
+        return _size(self._probe(f"/props?model={quote(name)}"), "default_generation_settings", "n_ctx")
+
+    def _lm_studio_context(self, name: str) -> int:
+        sizes = (
+            _size(instance, "config", "context_length")
+            for model in _entries(self._probe("/api/v1/models"), "models")
+            for instance in _entries(model, "loaded_instances")
+            if name in (model.get("key"), instance.get("id"))
+        )
+        return min(sizes, default=0)
+
+    def _ollama_context(self, name: str) -> int:
+        def size_in(running: object) -> int:
+            own = (model for model in _entries(running, "models") if model.get("name") in (name, f"{name}:latest"))
+            return _size(next(own, None), "context_length")
+
+        running = self._probe("/api/ps")
+        if size_in(running) or not isinstance(running, dict) or "models" not in running:
+            return size_in(running)
+        # Only a loaded model has a context size, and a request with no prompt loads it.
+        with suppress(OSError):
+            loading = self.send(f"{self._root}/api/generate", {"model": name, "stream": False}, _LOADING_SECONDS)
+            if loading.status == 404:
+                raise DreamError(f"{self.host} has no model `{name}`.", "Pull it, or correct --model.")
+        return size_in(self._probe("/api/ps"))
+
+    def _probe(self, path: str) -> object:
+        with suppress(OSError):
+            return self.send(self._root + path, None, _PROBE_SECONDS).body
+        return None
+
+
+def _parse_address(address: str) -> tuple[str, str]:
+    """Return the origin and the API's path of an address, in any of the ways that servers print theirs."""
+    address = address.strip()
+    if not address:
+        raise DreamError("The `local` back end needs its server's address.", _ADDRESS_HINT)
+    if "@" in address:
+        raise DreamError("The server's address cannot hold a name or password.", f"Put its key in {KEY_VARIABLE}.")
+    with suppress(ValueError):
+        parts = urlsplit(address if "://" in address else f"http://{address}")
+        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and " " not in address:
+            path = quote(parts.path, safe="/%").rstrip("/").removesuffix("/chat/completions")
+            return f"{parts.scheme}://{parts.netloc}", path if re.search(r"/v\d", path) else f"{path}/v1"
+    raise DreamError(f"`{in_brief(address)}` is not the HTTP address of a server.", _ADDRESS_HINT)
+
+
+def _server_key() -> str:
+    key = os.environ.get(KEY_VARIABLE, "").strip()
+    if hosted := next((name for name in _HOSTED_KEYS if key and os.environ.get(name, "").strip() == key), ""):
+        raise DreamError(
+            f"{KEY_VARIABLE} is the same as {hosted}, which dream never sends to a local server.",
+            "Unset it, or give the server a key of its own.",
+        )
+    if not (key.isascii() and key.isprintable()):
+        raise DreamError(f"{KEY_VARIABLE} holds a character that no HTTP header can.", "Set it to the key alone.")
+    return key
+
+
+def _proxy_for(origin: str) -> str | None:
+    """Return the proxy that is set for the origin's scheme. Unlike httpx2's own choice, this ignores ALL_PROXY."""
+    scheme, host = urlsplit(origin)[:2]
+    proxy = None if _is_loopback(origin) else urllib.request.getproxies().get(scheme)
+    if not proxy or urllib.request.proxy_bypass(host):
+        return None
+    return proxy if "://" in proxy else f"http://{proxy}"
+
+
+def _as_os_error(error: Exception) -> OSError:
+    """Return the system's error that httpx2 wrapped, which tells a closed port from a time-out or a broken line."""
+    cause: BaseException | None = error
+    while cause:
+        if isinstance(cause, OSError):
+            return cause
+        cause = cause.__cause__ or cause.__context__
+    return OSError(f"no whole HTTP response came ({type(error).__name__})")
+
+
+def _is_loopback(origin: str) -> bool:
+    host = (urlsplit(origin).hostname or "").rstrip(".")
+    with suppress(ValueError):
+        address = ipaddress.ip_address(host)
+        return address.is_loopback or address.is_unspecified
+    return host == "localhost" or host.endswith(".localhost") or bool(re.fullmatch(r"127(?:\.\d+)+", host))
+
+
+def _entries(body: object, key: str) -> list[dict[str, Any]]:
+    entries = body.get(key) if isinstance(body, dict) else None
+    return [entry for entry in entries if isinstance(entry, dict)] if isinstance(entries, list) else []
+
+
+def _size(body: object, *keys: str) -> int:
+    for key in keys:
+        body = body.get(key) if isinstance(body, dict) else None
+    return max(0, body) if isinstance(body, int) else 0

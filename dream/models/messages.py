@@ -1,4 +1,4 @@
-"""Makes an address, or another program's words, fit to show to the user."""
+"""These functions make an address, or another program's words, fit to show to the user."""
 
 from urllib.parse import urlsplit
 

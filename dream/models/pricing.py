@@ -1,4 +1,4 @@
-"""List prices. An unknown model has an unknown cost, never a zero one."""
+"""These are the list prices. An unknown model has an unknown cost, never a zero one."""
 
 import re
 from collections.abc import Mapping
@@ -38,5 +38,5 @@ def cost_of(model: str, usage: Usage, overrides: Mapping[str, Price]) -> float |
 
 
 def estimate_tokens(text: str) -> int:
-    """There is no offline tokenizer. Bytes keep the estimate fair to scripts with wide characters."""
+    """Estimate the tokens by bytes, which is fair to scripts with wide characters. There is no offline tokenizer."""
     return round(len(text.encode("utf-8", "replace")) / CHARACTERS_PER_TOKEN)

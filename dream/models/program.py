@@ -1,4 +1,4 @@
-"""What the back ends that drive the user's own coding agent share: running it apart, and the ways it stops a run."""
+"""The `claude` and `codex` back ends share this way to run a coding agent in isolation and to word its failures."""
 
 import os
 import shutil
@@ -17,7 +17,7 @@ from dream.base.shell import command_line
 from dream.models.messages import in_brief
 from dream.models.protocol import BackendOptions, RequestFailed
 
-GLANCE_SECONDS = 4.0
+QUESTION_SECONDS = 4.0
 CALL_SECONDS = 20 * 60.0
 # These tell a program that it runs inside a session, as dream itself may.
 _SESSION_MARKS = ("CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_SSE_PORT", "CLAUDE_PROJECT_DIR", "OLDPWD")
@@ -34,7 +34,7 @@ class Output:
 class Login:
     is_usable: bool
     state: str
-    """Completes a sentence that opens with the program's name."""
+    """The state completes a sentence that opens with the program's name."""
     bills_by_token: bool = False
 
 
@@ -57,9 +57,9 @@ class Program:
             "Install it and log in, or choose another --backend; `rules` needs nothing.",
         )
 
-    def glance(self, *arguments: str) -> Output | None:
-        """A question that needs no model, asked once a process. None if no answer comes in a few seconds."""
-        return _remembered_glance(self, arguments, frozenset(os.environ.items()))
+    def ask_once(self, *arguments: str) -> Output | None:
+        """Ask a question that needs no model, once a process. Return None if no answer comes in a few seconds."""
+        return _cached_answer(self, arguments, frozenset(os.environ.items()))
 
     def ask(self, *arguments: str, seconds: float) -> Output | None:
         try:
@@ -91,7 +91,7 @@ class Program:
         return self.unusable(f"cannot use that model ({said})", "Check --model, and what your plan includes.")
 
     def without_result(self, output: Output) -> Exception:
-        """For a call that ended before the program reported on it."""
+        """Return the error for a call that ended before the program reported on it."""
         if output.status < 0:
             return RequestFailed("transient", f"`{self.name}` was ended by signal {-output.status}")
         lines = [line for line in output.stderr.splitlines() if not line.startswith("WARNING")]
@@ -129,7 +129,7 @@ class Program:
             try:
                 status = process.wait(seconds)
             except BaseException:
-                _end(process)
+                _kill(process)
                 raise
             out.seek(0)
             err.seek(0)
@@ -138,18 +138,18 @@ class Program:
 
 @contextmanager
 def empty_folder() -> Iterator[Path]:
-    """Private, and with no project's settings or instructions in it."""
+    """Yield a private folder that holds no project's settings or instructions."""
     with tempfile.TemporaryDirectory(prefix="dream-call-", ignore_cleanup_errors=True) as folder:
         yield Path(folder)
 
 
 @lru_cache(maxsize=8)
-def _remembered_glance(program: Program, arguments: tuple[str, ...], _environment: object) -> Output | None:
-    return program.ask(*arguments, seconds=GLANCE_SECONDS)
+def _cached_answer(program: Program, arguments: tuple[str, ...], _environment: object) -> Output | None:
+    return program.ask(*arguments, seconds=QUESTION_SECONDS)
 
 
-def _end(process: "subprocess.Popen[bytes]") -> None:
-    """With its children, since an npm package's command is only a launcher."""
+def _kill(process: "subprocess.Popen[bytes]") -> None:
+    """Kill the process with its children, since an npm package's command is only a launcher."""
     with suppress(OSError):
         if sys.platform == "win32":
             subprocess.run(["taskkill", "/T", "/F", "/PID", str(process.pid)], capture_output=True)

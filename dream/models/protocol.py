@@ -1,4 +1,4 @@
-"""What every back end provides: a request and a schema in, an answer and its usage out."""
+"""Every back end takes a request with a schema, and gives back an answer with its usage."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -19,7 +19,7 @@ class NoteFacts:
 
 @dataclass(frozen=True)
 class Material:
-    """What a prompt was made from, for the back end that cannot read prose."""
+    """The material is what a prompt was made from, for the back end that cannot read prose."""
 
     passages: list[Passage]
     notes: dict[str, NoteFacts]
@@ -29,14 +29,14 @@ class Material:
 @dataclass(frozen=True)
 class Request:
     id: str
-    """Made by code, and the same whenever the same thing is asked."""
+    """The id is made by code, and is the same whenever the same thing is asked."""
     stage: Literal["analyze", "organize", "repair", "second-reading", "ask"]
     system: str
     prompt: str
     schema: Schema
     max_tokens: int = 32_000
     identity: str = ""
-    """What the answer depends on, for the cache, where the id does not say all of it."""
+    """The identity tells the cache what the answer depends on, where the id does not say all of it."""
     material: Material | None = field(default=None, compare=False)
 
 
@@ -67,8 +67,12 @@ def cut_short(usage: Usage | None = None) -> RequestFailed:
     return RequestFailed("cut", "the answer was cut short at the output limit", usage)
 
 
+def declined(usage: Usage | None = None) -> RequestFailed:
+    return RequestFailed("refused", "the model refused to read it", usage)
+
+
 def kind_of_status(status: int) -> FailureKind:
-    """Whether to ask again after an HTTP error. With no status at all, it is worth a try."""
+    """Return the kind of failure that an HTTP status means. With no status at all, it is worth another try."""
     return "rejected" if 400 <= status < 500 and status not in (408, 409, 429) else "transient"
 
 
@@ -83,17 +87,17 @@ class Traits:
     name: str
     model: str = ""
     destination: str = ""
-    """Where dream sends the text; empty if it sends nothing."""
+    """The destination is where dream sends the text. It is empty if nothing is sent."""
     is_model: bool = True
     is_paid: bool = False
     answers_later: bool = False
     uses_allowance: bool = False
-    """It draws on a subscription, so its cost is told in calls, tokens and minutes."""
+    """A back end that draws on a subscription has a cost that is told in calls, tokens and minutes."""
     context_tokens: int = 200_000
-    """What one request and its answer may take together."""
+    """One request and its answer may take this many tokens together."""
     output_tokens: int = 32_000
     jobs: int = 8
-    """How many calls to make at a time, unless the user says."""
+    """This many calls are made at a time, unless the user says otherwise."""
     seconds_a_call: int = 45
 
 
@@ -103,9 +107,9 @@ class BackendOptions:
     model: str = ""
     effort: str = ""
     server: str = ""
-    """A local server's address."""
+    """This is a local server's address."""
     context_tokens: int = 0
-    """The user's word on the model's context size, for where it cannot be learnt."""
+    """The user gives the model's context size where it cannot be learnt."""
     provider: str = ""
 
 

@@ -1,4 +1,4 @@
-"""The embedded back end. It proposes only what git shows, and needs no model."""
+"""The `rules` back end proposes only what git shows, and needs no model."""
 
 import posixpath
 from itertools import groupby
@@ -66,7 +66,7 @@ def _follow_git(path: str, note: NoteFacts, found: list[StalePath], analysis: An
 
 
 def _is_subject(result: ProbeResult, note: NoteFacts) -> bool:
-    """Whether the hook or description names this file, and no other that may still be there."""
+    """Return whether the blurb or description names this file, and no other that may still be there."""
     named = {name.removeprefix("./").rstrip("/") for name in specifics(f"{note.hook}\n{note.description}")}
     files = {name for name in named if "/" in name or posixpath.splitext(name)[1][1:].isalpha()}
     own = {result.path, posixpath.basename(result.path)}

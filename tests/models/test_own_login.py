@@ -198,7 +198,7 @@ def test_the_default_is_the_first_usable(world, dream, claude, codex, name, reas
 def test_the_choice_passes_over_a_program_that_hangs_or_cannot_start(world, dream, monkeypatch):
     FakeClaude(world).prints(auth={"sleep": 600})
     FakeCodex(world).path.write_bytes(b"\0not a program")
-    monkeypatch.setattr(program, "GLANCE_SECONDS", 0.2)
+    monkeypatch.setattr(program, "QUESTION_SECONDS", 0.2)
     backend, why = chosen(dream)
     assert backend == "rules" and why.count("did not say") == 2
 
