@@ -22,7 +22,7 @@ from dream.base.text import printable
 from dream.base.words import terms
 from dream.data.turns import Call
 from dream.export.provenance import Places, Provenance
-from dream.gates.hook.sign_off import is_sign_off
+from dream.gates.hook.finish_signals import is_sign_off
 from dream.sources import READERS
 from dream.sources.protocol import Scope, Source, Tally
 from dream.store.beads.rows import files_in

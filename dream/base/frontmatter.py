@@ -1,4 +1,4 @@
-"""Front matter read line by line. Much of what agents write there is not valid YAML."""
+"""Front matter is read line by line, since much of what agents write there is not valid YAML."""
 
 import re
 from dataclasses import dataclass
@@ -21,17 +21,17 @@ class Field:
     indent: str
     start: int
     end: int
-    """The span of the value as written, wrapped lines included."""
+    """`start` and `end` span the value as written, wrapped lines included."""
 
 
 @dataclass(frozen=True)
 class FrontMatter:
     fields: tuple[Field, ...] = ()
     end: int = 0
-    """Where the body starts."""
+    """The body starts at this offset."""
 
     def field(self, key: str) -> Field | None:
-        """The key at the top level, else under a parent such as `metadata:`."""
+        """Return the key's field at the top level, or else under a parent such as `metadata:`."""
         matches = [field for field in self.fields if field.key.lower() == key.lower()]
         return min(matches, key=lambda field: len(field.indent), default=None)
 
@@ -44,7 +44,7 @@ class FrontMatter:
 
 
 def parse_front_matter(text: str) -> FrontMatter:
-    """One that is never closed ends at the first blank line after one of the usual keys."""
+    """Parse the front matter. If it is never closed, it ends at the first blank line after one of the usual keys."""
     if not text.lstrip().startswith("---"):
         return FrontMatter()
     spans: list[tuple[str, str, int, int]] = []
@@ -99,13 +99,13 @@ def _value(written: str) -> str:
 
 
 def _single_value(value: str) -> str:
-    """Less a comment, and out of a list of one, which is how Obsidian saves some properties."""
+    """Return the value without a comment, and out of a list of one, which is how Obsidian saves some properties."""
     listed = re.fullmatch(r"- (\S+)|\[ ?([^\s,\[\]]+) ?\]", value := value.partition(" #")[0])
     return _value(listed[1] or listed[2]) if listed else value
 
 
 def _in_braces(mapping: str, key: str) -> str:
-    """As in `metadata: {type: feedback}`."""
+    """Return the key's value in an inline mapping, as in `metadata: {type: feedback}`."""
     pattern = rf"""[{{,] ?["']?{re.escape(key)}["']? ?: ?("[^"]*"|[^,{{}}]*)"""
     found = re.search(pattern, mapping, re.I)
     return _value(found[1]) if found else ""

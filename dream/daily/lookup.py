@@ -1,4 +1,4 @@
-"""`memories` and `recall`."""
+"""`dream memories` and `dream recall` look memories up."""
 
 from pathlib import Path
 
@@ -14,14 +14,14 @@ _PREVIEW = 120
 
 
 def require_named_store(workspace: Workspace, given: Path | None) -> Workspace:
-    """For commands that create nothing: a mistyped --store must not look like an empty store."""
+    """Raise if --store names nothing, so that a mistyped path does not look like an empty store."""
     if given and not workspace.store_path.exists():
         raise DreamError(f"There is no store at {workspace.store_path}.", "Check the path given to --store.")
     return workspace
 
 
 def select(workspace: Workspace, query: str) -> tuple[list[Memory], list[str]]:
-    """The memories that match, and a notice if some notes could not be searched."""
+    """Return the memories that match, and a notice if some notes could not be searched."""
     try:
         memories = memories_of(store := workspace.open_store())
     except DreamError:

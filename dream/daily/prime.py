@@ -1,4 +1,4 @@
-"""The briefing for the start of a session."""
+"""`dream prime` writes the briefing for the start of a session."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -31,7 +31,7 @@ class _Entry:
 
     @cached_property
     def text(self) -> str:
-        """One line, so that no text can pass for a heading or for another entry's mark."""
+        """Return the text as one line, so that no text can pass for a heading or for another entry's mark."""
         return one_line(self.redactor.clean_printable(self.memory.text))
 
     @cached_property
@@ -52,7 +52,7 @@ class _Entry:
 
 
 def prime(workspace: Workspace, query: str = "", program: str = "dream", options: str = "") -> Reply:
-    """`program` and `options` say how the reader of the briefing can call dream."""
+    """Return the briefing. `program` and `options` say how its reader can call dream."""
     memories, notices = select(workspace, query)
     try:
         owners = owners_rules(workspace.state, memories)
@@ -91,7 +91,7 @@ def _head(workspace: Workspace, query: str, total: int, has_marks: bool, command
 
 
 def _fit(entries: list[_Entry], room: int) -> list[str]:
-    """The lines of the first entries: rules whole, then as many summaries as fit, then whole texts in what is left."""
+    """Return the lines that fit: rules whole, then as many summaries as fit, then whole texts in what is left."""
     lines: list[str] = []
     for entry in entries:
         is_kept_whole = entry.memory.type in RULE_TYPES and _size(entry.whole) <= min(room, _LONGEST_WHOLE_RULE)

@@ -1,4 +1,4 @@
-"""Ranks memories against a query."""
+"""The search ranks memories against a query."""
 
 import re
 import unicodedata
@@ -12,7 +12,7 @@ _RANKED = "select rowid from texts where texts match ? order by bm25(texts, 3, 2
 
 
 def search(memories: list[Memory], query: str) -> list[Memory]:
-    """Those with every word, then with some, then what only beads would find: the query inside a longer word."""
+    """Return the memories with every word, then with some, then with the query inside a word, as beads finds them."""
     query = one_line(_folded(query))
     if not query:
         return memories
@@ -35,7 +35,7 @@ def _ranked(rows: list[tuple[str, str, str]], query: str) -> list[int]:
 
 
 def _pieces(word: str) -> list[str]:
-    """A question without spaces seldom stands whole in a note, but pairs of its characters do."""
+    """Split a word into pairs of characters, since a question without spaces seldom stands whole in a note."""
     if word.isascii():
         return [word]
     runs = re.findall(f"{UNSPACED}+", word)
@@ -44,13 +44,13 @@ def _pieces(word: str) -> list[str]:
 
 
 def _phrase(word: str) -> str:
-    """Quoted, so that nothing in a query is FTS5's syntax. A number or a short word is no prefix."""
+    """Quote a word, so that nothing in a query is FTS5's syntax. A number or a short word is no prefix."""
     is_prefix = len(word) > 2 and word[-1].isalpha()
     return '"' + _spaced(word).replace('"', '""') + '"' + "*" * is_prefix
 
 
 def _spaced(text: str) -> str:
-    """In a script without spaces each character is a token, and a word is a phrase of them."""
+    """Put spaces into a script that has none, so that each character is a token and a word is a phrase."""
     return text if text.isascii() else re.sub(f"{UNSPACED}+", lambda run: f" {' '.join(run[0])} ", text)
 
 

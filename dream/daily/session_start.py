@@ -1,4 +1,4 @@
-"""`dream prime --hook`: the briefing for an agent that does not load the store itself."""
+"""`dream prime --hook` briefs an agent that does not load the store itself."""
 
 import json
 import os
@@ -11,9 +11,8 @@ from dream.base.shell import place_options
 from dream.base.text import printable
 from dream.daily.lookup import require_named_store
 from dream.daily.prime import prime
-from dream.gates.hook.exchange import harness_of
 from dream.gates.hook.launcher import spoken_command
-from dream.gates.hook.payload import directory_of, parse_arguments, read_payload, record_failure
+from dream.gates.hook.payload import directory_of, harness_of, parse_arguments, read_payload, record_failure
 from dream.sources.claude_code import claude_setting
 from dream.store.layout import INDEX
 from dream.store.recovery import finish_recovery
@@ -22,7 +21,7 @@ from dream.workspace.workspace import Workspace, open_workspace
 
 
 def session_start(arguments: list[str]) -> None:
-    """Raises nothing. A failure is told to the agent and the user both, or it would look like an empty store."""
+    """Answer a SessionStart payload. A failure is told to agent and user, or it would look like an empty store."""
     payload: dict[str, Any] = {}
     answer: dict[str, Any] = {}
     try:

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from dream.base.paths import resolved
 from dream.gates.due import Due, check_due
-from dream.gates.hook import notebook
-from dream.gates.hook.installed import Installed, installed_hooks
+from dream.gates.hook.install import Installed, installed_hooks
+from dream.gates.hook.state import last_error
 from dream.models import choose_backend
 from dream.sources import claude_code, find_sources
 from dream.store.faults import find_faults
@@ -73,7 +73,7 @@ def status(workspace: Workspace, backend: str = "") -> Status:
         orphaned_stores=[str(path) for path in likely_stores if resolved(path) != workspace.store_path],
         due=check_due(workspace, found),
         hooks=installed_hooks(workspace.project.root),
-        hook_error=notebook.last_error(),
+        hook_error=last_error(),
         store_kind="beads" if store.disk.is_beads else "markdown",
         other_memories=other_memories(workspace.beads, workspace.store_path),
     )

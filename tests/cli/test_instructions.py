@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from dream import __version__
-from dream.gates.hook.hooks_json import commands_in, with_hooks
+from dream.gates.hook.settings_text import hook_commands, with_hooks
 from tests.support.hooks import message, sessions, stop
 from tests.support.world import require_posix, write
 
@@ -70,8 +70,8 @@ def test_the_commands_of_both_messages_run(world, dream, run_as_told):
 
 def test_the_plugins_hook_is_silent_where_dream_is_not_installed(world):
     require_posix("a POSIX shell")
-    (portable,) = commands_in(with_hooks("", program=""))
-    assert commands_in((PLUGIN / "hooks" / "hooks.json").read_text()) == [portable]
+    (portable,) = hook_commands(with_hooks("", program=""))
+    assert hook_commands((PLUGIN / "hooks" / "hooks.json").read_text()) == [portable]
     result = subprocess.run(portable, shell=True, env=world.env | {"PATH": str(world.root)}, capture_output=True)
     assert (result.returncode, result.stdout, result.stderr) == (0, b"", b"")
     assert json.loads((PLUGIN / ".claude-plugin" / "plugin.json").read_text())["version"] == __version__

@@ -4,9 +4,9 @@ import json
 import os
 from unittest import mock
 
-from dream.gates.hook import json_text
-from dream.gates.hook.exchange import last_exchange
-from dream.gates.hook.sign_off import is_sign_off
+from dream.gates.hook.finish_signals import is_sign_off
+from dream.gates.hook.payload import last_exchange
+from dream.gates.hook.settings_text import json_append, json_remove, json_replace
 from tests.fuzz import logs
 from tests.fuzz.damage import as_json, noise, reshaped, torn
 from tests.support.world import write
@@ -21,15 +21,15 @@ def a_json_edit_changes_one_place(rng, _):
     while inner := [key for key in _keys(holder) if isinstance(holder[key], dict | list) and rng.random() < 0.5]:
         holder, path = holder[inner[0]], [*path, inner[0]]
     key, value = "new" if isinstance(holder, dict) else None, _value(rng, 2)
-    longer = json_text.append(text, path, key, value)
+    longer = json_append(text, path, key, value)
     place = [*path, key or len(holder)]
-    assert json_text.remove(longer, place) == text, f"remove: {text!r}"
+    assert json_remove(longer, place) == text, f"remove: {text!r}"
     holder.update(new=value) if key else holder.append(value)
     assert json.loads(longer) == settings
     holder[place[-1]] = "other"
-    assert json.loads(json_text.replace(longer, place, "other")) == settings
+    assert json.loads(json_replace(longer, place, "other")) == settings
     del holder[gone := rng.choice(_keys(holder))]
-    assert json.loads(json_text.remove(json_text.replace(longer, place, "other"), [*path, gone])) == settings
+    assert json.loads(json_remove(json_replace(longer, place, "other"), [*path, gone])) == settings
 
 
 def the_hook_finds_the_last_prompt_in_a_damaged_log(rng, folder):

@@ -96,12 +96,12 @@ def test_a_snooze_leaves_the_store_due(world, dream, due):
 
 
 def test_the_stored_formats_of_version_one_open(world, dream):
-    from dream.gates.hook import notebook
+    from dream.gates.hook.state import is_still_silent
 
     shutil.copytree(FIXTURES / "hook", world.home / "state" / "dream" / "hook")
     with mock.patch.dict("os.environ", world.env):
         shutil.copytree(FIXTURES / "store", State(world.store).folder)
         with mock.patch("time.time", return_value=1_800_000_001.0):
-            assert notebook.is_still_silent("finished  /shop")
+            assert is_still_silent("finished  /shop")
     said = dream("status").stdout
     assert "keeps quiet until 2099-01-01" in said and "last error, 2026-03-01 09:00 UTC in /shop" in said

@@ -2,8 +2,7 @@
 
 import pytest
 
-from dream.gates.hook.git_work import git_work
-from dream.gates.hook.sign_off import is_sign_off
+from dream.gates.hook.finish_signals import git_work, is_sign_off
 
 SIGN_OFFS = """\
 Thanks, that's all for today.

@@ -1,6 +1,7 @@
 import json
+import time
 
-from dream.gates.hook import exchange
+from dream.gates.hook.payload import last_exchange
 
 
 def test_a_prompt_that_is_not_written_yet_is_waited_for(tmp_path, monkeypatch):
@@ -9,7 +10,7 @@ def test_a_prompt_that_is_not_written_yet_is_waited_for(tmp_path, monkeypatch):
 
     transcript, first = tmp_path / "session.jsonl", line("one", "Explain the build.")
     transcript.write_text(first)
-    monkeypatch.setattr(exchange.time, "sleep", lambda _: transcript.write_text(first + line("two", "Good night.")))
+    monkeypatch.setattr(time, "sleep", lambda _: transcript.write_text(first + line("two", "Good night.")))
     payload = {"transcript_path": str(transcript)}
-    assert exchange.last_exchange(payload | {"prompt_id": "one"}).prompt == "Explain the build."
-    assert exchange.last_exchange(payload | {"prompt_id": "two"}).prompt == "Good night."
+    assert last_exchange(payload | {"prompt_id": "one"}).prompt == "Explain the build."
+    assert last_exchange(payload | {"prompt_id": "two"}).prompt == "Good night."

@@ -1,29 +1,134 @@
-"""Puts the hook into each agent's settings, and takes it out again."""
+"""`dream hook install` puts the hooks into each agent's settings, and `uninstall` takes them out again."""
 
 import json
 import re
+import shlex
 import shutil
 import subprocess
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from dream.base.console import Console
-from dream.base.encodings import decode
+from dream.base.encodings import Encoding, decode
 from dream.base.errors import DreamError
-from dream.base.paths import is_within
+from dream.base.files import PRIVATE_FILE, mode_of, replace_file
+from dream.base.paths import is_within, resolved
+from dream.base.secrets import Redactor
 from dream.base.shell import command_line
 from dream.base.text import one_line
-from dream.gates.hook import dsh_plugin, hooks_json
-from dream.gates.hook.agents import AGENTS, CLAUDE_CODE, CODEX, DSH, Agent
-from dream.gates.hook.installed import installed_hooks
+from dream.gates.hook import settings_text
 from dream.gates.hook.launcher import is_throwaway, launcher
-from dream.gates.hook.settings_files import SettingsEdit, carry_out, plan_edit, read_settings
-from dream.gates.hook.stop import PROOF
+from dream.gates.hook.stop import TRIAL_EVENT
+from dream.sources.protocol import harness_home
+from dream.store.diffs import text_diff
 
-_PROOF_SECONDS = 60
+_TRIAL_SECONDS = 60
 
 
-def install(names: tuple[str, ...], scope: str, project: Path, console: Console, dry_run: bool) -> list[str]:
-    """Returns what to tell the user. Nothing is written unless every file can be edited and the hook answers."""
+@dataclass(frozen=True, eq=False)
+class Agent:
+    name: str
+    title: str
+    program: str
+    home_variable: str
+    user_file: str
+    project_files: dict[str, str]
+    """These paths are relative to the project, and keyed by scope."""
+    next_step: str
+
+    @property
+    def home(self) -> Path:
+        return harness_home(self.home_variable, f".{self.program}").absolute()
+
+    @property
+    def is_present(self) -> bool:
+        return self.home.is_dir() or shutil.which(self.program) is not None
+
+    def files(self, project: Path) -> dict[str, Path]:
+        return {"user": self.home / self.user_file} | {scope: project / at for scope, at in self.project_files.items()}
+
+
+CLAUDE_CODE = Agent(
+    name="claude-code",
+    title="Claude Code",
+    program="claude",
+    home_variable="CLAUDE_CONFIG_DIR",
+    user_file="settings.json",
+    project_files={"local": ".claude/settings.local.json", "project": ".claude/settings.json"},
+    next_step="start a new session. Hooks run only in folders that you have approved in its trust dialog.",
+)
+CODEX = Agent(
+    name="codex",
+    title="Codex",
+    program="codex",
+    home_variable="CODEX_HOME",
+    user_file="hooks.json",
+    project_files={"project": ".codex/hooks.json"},
+    next_step="start `codex` and approve the hooks when it asks you to trust them. "
+    "Until then it skips them without a word.",
+)
+DSH = Agent("dsh", "DeepSeek Harness", "dsh", "DSH_HOME", "cordis.patch.yml", {}, "restart it. It needs no approval.")
+AGENTS = (CLAUDE_CODE, CODEX, DSH)
+
+
+@dataclass(frozen=True)
+class Installed:
+    agent: str
+    scope: str
+    file: str
+    problem: str = ""
+
+
+@dataclass(frozen=True)
+class _Edit:
+    agent: Agent
+    path: Path
+    before: str
+    after: str
+    """An empty text means that there is no file."""
+
+
+def installed_hooks(project: Path) -> list[Installed]:
+    """Find where the hook is installed, and whether it can still run."""
+    found: dict[str, Installed] = {}
+    for hook in [*(hook for agent in AGENTS for hook in _in_settings(agent, project)), *_as_plugin()]:
+        found.setdefault(hook.file + ("plugin" if hook.scope == "plugin" else ""), hook)
+    return list(found.values())
+
+
+def _in_settings(agent: Agent, project: Path) -> Iterator[Installed]:
+    for scope, path in agent.files(project).items():
+        text = ""
+        try:
+            text = _read_settings(path)[0]
+            if agent is DSH and settings_text.lists_plugin(text):
+                programs = [settings_text.plugin_program(_read_settings(path.with_name(settings_text.PLUGIN_FILE))[0])]
+            else:
+                programs = [] if agent is DSH else [shlex.split(line)[0] for line in settings_text.hook_commands(text)]
+        except (OSError, ValueError):
+            if "hook stop" in text:
+                yield Installed(agent.name, scope, str(path), "the file is damaged, so no hook in it runs")
+            continue
+        for program in programs[:1]:
+            is_gone = not program or (Path(program).is_absolute() and not shutil.which(program))
+            problem = f"{program or 'its plugin'} is gone; run `dream hook install` again" if is_gone else ""
+            yield Installed(agent.name, scope, str(path), problem)
+
+
+def _as_plugin() -> Iterator[Installed]:
+    for agent, name, is_on in (
+        (CLAUDE_CODE, "settings.json", r'"dream@[^"]+"\s*:\s*true'),
+        (CODEX, "config.toml", r'\[plugins\."dream@[^"]+"\](?!\s*enabled\s*=\s*false)'),
+    ):
+        with suppress(OSError):
+            if re.search(is_on, _read_settings(agent.home / name)[0]):
+                yield Installed(agent.name, "plugin", str(agent.home / name))
+
+
+def install(names: tuple[str, ...], *, scope: str, project: Path, console: Console, dry_run: bool) -> list[str]:
+    """Return what to tell the user. Nothing is written unless every file can be edited and the hook answers."""
     words = launcher()
     command = f"{command_line(words)} hook stop"
     if is_throwaway(words[0]):
@@ -37,15 +142,15 @@ def install(names: tuple[str, ...], scope: str, project: Path, console: Console,
     edits = []
     for agent, path in files.items():
         if agent is DSH:
-            plugin = path.with_name(dsh_plugin.FILE)
-            edits.append(SettingsEdit(agent, plugin, read_settings(plugin)[0], dsh_plugin.source(words)))
-            edits.append(plan_edit(agent, path, dsh_plugin.with_plugin, plugin))
+            plugin = path.with_name(settings_text.PLUGIN_FILE)
+            edits.append(_Edit(agent, plugin, _read_settings(plugin)[0], settings_text.plugin_source(words)))
+            edits.append(_plan_edit(agent, path, settings_text.with_plugin, plugin))
         else:
             edits.append(
-                plan_edit(agent, path, hooks_json.with_hooks, "" if scope == "project" else command_line(words))
+                _plan_edit(agent, path, settings_text.with_hooks, "" if scope == "project" else command_line(words))
             )
-    answer = _prove(command, project)
-    changed = carry_out(edits, scope, console, dry_run)
+    answer = _run_trial(command, project)
+    changed = _write_edits(edits, scope, console, dry_run)
     if dry_run:
         return ["Nothing was written."]
     lines = [
@@ -55,24 +160,24 @@ def install(names: tuple[str, ...], scope: str, project: Path, console: Console,
     lines.append("As a session starts, resumes or is compacted, `dream prime` briefs an agent that lacks the store.")
     if scope == "project" and not shutil.which("dream"):
         lines.append("This entry looks for `dream` on PATH and in ~/.local/bin, and is silent where it finds none.")
-    return lines + [f"Still to do in {agent.title}: {agent.still_to_do}" for agent in files]
+    return lines + [f"Still to do in {agent.title}: {agent.next_step}" for agent in files]
 
 
-def uninstall(names: tuple[str, ...], scope: str, project: Path, console: Console, dry_run: bool) -> list[str]:
+def uninstall(names: tuple[str, ...], *, scope: str, project: Path, console: Console, dry_run: bool) -> list[str]:
     files, edits = _chosen_files(names, scope, project), []
     for agent, path in files.items():
-        if "dream" in read_settings(path)[0]:
+        if "dream" in _read_settings(path)[0]:
             edits.append(
-                plan_edit(agent, path, dsh_plugin.without_plugin if agent is DSH else hooks_json.without_hooks)
+                _plan_edit(agent, path, settings_text.without_plugin if agent is DSH else settings_text.without_hooks)
             )
         if agent is DSH:
-            plugin = path.with_name(dsh_plugin.FILE)
-            edits.append(SettingsEdit(agent, plugin, read_settings(plugin)[0], ""))
-    changed = carry_out(edits, scope, console, dry_run)
+            plugin = path.with_name(settings_text.PLUGIN_FILE)
+            edits.append(_Edit(agent, plugin, _read_settings(plugin)[0], ""))
+    changed = _write_edits(edits, scope, console, dry_run)
     if dry_run:
         return ["Nothing was written."]
     lines = [f"{agent.title}: removed from {path}." for agent, path in files.items() if agent in changed]
-    if CODEX in changed and re.search('"(?:Stop|SessionStart)"', read_settings(files[CODEX])[0]):
+    if CODEX in changed and re.search('"(?:Stop|SessionStart)"', _read_settings(files[CODEX])[0]):
         lines.append("Codex may ask you to trust the hooks that came after it again, since they moved up.")
     return (lines or [f"No hook of dream's is in the {scope} settings."]) + [
         f"One is still in {hook.file}; "
@@ -96,12 +201,12 @@ def _chosen_files(names: tuple[str, ...], scope: str, project: Path) -> dict[Age
     return files
 
 
-def _prove(command: str, project: Path) -> str:
-    """Runs the hook through a shell, as an agent does."""
-    payload = json.dumps({"hook_event_name": PROOF, "cwd": str(project)}).encode()
+def _run_trial(command: str, project: Path) -> str:
+    """Run the hook through a shell, as an agent does, and return its answer."""
+    payload = json.dumps({"hook_event_name": TRIAL_EVENT, "cwd": str(project)}).encode()
     said = ""
     try:
-        result = subprocess.run(command, shell=True, input=payload, capture_output=True, timeout=_PROOF_SECONDS)
+        result = subprocess.run(command, shell=True, input=payload, capture_output=True, timeout=_TRIAL_SECONDS)
         said = one_line(decode(result.stderr)[0], 300)
         return str(json.loads(result.stdout)["systemMessage"])
     except (subprocess.TimeoutExpired, ValueError, KeyError):
@@ -109,3 +214,46 @@ def _prove(command: str, project: Path) -> str:
             f"`{command}` did not answer a trial{f' ({said})' if said else ''}. Nothing was written.",
             "`dream status` shows the hook's last error. If it shows none, install dream again.",
         ) from None
+
+
+def _read_settings(path: Path) -> tuple[str, Encoding]:
+    return decode(path.read_bytes()) if path.exists() else ("", Encoding())
+
+
+def _plan_edit(agent: Agent, path: Path, change: Callable[..., str], *arguments: object) -> _Edit:
+    before = _read_settings(path)[0]
+    try:
+        return _Edit(agent, path, before, change(before, *arguments))
+    except (ValueError, RecursionError) as error:
+        raise DreamError(
+            f"{path} cannot be edited: {error}. Nothing was written.",
+            "Correct that file and run this again, or name only the other agents.",
+        ) from None
+
+
+def _write_edits(edits: list[_Edit], scope: str, console: Console, dry_run: bool) -> set[Agent]:
+    """Show the edits, then write them, but never over a change made meanwhile. Return the agents affected."""
+    edits = [edit for edit in edits if edit.after != edit.before]
+    for edit in edits:
+        if edit.path.name == settings_text.PLUGIN_FILE:
+            console.say(f"The plugin is to be {'written to' if edit.after else 'removed from'} {edit.path}.")
+        else:
+            console.show_diff(_diff(edit))
+    for edit in [] if dry_run else edits:
+        target, (text, encoding) = resolved(edit.path), _read_settings(edit.path)
+        if text != edit.before:
+            raise DreamError(f"{edit.path} changed meanwhile, and was left alone.", "Run this again.")
+        if edit.after or edit.path.is_symlink():
+            target.parent.mkdir(parents=True, exist_ok=True)
+            mode = mode_of(target) or (None if scope == "project" else PRIVATE_FILE)
+            replace_file(target, encoding.encode(edit.after or ("[]\n" if edit.agent is DSH else "{}\n")), mode)
+        else:
+            target.unlink()
+            console.say(f"{edit.path} held nothing else, and was deleted.")
+    return {edit.agent for edit in edits}
+
+
+def _diff(edit: _Edit) -> str:
+    """Return the edit as a redacted diff, since settings hold keys and an agent may be the one who reads it."""
+    name = edit.path.as_posix().lstrip("/")
+    return text_diff(edit.before, edit.after, (name, name), Redactor())

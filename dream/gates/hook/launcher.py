@@ -1,4 +1,4 @@
-"""How an agent, whose PATH may not be ours, can start this dream, now and after an upgrade."""
+"""An agent's PATH may not be ours, so it needs a command that starts this dream, now and after an upgrade."""
 
 import os
 import shutil
@@ -13,7 +13,7 @@ _NAME = "dream.exe" if os.name == "nt" else "dream"
 
 
 def launcher() -> list[str]:
-    """pipx, uv and Homebrew keep a link in place while the environment behind it is replaced, so a link comes first."""
+    """Return the words that start dream. A link comes first, since pipx, uv and Homebrew keep it on an upgrade."""
     started = Path(sys.argv[0]).absolute()
     script = started if started.name == _NAME and started.is_file() else Path(sysconfig.get_path("scripts")) / _NAME
     if not script.is_file():
@@ -27,11 +27,11 @@ def launcher() -> list[str]:
 
 
 def spoken_command() -> str:
-    """Plain `dream` where that leads here."""
+    """Return the command to name in a message, which is plain `dream` where that leads here."""
     words, on_path = launcher(), shutil.which("dream")
     return "dream" if on_path and resolved(on_path) == resolved(words[0]) else command_line(words)
 
 
 def is_throwaway(program: str) -> bool:
-    """`uvx` and `pipx run` unpack into a cache."""
+    """Return whether the program lies in a cache, where `uvx` and `pipx run` unpack it."""
     return bool({".cache", "Caches", "archive-v0"} & set(resolved(program).parts))

@@ -1,4 +1,4 @@
-"""The slow half of the hook: asks the store whether it is due, and words the message."""
+"""The slow half of the stop hook asks the store whether it is due, and words the message."""
 
 from pathlib import Path
 
@@ -27,7 +27,7 @@ _COMMANDS = {"run": "run", "review": "review --list", "snooze": "due --snooze 7d
 
 
 def nudge(directory: str, place: dict[str, str], transcript: str, only_committed: bool) -> tuple[str, dict[str, str]]:
-    """The message if there is one, and the stamps of the paths that the answer depends on."""
+    """Return the message if there is one, and the stamps of the paths that the answer depends on."""
     workspace = open_workspace(Path(directory), Path(place["--store"]) if "--store" in place else None)
     watched = _stamps({user_config(), workspace.project.root / "dream.toml"})
     if only_committed and not workspace.settings.finish_on_commit:
@@ -38,7 +38,7 @@ def nudge(directory: str, place: dict[str, str], transcript: str, only_committed
     return _message(due, place) if due.due and not due.quiet_until else "", watched
 
 
-def proof(directory: str) -> str:
+def trial_answer(directory: str) -> str:
     try:
         return check_due(open_workspace(Path(directory))).line
     except DreamError as error:
@@ -53,7 +53,7 @@ def _message(due: Due, place: dict[str, str]) -> str:
 
 
 def _inputs(workspace: Workspace, sources: list[Source]) -> set[Path]:
-    """A new source changes its folder's mtime."""
+    """Return the paths that can make a dream due. A new source shows in its folder's mtime."""
     root, files = workspace.project.root, {source.path for source in sources if not source.is_child}
     folders = {path.parent for path in files} | {claude_code.project_folder(root)}
     folders |= {folder.parent for folder in folders} | {root / name for name in reports.FOLDERS}

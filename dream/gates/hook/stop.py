@@ -1,26 +1,32 @@
-"""`dream hook stop`: the cheap reasons for silence first, and only then the store."""
+"""`dream hook stop` tries the cheap reasons for silence first, and only then opens the store."""
 
 from __future__ import annotations
 
 import json
 import os
 
-from dream.gates.hook import notebook
-from dream.gates.hook.exchange import harness_of, last_exchange
-from dream.gates.hook.git_work import git_work
-from dream.gates.hook.payload import Misuse, directory_of, parse_arguments, read_payload, record_failure
-from dream.gates.hook.sign_off import is_sign_off
+from dream.gates.hook import state
+from dream.gates.hook.finish_signals import git_work, is_sign_off
+from dream.gates.hook.payload import (
+    Misuse,
+    directory_of,
+    harness_of,
+    last_exchange,
+    parse_arguments,
+    read_payload,
+    record_failure,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from dream.gates.hook.exchange import Json
+    from dream.gates.hook.payload import Json
 
-PROOF = "DreamProof"
-"""The event that `dream hook install` sends, to see the hook answer."""
+TRIAL_EVENT = "DreamProof"
+"""`dream hook install` sends this event to see the hook answer."""
 
 
 def stop(arguments: list[str]) -> None:
-    """Raises nothing, and prints either nothing or one JSON object."""
+    """Answer a Stop payload. This raises nothing, and prints either nothing or one JSON object."""
     payload: Json = {}
     try:
         payload = read_payload()
@@ -33,26 +39,26 @@ def stop(arguments: list[str]) -> None:
 def _answer(payload: Json, is_finished: bool, place: dict[str, str]) -> Json | None:
     harness, event = harness_of(payload), payload.get("hook_event_name", "Stop")
     directory = directory_of(payload, place)
-    if event == PROOF:
-        from dream.gates.hook.nudge import proof
+    if event == TRIAL_EVENT:
+        from dream.gates.hook.nudge import trial_answer
 
-        return {"systemMessage": proof(directory)}
+        return {"systemMessage": trial_answer(directory)}
     if event != "Stop" or payload.get("stop_hook_active") or payload.get("agent_id"):
         return None
     session, transcript = payload.get("session_id"), payload.get("transcript_path") or ""
     if not session or not isinstance(session, str) or not isinstance(transcript, str):
         raise Misuse("Its input is not a Stop payload: `session_id` or `transcript_path` is missing or no text.")
-    signal = "" if notebook.has_asked(session) else _finish_signal(payload, is_finished)
+    signal = "" if state.has_asked(session) else _finish_signal(payload, is_finished)
     question = f"{signal} {place.get('--store', '')} {os.path.abspath(directory)}"
-    if not signal or notebook.is_still_silent(question):
+    if not signal or state.is_still_silent(question):
         return None
 
     from dream.gates.hook.nudge import nudge
 
     message, watched = nudge(directory, place, transcript, only_committed=signal == "commit")
     if not message:
-        notebook.remember_silence(question, watched)
-    if not message or not notebook.claim_question(session):
+        state.remember_silence(question, watched)
+    if not message or not state.claim_question(session):
         return None
     if harness == "claude-code":
         # A block would be shown as a problem. Codex rejects this form.
@@ -61,7 +67,7 @@ def _answer(payload: Json, is_finished: bool, place: dict[str, str]) -> Json | N
 
 
 def _finish_signal(payload: Json, is_finished: bool) -> str:
-    """`finished`, `commit` (which counts only under a setting), or nothing."""
+    """Return `finished`, `commit` (which counts only under a setting), or an empty string."""
     exchange = last_exchange(payload)
     if not exchange.is_attended:
         return ""

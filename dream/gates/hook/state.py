@@ -1,4 +1,4 @@
-"""What the hook remembers between calls: whom it asked, its last error, and when it had nothing to say."""
+"""Between calls the hook remembers whom it asked, its last error, and when it had nothing to say."""
 
 import json
 import os
@@ -14,7 +14,7 @@ _KEPT_SECONDS = 180 * 86_400
 
 
 def folder() -> str:
-    """`state_home()/hook`, found without that function's imports where the platform allows."""
+    """Return `state_home()/hook`, without that function's imports where the platform allows."""
     chosen = os.environ.get("XDG_STATE_HOME", "")
     if os.path.isabs(chosen):
         return os.path.join(chosen, "dream", "hook")
@@ -30,7 +30,7 @@ def has_asked(session: str) -> bool:
 
 
 def claim_question(session: str) -> bool:
-    """True for one caller a session, even where the plugin's hook and an installed one run side by side."""
+    """Return True to one caller a session, even where the plugin's hook and an installed one run side by side."""
     path = _path("asked", session)
     _prepare(path)
     try:
@@ -41,7 +41,7 @@ def claim_question(session: str) -> bool:
 
 
 def remember_silence(question: str, watched: dict[str, str]) -> None:
-    """For a few minutes the answer stands, as long as every watched path keeps its stamp."""
+    """Record that there was nothing to say. That stands for a few minutes, unless a watched path changes."""
     _save(_path("silent", question), {"question": question, "time": time.time(), "watched": watched})
 
 
@@ -64,7 +64,7 @@ def last_error() -> dict[str, str] | None:
 
 
 def _path(kind: str, name: str) -> str:
-    """A name from a payload never chooses a path."""
+    """Return the file for a name, which comes from a payload and so must not choose the path."""
     plain = "".join(character for character in name if character.isascii() and character.isalnum())
     return os.path.join(folder(), kind, f"{plain[-80:]}-{zlib.crc32(name.encode('utf-8', 'replace')):08x}")
 
@@ -92,7 +92,7 @@ def _save(path: str, record: dict[str, object]) -> None:
 
 
 def _load(path: str) -> dict[str, object]:
-    """Nothing here is precious, so a damaged or newer file reads as none."""
+    """Read a record. Nothing here is precious, so a damaged or newer file reads as none."""
     try:
         with open(path, "rb") as file:
             record = json.loads(file.read())

@@ -1,7 +1,4 @@
-"""Whether the owner's words close the session.
-
-A whole clause must be the sign-off, so that "wrap up the call in a retry" and "add a goodbye page" are none.
-"""
+"""A session looks finished when the owner signs off, or when the agent has pushed or committed."""
 
 import re
 
@@ -84,9 +81,19 @@ _MOST_KINDS_OF_TAG = 10
 _CLAUSE_END = r"[,;:!\n()，。！、—–…]|(?<=\?)|\.(?!\w)| - | (?:and|then|so) "
 _MOST_CHARACTERS = 600
 _MOST_WORDS = 14
+_HERE_DOCUMENT = r"(?s)<<-?\s*(['\"]?)(\w+)\1([^\n]*)\n.*?\n\s*\2\b"
+_QUOTED = r"""(?s)\\.|'[^']*'|"(?:\\.|[^"\\])*"|(?<!\S)#[^\n]*"""
+_GIT = (
+    r"\s*(?:(?:\w+=\S*|env|command|time|if|then|do|else|timeout \S+)\s+)*(?:\S*/)?git(?:\.exe)?"
+    r"(?:\s+(?:-[Cc]\s+\S+|--\S+))*\s+(push|commit)(?!\S)(.*)"
+)
+_NO_WORK = {"push": {"--dry-run", "-n", "--help", "-h", "--delete", "-d"}, "commit": {"--dry-run", "--help", "-h"}}
+# A pipe or a `;` hides git's exit status, and DeepSeek Harness gives it only as text.
+_FAILED = r"(?m)^(?:fatal:|error: failed to push| ! \[|Command running in background)|\[exit code: [1-9]\d*\]\s*\Z"
 
 
 def is_sign_off(prompt: str) -> bool:
+    """Return whether the owner closes the session. A whole clause must do so: "add a goodbye page" does not."""
     clauses = _clauses(prompt.lower().replace("’", "").replace("'", ""))
     for place in reversed(range(len(clauses))):
         if _is_phrase(clauses[place]):
@@ -99,7 +106,7 @@ def is_sign_off(prompt: str) -> bool:
 
 
 def _clauses(text: str) -> list[str]:
-    """Those of the first and the last paragraph: what was pasted stands between them, or in quotes."""
+    """Return the clauses of the first and last paragraphs. Pasted text stands between them, or in quotes."""
     if "<command-name>" in text:
         name = text.partition("<command-name>")[2].partition("<")[0].rpartition(":")[2]
         text = f"{name}\n{text.partition('<command-args>')[2].partition('</command-args>')[0]}"
@@ -133,10 +140,20 @@ def _is_phrase(clause: str) -> bool:
 
 
 def _without_courtesies(clause: str) -> set[str]:
-    """The clause, and all that is left of it as openers and closers come off one by one."""
+    """Return the clause, and all that is left of it as openers and closers come off one by one."""
     found, fresh = set[str](), {clause}
     while fresh:
         found |= fresh
         shorter = {text.removeprefix(opener) for text in fresh for opener in _OPENERS}
         fresh = (shorter | {text.removesuffix(closer) for text in fresh for closer in _CLOSERS}) - found
     return found
+
+
+def git_work(command: str, output: str) -> set[str]:
+    """Return which of `push` and `commit` the command did. A mention in a message or a here-document is neither."""
+    if "git" not in command or not ("push" in command or "commit" in command) or re.search(_FAILED, output):
+        return set()
+    bare = re.sub(_QUOTED, "_", re.sub(_HERE_DOCUMENT, r"\3", command).replace("\\\n", " "))
+    calls = (re.match(_GIT, part) for part in re.split(r"[;&|(){}\n]", bare))
+    done = {call[1] for call in calls if call and not _NO_WORK[call[1]] & set(call[2].split())}
+    return done - {"commit"} if "nothing to commit" in output and "changed" not in output else done
