@@ -1,4 +1,4 @@
-"""The command group, and the one place where a failure becomes a message and an exit status."""
+"""This is the command group, and the one place where a failure becomes a message and an exit status."""
 
 import io
 import sys
@@ -18,7 +18,7 @@ from dream.cli.terminal import flush_questions, give_up_on_output, show
 _KNOWN_AS = {"search": "memories", "list": "memories", "add": "remember", "delete": "forget", "help": "--help"}
 # The sections of the help. Each command is named as `module.function`, in this package.
 _SECTIONS = {
-    "Dream": ("dreaming.run", "dreaming.demo", "status.status", "cleaning.clean"),
+    "Dream": ("dreaming.run", "dreaming.demo", "housekeeping.status", "housekeeping.clean"),
     "Decide": ("review.review", "deciding.apply", "deciding.undo", "why.why", "deciding.write_off"),
     "The store by day": (
         "daily.remember",
@@ -28,9 +28,9 @@ _SECTIONS = {
         "daily.prime",
         "daily.mcp",
     ),
-    "Look back": ("asking.ask", "promoting.promote", "semantic.semantic"),
+    "Look back": ("asking.ask", "promoting.promote", "housekeeping.semantic"),
     "Check": ("checks.check_index", "checks.check_facts", "checks.verify"),
-    "Be reminded": ("due.due", "hooks.hook"),
+    "Be reminded": ("reminders.due", "reminders.hook"),
     "One stage at a time": ("dreaming.export", "dreaming.analyze", "dreaming.organize"),
 }
 

@@ -1,4 +1,4 @@
-"""The gates: each exits 1 when it finds a fault."""
+"""Each of these commands exits 1 when it finds a fault."""
 
 from pathlib import Path
 from typing import Any
@@ -41,8 +41,7 @@ def check_index(**given: Any) -> int:
     Warns of entries past what the harness loads, an index over its budget, a note linked twice, dead links inside
     notes, and secrets.
     """
-    from dream.cli.gate_run import GateOptions, run_gate
-    from dream.cli.store_gates import IndexGate
+    from dream.cli.store_checks import GateOptions, IndexGate, run_gate
 
     return run_gate(IndexGate, GateOptions(**given))
 
@@ -54,8 +53,7 @@ def check_facts(**given: Any) -> int:
 
     Probes the checkout, uncommitted changes included, and needs its whole history.
     """
-    from dream.cli.gate_run import GateOptions, run_gate
-    from dream.cli.store_gates import FactsGate
+    from dream.cli.store_checks import FactsGate, GateOptions, run_gate
 
     return run_gate(FactsGate, GateOptions(**given))
 

@@ -1,4 +1,4 @@
-"""The store by day, with beads' arguments, JSON and exit status 1 for a key that is not there."""
+"""These commands serve the store by day, with beads' arguments, JSON and exit status 1 for a missing key."""
 
 import sys
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""From --project, --store and RUN to the workspace and the run that they mean."""
+"""These functions find the workspace and the run that --project, --store and RUN mean."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def typed(command: str) -> str:
-    """Another command, in back-ticks, with the --project and --store that this one was given."""
+    """Return another command, in back-ticks, with the --project and --store that this one was given."""
     from dream.base.shell import place_options
 
     given = click.get_current_context().params
@@ -33,7 +33,7 @@ def recovered(workspace: "Workspace") -> "Workspace":
 
 
 def _choose_workspace(project: Path | None, store: Path | None) -> "Workspace":
-    """Where several stores fit, names them and asks."""
+    """Open the workspace, and ask which store is meant if several fit."""
     from dream.workspace.stores import SeveralStores
     from dream.workspace.workspace import open_workspace
 

@@ -1,4 +1,4 @@
-"""`dream promote`."""
+"""`dream promote` shows each rule that could move to an instruction file, and asks the owner."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING

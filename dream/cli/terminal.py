@@ -36,19 +36,19 @@ def _echo(text: str | bytes, err: bool = False, nl: bool = True) -> None:
 
 
 def flush_questions() -> None:
-    """A question that click left unsent in a closed pipe would make Python exit with 120."""
+    """Flush standard error. A question that click left unsent in a closed pipe would make Python exit with 120."""
     _echo("", err=True, nl=False)
 
 
 def give_up_on_output(error: OSError, err: bool = False) -> None:
-    """A reader that has seen enough, such as `head`, changes neither what is done nor the exit status."""
+    """Discard further output. A reader that has seen enough, such as `head`, must not change the outcome."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), (sys.stderr if err else sys.stdout).fileno())
     if not (err or is_closed_pipe(error)):
         raise DreamError(f"Cannot print to standard output: {error.strerror}.", "Check where it is redirected to.")
 
 
 def show_wrapped(text: str, indent: str = "", hanging: str = "", **style: Any) -> None:
-    """Wraps for a person, and leaves lines whole for a pipe."""
+    """Wrap the text for a person, and leave it whole for a pipe."""
     if is_terminal(sys.stdout):
         width = min(shutil.get_terminal_size().columns or 80, 120)
         lines = textwrap.wrap(
@@ -75,7 +75,7 @@ def show_json(value: object) -> None:
 
 
 def show_encoded_json(json: bytes) -> None:
-    """JSON is UTF-8 whatever the locale."""
+    """Print JSON as UTF-8, whatever the locale."""
     _echo(escape_controls(json.decode()).encode(), nl=False)
 
 

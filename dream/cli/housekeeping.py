@@ -1,4 +1,4 @@
-"""`dream status`."""
+"""`dream status`, `clean` and `semantic` report on what dream has on this machine, and look after it."""
 
 from pathlib import Path
 
@@ -55,3 +55,44 @@ def status(backend: str, as_json: bool, project: Path | None, store: Path | None
     ]
     for name, value in rows:
         show(f"{name:<9} {value}")
+
+
+@click.command()
+@click.option("--answers", is_flag=True, help="Also the cached answers, so that asking again is paid for again.")
+@click.option("--everywhere", is_flag=True, help="For every store on this machine.")
+@options.yes
+@options.place
+def clean(answers: bool, everywhere: bool, yes: bool, project: Path | None, store: Path | None) -> None:
+    """Remove the run directories, which hold transcript text.
+
+    Waiting changes, undo and the record of decisions stay, so it does not ask.
+    """
+    from dream.base.user_folders import state_home
+    from dream.workspace.expiry import remove_answers, remove_runs, runs_in
+
+    states = list(state_home().glob("*/")) if everywhere else [places.find_workspace(project, store).state.folder]
+    removed = [count(sum(len(remove_runs(state)) for state in states), "run directory", "run directories")]
+    if answers:
+        removed.append(count(sum(map(remove_answers, states)), "cached answer"))
+    show(f"Removed {' and '.join(removed)}.")
+    for run in (run for state in states for run in runs_in(state)):
+        show(f"Left {run}, since another dream command is working in it.", err=True)
+
+
+@click.command()
+@click.option("--download", is_flag=True, help="Fetch the model, 23 MB, from the Hugging Face hub.")
+def semantic(download: bool) -> None:
+    """Check or fetch the model that finds paraphrased duplicates.
+
+    It needs the `semantic` extra. No other command downloads anything.
+    """
+    from dream.analyze import embeddings
+
+    if download:
+        embeddings.download()
+    if embeddings.is_ready():
+        embeddings.embed(["A trial."])
+        show(f"On, with the model in {embeddings.model_folder()}. Delete that folder to turn it off.")
+    else:
+        install = "" if embeddings.is_installed() else "install dream with its `semantic` extra and "
+        show(f"Off. To turn it on, {install}run `dream semantic --download`.")

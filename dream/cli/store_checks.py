@@ -1,0 +1,286 @@
+"""`check-index` and `check-facts` share one course: repair, find, sift through the baseline, print."""
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar, Protocol
+
+import click
+import orjson
+
+from dream.base.errors import DreamError
+from dream.base.git import git_root
+from dream.base.paths import resolved
+from dream.base.secrets import Redactor
+from dream.base.shell import quoted
+from dream.base.text import count
+from dream.cli.places import find_workspace, recovered
+from dream.cli.terminal import Terminal, is_attended, show, show_encoded_json, show_json
+from dream.gates.baseline import BASELINE, Baseline, Gate, Sifted, load_baseline, sift, write_baseline
+from dream.gates.check_index import index_findings, open_store
+from dream.gates.findings import Finding, in_order
+from dream.gates.index_warnings import find_warnings
+from dream.proof.checkout import Checkout
+from dream.store.folder import Store
+from dream.store.layout import INDEX
+from dream.workspace.workspace import Workspace, open_workspace
+
+if TYPE_CHECKING:
+    from dream.data.changes import Change
+
+
+class StoreGate(Protocol):
+    """A gate checks one store, as it stood when it was opened, and says what it finds and can repair."""
+
+    name: ClassVar[Gate]
+    advice: ClassVar[str]
+
+    def __init__(self, workspace: Workspace, store: Store) -> None: ...
+    def findings(self, with_warnings: bool) -> list[Finding]: ...
+    def repairs(self) -> "list[Change]": ...
+    def as_json(self, faults: list[Finding]) -> dict[str, object]: ...
+    def all_clear(self) -> str: ...
+
+
+class IndexGate:
+    name: ClassVar[Gate] = "index"
+    advice: ClassVar[str] = "`dream run --backend rules` proposes the repairs."
+
+    def __init__(self, workspace: Workspace, store: Store) -> None:
+        self._workspace, self._store = workspace, store
+
+    def findings(self, with_warnings: bool) -> list[Finding]:
+        budget, patterns = self._workspace.budget, self._workspace.settings.redact
+        warnings = find_warnings(self._store, budget, patterns) if with_warnings else []
+        return in_order(index_findings(self._store) + warnings)
+
+    def repairs(self) -> "list[Change]":
+        from dream.apply.safe_repairs import safe_index_repairs
+
+        return safe_index_repairs(self._store, Checkout(self._workspace.project.root))
+
+    def as_json(self, faults: list[Finding]) -> dict[str, object]:
+        codes = ("unindexed", "dead", "duplicate")
+        return {code: sorted({fault.path for fault in faults if fault.code == code}) for code in codes}
+
+    def all_clear(self) -> str:
+        notes = count(len(self._store.notes()), "note")
+        return f"The index is sound: {notes}, none missing or listed twice, and no dead link."
+
+
+class FactsGate:
+    name: ClassVar[Gate] = "facts"
+    advice: ClassVar[str] = "`dream run` proposes corrections."
+
+    def __init__(self, workspace: Workspace, store: Store) -> None:
+        from dream.gates.check_facts import open_checkout
+
+        self._workspace, self._store = workspace, store
+        self._checkout = open_checkout(workspace.project, store)
+
+    def findings(self, with_warnings: bool) -> list[Finding]:
+        return [finding for finding in self._found if with_warnings or not finding.is_warning]
+
+    def repairs(self) -> "list[Change]":
+        from dream.apply.safe_repairs import safe_fact_repairs
+
+        return safe_fact_repairs(self._store, self._checkout, self._found, Redactor(self._workspace.settings.redact))
+
+    def as_json(self, faults: list[Finding]) -> dict[str, object]:
+        places = dict.fromkeys(
+            (fault.file, fault.line, fault.path, fault.probe.renamed_to or None) for fault in faults if fault.probe
+        )
+        return {"stale": [dict(zip(("note", "line", "path", "renamed_to"), place, strict=True)) for place in places]}
+
+    def all_clear(self) -> str:
+        return f"Git shows nothing stale in {count(len(self._store.notes()), 'note')}."
+
+    @cached_property
+    def _found(self) -> list[Finding]:
+        from dream.gates.check_facts import check_facts
+
+        return check_facts(self._store, self._checkout)
+
+
+@dataclass(frozen=True)
+class GateOptions:
+    folders: tuple[Path, ...]
+    strict: bool
+    fix: bool
+    write_baseline: bool
+    baseline: Path | None
+    no_baseline: bool
+    style: str | None
+    yes: bool
+    as_json: bool
+    project: Path | None
+    store: Path | None
+
+    @property
+    def format(self) -> str:
+        usual = "github" if os.environ.get("GITHUB_ACTIONS") == "true" else "text"
+        return "json" if self.as_json else self.style or usual
+
+
+def run_gate(kind: type[StoreGate], options: GateOptions) -> int:
+    folders = _folders(options)
+    if len(folders) == 1:
+        status, result = _check(kind, folders[0], options, is_alone=True)
+        if options.as_json:
+            show_json(result)
+        return status
+    worst, results = 0, {}
+    for folder in folders:
+        try:
+            status, results[str(folder)] = _check(kind, folder, options, is_alone=False)
+        except DreamError as error:
+            show(f"Error: {error}\n{error.hint}".rstrip(), err=True)
+            status, results[str(folder)] = 2, {"error": str(error)}
+        worst = max(worst, status)
+    if options.as_json:
+        show_json({"stores": results})
+    return worst
+
+
+def _folders(options: GateOptions) -> list[Path]:
+    named = [*options.folders, *filter(None, [options.store])] or [find_workspace(options.project, None).store_path]
+    folders: dict[Path, Path] = {}
+    for path in named:
+        folder = path.parent if path.name == INDEX and path.is_file() else path
+        folders.setdefault(resolved(folder), folder)
+    if options.as_json and options.style:
+        raise click.UsageError("Give --json or --format, not both.")
+    if options.no_baseline and (options.baseline or options.write_baseline):
+        raise click.UsageError("--no-baseline cannot go with --baseline or --write-baseline.")
+    if options.baseline and len(folders) > 1:
+        raise click.UsageError(f"--baseline serves one store. Leave it out, and each uses its own {BASELINE}.")
+    return list(folders.values())
+
+
+def _check(kind: type[StoreGate], folder: Path, options: GateOptions, is_alone: bool) -> tuple[int, dict[str, object]]:
+    workspace = recovered(open_workspace(options.project or _settings_home(kind, folder), folder))
+    store = open_store(folder)
+    path = options.baseline or folder / BASELINE
+    is_used = path.exists() or (options.baseline and not options.write_baseline)
+    baseline = load_baseline(path) if is_used and not options.no_baseline else Baseline()
+    if options.fix:
+        store = _fix(kind, workspace, options)
+    gate = kind(workspace, store)
+    # One store's plain JSON has no place for warnings, so no note is read for them.
+    with_warnings = not (options.as_json and is_alone) or options.strict or options.write_baseline
+    findings = gate.findings(with_warnings)
+    if options.write_baseline:
+        write_baseline(path, gate.name, findings)
+        baseline = load_baseline(path)
+        show(
+            f"Wrote {count(len(findings), 'finding')} to {_short_path(path)}. Commit it, and only new ones fail.",
+            err=True,
+        )
+    sifted = sift(findings, baseline, gate.name)
+    printer = _Printer(folder, options.strict, Redactor(workspace.settings.redact))
+    warnings = [finding for finding in sifted.new if finding.is_warning]
+    result = gate.as_json([finding for finding in sifted.new if not finding.is_warning])
+    if options.format == "json" and is_alone:
+        printer.as_text(warnings, err=True)
+    elif options.format == "json":
+        result["warnings"] = list(map(printer.as_record, warnings))
+    elif options.format == "jsonl":
+        printer.as_json_lines(sifted.new)
+    else:
+        (printer.as_annotations if options.format == "github" else printer.as_text)(sifted.new)
+        show(("" if is_alone else f"{_short_path(folder)}: ") + _summary(gate, store, sifted, options))
+    return int(len(sifted.new) > (0 if options.strict else len(warnings))), result
+
+
+def _settings_home(kind: type[StoreGate], folder: Path) -> Path | None:
+    """Return the repository that holds an index, since its dream.toml counts wherever the command runs."""
+    root = git_root(folder) if kind.name == "index" else None
+    return root if root and (root / "dream.toml").is_file() else None
+
+
+def _fix(kind: type[StoreGate], workspace: Workspace, options: GateOptions) -> Store:
+    from dream.apply.fix import fix
+
+    # Where nobody can be asked, as in a commit hook, --fix is itself the yes.
+    terminal = Terminal(options.yes or not is_attended(), keeps_stdout_free=options.format != "text")
+    store = workspace.open_store()
+    if made := fix(workspace, store, kind(workspace, store).repairs(), terminal):
+        where = f" --store {quoted(_short_path(workspace.store_path))}" if options.folders or options.store else ""
+        terminal.say(f"Made {count(len(made), 'repair')}. `dream undo{where}` takes that back.")
+    return workspace.open_store()
+
+
+def _summary(gate: StoreGate, store: Store, sifted: Sifted, options: GateOptions) -> str:
+    warnings = sum(finding.is_warning for finding in sifted.new)
+    faults, notes = len(sifted.new) - warnings, count(len(store.notes()), "note")
+    if faults:
+        parts = [f"{count(faults, 'problem')} in {notes}."]
+        parts += ["None of these has a safe repair." if options.fix else "`--fix` makes the safe repairs.", gate.advice]
+    else:
+        parts = [f"No new problem in {notes}." if sifted.known else gate.all_clear()]
+    if warnings:
+        parts.append(count(warnings, "warning") + (", which --strict makes a failure." if options.strict else "."))
+    if sifted.known:
+        parts.append(f"The baseline accepts {count(sifted.known, 'older finding')}.")
+    if sifted.mended:
+        parts.append(f"{count(sifted.mended, 'entry', 'entries')} of the baseline can go; --write-baseline does that.")
+    return " ".join(parts)
+
+
+class _Printer:
+    """The printer shows a gate's findings to a person, a script or GitHub."""
+
+    def __init__(self, store: Path, strict: bool, redactor: Redactor) -> None:
+        self._store, self._strict, self._redactor = store, strict, redactor
+
+    def as_text(self, findings: list[Finding], err: bool = False) -> None:
+        """Print the findings grouped by cause, the cause that explains most first."""
+        groups: dict[str, list[Finding]] = {}
+        for finding in findings:
+            groups.setdefault(finding.cause, []).append(finding)
+        for cause, group in sorted(groups.items(), key=lambda item: (bool(item[0]), -len(item[1]))):
+            if cause:
+                show(self._safe(f"{cause}: {count(len(group), 'place')}"), err=err, bold=True)
+            for finding in group:
+                kind = "warning: " if finding.is_warning else ""
+                place = f"{_short_path(self._store / finding.file)}:{finding.line}"
+                show("  " * bool(cause) + self._safe(f"{place}: {kind}{finding.problem}; {finding.remedy}"), err=err)
+
+    def as_annotations(self, findings: list[Finding]) -> None:
+        """Print GitHub annotations, whose paths start at the repository's root wherever the command ran."""
+        if not findings:
+            return
+        store = resolved(self._store)
+        root = resolved(git_root(store) or Path.cwd())
+        for finding in findings:
+            file = Path(os.path.relpath(store / finding.file, root)).as_posix()
+            cause = f" Cause: {finding.cause}." if finding.cause else ""
+            message = self._safe(f"{file}:{finding.line}: {finding.problem}; {finding.remedy}.{cause}")
+            name = _escaped(file).replace(":", "%3A").replace(",", "%2C")
+            properties = f"file={name},line={finding.line},title=dream {finding.code}"
+            show(f"::{self._level(finding)} {properties}::{_escaped(message)}")
+
+    def as_json_lines(self, findings: list[Finding]) -> None:
+        for finding in findings:
+            show_encoded_json(orjson.dumps(self.as_record(finding)) + b"\n")
+
+    def as_record(self, finding: Finding) -> dict[str, object]:
+        texts = {name: getattr(finding, name) for name in ("code", "file", "path", "problem", "remedy", "cause")}
+        fields = {"store": str(self._store), "level": self._level(finding), **texts}
+        return {name: self._safe(text) for name, text in fields.items()} | {"line": finding.line}
+
+    def _level(self, finding: Finding) -> str:
+        return "warning" if finding.is_warning and not self._strict else "error"
+
+    def _safe(self, text: str) -> str:
+        return self._redactor.clean_printable(text).replace("\n", " ")
+
+
+def _short_path(path: Path) -> str:
+    """Return the path relative to the working directory if it lies below it, so that editors can follow it."""
+    return str(path).removeprefix(os.getcwd() + os.sep)
+
+
+def _escaped(text: str) -> str:
+    return text.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A")
