@@ -11,6 +11,8 @@ def main() -> None:
     except KeyboardInterrupt:  # While the command line is still being imported; later it answers for itself.
         print("\nError: Stopped.", file=sys.stderr)
         sys.exit(2)
+    finally:
+        gc.freeze()  # Otherwise Python searches everything for cycles once more as it exits.
 
 
 def _dispatch() -> None:

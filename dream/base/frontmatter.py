@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import orjson
 
@@ -10,12 +11,13 @@ from dream.base.text import one_line, split_lines
 _KEY = re.compile(r"([ \t]*)([\w-]+)[ \t]*:(?:[ \t]+|(?=[\r\n])|$|(?=[^/\s]))")
 _USUAL_KEYS = {"name", "description", "type", "title", "date"}
 _ONE_WORD_KEYS = {"type", "pinned"}
+_BLOCK_MARK = re.compile(r"^[|>][+-]?[ \t]*(?=[\r\n])")
 _COMMENTED = re.compile(r"""([^\s"']+|"(?:[^"\\]|\\.)*"|'(?:[^']|'')*')[ \t]+#[ \t].*""")
+_LIST_OF_ONE = re.compile(r"- (\S+)|\[ ?([^\s,\[\]]+) ?\]")
 _NEEDS_QUOTES = re.compile(r"""^[\s\-?:,\[\]{}#&*!|>'"%@`]|: | #|:$|^(?i:true|false|null|yes|no|[\d.]+)$""")
 
 
-@dataclass(frozen=True)
-class Field:
+class Field(NamedTuple):
     key: str
     value: str
     indent: str
@@ -32,8 +34,11 @@ class FrontMatter:
 
     def field(self, key: str) -> Field | None:
         """Return the key's field at the top level, or else under a parent such as `metadata:`."""
-        matches = [field for field in self.fields if field.key.lower() == key.lower()]
-        return min(matches, key=lambda field: len(field.indent), default=None)
+        key, found = key.lower(), None
+        for field in self.fields:
+            if field.key.lower() == key and (found is None or len(field.indent) < len(found.indent)):
+                found = field
+        return found
 
     def get(self, key: str) -> str:
         field = self.field(key)
@@ -85,8 +90,9 @@ def yaml_scalar(value: str, quoted: bool = False) -> str:
 
 
 def _value(written: str) -> str:
-    value = one_line(re.sub(r"^[|>][+-]?[ \t]*(?=[\r\n])", "", written))
-    if commented := _COMMENTED.fullmatch(value):  # In longer text, agents write "issue #12" and mean it.
+    value = one_line(_BLOCK_MARK.sub("", written))
+    # In longer text, agents write "issue #12" and mean it.
+    if "#" in value and (commented := _COMMENTED.fullmatch(value)):
         value = commented[1]
     if len(value) > 1 and value[0] == value[-1] == '"':
         try:
@@ -100,7 +106,7 @@ def _value(written: str) -> str:
 
 def _single_value(value: str) -> str:
     """Return the value without a comment, and out of a list of one, which is how Obsidian saves some properties."""
-    listed = re.fullmatch(r"- (\S+)|\[ ?([^\s,\[\]]+) ?\]", value := value.partition(" #")[0])
+    listed = _LIST_OF_ONE.fullmatch(value := value.partition(" #")[0])
     return _value(listed[1] or listed[2]) if listed else value
 
 
