@@ -25,10 +25,10 @@ from dream.export.provenance import Places, Provenance
 from dream.gates.hook.finish_signals import is_sign_off
 from dream.sources import READERS
 from dream.sources.protocol import Scope, Source, Tally
-from dream.store.beads.rows import files_in
 from dream.store.faults import find_faults
-from dream.store.folder import Store
 from dream.store.index import index_of
+from dream.store.storage import open_storage
+from dream.store.storage.beads_rows import files_in
 from tests.fuzz.damage import noise
 from tests.fuzz.text import DATE_WORDS, NOTE_WORDS, SECRET_WORDS
 from tests.support.transcripts import user
@@ -52,7 +52,7 @@ def _plain_text(text, folder):
 
 
 def _index(text, folder):
-    store = Store.open(folder / "none")
+    store = open_storage(folder / "none").read()
     store.put("MEMORY.md", f"- [A](a.md) — {text}")
     return find_faults(store), index_of(store).hook_of("a.md")
 

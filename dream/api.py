@@ -14,7 +14,7 @@ from dream.gates.findings import Finding, in_order
 from dream.gates.verify import Gap
 from dream.store.faults import Faults, find_faults
 from dream.store.folder import Store
-from dream.store.recovery import may_be_half_written
+from dream.store.journal.recovery import may_be_half_written
 from dream.workspace.run import Run
 from dream.workspace.workspace import Workspace, open_workspace
 

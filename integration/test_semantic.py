@@ -5,8 +5,8 @@ import os
 import pytest
 
 from dream.analyze.alike import notes_like
-from dream.store.folder import Store
-from dream.store.state import State
+from dream.store.journal.state import State
+from dream.store.storage import open_storage
 from tests.support.world import World
 
 pytest.importorskip("onnxruntime")
@@ -37,7 +37,7 @@ def test_paraphrases_are_nominated_once_the_model_is_fetched(tmp_path, monkeypat
     for name in ("DREAM_SEMANTIC_MODEL", "XDG_STATE_HOME"):
         monkeypatch.setenv(name, world.env[name])
     text = "Start the Docker daemon first, or the integration suite fails."
-    assert notes_like(text, Store.open(world.store), State(world.store)) == ["docker.md"]
+    assert notes_like(text, open_storage(world.store).read(), State(world.store)) == ["docker.md"]
 
     (folder / "tokenizer.json").write_text("damaged")
     world.note("new", "Releases go out on Tuesdays.")

@@ -10,8 +10,8 @@ from dream.base.errors import DreamError
 from dream.base.text import digest, one_line
 from dream.base.words import is_foreign
 from dream.store.folder import Store
+from dream.store.journal.state import State
 from dream.store.note import note_of
-from dream.store.state import State
 
 THRESHOLD = 0.55
 """The least cosine, as benchmarks/duplicates.py chooses it."""

@@ -33,6 +33,7 @@ class Briefing:
         text = self.prompts.render(
             "system",
             index=self._file(store.text(INDEX), share),
+            injects_notes=store.traits.injects_notes,
             notes="\n\n".join(self._views.values()) if self._shows_all else "",
             stale=self.stale_paths_in(self._views) if self.shows_every_stale_path else "",
             branch=self.context.repository.branch,

@@ -5,16 +5,15 @@ from dataclasses import dataclass, replace
 from dream.apply.docket import Docket, find_ids
 from dream.apply.store_git import personal_note_warning
 from dream.base.console import Console
-from dream.base.dates import now
 from dream.base.errors import DreamError
 from dream.base.text import count
 from dream.data.changes import Change
-from dream.data.ledger import Event, Ledger, Write
-from dream.store.decisions import decided_since
+from dream.data.ledger import Event, Progress
 from dream.store.diffs import unified_diff
-from dream.store.marks import count_as_ended, count_as_read, follow_own_edits, moved_by
+from dream.store.journal.marks import count_as_ended, count_as_read, follow_own_edits
+from dream.store.journal.transaction import transaction
 from dream.store.replay import Replayed, replay
-from dream.store.writer import commit, edits_of
+from dream.store.storage.protocol import edits_of
 
 
 @dataclass(frozen=True)
@@ -52,29 +51,28 @@ def apply(docket: Docket, selection: Selection, console: Console) -> Applied:
         if warning := personal_note_warning(docket.workspace, made):
             console.say(warning)
         console.require_yes(f"Write {count(len(made), 'change')} to {store.root}?")
-    write = Write(0, now(), "apply" if made else "refuse", run=str(docket.run.folder) if docket.run else "")
-    write.events = [Event("applied", change, patches) for change, patches in result.made]
-    write.events += [Event("refused", change) for change in refused]
-    state = docket.workspace.state
-    with state.locked():
-        ledger = state.ledger()
-        settled = {change.id for change in [*made, *refused, *result.needless]}
-        decided = decided_since(state, docket.ledger, ledger)
+    events = [Event("applied", change, patches) for change, patches in result.made]
+    events += [Event("refused", change) for change in refused]
+    settled, files = {change.id for change in [*made, *refused, *result.needless]}, []
+    with transaction(docket.workspace.state) as write:
+        decided = write.decided_since(docket.ledger)
         if contested := [change for change in made if change.id in decided]:
             raise DreamError(
                 f"Another command decided on {contested[0].id} ({contested[0].summary()}) meanwhile. "
                 "Nothing was written.",
                 "Run this again to see what is left.",
             )
-        _keep_the_rest(ledger, docket, settled, decided)
-        with moved_by(write, ledger.read):
-            _mark_read(ledger, docket, result)
-        if write.events:
-            commit(state, ledger, write, store.disk, *edits_of(result.store))
+        # What is held back stays too: the next dream proves it again and reports it if it has lapsed.
+        write.add_waiting(change for change in docket.changes.values() if change.id not in decided)
+        write.settle(settled)
+        _mark_read(write.ledger.read, docket, result)
+        if events:
+            run = str(docket.run.folder) if docket.run else ""
+            files = write.commit("apply" if made else "refuse", events, edits_of(result.store), run=run).files
         else:
-            state.save_ledger(ledger)
+            write.save_ledger()
     waiting = [change for change in docket.changes.values() if change.id not in settled | decided]
-    return Applied(made, refused, held_back, waiting, [file.path for file in write.files])
+    return Applied(made, refused, held_back, waiting, [file.path for file in files])
 
 
 def _choose(docket: Docket, selection: Selection) -> tuple[list[Change], list[Change]]:
@@ -99,15 +97,7 @@ def _hook_alone(change: Change) -> Change:
     return replace(change, kind="rehook", edits=[], description=None, id="")
 
 
-def _keep_the_rest(ledger: Ledger, docket: Docket, settled: set[str], decided: set[str]) -> None:
-    """What is held back stays too: the next dream proves it again and reports it if it has lapsed."""
-    undecided = {name: change for name, change in docket.changes.items() if name not in decided}
-    waiting = {change.id: change for change in ledger.waiting} | undecided
-    ledger.waiting = [change for name, change in waiting.items() if name not in settled]
-    ledger.reviewed = {name: choice for name, choice in ledger.reviewed.items() if name not in settled}
-
-
-def _mark_read(ledger: Ledger, docket: Docket, result: Replayed) -> None:
+def _mark_read(progress: Progress, docket: Docket, result: Replayed) -> None:
     by_model = bool(docket.plan and docket.plan.read_by_model)
     if docket.run:
         # An earlier, partial apply of this run has already followed its own edits of these notes.
@@ -118,6 +108,6 @@ def _mark_read(ledger: Ledger, docket: Docket, result: Replayed) -> None:
         marks = {
             key: mark for key, mark in docket.run.marks_read().items() if not (is_again and key.startswith("note:"))
         }
-        count_as_read(ledger.read, marks, by_model)
-        count_as_ended(ledger.read, docket.run.manifest, marks)
-    follow_own_edits(ledger.read, docket.context.store, result.store, by_model)
+        count_as_read(progress, marks, by_model)
+        count_as_ended(progress, docket.run.manifest, marks)
+    follow_own_edits(progress, docket.context.store, result.store, by_model)

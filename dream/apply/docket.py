@@ -12,7 +12,7 @@ from dream.gates.verify import require_verified
 from dream.proof.context import Context
 from dream.proof.prove import prove, with_fresh_probes
 from dream.proof.refusal import Refusal
-from dream.store.decisions import Decisions
+from dream.store.journal.decisions import Decisions
 from dream.workspace.run import Run
 from dream.workspace.workspace import Workspace
 

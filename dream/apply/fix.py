@@ -3,17 +3,17 @@
 from dataclasses import replace
 
 from dream.base.console import Console
-from dream.base.dates import now
 from dream.base.secrets import Redactor
 from dream.base.text import count, digest
 from dream.data.changes import Change
-from dream.data.ledger import Event, Write
-from dream.store.decisions import Decisions
+from dream.data.ledger import Event
 from dream.store.diffs import unified_diff
 from dream.store.folder import Store
-from dream.store.marks import follow_own_edits, moved_by
+from dream.store.journal.decisions import Decisions
+from dream.store.journal.marks import follow_own_edits
+from dream.store.journal.transaction import transaction
 from dream.store.replay import replay
-from dream.store.writer import commit, edits_of
+from dream.store.storage.protocol import edits_of
 from dream.workspace.workspace import Workspace
 
 
@@ -35,11 +35,9 @@ def fix(workspace: Workspace, store: Store, repairs: list[Change], console: Cons
         return []
     console.show_diff(unified_diff(store, result.store, Redactor(workspace.settings.redact)))
     console.require_yes(f"Write {count(len(made), 'repair')} to {store.root}?")
-    write = Write(0, now(), "fix", [Event("applied", change, patches) for change, patches in result.made])
-    with state.locked():
-        ledger, settled = state.ledger(), {change.id for change in made}
-        ledger.waiting = [change for change in ledger.waiting if change.id not in settled]
-        with moved_by(write, ledger.read):
-            follow_own_edits(ledger.read, store, result.store, by_model=False)
-        commit(state, ledger, write, store.disk, *edits_of(result.store))
+    events = [Event("applied", change, patches) for change, patches in result.made]
+    with transaction(state) as write:
+        write.settle({change.id for change in made})
+        follow_own_edits(write.ledger.read, store, result.store, by_model=False)
+        write.commit("fix", events, edits_of(result.store))
     return made

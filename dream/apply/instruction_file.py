@@ -1,12 +1,7 @@
-"""Puts a rule into the project's AGENTS.md or CLAUDE.md, and takes it out again.
-
-Such a file goes into a write under its absolute path, so the one write path snapshots it, checks that it is
-unchanged, and rolls it back together with the store's files.
-"""
+"""Puts a rule into the project's AGENTS.md or CLAUDE.md, and takes it out again."""
 
 import os
 import re
-from dataclasses import dataclass
 from pathlib import Path
 
 from dream.base.console import Console
@@ -17,32 +12,21 @@ from dream.base.files import mode_of
 from dream.base.paths import is_within, resolved
 from dream.base.secrets import Redactor
 from dream.base.text import newline_of, split_lines, with_newlines
-from dream.data.ledger import FileState, Write
+from dream.data.ledger import Write
 from dream.store.diffs import text_diff
 from dream.store.links import mask_comments
-from dream.store.state import State
+from dream.store.storage.instruction_file import read_instruction_file
+from dream.store.storage.protocol import FileEdit
 from dream.workspace.workspace import Workspace
 
 HEADING = "## Standing rules"
 
 
-@dataclass(frozen=True)
-class FileEdit:
-    path: Path
-    before: bytes | None
-    after: bytes | None
-    mode: int | None
-
-    def diff(self, workspace: Workspace) -> str:
-        redactor, root = Redactor(workspace.settings.redact), workspace.project.root
-        name = self.path.relative_to(root).as_posix() if self.path.is_relative_to(root) else str(self.path)
-        before, after = (None if data is None else _text(data) for data in (self.before, self.after))
-        return text_diff(before, after, (name, name), redactor)
-
-    def kept(self, state: State) -> FileState:
-        """For `Write.files`, just before the commit."""
-        _require_no_link(self.path)
-        return FileState(str(self.path), state.keep_blob(self.before), state.keep_blob(self.after), self.mode)
+def diff_of(edit: FileEdit, workspace: Workspace) -> str:
+    path, root = Path(edit.path), workspace.project.root
+    name = path.relative_to(root).as_posix() if path.is_relative_to(root) else edit.path
+    before, after = (None if data is None else _text(data) for data in (edit.before, edit.after))
+    return text_diff(before, after, (name, name), Redactor(workspace.settings.redact))
 
 
 def locate(root: Path, name: str) -> Path:
@@ -59,17 +43,17 @@ def locate(root: Path, name: str) -> Path:
 
 
 def adding(path: Path, item: str) -> FileEdit:
-    before = _read(path)
-    return FileEdit(path, before, _encoded(path, _with_item(_text(before), item, path), before), mode_of(path))
+    before = read_instruction_file(path)
+    after = _encoded(path, _with_item(_text(before), item, path), before)
+    return FileEdit(str(path), before, after, mode_of(path), "instruction-file")
 
 
 def taking_back(workspace: Workspace, write: Write, console: Console, force: bool = False) -> list[FileEdit]:
     """Shows and returns the edits that undo what a write did outside the store. They keep what was written since."""
     state, edits = workspace.state, []
-    for file in (file for file in write.files if file.is_outside):
+    for file in write.files_in("instruction-file"):
         path = Path(file.path)
-        _require_no_link(path)
-        before, after, found = state.blob(file.before), state.blob(file.after), _read(path)
+        before, after, found = state.blob(file.before), state.blob(file.after), read_instruction_file(path)
         wanted, event = before, write.events[0]
         if found not in (before, after):
             if event.decision == "undone":
@@ -85,8 +69,8 @@ def taking_back(workspace: Workspace, write: Write, console: Console, force: boo
                     "`dream undo --force` restores the file anyway, and keeps a copy of it in the state directory.",
                 )
         if wanted != found:
-            edits.append(FileEdit(path, found, wanted, mode_of(path) or file.mode))
-            console.show_diff(edits[-1].diff(workspace))
+            edits.append(FileEdit(file.path, found, wanted, mode_of(path) or file.mode, file.storage))
+            console.show_diff(diff_of(edits[-1], workspace))
     return edits
 
 
@@ -139,15 +123,6 @@ def _encoded(path: Path, text: str, before: bytes | None) -> bytes:
             "Save the file as UTF-8, then try again.",
         )
     return encoding.encode(text)
-
-
-def _require_no_link(path: Path) -> None:
-    if resolved(path) != path or path.is_symlink():
-        raise DreamError(f"{path} is now reached through a symlink. Nothing was written.", "Replace the link.")
-
-
-def _read(path: Path) -> bytes | None:
-    return path.read_bytes() if path.exists() else None
 
 
 def _text(data: bytes | None) -> str:

@@ -6,28 +6,28 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dream.apply.confirmations import Confirmations, confirmations, owner_sentences
-from dream.apply.instruction_file import FileEdit, adding, locate
+from dream.apply.instruction_file import adding, diff_of, locate
 from dream.apply.why import why
 from dream.ask.past import export_past, turns_of
 from dream.base.console import Console
-from dream.base.dates import now
 from dream.base.errors import DreamError
 from dream.base.fences import has_open_fence
 from dream.base.paths import resolved
 from dream.base.secrets import PLACEHOLDER, Redactor
 from dream.base.text import count, printable, with_newlines
 from dream.data.changes import Change
-from dream.data.ledger import Event, Write
+from dream.data.ledger import Event
 from dream.data.manifest import ExportOptions
 from dream.proof.quotes import sentences_as_said
 from dream.proof.structure import private_detail_in
-from dream.store.decisions import Decisions
 from dream.store.diffs import unified_diff
 from dream.store.folder import Store
 from dream.store.index import index_of
+from dream.store.journal.decisions import Decisions
+from dream.store.journal.transaction import transaction
 from dream.store.note import Note, note_of
 from dream.store.replay import replay
-from dream.store.writer import commit, edits_of
+from dream.store.storage.protocol import FileEdit, edits_of
 from dream.workspace.workspace import Workspace
 
 _CODEX_LOADS = 32_768
@@ -102,14 +102,15 @@ def find_candidates(workspace: Workspace, names: tuple[str, ...], to: str, times
 
 def prepare(workspace: Workspace, change: Change, keep_note: bool) -> Promotion:
     store, root = workspace.open_store(), workspace.project.root
-    file = adding(locate(root, change.other), change.body)
+    target = locate(root, change.other)
+    file = adding(target, change.body)
     warnings = [
         f"{change.other} is shared: once it is committed, everyone with the repository and their agents read it."
     ]
-    if _is_claude_codes(workspace) and not keep_note and not _claude_code_loads(workspace, file.path):
+    if _is_claude_codes(workspace) and not keep_note and not _claude_code_loads(workspace, target):
         keep_note = True
         warnings.append("The note stays in the store, since no CLAUDE.md brings in that file with `@AGENTS.md`.")
-    if file.path.name == "AGENTS.md" and len(file.after or b"") > _CODEX_LOADS:
+    if target.name == "AGENTS.md" and len(file.after or b"") > _CODEX_LOADS:
         keep_note = True
         warnings.append(f"The note stays in the store, since Codex loads only {_CODEX_LOADS:,} bytes of AGENTS.md.")
     if _LINK_TO_A_NOTE.search(change.body):
@@ -121,22 +122,18 @@ def prepare(workspace: Workspace, change: Change, keep_note: bool) -> Promotion:
             cause = moved.held[0][1] if moved.held else "it is no longer in the store"
             raise DreamError(f"Cannot move {change.note}: {cause}.", "Try again, or pass --keep-note.")
         draft, event.patches = moved.store, moved.made[0][1]
-    diff = file.diff(workspace) + unified_diff(store, draft, Redactor(workspace.settings.redact))
+    diff = diff_of(file, workspace) + unified_diff(store, draft, Redactor(workspace.settings.redact))
     return Promotion(event, file, draft, diff, warnings)
 
 
 def accept(workspace: Workspace, promotion: Promotion) -> None:
-    state = workspace.state
-    with state.locked():
-        write = Write(0, now(), "promote", [promotion.event], [promotion.file.kept(state)])
-        commit(state, state.ledger(), write, promotion.store.disk, *edits_of(promotion.store))
+    with transaction(workspace.state) as write:
+        write.commit("promote", [promotion.event], [promotion.file, *edits_of(promotion.store)])
 
 
 def refuse(workspace: Workspace, change: Change) -> None:
-    state = workspace.state
-    with state.locked():
-        write = Write(0, now(), "refuse", [Event("refused", change)])
-        commit(state, state.ledger(), write, workspace.open_store().disk, {})
+    with transaction(workspace.state) as write:
+        write.commit("refuse", [Event("refused", change)])
 
 
 def _default_file(workspace: Workspace) -> str:

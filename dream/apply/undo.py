@@ -7,7 +7,7 @@ from functools import partial, reduce
 from dream.apply.docket import find_ids
 from dream.apply.instruction_file import taking_back
 from dream.base.console import Console
-from dream.base.dates import now, to_the_minute
+from dream.base.dates import to_the_minute
 from dream.base.encodings import decode
 from dream.base.errors import DreamError
 from dream.base.files import remove_empty_folders
@@ -17,16 +17,17 @@ from dream.base.text import count, digest, nfc
 from dream.data.changes import BY_DAY, Change
 from dream.data.ledger import Event, Write
 from dream.store.conflict import Conflict
-from dream.store.decisions import Decisions
 from dream.store.diffs import unified_diff
 from dream.store.faults import find_faults
 from dream.store.folder import Store
+from dream.store.journal.decisions import Decisions
+from dream.store.journal.marks import follow_own_edits
+from dream.store.journal.state import State
+from dream.store.journal.transaction import transaction
 from dream.store.layout import INDEX, SHELF
-from dream.store.marks import follow_own_edits, moved_by, restore
 from dream.store.patches import patches_between
 from dream.store.revert import keep_sub_indexes_listed, revert, text_before
-from dream.store.state import State
-from dream.store.writer import commit, edits_of
+from dream.store.storage.protocol import edit_of, edits_of
 from dream.workspace.workspace import Workspace
 
 
@@ -53,8 +54,8 @@ def undo_last(workspace: Workspace, console: Console, force: bool = False) -> Un
         )
     store = workspace.open_store()
     draft, contents = _as_before(workspace, store, last, force, console)
-    outside = taking_back(workspace, last, console, force)
-    restored = len(outside) + sum(data != store.encoded(nfc(name)) for name, data in contents.items())
+    instruction_edits = taking_back(workspace, last, console, force)
+    restored = len(instruction_edits) + sum(data != store.encoded(nfc(name)) for name, data in contents.items())
     if restored:
         _name_what_is_gone(store, last.events, console)
     elif last.files:
@@ -64,31 +65,16 @@ def undo_last(workspace: Workspace, console: Console, force: bool = False) -> Un
         console.say(f"{change.id} ({change.summary()}) cannot be applied again, since a purge took some of its text.")
     console.show_diff(unified_diff(store, draft, Redactor(workspace.settings.redact)))
     console.require_yes(f"Take back the {last.action} of {to_the_minute(last.time)} UTC ({_extent(last)})?")
-    write = Write(0, now(), "undo", undoes=last.number)
-    write.events = [
-        Event("applied" if event.decision == "undone" else "returned", event.change) for event in last.events
-    ]
-    with state.locked():
-        ledger = state.ledger()
+    events = [Event("applied" if event.decision == "undone" else "returned", event.change) for event in last.events]
+    modes = {name: file.mode for file in last.files for name in (file.path, nfc(file.path))}
+    edits = [edit_of(store, name, data, modes.get(name)) for name, data in contents.items()]
+    with transaction(state) as write:
         if all(standing.number != last.number for standing in state.standing_writes()):
             raise DreamError("Another dream command undid that write meanwhile.", "Nothing was written.")
-        write.files += [edit.kept(state) for edit in outside]
-        returned = {
-            event.change.id: event.change
-            for event in write.events
-            if event.decision == "returned" and event.change.kind not in BY_DAY
-        }
         if last.action not in ("fix", "promote"):  # These come from no plan, so they do not wait for review.
-            ledger.waiting = list((returned | {change.id: change for change in ledger.waiting}).values())
-        restore(ledger.read, last.marks_before)
-        commit(
-            state,
-            ledger,
-            write,
-            store.disk,
-            contents,
-            {name: file.mode for file in last.files for name in (file.path, nfc(file.path))},
-        )
+            returned = (event.change for event in events if event.decision == "returned")
+            write.return_to_waiting(change for change in returned if change.kind not in BY_DAY)
+        write.commit("undo", events, instruction_edits + edits, undoes=last)
         remove_empty_folders(last.new_folders)
     return Undone(last, restored, len(last.events) - len(purged) if last.action == "apply" else 0)
 
@@ -117,16 +103,13 @@ def undo_change(workspace: Workspace, given_id: str, console: Console) -> Change
         ) from None
     draft.moved_from = _moves_back(event, store, draft)
     _name_what_is_gone(store, [event], console)
-    outside = taking_back(workspace, origin, console)
+    instruction_edits = taking_back(workspace, origin, console)
     console.show_diff(unified_diff(store, draft, Redactor(workspace.settings.redact)))
     console.require_yes(f"Take back {change.id} ({change.summary()})?")
-    write = Write(0, now(), "undo-one", [Event("undone", change, patches_between(store, draft))])
-    with state.locked():
-        write.files += [edit.kept(state) for edit in outside]
-        ledger = state.ledger()
-        with moved_by(write, ledger.read):
-            follow_own_edits(ledger.read, store, draft, by_model=True)
-        commit(state, ledger, write, store.disk, *edits_of(draft))
+    undone = Event("undone", change, patches_between(store, draft))
+    with transaction(state) as write:
+        follow_own_edits(write.ledger.read, store, draft, by_model=True)
+        write.commit("undo-one", [undone], instruction_edits + edits_of(draft))
         remove_empty_folders([store.root / SHELF])
     return change
 
@@ -144,7 +127,7 @@ def _as_before(
 ) -> tuple[Store, dict[str, bytes | None]]:
     draft, contents, conflicts, discarded = store.fork(), dict[str, bytes | None](), [], []
     is_edited = False
-    for file in (file for file in write.files if not file.is_outside):
+    for file in write.files_in("store"):
         path = nfc(file.path)
         before, after = workspace.state.blob(file.before), workspace.state.blob(file.after)
         name = path if path in store else file.path

@@ -7,8 +7,8 @@ from dream.daily.memories import memories_of, named
 from dream.daily.reply import Reply
 from dream.daily.writing import writing
 from dream.data.changes import Change
-from dream.store.decisions import fingerprint, revives
 from dream.store.folder import Store
+from dream.store.journal.decisions import fingerprint
 from dream.workspace.workspace import Workspace
 
 
@@ -19,8 +19,7 @@ def forget(workspace: Workspace, key: str, author: Author) -> Reply:
             return not_found(write.store, key)
         change = Change("forget", memory.path, f"Forgotten by {author.name}.", key=memory.key, author=author.name)
         change.base, change.proved_at = fingerprint(memory.text), now()
-        revivals = [waiting for waiting in write.ledger.waiting if revives(waiting, change)]
-        write.save("forget", change, write.draft(change), revivals)
+        write.save("forget", change, write.draft(change))
     return Reply(
         {"deleted": "true", "key": memory.key},
         f"Forgot [{memory.key}]. Its text stays on the shelf, and `dream undo` brings it back.",

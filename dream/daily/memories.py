@@ -59,17 +59,13 @@ def plain_key(key: str) -> str:
 
 
 def _read(store: Store, paths: Iterable[str]) -> list[Memory]:
-    memories = [_memory(path, store.text(path)) for path in paths]
-    if store.disk.is_beads:
-        from dream.store.beads.rows import value_of
-
-        return [memory._replace(text=value_of(memory.note).strip("\n")) for memory in memories]
-    return memories
+    return [_memory(store, path) for path in paths]
 
 
-def _memory(path: str, source: str) -> Memory:
+def _memory(store: Store, path: str) -> Memory:
+    source, stored = store.text(path), store.stored_value(path)
     note = parse_note(path, source)
     key, description = note.front.get("name") or note.stem, note.description
     kind = note.type or type_in(key)
-    text = with_newlines(note.live).lstrip("\n").rstrip() or description
+    text = (with_newlines(note.live).lstrip("\n").rstrip() or description) if stored is None else stored.strip("\n")
     return Memory(key, text, kind if kind in KEY_TYPES else "general", description, path, source)

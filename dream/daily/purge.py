@@ -17,8 +17,9 @@ from dream.daily.scrub import other_holders, remove_unused_blobs, scrub_state
 from dream.daily.versions import versions_of
 from dream.daily.writing import writing
 from dream.data.changes import Change
-from dream.store.decisions import fingerprint, revives
+from dream.store.disk import Traits
 from dream.store.folder import Store
+from dream.store.journal.decisions import fingerprint
 from dream.store.layout import DROPPED_LINES, SHELF
 from dream.store.note import note_of
 from dream.workspace.workspace import Workspace
@@ -26,10 +27,10 @@ from dream.workspace.workspace import Workspace
 
 def purge(workspace: Workspace, key: str, author: Author) -> Reply:
     with writing(workspace) as write:
-        store, versions = write.store, versions_of(plain_key(key), write.store, write.state)
+        store, versions = write.store, versions_of(plain_key(key), write.store, workspace.state)
         if not versions:
-            remove_unused_blobs(write.state)  # The last step of an interrupted purge, or what a rollback left.
-            write.state.purge_marker.unlink(missing_ok=True)
+            remove_unused_blobs(workspace.state)  # The last step of an interrupted purge, or what a rollback left.
+            workspace.state.purge_marker.unlink(missing_ok=True)
             return not_found(store, key)
         leak = Leak.of(versions, Redactor(workspace.settings.redact))
         # Another memory may have got one of the file names since.
@@ -43,11 +44,11 @@ def purge(workspace: Workspace, key: str, author: Author) -> Reply:
         change.base, change.proved_at = fingerprint(versions[0].live), now()
         draft = write.draft(change).fork()
         others = _sweep(draft, leak)
-        write_private(write.state.purge_marker, "")
-        write.save("purge", change, draft, [waiting for waiting in write.ledger.waiting if revives(waiting, change)])
+        write_private(workspace.state.purge_marker, "")
+        write.save("purge", change, draft)
         notices = [f"Removed {path}." for path in change.entries if not leak.is_in_name(path)]
-        notices += scrub_state(write.state, leak)
-        write.state.purge_marker.unlink()
+        notices += scrub_state(write.transaction, leak)
+        workspace.state.purge_marker.unlink()
     notices += [f"The secret also stood in {path}, and is redacted there." for path in others]
     notices += [
         f"{path} shares a word with it that may be a secret, and was left alone."
@@ -57,7 +58,7 @@ def purge(workspace: Workspace, key: str, author: Author) -> Reply:
     return Reply(
         {"deleted": "true", "key": key},
         "Purged the memory from the store and from its state directory. This cannot be undone.",
-        [f"Store: {workspace.store_path}", *write.notices, *notices, *_held_elsewhere(workspace, leak)],
+        [f"Store: {workspace.store_path}", *write.notices, *notices, *_held_elsewhere(workspace, store.traits, leak)],
     )
 
 
@@ -72,15 +73,15 @@ def _sweep(draft: Store, leak: Leak) -> list[str]:
     return held
 
 
-def _held_elsewhere(workspace: Workspace, leak: Leak) -> Iterator[str]:
+def _held_elsewhere(workspace: Workspace, traits: Traits, leak: Leak) -> Iterator[str]:
     store, paths = workspace.store_path, [literal(path) for path in sorted(leak.paths)]
     for name, text in workspace.instruction_files().items():
         if leak.is_in(text):
             yield f"{name} holds some of it too, and was left alone."
     for folder in other_holders(workspace.state, workspace.project.checkouts, leak):
         yield f"{folder} holds it too, for another place of this project. Purge it there, or delete that folder."
-    if store.name == ".beads":
-        yield "beads' database history, its remotes and its exports may still hold it."
+    if traits.is_database:
+        yield f"{traits.name}' database history, its remotes and its exports may still hold it."
     elif root := git_root(store):
         commits = (ask_git(store, "log", "--all", "--reflog", "--format=%h", "--", *paths) or "").split()
         if commits:

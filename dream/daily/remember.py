@@ -19,10 +19,10 @@ from dream.data.changes import Change, Edit
 from dream.store.folder import Store
 from dream.store.index import index_of
 from dream.store.index_edits import plain_label
+from dream.store.journal.state import State
 from dream.store.keys import KEY_TYPES, MOST_BYTES, type_in
 from dream.store.layout import INDEX
 from dream.store.size import first_unloaded_line
-from dream.store.state import State
 from dream.workspace.workspace import Workspace
 
 
@@ -65,7 +65,7 @@ def _write(workspace: Workspace, text: str, author: Author, given_key: str | Non
             write.save("remember", change, draft)
     action = "updated" if old else "remembered"
     others = [memory for memory in memories if memory is not old]
-    notices = [*write.notices, *_duplicates(text, others, store, write.state), *_notices(draft, change, not old)]
+    notices = [*write.notices, *_duplicates(text, others, store, workspace.state), *_notices(draft, change, not old)]
     return Reply(
         {"action": action, "key": key, "value": text},
         f"{action.capitalize()} [{key}]: {one_line(text, 80)}",

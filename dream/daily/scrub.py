@@ -16,16 +16,18 @@ from dream.base.text import count, nfc, split_lines
 from dream.daily.leak import Leak
 from dream.data.changes import BY_DAY, Change
 from dream.data.ledger import Event, Ledger, Write
-from dream.store.state import State
+from dream.store.journal.state import State
+from dream.store.journal.transaction import Transaction
 from dream.workspace.expiry import remove_runs, runs_in
 from dream.workspace.run_folders import LOCK, MARKER
 
 _KEPT = ("ledger.json", "lock", "writes", "blobs", "batches.json", "batches.lock")
 
 
-def scrub_state(state: State, leak: Leak) -> list[str]:
-    """Needs the lock. Returns what to tell the user."""
-    ledger, writes = state.ledger(), state.writes()
+def scrub_state(transaction: Transaction, leak: Leak) -> list[str]:
+    """Take the leak out of the state directory, and return what to tell the user."""
+    state, ledger = transaction.state, transaction.ledger
+    writes = state.writes()
     notices = _remove_runs(state, [ledger.last_run, *(write.run for write in writes)], leak)
     state.vectors_path.unlink(missing_ok=True)  # Much of a short text can be read from its embedding.
     for item in (item for item in state.folder.iterdir() if item.name not in (*_KEPT, "runs")):
@@ -33,17 +35,17 @@ def scrub_state(state: State, leak: Leak) -> list[str]:
             if _holds(file, leak):
                 file.unlink()
     dropped = [change for change in ledger.waiting if leak.is_in(_strings_in(records.plain(change)))]
-    ledger.waiting = [change for change in ledger.waiting if change not in dropped]
+    transaction.settle({change.id for change in dropped})
     ledger.signals = [signal for signal in ledger.signals if not leak.is_in(_strings_in(records.plain(signal)))]
     for marks in (ledger.read.by_model, ledger.read.by_rules):
         _drop_marks(marks, leak)
-    state.save_ledger(ledger)
+    transaction.save_ledger()
     # The purge's own record goes last: until then a second purge can still find what to look for.
     for write in writes:
         before = records.to_json(write)
         _scrub_write(state, write, leak)
         if records.to_json(write) != before:
-            records.save(state.write_path(write.number), write)
+            state.save_write(write)
     remove_unused_blobs(state)
     return notices + ([f"Dropped {count(len(dropped), 'waiting change')} that held it."] if dropped else [])
 

@@ -4,7 +4,7 @@ from dream.analyze.alike import notes_like
 from dream.base.words import terms
 from dream.daily.memories import Memory
 from dream.store.folder import Store
-from dream.store.state import State
+from dream.store.journal.state import State
 
 _LEAST_OVERLAP = 0.6
 _MOST = 3

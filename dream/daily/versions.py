@@ -8,9 +8,9 @@ from dream.base.text import nfc
 from dream.daily.memories import plain_key
 from dream.store.day_changes import shelved_name
 from dream.store.folder import Store
+from dream.store.journal.state import State
 from dream.store.layout import DROPPED_LINES, SHELF, is_note
 from dream.store.note import Note, note_of, parse_note
-from dream.store.state import State
 
 
 def versions_of(key: str, store: Store, state: State) -> list[Note]:
@@ -38,8 +38,8 @@ def _all_copies(store: Store, state: State) -> Iterator[Note]:
     """Live notes first, and then the newest."""
     paths = sorted(store.paths(), key=lambda path: (path.startswith(SHELF), path))
     yield from (note_of(store, path) for path in paths if _holds_a_note(path) and not store.leads_outside(path))
-    for file in (file for write in reversed(state.writes()) for file in write.files):
-        if _holds_a_note(path := nfc(file.path)) and not file.is_outside:
+    for file in (file for write in reversed(state.writes()) for file in write.files_in("store")):
+        if _holds_a_note(path := nfc(file.path)):
             texts = (decode(data)[0] for name in (file.after, file.before) if (data := state.blob(name)))
             yield from (parse_note(path, text) for text in texts)
 

@@ -5,7 +5,7 @@ from dream.base.text import one_line
 from dream.daily.memories import Memory
 from dream.data.changes import RULE_TYPES, Change
 from dream.data.ledger import Event
-from dream.store.state import State
+from dream.store.journal.state import State
 
 _MARKS = (b'"speaker": "owner"', b'"owner_wrote": true')
 

@@ -1,6 +1,5 @@
 """What outlives a run: what was read, what waits, and every decision."""
 
-import os
 from dataclasses import dataclass, field
 from typing import ClassVar, Literal
 
@@ -9,6 +8,9 @@ from dream.data.proposal import Signal
 
 Decision = Literal["applied", "refused", "undone", "returned"]
 """`undone` takes back one change for good; `returned` puts a whole apply's changes back to waiting."""
+Action = Literal["apply", "fix", "refuse", "undo", "undo-one", "write-off", "promote", "remember", "forget", "purge"]
+ReviewMark = Literal["accept", "later"]
+StorageName = Literal["store", "instruction-file"]
 
 
 @dataclass
@@ -33,7 +35,7 @@ class Ledger:
     last_run: str = ""
     read: Progress = field(default_factory=Progress)
     waiting: list[Change] = field(default_factory=list)
-    reviewed: dict[str, Literal["accept", "later"]] = field(default_factory=dict)
+    reviewed: dict[str, ReviewMark] = field(default_factory=dict)
     signals: list[Signal] = field(default_factory=list)
     """Reversals, plans and corrections from earlier dreams, for the organizer of a later one."""
 
@@ -73,11 +75,8 @@ class FileState:
     before: str
     after: str
     mode: int | None = None
-
-    @property
-    def is_outside(self) -> bool:
-        """An instruction file is logged under its absolute path."""
-        return os.path.isabs(self.path)
+    storage: StorageName = "store"
+    """A file of the store has its path within the store, and an instruction file has its whole path."""
 
 
 @dataclass
@@ -86,7 +85,7 @@ class Write:
 
     number: int
     time: str
-    action: Literal["apply", "fix", "refuse", "undo", "undo-one", "write-off", "promote", "remember", "forget", "purge"]
+    action: Action
     events: list[Event] = field(default_factory=list)
     files: list[FileState] = field(default_factory=list)
     new_folders: list[str] = field(default_factory=list)
@@ -94,3 +93,6 @@ class Write:
     """The marks that this write moved, as they were; an empty mark means unread."""
     undoes: int = 0
     run: str = ""
+
+    def files_in(self, storage: StorageName) -> list[FileState]:
+        return [file for file in self.files if file.storage == storage]

@@ -23,7 +23,7 @@ from dream.sources.issues import ISSUES_LANE, Issue, closed_issues, file_in
 from dream.sources.lines import read_lines
 from dream.sources.protocol import Tally, UnreadableSource
 from dream.store.folder import Store
-from dream.store.marks import note_key, note_mark
+from dream.store.journal.marks import note_key, note_mark
 from dream.store.note import note_of
 from dream.store.view import show_note
 from dream.workspace.beads import is_kept_by_bd

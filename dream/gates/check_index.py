@@ -9,6 +9,7 @@ from dream.store.folder import Store
 from dream.store.index import index_of
 from dream.store.index_edits import link_target
 from dream.store.layout import INDEX, SHELF, is_sub_index
+from dream.store.storage import open_storage
 
 
 def index_findings(store: Store) -> list[Finding]:
@@ -37,7 +38,7 @@ def index_findings(store: Store) -> list[Finding]:
 
 def open_store(folder: Path) -> Store:
     """The store in a folder that must already be one."""
-    store = Store.open(folder)
+    store = open_storage(folder).read()
     if INDEX not in store:
         state = f"it has no {INDEX}" if folder.is_dir() else "there is no such folder"
         raise DreamError(

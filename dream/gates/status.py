@@ -74,6 +74,6 @@ def status(workspace: Workspace, backend: str = "") -> Status:
         due=check_due(workspace, found),
         hooks=installed_hooks(workspace.project.root),
         hook_error=last_error(),
-        store_kind="beads" if store.disk.is_beads else "markdown",
+        store_kind=store.traits.name,
         other_memories=other_memories(workspace.beads, workspace.store_path),
     )

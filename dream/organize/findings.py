@@ -9,7 +9,7 @@ from dream.data.proposal import Signal
 from dream.proof.context import Context
 from dream.proof.prove import check_change, with_fresh_probes
 from dream.proof.refusal import Refusal
-from dream.store.decisions import Decisions
+from dream.store.journal.decisions import Decisions
 from dream.workspace.run import Run
 
 

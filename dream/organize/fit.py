@@ -29,8 +29,8 @@ class _Movable:
 
 
 def fit_index(store: Store, budget: Budget, pinned: list[str], opened: Mapping[str, int]) -> list[Change]:
-    if store.disk.is_beads:
-        return []  # beads has no place that is not loaded; a notice names what to shorten.
+    if store.traits.injects_notes:
+        return []  # There is no place that is not loaded; a notice names what to shorten.
     spills: list[Change] = []
     if not measure(store).fits(budget):
         movable = _movable(store, budget, pinned, opened)

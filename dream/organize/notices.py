@@ -10,7 +10,7 @@ from dream.data.changes import REPAIRS, Change
 from dream.store.folder import Store
 from dream.store.layout import INDEX
 from dream.store.note import all_said_by, note_of
-from dream.store.size import injected, measure
+from dream.store.size import measure
 from dream.store.unfit import encoding_fault
 from dream.workspace.run import Run
 
@@ -76,7 +76,7 @@ def _left_in_index(after: Store, changes: list[Change]) -> Iterator[str]:
 def _limits(session: Session, after: Store) -> Iterator[str]:
     size = measure(after)
     if size.is_injected and not size.fits(session.workspace.budget):
-        longest = sorted(injected(after).items(), key=lambda item: -len(item[1]))[:3]
+        longest = sorted(after.injected().items(), key=lambda item: -len(item[1]))[:3]
         yield (
             f"`bd prime` injects {size.characters:,} characters of memories, over the budget of "
             f"{session.workspace.budget.characters:,}. Shorten or forget some, or raise `index_characters` in "

@@ -19,8 +19,8 @@ from dream.organize.reports import write_reports
 from dream.organize.second_reading import SecondReader
 from dream.organize.settle import settle
 from dream.organize.waiting import keep_waiting, out_of_reach
-from dream.store.decisions import Decisions
 from dream.store.folder import Store
+from dream.store.journal.decisions import Decisions
 from dream.store.replay import replay
 
 

@@ -11,10 +11,10 @@ from dream.data.ledger import Ledger
 from dream.data.plan import Plan
 from dream.data.proposal import Signal
 from dream.proof.context import Context
-from dream.store.decisions import decided_since
+from dream.store.journal.marks import count_as_ended, count_as_read
+from dream.store.journal.state import State
+from dream.store.journal.transaction import transaction
 from dream.store.layout import INDEX, SHELF
-from dream.store.marks import count_as_ended, count_as_read
-from dream.store.state import State
 from dream.workspace.run import Run
 from dream.workspace.workspace import Workspace
 
@@ -25,26 +25,21 @@ _GRACE = 30 * 86_400
 
 def keep_waiting(state: State, run: Run, plan: Plan, earlier: Ledger, kept: list[Change]) -> None:
     """`earlier` is the ledger as planning began. A model takes minutes, and what was decided since stands."""
-    with state.locked():
-        ledger = state.ledger()
-        decided, joined = decided_since(state, earlier, ledger), {change.id for change in earlier.waiting}
+    with transaction(state) as write:
+        ledger = write.ledger
+        decided, joined = write.decided_since(earlier), {change.id for change in earlier.waiting}
         planned = {change.id: change for change in plan.changes if change.id not in decided}
         others = {change.id: change for change in ledger.waiting if change.id in decided or change.id not in joined}
         others |= _on_hold([change for change in kept if change in ledger.waiting], decided)
         waiting = planned | {name: change for name, change in others.items() if name not in planned}
-        ledger.waiting = list(waiting.values())
-        ledger.reviewed = {
-            name: choice
-            for name, choice in ledger.reviewed.items()
-            if name in waiting and (choice == "accept" or name in decided)
-        }
+        write.replace_waiting(waiting.values(), decided)
         ledger.signals = _remembered(ledger.signals + plan.signals)
         ledger.last_run = str(run.folder)
         if all(change.hold for change in plan.changes):
             marks = run.marks_read()
             count_as_read(ledger.read, marks, plan.read_by_model)
             count_as_ended(ledger.read, run.manifest, marks)
-        state.save_ledger(ledger)
+        write.save_ledger()
 
 
 def out_of_reach(lapsed: list[Change], workspace: Workspace, context: Context) -> list[Change]:

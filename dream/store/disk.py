@@ -3,7 +3,9 @@
 import os
 import stat
 import sys
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from dream.base.encodings import Encoding, decode
 from dream.base.errors import DreamError
@@ -12,10 +14,23 @@ from dream.base.text import nfc
 from dream.store.layout import is_note
 
 
+@dataclass(frozen=True)
+class Traits:
+    """What differs between the storages of a store, as far as their callers need to know."""
+
+    name: Literal["markdown", "beads"]
+    injects_notes: bool = False
+    """The agent is given every note whole at the start of a session. The index is generated, and never reaches it."""
+    names_are_keys: bool = False
+    """A note's `name` is the key under which it is stored."""
+    is_database: bool = False
+    """The folder may redirect to another, and holds issues too. It keeps its own history, and git merges no note."""
+
+
 class Disk:
     """The store's Markdown files by store-relative name in NFC. Each is read once, when first needed."""
 
-    is_beads = False
+    traits = Traits("markdown")
 
     def __init__(self, root: Path) -> None:
         self.root = root
@@ -29,6 +44,13 @@ class Disk:
 
     def location(self, path: str) -> Path:
         return Path(self.locations[path]) if path in self.locations else self.root / path
+
+    def saved_name(self, path: str) -> str:
+        """Return the store-relative name as it is saved, which may not be in NFC."""
+        return self.location(path).relative_to(self.root).as_posix()
+
+    def bytes_or_none(self, path: str) -> bytes | None:
+        return self.read_bytes(path) if path in self.locations else None
 
     def read_bytes(self, path: str) -> bytes:
         if path not in self._bytes:
@@ -58,7 +80,7 @@ class Disk:
 
     def other_spelling(self, path: str) -> str:
         """The name on disk of this file or of a folder on its way, if it differs in letter case alone."""
-        if self.is_beads or not (self.root / path.partition("/")[0]).exists():
+        if not (self.root / path.partition("/")[0]).exists():
             return ""
         found = nfc(as_on_disk(self.root / path).as_posix()).split("/")[-len(path.split("/")) :]
         differs = [place for place, name in enumerate(path.split("/")) if name != found[place]]

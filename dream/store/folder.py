@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from dream.base.encodings import Encoding
-from dream.base.errors import DreamError
-from dream.base.paths import is_within, resolved
-from dream.store.disk import Disk
-from dream.store.layout import INDEX, is_beads, is_note
+from dream.base.paths import is_within
+from dream.store.disk import Disk, Traits
+from dream.store.layout import is_note
 
 T = TypeVar("T")
 
@@ -22,19 +21,9 @@ class Store:
         self.moved_from: dict[str, str] = {}
         self._derived: dict[object, Any] = {}
 
-    @classmethod
-    def open(cls, root: Path) -> "Store":
-        if is_beads(root):
-            from dream.store.beads.memories import BeadsStore
-
-            return BeadsStore.open(resolved(root))
-        disk = Disk(root)
-        if INDEX not in disk.locations and (twin := disk.other_spelling(INDEX)):
-            raise DreamError(
-                f"The index in {root} is named {twin}. Only this file system takes that for {INDEX}.",
-                f"Rename it to {INDEX}.",
-            )
-        return cls(disk)
+    @property
+    def traits(self) -> Traits:
+        return self.disk.traits
 
     @property
     def root(self) -> Path:
@@ -78,6 +67,14 @@ class Store:
 
     def text_or_none(self, path: str) -> str | None:
         return self.text(path) if path in self else None
+
+    def injected(self) -> dict[str, str]:
+        """Return what the agent is given of each note at the start of a session, where the storage injects notes."""
+        return {}
+
+    def stored_value(self, path: str) -> str | None:
+        """Return the note's text as other tools read it, where the storage keeps that apart from the file."""
+        return None
 
     def put(self, path: str, text: str | None) -> None:
         """Set the text, or with None take the file away."""

@@ -2,7 +2,6 @@
 
 import posixpath
 import re
-from pathlib import Path
 
 INDEX = "MEMORY.md"
 BEADS = ".beads"
@@ -19,12 +18,6 @@ def is_sub_index(path: str) -> bool:
 def is_note(path: str) -> bool:
     is_readme = posixpath.basename(path).lower() == "readme.md"
     return not (path == INDEX or path.startswith(SHELF) or is_readme or is_sub_index(path))
-
-
-def is_beads(root: Path) -> bool:
-    """By its name, or where a link or a redirect led to another name, by what bd keeps in it."""
-    has_database = (root / "metadata.json").is_file() and any((root / n).is_dir() for n in ("dolt", "embeddeddolt"))
-    return root.name == BEADS or has_database
 
 
 def is_fit_for_a_note(stem: str) -> bool:

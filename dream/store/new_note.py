@@ -17,7 +17,7 @@ from dream.store.note import TYPES, Note, note_of
 DATE_KEYS = ("modified", "updated", "last_updated", "last-updated", "date", "created", "recorded")
 _FILLED_KEYS = ("name", "title", "description", "type", "metadata", "node_type", *DATE_KEYS)
 _CLAUDE_CODE_LAYOUT = (("", "name"), ("", "description"), ("", "metadata"), ("  ", "type"))
-_BEADS_LAYOUT = (("", "name"), ("", "description"), ("", "type"))
+_KEYED_LAYOUT = (("", "name"), ("", "description"), ("", "type"))
 _SAMPLE = 60
 H = TypeVar("H", bound=Hashable)
 
@@ -31,7 +31,7 @@ def name_for(store: Store, suggestion: str, note_type: str) -> str:
     """A path in the store's own naming style. The suggestion gives words, never a location."""
     neighbours = _neighbours(store)
     stem = slug(suggestion.removesuffix(".md")) or "note"
-    if store.disk.is_beads and _has_typed_keys(store, neighbours):
+    if store.traits.names_are_keys and _has_typed_keys(store, neighbours):
         # The dot goes only into the key: a title made from "feedback.squash" would be refused as an unproven name.
         return f"{note_type}-{stem.removeprefix(note_type + '-')}.md"
     if _usually(note.type and re.match(rf"{re.escape(note.type)}[-_]", note.stem) for note in neighbours):
@@ -50,11 +50,11 @@ def compose(store: Store, path: str, change: Change, body: str, day: str) -> str
     summary = change.description or change.hook
     layout = _commonest(map(_layout, neighbours), _CLAUDE_CODE_LAYOUT)
     name = posixpath.basename(path)[:-3]
-    if store.disk.is_beads:
+    if store.traits.names_are_keys:
         if name.startswith(f"{change.type}-") and _has_typed_keys(store, neighbours):
             name = name.replace("-", ".", 1)
         # The name is the memory's key and the body is injected, so neither takes on a neighbour's style.
-        neighbours, layout = [], _BEADS_LAYOUT
+        neighbours, layout = [], _KEYED_LAYOUT
     if _usually(note.live.lstrip().startswith("# ") for note in neighbours) and not body.startswith("# "):
         body = f"# {title}\n\n{body}"
     if layout:

@@ -8,7 +8,6 @@ from dream.base.text import split_lines, with_newlines
 from dream.store.folder import Store
 from dream.store.index import index_of
 from dream.store.layout import INDEX
-from dream.store.note import note_of
 
 LOADED_LINES = 200
 LOADED_BYTES = 25_000
@@ -49,17 +48,9 @@ class InjectedSize(Size):
         return True
 
 
-def injected(store: Store) -> dict[str, str]:
-    """What `bd prime` prints for each note of a beads store."""
-    from dream.store.beads.rows import key_of, value_of
-
-    notes = (note_of(store, path) for path in store.notes())
-    return {note.path: f"### {key_of(note)}\n{value_of(note)}\n\n" for note in notes}
-
-
 def measure(store: Store) -> Size:
-    if store.disk.is_beads:
-        text = "".join(injected(store).values())
+    if store.traits.injects_notes:
+        text = "".join(store.injected().values())
         return InjectedSize(len(text), len(text.encode("utf-8", "replace")), text.count("\n"), 0)
     text, lines = with_newlines(store.text(INDEX)), index_of(store).pages[INDEX]
     headings = sum(line.role == "heading" for line in lines)
@@ -68,7 +59,7 @@ def measure(store: Store) -> Size:
 
 def first_unloaded_line(store: Store, in_bytes: bool = False) -> int | None:
     """Counted from 0. The harness strips front matter and comments, then cuts at a line end."""
-    if store.disk.is_beads:
+    if store.traits.injects_notes:
         return None
     text, lines = store.text(INDEX), index_of(store).pages[INDEX]
     loaded = size = 0

@@ -28,7 +28,8 @@ def require_writable(store: Store, path: str, is_purge: bool) -> None:
             raise Conflict(f"{alias} is a symlink to {path}; remove that link first")
     if path not in store.disk.locations and (twin := store.disk.other_spelling(path)):
         raise Conflict(f"this file system takes {twin} for {path[: len(twin)]}; rename it")
-    if path in store.disk.locations and not (is_purge or store.disk.is_beads) and merge_conflict_line(store.text(path)):
+    is_merged_by_git = path in store.disk.locations and not store.traits.is_database
+    if is_merged_by_git and not is_purge and merge_conflict_line(store.text(path)):
         raise Conflict(f"{path} holds a merge conflict; resolve it")
     origin = path if path in store.disk.locations else store.moved_from.get(path, "")
     if origin in store.disk.locations and not is_purge and mixes_encodings(store, origin):

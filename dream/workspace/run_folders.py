@@ -13,6 +13,7 @@ from dream.base.files import PRIVATE_FOLDER, make_private_folder, write_private
 from dream.base.locks import exclusively, is_held_elsewhere
 from dream.base.paths import as_on_disk, is_within
 from dream.base.text import digest
+from dream.store.journal.transaction import transaction
 from dream.workspace.run import Run
 from dream.workspace.workspace import Workspace
 
@@ -56,10 +57,9 @@ def _is_empty_or_ours(run: Run, workspace: Workspace) -> bool:
 
 def remember_run(workspace: Workspace, run: Run) -> None:
     """It becomes the run that commands mean when none is named."""
-    with workspace.state.locked():
-        ledger = workspace.state.ledger()
-        ledger.last_run = str(run.folder)
-        workspace.state.save_ledger(ledger)
+    with transaction(workspace.state) as write:
+        write.ledger.last_run = str(run.folder)
+        write.save_ledger()
 
 
 @contextmanager

@@ -8,8 +8,9 @@ from dream.base.paths import is_within, resolved
 from dream.sources import claude_code
 from dream.sources.claude_code import CLAUDE_PROJECT_FILES
 from dream.sources.jsonl import settings_in
-from dream.store.layout import INDEX, is_beads
-from dream.store.state import State
+from dream.store.journal.state import State
+from dream.store.layout import INDEX
+from dream.store.storage import open_storage
 from dream.workspace.beads import is_kept_by_bd, redirected
 from dream.workspace.project import Project
 
@@ -32,8 +33,8 @@ def find_store(project: Project, configured: str, beads: Path | None = None) -> 
                 "That file comes with a clone, so it cannot. Use --store instead.",
             )
         if not store.exists():
-            _refuse_a_slip(project, configured)
-        if not is_beads(store):
+            _require_no_typo(project, configured)
+        if not open_storage(store).traits.is_database:
             return resolved(store)
         if not is_within(redirected(store), project.root) and redirected(store) != beads:
             raise DreamError(
@@ -56,8 +57,8 @@ def find_store(project: Project, configured: str, beads: Path | None = None) -> 
     return resolved(claudes if uses_claude_code or not unused else unused[0])
 
 
-def _refuse_a_slip(project: Project, configured: str) -> None:
-    """A missing folder is where a first store starts, unless a store of nearly that name is there already."""
+def _require_no_typo(project: Project, configured: str) -> None:
+    """Let a first store start in a missing folder, unless a store of nearly that name is there already."""
     import difflib
 
     beside = resolved(project.root / configured).parent.glob(f"*/{INDEX}")

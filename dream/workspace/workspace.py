@@ -10,9 +10,10 @@ from dream.base.errors import DreamError
 from dream.base.paths import as_on_disk, is_within, resolved
 from dream.sources.protocol import Scope
 from dream.store.folder import Store
-from dream.store.layout import INDEX, is_beads
+from dream.store.journal.state import State
+from dream.store.layout import INDEX
 from dream.store.size import Budget
-from dream.store.state import State
+from dream.store.storage import open_storage
 from dream.workspace.beads import find_beads, redirected, scope_of
 from dream.workspace.project import Project, find_project
 from dream.workspace.settings import Settings, load_settings
@@ -50,7 +51,7 @@ class Workspace:
 
     def open_store(self) -> Store:
         """The store as it stands now; empty if the project has none yet."""
-        store = Store.open(self.store_path)
+        store = open_storage(self.store_path).read()
         if store.leads_outside(INDEX):
             raise DreamError(
                 f"{self.store_path / INDEX} is a symlink that leads out of the store.",
@@ -85,7 +86,7 @@ def open_workspace(project: Path | None = None, store: Path | None = None) -> Wo
     store_path = resolved(store) if store else find_store(found, settings.store, beads)
     # Two spellings of one folder must share one lock and one log, unless this one has its own already.
     store_path = store_path if os.path.exists(State(store_path).ledger_path) else as_on_disk(store_path)
-    if is_beads(store_path):
+    if open_storage(store_path).traits.is_database:
         store_path = beads = redirected(store_path)
     if store_path.is_file():
         if store_path.name != INDEX:

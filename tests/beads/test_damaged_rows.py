@@ -2,7 +2,7 @@ import pytest
 
 from dream.base.bd import MEMORY
 from dream.base.errors import DreamError
-from dream.store.beads.rows import files_in
+from dream.store.storage.beads_rows import files_in
 
 
 def test_a_row_that_is_nested_too_deep_is_called_damaged():

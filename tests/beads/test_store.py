@@ -5,11 +5,11 @@ from pathlib import Path
 import pytest
 
 from dream.base.errors import DreamError
-from dream.data.ledger import Write
-from dream.store.beads.rows import files_in, rows_of
-from dream.store.folder import Store
-from dream.store.state import State
-from dream.store.writer import commit
+from dream.store.journal.state import State
+from dream.store.journal.transaction import transaction
+from dream.store.storage import open_storage
+from dream.store.storage.beads_rows import files_in, rows_of
+from dream.store.storage.protocol import edit_of
 from tests.support.beads import Beads
 from tests.support.script import op
 from tests.support.transcripts import shell
@@ -88,10 +88,10 @@ def test_a_refused_lost_or_killed_write_is_rolled_back(planned, dream, world):
 def test_a_write_that_cannot_stand_is_refused_before_it_begins(world, monkeypatch, path, text, error):
     beads = Beads(world, {"port": "Old text."})
     monkeypatch.setenv("PATH", world.env["PATH"])
-    disk, state = Store.open(beads.folder).disk, State(beads.folder)
+    edit = edit_of(open_storage(beads.folder).read(), path, text.encode(), None)
     beads.save({"memory.port": "An agent's text."})
-    with pytest.raises(DreamError, match=error):
-        commit(state, state.ledger(), Write(0, "", "apply"), disk, {path: text.encode()})
+    with pytest.raises(DreamError, match=error), transaction(State(beads.folder)) as attempt:
+        attempt.commit("apply", edits=[edit])
     assert beads.rows() == {"memory.port": "An agent's text."}
 
 

@@ -14,7 +14,7 @@ from dream.proof.context import Context
 from dream.proof.judge import judge
 from dream.proof.quotes import QuoteBook
 from dream.proof.repository import Repository
-from dream.store.folder import Store
+from dream.store.storage import open_storage
 from tests.fuzz.damage import as_json, noise, reshaped
 from tests.support.world import write
 
@@ -25,7 +25,7 @@ _SAID = "The dev server now listens on port 8123."
 def a_repair_never_costs_a_sound_change(rng, folder):
     write(folder / "MEMORY.md", "- [Port](port.md) — the dev server's port\n")
     write(folder / "port.md", "---\nname: port\ndate: 2026-01-01\n---\n\nThe dev server listens on port 80.\n")
-    context = Context(Store.open(folder), Repository(folder), Redactor())
+    context = Context(open_storage(folder).read(), Repository(folder), Redactor())
     briefing = Briefing(context, SimpleNamespace(render=lambda _, **parts: str(parts)), _ROOM)
     book = QuoteBook("unit", [Passage("owner", "2026-03-02", _SAID, number=1)])
 

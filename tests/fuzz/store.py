@@ -6,7 +6,6 @@ from dream.organize.mend import index_repairs
 from dream.proof.repository import Repository
 from dream.store.edited_file import EditedFile
 from dream.store.faults import find_faults
-from dream.store.folder import Store
 from dream.store.index import index_of
 from dream.store.layout import INDEX
 from dream.store.note import note_of
@@ -14,6 +13,7 @@ from dream.store.patches import hunks_between
 from dream.store.replay import replay
 from dream.store.revert import revert
 from dream.store.size import Budget
+from dream.store.storage import open_storage
 from tests.fuzz.damage import noise
 
 NAMES = ["a", "b", "c", "d e", "sub/f", "é", "gone", "MEMORY-x", "closed/a"]
@@ -52,7 +52,7 @@ def any_subset_of_changes_is_sound_and_can_be_taken_back(rng, folder):
             (folder / f"{name}.md").parent.mkdir(exist_ok=True)
             (folder / f"{name}.md").write_bytes(text.encode("utf-8", "replace"))
     (folder / INDEX).write_bytes(index_text(rng).encode("utf-8", "replace"))
-    store = Store.open(folder)
+    store = open_storage(folder).read()
     a, b, c, d = rng.sample(store.notes(), 4)
     changes = [
         Change("retire", a, "Over.", other=rng.choice(["", b]), base=note_of(store, a).live_digest),

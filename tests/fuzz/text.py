@@ -14,7 +14,7 @@ from dream.base.secrets import redact
 from dream.base.sentences import sentence_spans
 from dream.base.text import one_line, printable, split_lines
 from dream.base.words import specifics, terms
-from dream.store.beads.rows import files_in, rows_of
+from dream.store.storage.beads_rows import files_in, rows_of
 from tests.fuzz.damage import as_json, noise, reshaped
 
 DATE_WORDS = [

@@ -61,10 +61,8 @@ def files_in(rows: Mapping[str, str]) -> dict[str, str]:
     return files
 
 
-def rows_of(path: str, text: str | None) -> dict[str, str]:
-    """The rows from which `files_in` makes this file."""
-    if text is None:
-        return {}
+def rows_of(path: str, text: str) -> dict[str, str]:
+    """Return the rows from which `files_in` makes this file."""
     if not is_note(path):
         # These rows are synced and backed up, so only the private snapshot keeps a secret.
         return _rows(_row_name(_SHELVED, path.removeprefix(SHELF)), Aside(path, redact(text)))

@@ -1,5 +1,6 @@
 """The private state directory of one store: its ledger, its log of writes, and their snapshots."""
 
+import os
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
@@ -11,7 +12,8 @@ from dream.base.paths import resolved
 from dream.base.text import digest
 from dream.base.user_folders import state_home
 from dream.base.words import slug
-from dream.data.ledger import Ledger, Write
+from dream.data.ledger import FileState, Ledger, Write
+from dream.store.storage.protocol import FileEdit
 
 ANSWERS, RUNS = "answers", "runs"
 
@@ -67,7 +69,14 @@ class State:
             raise DreamError(f"{self.ledger_path} is older than the writes on record.", self._if_damaged)
 
     def load_write(self, number: int) -> Write:
-        return records.load(self.write_path(number), Write, self._if_damaged)
+        write = records.load(self.write_path(number), Write, self._if_damaged)
+        for file in write.files:
+            if os.path.isabs(file.path):  # Older records name no storage.
+                file.storage = "instruction-file"
+        return write
+
+    def save_write(self, write: Write) -> None:
+        records.save(self.write_path(write.number), write)
 
     def standing_writes(self) -> list[Write]:
         """The writes that no undo has taken back, oldest first."""
@@ -80,6 +89,12 @@ class State:
         numbers = range(1, self.ledger().writes + 1)
         self._loaded |= {number: self.load_write(number) for number in numbers if number not in self._loaded}
         return [self._loaded[number] for number in numbers]
+
+    def keep_snapshot(self, edit: FileEdit) -> FileState:
+        return FileState(edit.path, self.keep_blob(edit.before), self.keep_blob(edit.after), edit.mode, edit.storage)
+
+    def load_snapshot(self, file: FileState) -> FileEdit:
+        return FileEdit(file.path, self.blob(file.before), self.blob(file.after), file.mode, file.storage)
 
     def blob_path(self, name: str) -> Path:
         return self.folder / "blobs" / name

@@ -1,11 +1,10 @@
 """What counts as read. A source's mark is its last turn; a note's mark is a digest of what it says."""
 
-from collections.abc import Container, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Container, Mapping
 
 from dream.base.dates import now
 from dream.base.text import digest, one_line
-from dream.data.ledger import Progress, Write
+from dream.data.ledger import Progress
 from dream.data.manifest import Manifest
 from dream.store.folder import Store
 from dream.store.note import all_said_by
@@ -39,16 +38,12 @@ def follow_own_edits(progress: Progress, before: Store, after: Store, by_model: 
             progress.by_model[note_key(path)] = note_mark(after, path)
 
 
-@contextmanager
-def moved_by(write: Write, progress: Progress) -> Iterator[None]:
-    """Notes in the write how the marks stood that the block moves, so that undo can put them back."""
-    earlier = Progress(*map(dict, _tables(progress)))
-    yield
-    write.marks_before = _moved_since(earlier, progress)
+def copy_of(progress: Progress) -> Progress:
+    return Progress(*map(dict, _tables(progress)))
 
 
-def _moved_since(earlier: Progress, later: Progress) -> Progress:
-    """The earlier value of each mark that has moved."""
+def moved_since(earlier: Progress, later: Progress) -> Progress:
+    """Return the earlier value of each mark that has moved, so that undo can put it back."""
 
     def moved(old: dict[str, str], new: dict[str, str]) -> dict[str, str]:
         return {key: old.get(key, "") for key, mark in new.items() if old.get(key) != mark}

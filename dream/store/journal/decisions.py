@@ -7,8 +7,8 @@ from dream.base.sentences import sentences
 from dream.base.text import digest, one_line
 from dream.base.words import share_in, terms
 from dream.data.changes import FITTINGS, Change
-from dream.data.ledger import Event, Ledger
-from dream.store.state import State
+from dream.data.ledger import Event
+from dream.store.journal.state import State
 
 
 @dataclass(frozen=True)
@@ -36,16 +36,6 @@ class Decisions:
             (old for old in repeated if not (change.time and (not old.time or is_before(old.time, change.time)))),
             next((tombstone for tombstone in self.tombstones if revives(change, tombstone)), None),
         )
-
-
-def decided_since(state: State, earlier: Ledger, ledger: Ledger) -> set[str]:
-    """The ids of the changes that were applied, refused, reworded or put off while a command waited."""
-    writes = map(state.load_write, range(earlier.writes + 1, ledger.writes + 1))
-    return (
-        {event.change.id for write in writes for event in write.events}
-        | {name for name, choice in ledger.reviewed.items() if earlier.reviewed.get(name) != choice}
-        | {change.id for change in ledger.waiting if change.owner_wrote and change not in earlier.waiting}
-    )
 
 
 def fingerprint(text: str) -> str:

@@ -1,1 +1,0 @@
-"""beads memories as a store: the same notes in memory, kept in the rows of a `bd` database."""

@@ -1,0 +1,124 @@
+"""Keeps a store as a folder of Markdown files. Each file is staged beside its place, and then renamed into it."""
+
+from abc import ABC, abstractmethod
+from dataclasses import replace
+from pathlib import Path
+
+from dream.base.encodings import decode
+from dream.base.errors import DreamError
+from dream.base.files import is_staged, mode_of, put_in_place, remove_file, remove_scratch_files, replace_file, stage
+from dream.base.paths import is_within, resolved
+from dream.store.disk import Disk
+from dream.store.folder import Store
+from dream.store.layout import INDEX, SHELF, is_sub_index
+from dream.store.storage.protocol import FileEdit
+
+
+class PlainFiles(ABC):
+    """The steps of a write that are the same for a note and for an instruction file."""
+
+    @abstractmethod
+    def location(self, edit: FileEdit) -> Path: ...
+
+    def stage(self, edits: list[FileEdit]) -> None:
+        for edit in edits:
+            if edit.after is not None:
+                self.location(edit).parent.mkdir(parents=True, exist_ok=True)
+                stage(self.location(edit), edit.after, edit.mode)
+
+    def carry_out(self, edits: list[FileEdit]) -> None:
+        for edit in edits:
+            _require_unchanged(self.location(edit), edit.before)
+            (remove_file if edit.after is None else put_in_place)(self.location(edit))
+
+    def is_staged(self, edit: FileEdit) -> bool:
+        return is_staged(self.location(edit))
+
+    def roll_back(self, edits: list[FileEdit], had_begun: bool) -> list[str]:
+        edited, keeps_shelf = [], False
+        for edit in reversed(edits):
+            location = self.location(edit)
+            if resolved(location) != location:  # A link has taken the place of the file or of its folder.
+                edited.append(edit.path)
+                continue
+            found = _read(location)
+            if found not in (edit.before, edit.after):
+                edited.append(edit.path)
+                keeps_shelf = keeps_shelf or edit.after is None
+                _restore(location, found, _without_the_edit(found, edit) if had_begun else found, edit.mode)
+            elif keeps_shelf and edit.before is None and edit.path.startswith(SHELF) and found is not None:
+                edited.append(edit.path)  # Another note has its old name now, so this may be the only copy.
+            else:
+                _restore(location, found, edit.before, edit.mode)
+        return edited
+
+    def tidy(self, edits: list[FileEdit]) -> None:
+        for folder in dict.fromkeys(self.location(edit).parent for edit in reversed(edits)):
+            if resolved(folder) == folder:
+                remove_scratch_files(folder)
+
+
+class FolderStorage(PlainFiles):
+    traits = Disk.traits
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+
+    def location(self, edit: FileEdit) -> Path:
+        return self._root / edit.path
+
+    def read(self) -> Store:
+        disk = Disk(self._root)
+        if INDEX not in disk.locations and (twin := disk.other_spelling(INDEX)):
+            raise DreamError(
+                f"The index in {self._root} is named {twin}. Only this file system takes that for {INDEX}.",
+                f"Rename it to {INDEX}.",
+            )
+        return Store(disk)
+
+    def snapshot(self, edits: list[FileEdit]) -> list[FileEdit]:
+        return [self._checked(edit) for edit in sorted(edits, key=_write_order)]
+
+    def _checked(self, edit: FileEdit) -> FileEdit:
+        location = self.location(edit)
+        if location.is_symlink() or not is_within(location, self._root):
+            raise DreamError(f"{location} is reached through a symlink. Nothing was written.", "Replace the link.")
+        _require_unchanged(location, edit.before)
+        missing = tuple(str(folder) for folder in reversed(location.parents) if not folder.exists())
+        return replace(edit, mode=mode_of(location) or edit.mode, new_folders=() if edit.after is None else missing)
+
+
+def _restore(location: Path, found: bytes | None, wanted: bytes | None, mode: int | None) -> None:
+    if wanted is None and found is not None:
+        remove_file(location)
+    elif wanted is not None and wanted != found:
+        location.parent.mkdir(parents=True, exist_ok=True)
+        replace_file(location, wanted, mode)
+
+
+def _without_the_edit(found: bytes | None, edit: FileEdit) -> bytes | None:
+    """Return a file that somebody has edited since it was written, with only dream's edit taken out."""
+    from dream.store.revert import without_change  # Every reader of a store loads this module, and few need that one.
+
+    before = (edit.before or b"") if edit.path == INDEX else edit.before  # A new index is a list like any other.
+    if found is None or before is None or edit.after is None:
+        return found
+    text, encoding = decode(found)
+    return encoding.encode(without_change(text, decode(before)[0], decode(edit.after)[0]))
+
+
+def _write_order(edit: FileEdit) -> tuple[bool, bool, bool, str]:
+    """Sort notes before the indexes that link to them, and removals last, so that no link is ever dead."""
+    return edit.after is None, edit.path == INDEX, is_sub_index(edit.path), edit.path
+
+
+def _read(location: Path) -> bytes | None:
+    return location.read_bytes() if location.is_file() else None
+
+
+def _require_unchanged(location: Path, expected: bytes | None) -> None:
+    if _read(location) != expected:
+        raise DreamError(
+            f"{location} changed after the diff was made. Nothing was written.",
+            "Run the command again to see a diff against the file as it is now.",
+        )
