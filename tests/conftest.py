@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 
@@ -30,6 +31,15 @@ def _no_real_login(tmp_path_factory):
             (needed / name).symlink_to(found)
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PATH", os.pathsep.join([*harmless, str(needed)]))
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_idle_work():
+    """No test can see a sync reach the disk, and dream's own entry point looks for cycles just as seldom."""
+    gc.set_threshold(50_000)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(os, "fsync", os.fstat)  # It still fails on a closed file.
         yield
 
 

@@ -167,20 +167,20 @@ def test_a_store_that_is_its_own_repository_can_commit_just_these_files(world, d
 
 def test_a_project_gets_its_first_store_and_undo_takes_it_away(world):
     world.session("Never force-push the release branch.")
-    world.dream("run")
-    world.dream(*world.yes_to_all())
-    world.dream("check-index")
+    world.quickly("run")
+    world.quickly(*world.yes_to_all())
+    world.quickly("check-index")
     assert "release branch" in world.text()
-    world.dream("undo", "--yes")
+    world.quickly("undo", "--yes")
     assert not world.store.exists()
-    assert "nothing to undo" in world.dream("undo", "--yes", expect=2).stderr
+    assert "nothing to undo" in world.quickly("undo", "--yes", expect=2).stderr
 
 
 def test_a_personal_note_in_a_tracked_store_gets_a_warning(world):
     world.commit({"memory/MEMORY.md": ""})
     world.session("Never force-push the release branch.")
-    world.dream("run")
-    assert "personal notes" in world.dream(*world.yes_to_all()).stderr
+    world.quickly("run")
+    assert "personal notes" in world.quickly(*world.yes_to_all()).stderr
 
 
 def test_no_write_follows_a_symlink_out_of_the_store(world, dream, planned):

@@ -11,4 +11,4 @@ import pytest
 )
 def test_a_shell_is_told_the_words_that_may_follow(world, line, expected):
     asked = {"_DREAM_COMPLETE": "bash_complete", "COMP_WORDS": line, "COMP_CWORD": str(line.count(" "))}
-    assert {answer.partition(",")[2] for answer in world.dream(**asked).stdout.split()} == expected
+    assert {answer.partition(",")[2] for answer in world.quickly(**asked).stdout.split()} == expected

@@ -14,7 +14,7 @@ def _plan(world):
     for name in ("one", "two", "three"):
         world.note(name, f"Fact {name}.", listed=False)
     world.session("Never force-push the \x1b[2Jrelease branch.")
-    world.dream("run")
+    world.quickly("run")
 
 
 def test_a_review_goes_riskiest_first_and_resumes(world):
@@ -36,7 +36,7 @@ def test_a_review_goes_riskiest_first_and_resumes(world):
         terminal.type("y\n")
         assert terminal.finish() == 0
     assert world.text().count("\n") == 4 and "(seed.md)" in world.text()
-    assert [change["kind"] for change in world.json("review")["changes"]] == ["add"]
+    assert [change["kind"] for change in world.quick_json("review")["changes"]] == ["add"]
 
 
 @pytest.mark.parametrize("wording, is_taken", [("hotfix 7 branch", True), ("[x](seed.md) <!--", False)])
@@ -55,4 +55,4 @@ def test_the_owner_can_reword_a_change_but_not_break_the_files(world, wording, i
 
 def test_without_a_terminal_it_names_the_scripted_way(world):
     assert "--only ID" in world.dream("review", expect=2).stderr
-    assert "Index repairs (3)" in world.dream("review", "--list").stdout
+    assert "Index repairs (3)" in world.quickly("review", "--list").stdout

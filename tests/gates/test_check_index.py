@@ -94,12 +94,12 @@ def test_which_files_count(tmp_path):
 
 def test_the_command_says_where_what_and_how_to_fix(world):
     faults(world.project / "memory", "- [A](a.md)\n- [B](B.md)\n- [A](a.md)\n", "a.md", "b.md")
-    assert world.dream("check-index", expect=1).stdout.replace(os.sep, "/").splitlines()[:3] == [
+    assert world.quickly("check-index", expect=1).stdout.replace(os.sep, "/").splitlines()[:3] == [
         "memory/MEMORY.md:2: link to B.md leads nowhere; the file is named b.md, so match its letter case",
         "memory/MEMORY.md:3: a.md is already listed at MEMORY.md:1; keep one of the two entries",
         "memory/b.md:1: no index leads to this note; add `- [Title](b.md) — hook` to MEMORY.md, or move it to closed/",
     ]
-    assert world.json("check-index", "memory", expect=1) == {
+    assert world.quick_json("check-index", "memory", expect=1) == {
         "unindexed": ["b.md"],
         "dead": ["B.md"],
         "duplicate": ["a.md"],
@@ -107,4 +107,4 @@ def test_the_command_says_where_what_and_how_to_fix(world):
 
 
 def test_no_store_is_an_error_not_a_pass(world):
-    assert "is not a memory store" in world.dream("check-index", expect=2).stderr
+    assert "is not a memory store" in world.quickly("check-index", expect=2).stderr

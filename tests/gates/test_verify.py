@@ -19,7 +19,7 @@ def rewrite(path, change):
 
 
 def test_an_honest_nothing_passes(world, run):
-    assert world.json("verify", run) == {"ok": True, "gaps": [], "partial": []}
+    assert world.quick_json("verify", run) == {"ok": True, "gaps": [], "partial": []}
 
 
 @pytest.mark.parametrize(

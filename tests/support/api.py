@@ -6,6 +6,7 @@ import threading
 from dataclasses import dataclass
 from datetime import datetime, timezone
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 from tests.support.script import Script, stage_of
 
@@ -14,6 +15,8 @@ EXPIRED = 0
 """As a fault's status: a batch item that was never processed."""
 MOST_PROPERTIES = 50
 """Stricter than the real one, whose limit is unpublished and has been seen to lie below 80."""
+_NO_CERTIFICATES = str(Path(__file__).parent)
+"""This server speaks plain HTTP, and loading the system's certificates takes a client longer than its calls do."""
 _REFUSED_KEYWORDS = {"oneOf", "not", "minimum", "maximum", "multipleOf", "minLength", "maxLength", "maxItems"}
 
 
@@ -43,7 +46,7 @@ class Api(Script):
         self._server.api = self
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
         self.url = f"http://127.0.0.1:{self._server.server_port}"
-        self.env = {"ANTHROPIC_BASE_URL": self.url, "ANTHROPIC_API_KEY": KEY}
+        self.env = {"ANTHROPIC_BASE_URL": self.url, "ANTHROPIC_API_KEY": KEY, "SSL_CERT_DIR": _NO_CERTIFICATES}
 
     def close(self):
         self._server.shutdown()

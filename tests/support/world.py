@@ -135,6 +135,9 @@ class World:
     def json(self, *arguments, **options):
         return json.loads(self.dream(*arguments, "--json", **options).stdout)
 
+    def quick_json(self, *arguments, **options):
+        return json.loads(self.quickly(*arguments, "--json", **options).stdout)
+
     def yes_to_all(self):
         """The command that accepts every waiting change, those on hold included."""
         waiting = json.loads(self.quickly("review", "--json").stdout)["changes"]

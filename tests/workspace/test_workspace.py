@@ -12,7 +12,7 @@ def test_status_names_what_it_found(world):
     write(world.project / "runs/a.md", "A report.")
     write(world.logs.parent / "-old-place-project/memory/MEMORY.md", "")
     (world.project / "src").mkdir()
-    said = world.dream("status", cwd=world.project / "src").stdout
+    said = world.quickly("status", cwd=world.project / "src").stdout
     for expected in (
         f"Project   {world.project}\n",
         str(world.store),
@@ -26,7 +26,7 @@ def test_status_names_what_it_found(world):
 def test_several_stores_are_named_and_asked_about(world):
     world.note("a", "A.")
     write(world.project / "memory/MEMORY.md", "")
-    said = world.dream("status", expect=2).stderr
+    said = world.quickly("status", expect=2).stderr
     assert str(world.store) in said and str(world.project / "memory") in said and "--store" in said
     with Terminal(world, "status") as terminal:
         terminal.wait_for("Which one")
@@ -37,9 +37,9 @@ def test_several_stores_are_named_and_asked_about(world):
 def test_only_the_users_own_claude_settings_move_the_store_out_of_the_project(world):
     setting = json.dumps({"autoMemoryDirectory": "~/moved"})
     world.commit({".claude/settings.json": setting})
-    assert world.json("status")["store"] == str(world.store)
+    assert world.quick_json("status")["store"] == str(world.store)
     write(world.home / ".claude/settings.json", setting)
-    assert world.json("status")["store"] == str(world.home / "moved")
+    assert world.quick_json("status")["store"] == str(world.home / "moved")
 
 
 @pytest.mark.parametrize(
@@ -56,12 +56,12 @@ def test_only_the_users_own_claude_settings_move_the_store_out_of_the_project(wo
 )
 def test_a_bad_dream_toml_is_explained(world, setting, message):
     write(world.project / "dream.toml", setting)
-    assert message in world.dream("status", expect=2).stderr
+    assert message in world.quickly("status", expect=2).stderr
 
 
 def test_dream_toml_as_windows_saves_it(world):
     write(world.project / "dream.toml", 'store = "notes"\r\nindex_characters = 900\r\n'.encode("utf-16"))
-    status = world.json("status")
+    status = world.quick_json("status")
     assert (status["store"], status["budget"]["characters"]) == (str(world.project / "notes"), 900)
 
 
