@@ -93,7 +93,7 @@ def _choose(docket: Docket, selection: Selection) -> tuple[list[Change], list[Ch
 
 
 def _hook_alone(change: Change) -> Change:
-    """The corrected hook of a change whose note edit is kept for later."""
+    """Return a change that corrects only the index line. The edit of the note is kept for later."""
     return replace(change, kind="rehook", edits=[], description=None, id="")
 
 

@@ -33,7 +33,7 @@ class Docket:
 
 
 def open_docket(workspace: Workspace, run: Run | None, revived: tuple[str, ...] = ()) -> Docket:
-    """With no run named: the last one, and whatever else waits. `revived` names rejected changes to reopen."""
+    """Open the run's changes, or else the last run's and all that wait. `revived` names rejected ones to reopen."""
     ledger, decisions = workspace.state.ledger(), Decisions.of(workspace.state)
     last = Run(Path(ledger.last_run)) if ledger.last_run else None
     if not run and not last:
@@ -68,7 +68,7 @@ def open_docket(workspace: Workspace, run: Run | None, revived: tuple[str, ...] 
 
 
 def find_ids(known: list[str], given: tuple[str, ...], hint: str) -> set[str]:
-    """An id may be shortened as long as it names one change."""
+    """Return the ids that were given. One may be shortened as long as it names one change."""
     found = set()
     for prefix in given:
         matches = [name for name in known if name.startswith(prefix)]

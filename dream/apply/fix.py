@@ -18,7 +18,7 @@ from dream.workspace.workspace import Workspace
 
 
 def fix(workspace: Workspace, store: Store, repairs: list[Change], console: Console) -> list[Change]:
-    """Returns the repairs that were made."""
+    """Ask, write the repairs, and return those that were made."""
     state = workspace.state
     decisions, wanted = Decisions.of(state), []
     for change in repairs:

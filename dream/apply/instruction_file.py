@@ -30,7 +30,7 @@ def diff_of(edit: FileEdit, workspace: Workspace) -> str:
 
 
 def locate(root: Path, name: str) -> Path:
-    """The real file. CLAUDE.md is often a link to AGENTS.md, and stays one."""
+    """Return the real file of that name. CLAUDE.md is often a link to AGENTS.md, and stays one."""
     path = resolved(root / name)
     if not is_within(path, root) or ".git" in path.relative_to(root).parts or path.suffix.lower() != ".md":
         raise DreamError(
@@ -49,7 +49,7 @@ def adding(path: Path, item: str) -> FileEdit:
 
 
 def taking_back(workspace: Workspace, write: Write, console: Console, force: bool = False) -> list[FileEdit]:
-    """Shows and returns the edits that undo what a write did outside the store. They keep what was written since."""
+    """Show and return the edits that undo a write to an instruction file. They keep what was written since."""
     state, edits = workspace.state, []
     for file in write.files_in("instruction-file"):
         path = Path(file.path)
@@ -106,7 +106,7 @@ def _without_item(text: str, item: str) -> str | None:
 
 
 def _headings(lines: list[str]) -> tuple[list[int], bool]:
-    """Where the headings are, and whether a comment is left open."""
+    """Return where the headings are, and whether a comment is left open."""
     found, fences, in_comment = [], Fences(), False
     for at, line in enumerate(lines):
         if in_comment or not fences.holds(line):

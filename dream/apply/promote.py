@@ -58,7 +58,7 @@ class Promotion:
 
 
 def find_candidates(workspace: Workspace, names: tuple[str, ...], to: str, times: int, console: Console) -> Candidates:
-    """Among the named notes, or else among the `feedback` ones."""
+    """Find the rules to offer among the named notes, or else among the `feedback` ones."""
     store, target = workspace.open_store(), to or _default_file(workspace)
     named = list(dict.fromkeys(why(workspace, name).note for name in names))
     paths = named or [path for path in store.own_notes() if note_of(store, path).type == "feedback"]
@@ -137,7 +137,7 @@ def refuse(workspace: Workspace, change: Change) -> None:
 
 
 def _default_file(workspace: Workspace) -> str:
-    """One that the agent whose store this is will load."""
+    """Return an instruction file that the agent whose store this is will load."""
     root = workspace.project.root
     has_agents = (root / "AGENTS.md").exists()
     claude = next((name for name in _CLAUDE_FILES if (root / name).exists()), "")
@@ -160,7 +160,7 @@ def _claude_code_loads(workspace: Workspace, path: Path) -> bool:
 
 
 def _as_item(note: Note) -> str:
-    """All of the live text as one list item, less its title."""
+    """Return all of the note's live text as one list item, less its title."""
     text = re.sub(r"\A\s*# .*\n", "", with_newlines(note.live)).strip()
     lines = [line.rstrip() for line in text.split("\n")]
     if re.match(r"[-*+] |\d+[.)] |#|```|~~~", text):

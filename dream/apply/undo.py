@@ -41,7 +41,7 @@ class Undone:
 
 
 def undo_last(workspace: Workspace, console: Console, force: bool = False) -> Undone:
-    """Byte for byte where a file is as the write left it."""
+    """Take back the last write. A file that is as the write left it comes back byte for byte."""
     state = workspace.state
     writes = state.standing_writes()
     last = next((write for write in reversed(writes) if write.files or write.action == "write-off"), None)
@@ -80,7 +80,7 @@ def undo_last(workspace: Workspace, console: Console, force: bool = False) -> Un
 
 
 def undo_change(workspace: Workspace, given_id: str, console: Console) -> Change:
-    """The change is then not proposed again without newer evidence."""
+    """Take back one change. It is then not proposed again without newer evidence."""
     state = workspace.state
     applied = {name: event for name, event in Decisions.of(state).latest.items() if event.decision == "applied"}
     event = applied[find_ids(list(applied), (given_id,), "`dream why NOTE` lists the changes applied to a note.").pop()]
@@ -173,7 +173,7 @@ def _as_before(
 
 
 def _as_written(state: State, write: Write, path: str, by: Event | None = None) -> str:
-    """The file as the whole write left it, or as it was just after one of its changes."""
+    """Return the file as the whole write left it, or as it was just after one of its changes."""
     text = next((decode(state.blob(file.after) or b"")[0] for file in write.files if nfc(file.path) == path), "")
     later = write.events[write.events.index(by) + 1 :] if by else []
     patches = (patch for event in reversed(later) for patch in event.patches if patch.path == path)
@@ -187,7 +187,7 @@ def _name_what_is_gone(store: Store, events: list[Event], console: Console) -> N
 
 
 def _moves_back(event: Event, store: Store, draft: Store) -> dict[str, str]:
-    """A note that comes off the shelf keeps its encoding and mode, and shows in the diff as a move."""
+    """Return where each note comes off the shelf from, so that it keeps its encoding and mode, and shows as a move."""
     returning = [patch.path for patch in event.patches if patch.removed and patch.path in draft]
     leaving = [
         patch.path for patch in event.patches if patch.created and patch.path in store and patch.path not in draft

@@ -13,7 +13,7 @@ from dream.workspace.workspace import Workspace
 
 
 def write_off(workspace: Workspace, before: str, console: Console) -> list[SourceAccount]:
-    """Every unread session and report, or those that ended before a date."""
+    """Write off every unread session and report, or those that ended before a date."""
     run = export(workspace, ExportOptions(), None, console)
     manifest = run.manifest
     shutil.rmtree(run.folder)

@@ -23,7 +23,7 @@ class Bd:
         self.folder = folder
 
     def require_destination(self) -> None:
-        """bd passes over a folder that holds no database, in silence, for the nearest one above."""
+        """Check that bd answers for this folder. If it holds no database, bd silently uses the nearest one above."""
         found = self._object(self._run("--readonly", "--json", "where")).get("path")
         if not isinstance(found, str) or resolved(self.folder.parent / found) != resolved(self.folder):
             raise DreamError(
@@ -32,7 +32,7 @@ class Bd:
             )
 
     def rows(self) -> dict[str, str]:
-        """Every key-value row, memories included. Unlike `bd memories`, this hides none behind `schema_version`."""
+        """Return every row, memories included. Unlike `bd memories`, this hides none behind `schema_version`."""
         listed = self._object(self._run("--readonly", "--json", "kv", "list"))
         return {key: value for key, value in listed.items() if isinstance(value, str)}
 
@@ -42,7 +42,7 @@ class Bd:
         return None if answer.get("found") in (False, "false") else str(self._object(result).get("value", ""))
 
     def put(self, row: str, value: str | None) -> None:
-        """Set a row, or with None remove it. From 1.1.0 `kv` refuses the rows of memories."""
+        """Set a row, or with None remove it. From 1.1.0 `kv` does not take the rows of memories."""
         key = row.removeprefix(MEMORY)
         if key != row:
             arguments = ["forget", "--", key] if value is None else ["remember", f"--key={key}", "--", value]
@@ -95,7 +95,7 @@ class Bd:
 
 
 def _parsed(output: bytes) -> dict[str, Any] | None:
-    """The object, taken out of its envelope if it has one."""
+    """Return the JSON object in bd's output, taken out of its envelope if it has one."""
     try:
         answer = orjson.loads(output)
     except orjson.JSONDecodeError:

@@ -63,7 +63,7 @@ def purge(workspace: Workspace, key: str, author: Author) -> Reply:
 
 
 def _sweep(draft: Store, leak: Leak) -> list[str]:
-    """Returns the other files that held the secret."""
+    """Redact the secret throughout the draft, and return the other files that held it."""
     held = []
     for path in sorted(path for path in draft.paths() if path not in draft.disk.symlinks):
         text = draft.text(path)

@@ -51,7 +51,7 @@ def scrub_state(transaction: Transaction, leak: Leak) -> list[str]:
 
 
 def other_holders(state: State, checkouts: tuple[Path, ...], leak: Leak) -> Iterator[Path]:
-    """The state directories that hold it, of the project's other checkouts and of stores that have moved."""
+    """Yield the state directories that hold the leak, of the project's other checkouts and of moved stores."""
     for path in sorted(state.folder.parent.glob(f"*/{state.ledger_path.name}")):
         with suppress(DreamError, OSError):
             store = Path(records.load(path, Ledger, "").store)
@@ -61,7 +61,7 @@ def other_holders(state: State, checkouts: tuple[Path, ...], leak: Leak) -> Iter
 
 
 def remove_unused_blobs(state: State) -> None:
-    """Needs the lock."""
+    """Remove scratch files, and the snapshots that no write names. The caller holds the lock."""
     remove_scratch_files(state.folder)
     remove_scratch_files(state.write_path(1).parent)
     needed = {name for write in state.writes() for file in write.files for name in (file.before, file.after)}
@@ -71,7 +71,7 @@ def remove_unused_blobs(state: State) -> None:
 
 
 def _remove_runs(state: State, logged: list[str], leak: Leak) -> list[str]:
-    """All of them go if one holds it, since another may hold it in other words."""
+    """Remove every run if one holds the leak, since another may hold it in other words."""
     places = {*runs_in(state.folder), *map(Path, filter(None, logged))}
     holders = sorted(run for run in places if (run / MARKER).is_file() and _holds(run, leak))
     removed = remove_runs(state.folder) if holders else []
@@ -149,7 +149,7 @@ def _holds(place: Path, leak: Leak) -> bool:
 
 
 def _text_of(file: Path) -> str:
-    """JSON escapes quotes and line ends, so its strings are searched as they read."""
+    """Return the file's text. JSON escapes quotes and line ends, so its strings are returned as they read."""
     text = decode(file.read_bytes())[0]
     try:
         return _strings_in(orjson.loads(text))

@@ -14,7 +14,7 @@ from dream.store.note import Note, note_of, parse_note
 
 
 def versions_of(key: str, store: Store, state: State) -> list[Note]:
-    """As it stands, on the shelf, and in each snapshot. An undone or half-purged one is only in the last."""
+    """Return the note as it stands, on the shelf, and in the snapshots, where alone an undone one is found."""
     copies = list(dict.fromkeys(_all_copies(store, state)))
     named = [note for note in copies if _key_of(note) == key]
     named = named or [note for note in copies if key in (_origin(note), _origin(note)[:-3], note.stem)]
@@ -35,7 +35,7 @@ def versions_of(key: str, store: Store, state: State) -> list[Note]:
 
 
 def _all_copies(store: Store, state: State) -> Iterator[Note]:
-    """Live notes first, and then the newest."""
+    """Yield every copy of every note: live notes first, and then the newest."""
     paths = sorted(store.paths(), key=lambda path: (path.startswith(SHELF), path))
     yield from (note_of(store, path) for path in paths if _holds_a_note(path) and not store.leads_outside(path))
     for file in (file for write in reversed(state.writes()) for file in write.files_in("store")):

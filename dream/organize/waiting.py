@@ -24,7 +24,7 @@ _GRACE = 30 * 86_400
 
 
 def keep_waiting(state: State, run: Run, plan: Plan, earlier: Ledger, kept: list[Change]) -> None:
-    """`earlier` is the ledger as planning began. A model takes minutes, and what was decided since stands."""
+    """Let the plan's changes wait. What was decided since `earlier`, the ledger as planning began, stands."""
     with transaction(state) as write:
         ledger = write.ledger
         decided, joined = write.decided_since(earlier), {change.id for change in earlier.waiting}
@@ -43,8 +43,10 @@ def keep_waiting(state: State, run: Run, plan: Plan, earlier: Ledger, kept: list
 
 
 def out_of_reach(lapsed: list[Change], workspace: Workspace, context: Context) -> list[Change]:
-    """Those that may hold again, once their note is back or the default branch is checked out. Their sources count
-    as read, so nothing would propose them anew."""
+    """Return the lapsed changes that may hold again, once their note is back or the default branch is checked out.
+
+    Their sources count as read, so nothing would propose them anew.
+    """
     recent = [change for change in lapsed if is_before(from_epoch(time.time() - _GRACE), change.proved_at)]
     store = context.store
     if recent and is_within(store.root, workspace.project.root) and ask_git(store.root, "ls-files", "--", INDEX):
@@ -61,7 +63,7 @@ def _on_hold(changes: list[Change], decided: set[str]) -> dict[str, Change]:
 
 
 def _remembered(signals: list[Signal]) -> list[Signal]:
-    """Every reversal, and the latest of the rest, each once."""
+    """Return every reversal, and the latest of the other signals, each once."""
     worthy = (s for s in signals if s.kind in _REMEMBERED_KINDS and any(e.speaker != "agent" for e in s.evidence))
     unique = sorted({(s.kind, *sorted(e.id for e in s.evidence)): s for s in worthy}.values(), key=lambda s: s.time)
     others = [signal for signal in unique if signal.kind != "reversal"]

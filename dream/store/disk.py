@@ -66,7 +66,7 @@ class Disk:
         return self._texts[path]
 
     def has_unwalked(self, path: str) -> bool:
-        """Whether a file lies where the walk does not go: under a dot-name or a symlinked folder."""
+        """Return whether a file lies where the walk does not go: under a dot-name or a symlinked folder."""
         first_folder = path.partition("/")[0] if "/" in path else ""
         if not (path.startswith(".") or first_folder):
             return False
@@ -79,7 +79,7 @@ class Disk:
         return place.is_file()
 
     def other_spelling(self, path: str) -> str:
-        """The name on disk of this file or of a folder on its way, if it differs in letter case alone."""
+        """Return the name on disk of this file or of a folder on its way, if it differs in letter case alone."""
         if not (self.root / path.partition("/")[0]).exists():
             return ""
         found = nfc(as_on_disk(self.root / path).as_posix()).split("/")[-len(path.split("/")) :]
@@ -115,7 +115,7 @@ class Disk:
 
 
 def _is_junction(item: "os.DirEntry[str]") -> bool:
-    """Windows' other kind of link to a folder, which Python does not count as a symlink."""
+    """Return whether this is Windows' other kind of link to a folder, which Python does not count as a symlink."""
     if sys.platform == "win32":
         return item.stat(follow_symlinks=False).st_reparse_tag == stat.IO_REPARSE_TAG_MOUNT_POINT
     return False

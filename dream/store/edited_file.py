@@ -1,4 +1,8 @@
-"""Finds the lines that a change wrote in a file that others have edited, and puts the old ones back."""
+"""Finds the lines that a change wrote in a file that others have edited, and puts the old ones back.
+
+A three-way merge such as merge3's would not do: it stops at any edit of the same line or the next one, and does not
+follow a line that has moved. In an index, where each line stands alone, those are the usual edits.
+"""
 
 import difflib
 import re
@@ -35,7 +39,7 @@ class EditedFile:
         return "".join([*ended, *self._lines[-1:]])
 
     def _placed(self, hunks: list[Hunk]) -> list[Hunk]:
-        """An older record has no line numbers, and a purge may have shifted them. Their neighbours may tell."""
+        """Place the hunks by their neighbours where a record has no line numbers, or a purge has shifted them."""
         padded, placed = ["", *self._written, ""], []
         for number, hunk in enumerate(hunks):
             around = _around(hunk)
@@ -68,7 +72,7 @@ class EditedFile:
             raise Conflict(f"{self._path} has been edited since, in the same place")
 
     def _place_of(self, hunk: Hunk, wanted: list[str]) -> int | None:
-        """Lines that stand only once may have moved. Of twins, only the one that the change wrote will do."""
+        """Find the hunk's lines. Unique ones may have moved; of twins, only the one that the change wrote will do."""
         starts = _places_of(wanted, self._keys)
         if len(starts) == 1 and len(_places_of(wanted, self._written)) <= 1:
             return starts[0]

@@ -30,7 +30,7 @@ class Store:
         return self.disk.root
 
     def fork(self) -> "Store":
-        """A copy to edit; this store stays as it is."""
+        """Return a copy to edit. This store stays as it is."""
         copy = type(self)(self.disk, self.edits)
         copy.moved_from, copy._derived = dict(self.moved_from), dict(self._derived)
         return copy
@@ -53,14 +53,14 @@ class Store:
         return sorted((self.disk.notes - self.edits.keys()) | added)
 
     def own_notes(self) -> list[str]:
-        """The notes that a dream may read: a symlink could lead to any private file."""
+        """Return the notes that a dream may read, since a symlink could lead to any private file."""
         return [path for path in self.notes() if not self.leads_outside(path)]
 
     def leads_outside(self, path: str) -> bool:
         return path in self.disk.symlinks and not is_within(self.disk.location(path), self.root)
 
     def text(self, path: str) -> str:
-        """The file's text with its own line ends; empty if there is no such file."""
+        """Return the file's text with its own line ends. It is empty if there is no such file."""
         if path in self.edits:
             return self.edits[path] or ""
         return self.disk.read(path)[0] if path in self.disk.locations else ""
@@ -87,7 +87,7 @@ class Store:
         self.put(target, text)
 
     def encoded(self, path: str) -> bytes | None:
-        """The bytes to save, in the encoding that the file had."""
+        """Return the bytes to save, in the encoding that the file had."""
         if path not in self:
             return None
         origin = path if path in self.disk.locations else self.moved_from.get(path, "")
@@ -102,13 +102,13 @@ class Store:
         return sorted(path for path in touched if self.text_or_none(path) != other.text_or_none(path))
 
     def derived(self, build: Callable[["Store"], T]) -> T:
-        """`build(self)`, kept until the next edit."""
+        """Return `build(self)`, which is kept until the next edit."""
         if build not in self._derived:
             self._derived[build] = build(self)
         return cast(T, self._derived[build])
 
     def unused_name(self, path: str) -> str:
-        """The path, numbered if it is taken. Case is ignored, as some file systems do."""
+        """Return the path, numbered if it is taken. Case is ignored, as some file systems do."""
         taken = {name.casefold() for name in self.paths()}
         stem, suffix = posixpath.splitext(path)
         number = 1

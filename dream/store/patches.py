@@ -24,7 +24,7 @@ def hunks_between(before: str, after: str) -> list[Hunk]:
 
 
 def differences(old: list[str], new: list[str]) -> Iterator[list[int]]:
-    """Where each begins and ends in the old lines, and in the new."""
+    """Yield where each difference begins and ends in the old lines, and in the new."""
     head, tail = common_ends(old, new)
     matcher = difflib.SequenceMatcher(None, old[head : len(old) - tail], new[head : len(new) - tail], autojunk=False)
     return ([head + bound for bound in bounds] for tag, *bounds in matcher.get_opcodes() if tag != "equal")

@@ -38,7 +38,7 @@ def revert(store: Store, patches: Iterable[Patch], as_written: Callable[[str], s
 
 
 def keep_sub_indexes_listed(store: Store, reverted: Iterable[Patch]) -> bool:
-    """One that others have added to outlives the change that made it, and so must its link. Whether any did."""
+    """List again each sub-index that outlives its change because others added to it. Return whether any did."""
     made = (patch.path for patch in reverted if patch.created and is_sub_index(patch.path))
     orphans = [path for path in made if path in store and path not in index_of(store).pages]
     for path in orphans:
@@ -47,14 +47,14 @@ def keep_sub_indexes_listed(store: Store, reverted: Iterable[Patch]) -> bool:
 
 
 def text_before(text: str, patch: Patch) -> str:
-    """Of a file that is just as the patch left it."""
+    """Return the text before the patch, given the text just as the patch left it."""
     with suppress(Conflict):
         return _reverted(text, patch, text)
     return text
 
 
 def without_change(text: str, before: str, after: str) -> str:
-    """`text` was edited from `after`. It loses the change from `before` where it can, unless it has lost it already."""
+    """Take the change from `before` to `after` out of `text`, where that can be done and is not done already."""
 
     def distance(other: str) -> int:
         ours, theirs = (Counter(map(key_of, split_lines(side))) for side in (text, other))
@@ -75,7 +75,7 @@ def _reverted(text: str, patch: Patch, written: str) -> str:
 
 
 def _without_created(store: Store, patch: Patch) -> str | None:
-    """A file that the change made goes, unless it is a list that others have added to."""
+    """Return None for a file that the change made, or what others have added if it is a list."""
     written = patch.hunks[0].new if patch.hunks else []
     lines = split_lines(store.text(patch.path))
     if list(map(key_of, lines)) == list(map(key_of, written)):

@@ -34,12 +34,12 @@ class Size:
         return self.lines <= LOADED_LINES and self.bytes <= LOADED_BYTES
 
     def fits(self, budget: Budget) -> bool:
-        """Whether the length fits; headings are counted apart."""
+        """Return whether the length fits. Headings are counted apart."""
         return self.is_loaded_whole and self.characters <= budget.characters
 
 
 class InjectedSize(Size):
-    """Of a beads store: `bd prime` injects every memory whole, and cuts nothing."""
+    """The size of a store whose notes are all injected whole, so that nothing is cut."""
 
     is_injected = True
 
@@ -58,7 +58,10 @@ def measure(store: Store) -> Size:
 
 
 def first_unloaded_line(store: Store, in_bytes: bool = False) -> int | None:
-    """Counted from 0. The harness strips front matter and comments, then cuts at a line end."""
+    """Return the number, from 0, of the first index line that the harness does not load.
+
+    The harness strips front matter and comments, then cuts at a line end.
+    """
     if store.traits.injects_notes:
         return None
     text, lines = store.text(INDEX), index_of(store).pages[INDEX]

@@ -15,7 +15,7 @@ _SAME_IN_MOST_CODE_PAGES = set("“”‘’—–…")
 
 
 def require_writable(store: Store, path: str, is_purge: bool) -> None:
-    """`store` holds the text that is to be written. A leaked secret cannot wait for a merge."""
+    """Raise Conflict if the store's text for `path` cannot be written. A purge does not wait for a merge."""
     hidden_or_climbing = any(part.startswith(".") or not part for part in path.split("/"))
     if hidden_or_climbing or posixpath.isabs(path) or "\\" in path or not path.lower().endswith(".md"):
         raise Conflict(f"{path} is not a place for a note")
@@ -41,7 +41,7 @@ def require_writable(store: Store, path: str, is_purge: bool) -> None:
 
 
 def encoding_fault(store: Store, path: str) -> str:
-    """What the file is, if its words are misread."""
+    """Return what the file's encoding is, if its words are misread."""
     if mixes_encodings(store, path):
         return MIXED
     return "neither Unicode nor Windows-1252" if is_misread(*store.disk.read(path)) else ""
@@ -52,7 +52,7 @@ def mixes_encodings(store: Store, path: str) -> bool:
 
 
 def merge_conflict_line(text: str) -> int:
-    """Where git's first unresolved conflict begins, counted from 1; 0 if there is none."""
+    """Return where git's first unresolved conflict begins, counted from 1, or 0 if there is none."""
     if "<<<<<<<" not in text or not re.search(r"(?m)^>{7}(?!\S)", text):
         return 0
     fences, lines = Fences(), enumerate(split_lines(text), 1)

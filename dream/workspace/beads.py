@@ -38,7 +38,7 @@ def scope_of(store: Path, project: Project, scope: Scope) -> Scope:
 
 
 def find_beads(project: Project, start: Path | None = None) -> Path | None:
-    """The nearest at or above `start` within the project: a Gas Town rig has its own, below the town's."""
+    """Return the nearest database at or above `start` in the project. A Gas Town rig has its own."""
     nested = [folder for folder in (start, *start.parents) if project.root in folder.parents] if start else []
     # A worktree has a copy of the tracked files, and bd uses the main checkout's database.
     for place in (*nested, project.main_checkout, project.root):
@@ -59,7 +59,7 @@ def redirected(folder: Path) -> Path:
 
 
 def is_kept_by_bd(folder: Path) -> bool:
-    """beads_rust uses the same folder name and has no memories. A clone has settings, but maybe no bd."""
+    """Return whether bd keeps this folder. beads_rust uses the same name, and a clone may have no bd."""
     import shutil
 
     if (folder / "dolt").is_dir() or (folder / "embeddeddolt").is_dir():
@@ -69,7 +69,7 @@ def is_kept_by_bd(folder: Path) -> bool:
 
 
 def other_memories(folder: Path | None, store: Path) -> str:
-    """A line about a beads database beside the store in use, if it holds memories or cannot be read."""
+    """Return a line about a beads database beside the store in use, if it holds memories or cannot be read."""
     from dream.base.bd import MEMORY, Bd
 
     if not folder or folder == store or not is_kept_by_bd(folder):

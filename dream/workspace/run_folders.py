@@ -24,7 +24,7 @@ LOCK = ".lock"
 
 
 def prepare_run(workspace: Workspace, out: Path | None) -> Run:
-    """A private folder for a new run, or the one that `out` names if it is this store's already."""
+    """Make a private folder for a new run, or take the one that `out` names if it is this store's already."""
     name = f"{now().replace(':', '').replace('T', '-').rstrip('Z')}-{secrets.token_hex(2)}"
     run = Run(as_on_disk(out) if out else workspace.state.runs_folder / name)
     shared = [("store", workspace.store_path), *(("project", path) for path in workspace.project.checkouts)]
@@ -56,7 +56,7 @@ def _is_empty_or_ours(run: Run, workspace: Workspace) -> bool:
 
 
 def remember_run(workspace: Workspace, run: Run) -> None:
-    """It becomes the run that commands mean when none is named."""
+    """Make this the run that commands mean when none is named."""
     with transaction(workspace.state) as write:
         write.ledger.last_run = str(run.folder)
         write.save_ledger()
@@ -64,7 +64,7 @@ def remember_run(workspace: Workspace, run: Run) -> None:
 
 @contextmanager
 def working_in(run: Run, console: Console) -> Iterator[None]:
-    """Two commands in one run would pay for each unit twice, and overwrite each other's accounts."""
+    """Lock the run. Two commands in it would pay for each unit twice, and overwrite each other's accounts."""
     lock, busy = run.folder / LOCK, f"Another dream command is working in {run.folder}"
     if is_held_elsewhere(lock):
         console.say(f"{busy}; waiting up to a minute for it.")

@@ -72,7 +72,7 @@ def _require_no_typo(project: Project, configured: str) -> None:
 
 
 def claude_code_store(project: Project) -> Path:
-    """Memory follows the main checkout, unless a setting moves it."""
+    """Return Claude Code's store for the project. It follows the main checkout, unless a setting moves it."""
     for name in CLAUDE_PROJECT_FILES:
         moved = _memory_setting(project.root / name, project.root)
         # Either file may have come with a clone.

@@ -50,7 +50,7 @@ class Workspace:
         return Budget(self.settings.index_characters, self.settings.index_headings)
 
     def open_store(self) -> Store:
-        """The store as it stands now; empty if the project has none yet."""
+        """Return the store as it stands now. It is empty if the project has none yet."""
         store = open_storage(self.store_path).read()
         if store.leads_outside(INDEX):
             raise DreamError(
@@ -66,12 +66,12 @@ class Workspace:
         return scope_of(self.store_path, self.project, scope) if self.beads == self.store_path else scope
 
     def _named(self, by_project: dict[str, list[str]], given: tuple[str, ...]) -> tuple[Path, ...]:
-        """The paths that the user's config lists for this project, and those given by flag."""
+        """Return the paths that the user's config lists for this project, and those given by flag."""
         ours = (paths for project, paths in by_project.items() if _expanded(project) in self.project.checkouts)
         return tuple(_expanded(path) for paths in (*ours, given) for path in paths)
 
     def instruction_files(self) -> dict[str, str]:
-        """What agents load at every start besides the index."""
+        """Return the text of each file that agents load at every start besides the index."""
         root, files = self.project.root, dict[Path, Path]()
         for path in [*(root / name for name in _INSTRUCTION_FILES), *sorted(root.glob(".claude/rules/*.md"))]:
             if path.is_file() and is_within(path, root):

@@ -172,3 +172,14 @@ def test_a_rule_is_promoted_out_of_beads_and_comes_back(world, dream):
     assert faults.RULE in rules.read_text() and not beads.memories()
     dream("undo", "--yes")
     assert rules.read_text() == "# Notes\n" and beads.rows() == before
+
+
+def test_a_logged_instruction_file_that_names_no_storage_is_still_undone(world, dream):
+    command, before = faults.promote(world, dream), file_bytes(world.store)
+    dream(*command)
+    path = next(world.home.glob("state/dream/*/writes/000001.json"))
+    record = json.loads(path.read_bytes())
+    assert [file.pop("storage") for file in record["files"]][:2] == ["instruction-file", "store"]
+    path.write_text(json.dumps(record))
+    dream("undo", "--yes")
+    assert (world.project / "CLAUDE.md").read_text() == "# Notes\n" and file_bytes(world.store) == before

@@ -30,7 +30,7 @@ class Decisions:
         return [change for change in standing if change.kind in ("forget", "purge")]
 
     def rejection_of(self, change: Change) -> Change | None:
-        """The rejected change that this one repeats, or the `forget` that it reverses, unless it has newer evidence."""
+        """Return the rejected change that this one repeats, or the `forget` that it reverses, if any still counts."""
         repeated = (old for old in self.rejected if _is_the_same(old, change))
         return next(
             (old for old in repeated if not (change.time and (not old.time or is_before(old.time, change.time)))),
@@ -39,12 +39,12 @@ class Decisions:
 
 
 def fingerprint(text: str) -> str:
-    """Enough to know a fact again, and too little to read a purged secret from: 16 bits of each term."""
+    """Return 16 bits of each term: enough to know a fact again, and too little to read a purged secret from."""
     return " ".join(sorted({digest(term, 4) for term in terms(text)}))
 
 
 def revives(change: Change, tombstone: Change) -> bool:
-    """Whether the change would bring a forgotten fact back, on evidence from before it was forgotten."""
+    """Return whether the change would bring a forgotten fact back, on evidence from before it was forgotten."""
     if change.kind not in ("add", "update") or is_before(tombstone.proved_at, change.time):
         return False
     if change.kind == "add" and change.note == tombstone.note:
@@ -66,7 +66,7 @@ def restates(text: str, tombstone: Change) -> bool:
 
 
 def _is_the_same(old: Change, new: Change) -> bool:
-    """A model words the same change differently each time, so ids do not tell."""
+    """Return whether two changes do the same. A model words one differently each time, so ids do not tell."""
     if old.kind != new.kind and {old.kind, new.kind} != {"add", "update"}:
         return False
     if old.kind in FITTINGS or old.kind == "group":

@@ -19,19 +19,19 @@ def note_mark(store: Store, path: str) -> str:
 
 
 def count_as_read(progress: Progress, marks: Mapping[str, str], by_model: bool) -> None:
-    """What only `rules` has seen is still unread for a model."""
+    """Count the sources as read up to their marks. What only `rules` has seen is still unread for a model."""
     (progress.by_model if by_model else progress.by_rules).update(marks)
 
 
 def count_as_ended(progress: Progress, manifest: Manifest, read: Container[str]) -> None:
-    """`read` holds the keys of the sources that were read; the dream may have left others out."""
+    """Record that a dream has ended. `read` holds the keys of the sources that it did not leave out."""
     unread = {key for key in manifest.marks if key not in read}
     progress.stamps.update({key: value for key, value in manifest.stamps.items() if key not in unread})
     progress.dreams.setdefault(manifest.created, now())
 
 
 def follow_own_edits(progress: Progress, before: Store, after: Store, by_model: bool) -> None:
-    """dream's own edit of a note that was read does not make it unread, or no dream would ever be the last."""
+    """Keep a note read through dream's own edit of it, or no dream would ever be the last."""
     for path in after.own_notes():
         was_read = progress.by_model.get(note_key(path)) == note_mark(before, path) if path in before else by_model
         if was_read:

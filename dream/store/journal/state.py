@@ -20,7 +20,7 @@ ANSWERS, RUNS = "answers", "runs"
 
 class State:
     def __init__(self, store: Path, original: "State | None" = None) -> None:
-        """`original` is the main checkout's, for a store of which a worktree has its own copy."""
+        """Name the paths. `original` is the main checkout's state, where a worktree has its own copy of the store."""
         self.store, self._original = resolved(store), original
         name = slug(self.store.parent.name[-40:]) or "store"
         self.folder = state_home() / f"{name}-{digest(str(self.store), 12)}"
@@ -60,11 +60,11 @@ class State:
         return self.folder / "writes" / f"{number:06}.json"
 
     def is_interrupted(self) -> bool:
-        """Whether a write is on record that the ledger does not count."""
+        """Return whether a write is on record that the ledger does not count."""
         return self.write_path(self.ledger().writes + 1).exists()
 
     def require_current_ledger(self) -> None:
-        """Only one write can be under way. Behind a ledger from a backup, a finished one would be rolled back."""
+        """Check that the ledger is not from a backup, behind which a finished write would be rolled back."""
         if self.write_path(self.ledger().writes + 2).exists():
             raise DreamError(f"{self.ledger_path} is older than the writes on record.", self._if_damaged)
 
@@ -79,13 +79,13 @@ class State:
         records.save(self.write_path(write.number), write)
 
     def standing_writes(self) -> list[Write]:
-        """The writes that no undo has taken back, oldest first."""
+        """Return the writes that no undo has taken back, oldest first."""
         writes = self.writes()
         undone = {write.undoes for write in writes}
         return [write for write in writes if write.action != "undo" and write.number not in undone]
 
     def writes(self) -> list[Write]:
-        """Each is read once: only a purge changes a write that the ledger counts."""
+        """Return the writes that the ledger counts. Each is read once, since only a purge changes one."""
         numbers = range(1, self.ledger().writes + 1)
         self._loaded |= {number: self.load_write(number) for number in numbers if number not in self._loaded}
         return [self._loaded[number] for number in numbers]

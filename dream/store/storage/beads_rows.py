@@ -75,7 +75,7 @@ def rows_of(path: str, text: str) -> dict[str, str]:
 
 
 def aside_prefix(path: str, text: str) -> str:
-    """What the names of the file's rows under `dream.` begin with."""
+    """Return what the names of the file's rows under `dream.` begin with."""
     if is_note(path):
         return _row_name(_NOTE, key_of(parse_note(path, text))) + "."
     return _row_name(_SHELVED, path.removeprefix(SHELF)) + "."
@@ -92,7 +92,7 @@ def value_of(note: Note) -> str:
 
 
 def path_for(key: str) -> str:
-    """KEY.md, where the key is safe as a note's name. The front matter has it exactly in any case."""
+    """Return KEY.md, or a safe name near it. The front matter has the exact key in any case."""
     name = _UNSAFE_IN_A_NAME.sub("-", nfc(printable(key)))
     if key and name == key and len(key.encode()) <= 200 and is_note(f"{key}.md"):
         return f"{key}.md"
@@ -111,7 +111,7 @@ def _front_for(key: str, value: str) -> str:
 
 
 def _escaped(value: str) -> str:
-    """A History heading of the memory's own is injected with the rest, so it must stay live text."""
+    """Escape a History heading of the memory's own. It is injected with the rest, so it must stay live text."""
     return re.sub(rf"(?i){_LINE_START}{_HISTORY_LOOKALIKE}", r"\\", value) if "##" in value else value
 
 
