@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.api import Api
 from tests.support.dreamer import Dreamer
+from tests.support.without_sdk import skip_the_sdk
 from tests.support.world import World
 
 
@@ -43,6 +44,13 @@ def _no_idle_work():
         yield
 
 
+@pytest.fixture(autouse=True)
+def _sdk_only_where_it_is_tested(request, monkeypatch):
+    is_about_calls = request.node.get_closest_marker("sdk") or request.path.parent.name == "models"
+    if "model" in request.fixturenames and not is_about_calls:
+        skip_the_sdk(monkeypatch, request.getfixturevalue("model"))
+
+
 @pytest.fixture
 def world(tmp_path):
     return World(tmp_path)
@@ -57,5 +65,5 @@ def model():
 
 @pytest.fixture
 def dream(world, model):
-    """The command line, with the real SDK pointed at the scripted model."""
+    """The command line, pointed at the scripted model."""
     return Dreamer(world, model)

@@ -9,6 +9,7 @@ from tests.support.api import EXPIRED, Fault
 from tests.support.script import op, source_of
 from tests.support.world import COMMAND
 
+pytestmark = pytest.mark.sdk
 WORDS = ("alpha", "beta", "gamma", "delta")
 FACT = "The kiosk runs on battery."
 

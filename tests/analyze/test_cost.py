@@ -9,6 +9,7 @@ from tests.support.api import Fault
 from tests.support.script import op, proposal_id, remark, source_of
 from tests.support.world import file_bytes, write
 
+pytestmark = pytest.mark.sdk
 MOVED = "The dev server port is 8123 now."
 
 

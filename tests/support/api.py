@@ -11,10 +11,12 @@ from pathlib import Path
 from tests.support.script import Script, stage_of
 
 KEY = "dummy-key"
+INPUT_TOKENS, OUTPUT_TOKENS = 1000, 100
 EXPIRED = 0
 """As a fault's status: a batch item that was never processed."""
 MOST_PROPERTIES = 50
 """Stricter than the real one, whose limit is unpublished and has been seen to lie below 80."""
+_LONGEST_PROMPT = 2_000_000
 _NO_CERTIFICATES = str(Path(__file__).parent)
 """This server speaks plain HTTP, and loading the system's certificates takes a client longer than its calls do."""
 _REFUSED_KEYWORDS = {"oneOf", "not", "minimum", "maximum", "multipleOf", "minLength", "maxLength", "maxItems"}
@@ -40,8 +42,9 @@ class Api(Script):
         self.batches = {}
         self.batches_end = True
         self.after_create = lambda: None
-        self.longest_prompt = 2_000_000
-        self.fault = lambda stage, prompt: None
+        self.longest_prompt = _LONGEST_PROMPT
+        self.fault = None
+        """A function of the stage and the prompt, which may return a Fault."""
         self._server = _Server(("127.0.0.1", 0), _Handler)
         self._server.api = self
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
@@ -52,12 +55,15 @@ class Api(Script):
         self._server.shutdown()
         self._server.server_close()
 
+    def may_fail(self):
+        return self.fault is not None or self.longest_prompt != _LONGEST_PROMPT
+
     def respond(self, body):
         """The fault that a request meets, and the text of its answer."""
         schema, prompt = body["output_config"]["format"]["schema"], body["messages"][0]["content"]
         stage = stage_of(schema)
         self.requests.append((stage, body))
-        fault = self.fault(stage, prompt) or Fault()
+        fault = (self.fault and self.fault(stage, prompt)) or Fault()
         if properties_in(schema, schema.get("$defs", {})) > MOST_PROPERTIES:
             fault = Fault(400, "The compiled grammar is too large")
         elif problem := schema_fault(schema) or next((key for key in ("temperature", "top_p") if key in body), ""):
@@ -86,7 +92,8 @@ class Api(Script):
         fault, text = self.respond(item["params"])
         if fault.status == 200:
             message = _message(item["params"]["model"]) | {"content": [{"type": "text", "text": text}]}
-            message |= {"stop_reason": fault.stop_reason, "usage": {"input_tokens": 1000, "output_tokens": 100}}
+            usage = {"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS}
+            message |= {"stop_reason": fault.stop_reason, "usage": usage}
             result = {"type": "succeeded", "message": message}
         else:
             result = {"type": "expired"} if fault.status == EXPIRED else {"type": "errored", "error": _error(fault)}
@@ -189,7 +196,7 @@ def _error(fault):
 
 
 def _message(model):
-    usage = {"input_tokens": 1000, "output_tokens": 1}
+    usage = {"input_tokens": INPUT_TOKENS, "output_tokens": 1}
     return {"id": "msg_1", "type": "message", "role": "assistant", "model": model, "content": [], "usage": usage}
 
 
@@ -199,6 +206,6 @@ def _events(model, text, stop_reason):
         {"type": "content_block_start", "index": 0, "content_block": {"type": "text", "text": ""}},
         {"type": "content_block_delta", "index": 0, "delta": {"type": "text_delta", "text": text}},
         {"type": "content_block_stop", "index": 0},
-        {"type": "message_delta", "delta": {"stop_reason": stop_reason}, "usage": {"output_tokens": 100}},
+        {"type": "message_delta", "delta": {"stop_reason": stop_reason}, "usage": {"output_tokens": OUTPUT_TOKENS}},
         {"type": "message_stop"},
     ]

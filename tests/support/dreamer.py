@@ -1,4 +1,4 @@
-"""The command line in the test's process, with the real SDK pointed at the scripted model."""
+"""The command line in the test's process, pointed at the scripted model."""
 
 import json
 

@@ -8,6 +8,7 @@ import pytest
 from tests.support.transcripts import shell
 from tests.support.world import file_bytes, write
 
+pytestmark = pytest.mark.sdk
 RULE = "Never force-push the release branch."
 
 
