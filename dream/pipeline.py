@@ -4,18 +4,21 @@ import shutil
 from contextlib import ExitStack
 from pathlib import Path
 
-from dream.analyze.agenda import estimate, make_agenda
+from dream.analyze.agenda import Workload
 from dream.analyze.analyze import analyze
+from dream.analyze.briefing import Briefing
 from dream.analyze.choice import ModelChoice, with_backend
+from dream.analyze.client import Client
 from dream.analyze.estimate import Estimate
+from dream.analyze.pieces import UnitReader
 from dream.analyze.room import Room
-from dream.analyze.session import Session
 from dream.base.console import Console
 from dream.base.paths import resolved
 from dream.data.manifest import ExportOptions
 from dream.export.export import export
 from dream.organize.organize import organize
 from dream.organize.overview import Overview
+from dream.proof.context import Context
 from dream.workspace.run import Run
 from dream.workspace.run_folders import prepare_run, remember_run, working_in
 from dream.workspace.workspace import Workspace
@@ -42,9 +45,9 @@ def dream(
         run = run or export(workspace, options, out, console, _largest_unit(workspace, choice))
         locks.enter_context(working_in(run, console))
         remember_run(workspace, run)
-        session = Session(workspace, run, choice, console)
-        analyze(session, then_organize=True)
-        return organize(session)
+        client, briefing = open_run(workspace, run, choice, console)
+        analyze(client, briefing, then_organize=True)
+        return organize(client, briefing)
 
 
 def dry_run(
@@ -55,11 +58,17 @@ def dry_run(
     kept = _unfinished(workspace, options, choice, out) if out else None
     run = kept or export(workspace, options, out, console, _largest_unit(workspace, choice))
     try:
-        session = Session(workspace, run, choice, console)
-        return estimate(session, make_agenda(session), then_organize=True)
+        return Workload(UnitReader(*open_run(workspace, run, choice, console))).estimate(then_organize=True)
     finally:
         if not out:
             shutil.rmtree(run.folder)
+
+
+def open_run(workspace: Workspace, run: Run, choice: ModelChoice, console: Console) -> tuple[Client, Briefing]:
+    """Return what the model stages need: the client to ask with, and what its calls are told about the store."""
+    context = Context.of(workspace, run)
+    client = Client(workspace, run, choice, redactor=context.redactor, console=console)
+    return client, Briefing(context, client.prompts, client.room)
 
 
 def _largest_unit(workspace: Workspace, choice: ModelChoice) -> int:

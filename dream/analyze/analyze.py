@@ -1,18 +1,19 @@
 """One call per unit, in parallel. Each answer is saved as it arrives, so a failure costs only its own unit."""
 
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from tqdm import tqdm
 
-from dream.analyze.agenda import Agenda, cost_after_analysis, estimate, make_agenda
+from dream.analyze.agenda import Workload
 from dream.analyze.batch import go_through_batches
+from dream.analyze.briefing import Briefing
+from dream.analyze.client import Client
 from dream.analyze.meter import CapReached
-from dream.analyze.pieces import answer_for, whole_unit
+from dream.analyze.pieces import UnitReader
 from dream.analyze.proposals import make_proposal, save_proposal
 from dream.analyze.repair import mended, needs_repair, repair_request
-from dream.analyze.session import Session
 from dream.base.errors import DreamError
 from dream.base.text import count
 from dream.data.manifest import Unit
@@ -32,88 +33,85 @@ class _Outcome:
     problem: str = ""
 
 
-def analyze(session: Session, then_organize: bool = False) -> None:
+def analyze(client: Client, briefing: Briefing, *, then_organize: bool = False) -> None:
     """Does only what is missing. Raises if a unit is still without an answer, unless the owner goes on without."""
-    run, meter, agenda = session.run, session.analyzer.meter, make_agenda(session)
-    if agenda.later:
-        session.console.say(
+    reader = UnitReader(client, briefing)
+    run, meter, workload = client.run, client.meter, Workload(reader)
+    if workload.later:
+        client.console.say(
             f"This dream reads the store, the reports and the newest sessions. "
-            f"It leaves {count(len(agenda.later), 'unit')} for later dreams: "
+            f"It leaves {count(len(workload.later), 'unit')} for later dreams: "
             "--max-units changes that (0 for all), and `dream write-off` gives up the rest."
         )
-    if agenda.now:
-        session.require_consent(estimate(session, agenda, then_organize))
+    if workload.now:
+        client.require_consent(workload.estimate(then_organize=then_organize))
         run.discard_plan()
-        run.begin_with(session.analyzer.backend.traits.name)
+        run.begin_with(client.traits.name)
     run.record_omissions(
-        {unit.id: Omission("it is left for a later dream", is_accepted=True) for unit in agenda.later}, agenda.now
+        {unit.id: Omission("it is left for a later dream", is_accepted=True) for unit in workload.later}, workload.now
     )
-    if agenda.requests:
-        meter.kept_for_organizer = cost_after_analysis(session, agenda)
+    if workload.requests:
+        meter.kept_for_organizer = workload.cost_after_analysis()
     try:
-        go_through_batches(session, agenda.requests)
-        _report(session, _in_parallel(session, agenda) if agenda.now else [])
+        go_through_batches(client, workload.requests)
+        _report(client, _analyze_units(reader, workload) if workload.now else [])
     except CapReached as stop:
-        if not session.choice.partial:
+        if not client.choice.partial:
             raise
-        session.console.say(str(stop))
+        client.console.say(str(stop))
     finally:
         meter.kept_for_organizer = 0.0
 
 
-def _report(session: Session, outcomes: list[_Outcome]) -> None:
+def _report(client: Client, outcomes: list[_Outcome]) -> None:
     if waiting := {outcome.request: outcome.problem for outcome in outcomes if outcome.state == "waiting"}:
-        raise session.awaiting(waiting)
+        raise client.awaiting(waiting)
     states = [outcome.state for outcome in outcomes]
     failed = [outcome for outcome in outcomes if outcome.state in ("failed", "refused")]
     if outcomes:
-        session.console.say(
+        client.console.say(
             f"Analyzed {count(len(outcomes), 'unit')}: {states.count('proposed')} with proposals, "
             f"{states.count('empty')} with nothing to propose, {len(failed)} failed."
         )
-    session.run.record_omissions({o.unit.id: Omission(o.problem, o.state == "refused") for o in failed})
-    if failed and not session.choice.partial:
+    client.run.record_omissions({o.unit.id: Omission(o.problem, o.state == "refused") for o in failed})
+    if failed and not client.choice.partial:
         listing = "".join(f"\n  {outcome.unit.label}: {outcome.problem}" for outcome in failed)
         raise DreamError(
             f"No answer for {count(len(failed), 'unit')}. "
             f"The other answers are saved, and the store is untouched.{listing}",
-            f"`dream run --out {session.run.argument}` asks again for just these; --partial goes on without them.",
+            f"`dream run --out {client.run.argument}` asks again for just these; --partial goes on without them.",
         )
 
 
-def _in_parallel(session: Session, agenda: Agenda) -> list[_Outcome]:
-    traits, outcomes = session.analyzer.backend.traits, []
-    progress = tqdm(total=len(agenda.now), desc="Analyzing", unit="unit", leave=False, disable=None)
-    with progress, ThreadPoolExecutor(session.jobs if traits.destination else 1) as pool:
-        try:
-            futures = [pool.submit(_analyze_unit, session, unit, not agenda.calls[unit.id]) for unit in agenda.now]
-            for future in as_completed(futures):
-                outcomes.append(future.result())
-                if traits.is_paid:
-                    progress.set_postfix_str(dollars(session.analyzer.meter.spending.known_usd), refresh=False)
-                progress.update()
-        except BaseException:
-            # Calls in flight are paid for, so they finish and are saved; no other begins.
-            session.analyzer.stopped.set()
-            pool.shutdown(cancel_futures=True)
-            raise
+def _analyze_units(reader: UnitReader, workload: Workload) -> list[_Outcome]:
+    client, outcomes = reader.client, []
+    arriving = client.in_parallel(lambda unit: _analyze_unit(reader, unit, not workload.calls[unit.id]), workload.now)
+    with (
+        closing(arriving),
+        tqdm(total=len(workload.now), desc="Analyzing", unit="unit", leave=False, disable=None) as bar,
+    ):
+        for outcome in arriving:
+            outcomes.append(outcome)
+            if client.traits.is_paid:
+                bar.set_postfix_str(dollars(client.meter.spending.known_usd), refresh=False)
+            bar.update()
     return outcomes
 
 
-def _analyze_unit(session: Session, unit: Unit, needs_no_call: bool) -> _Outcome:
-    run, traits, context = session.run, session.analyzer.backend.traits, session.context
-    piece = whole_unit(session, unit)
+def _analyze_unit(reader: UnitReader, unit: Unit, needs_no_call: bool) -> _Outcome:
+    run, traits, context = reader.client.run, reader.client.traits, reader.briefing.context
+    piece = reader.whole_unit(unit)
     book, saved = QuoteBook(unit.id, piece.passages), None if unit_problem(run, unit) else run.proposal(unit)
     was_cached = saved.was_cached if saved and saved.repair_due else needs_no_call
     proposal = None
     try:
-        answer = saved.answer.joined() if saved and saved.repair_due else answer_for(session, piece)
+        answer = saved.answer.joined() if saved and saved.repair_due else reader.answer_for(piece)
         verdicts = [judge(operation, book, context) for operation in answer.operations]
         proposal = make_proposal(unit, answer, verdicts, book, traits, context)
         if traits.is_model and needs_repair(verdicts):
             save_proposal(run, unit, replace(proposal, repair_due=True, was_cached=was_cached))
-            repair = repair_request(unit.id, unit.sha256, verdicts, book, session.briefing)
-            verdicts = mended(verdicts, session.analyzer.ask_for_repairs(repair), book, session.briefing)
+            repair = repair_request(unit.id, unit.sha256, verdicts, book, reader.briefing)
+            verdicts = mended(verdicts, reader.client.analyzer.ask_for_repairs(repair), book, reader.briefing)
             proposal = make_proposal(unit, answer, verdicts, book, traits, context)
     except (AnswerPending, RequestFailed) as failure:
         if traits.answers_later:

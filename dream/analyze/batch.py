@@ -4,13 +4,14 @@ import time
 from collections.abc import Iterator
 from dataclasses import replace
 
+from dream.analyze.client import Client
 from dream.analyze.meter import CapReached
-from dream.analyze.session import Session
 from dream.base import records
 from dream.base.dates import now
 from dream.base.errors import AwaitingAnswers, DreamError
 from dream.base.locks import exclusively
 from dream.base.text import count
+from dream.data.answers import scrubbed
 from dream.data.batches import Batch, Batches
 from dream.models.anthropic_api import MOST_BYTES, MOST_REQUESTS, AnthropicBackend, BatchService, NotSent
 from dream.models.protocol import Request, RequestFailed
@@ -20,25 +21,25 @@ _MOST_ROUNDS = 3
 _REMEMBERED_IDS = 200
 
 
-def go_through_batches(session: Session, requests: list[Request]) -> None:
+def go_through_batches(client: Client, requests: list[Request]) -> None:
     """Returns once no request is out in a batch, and with --batch once each has been through one."""
-    backend, record = session.analyzer.backend, session.workspace.state.batches_path
+    backend, record = client.analyzer.backend, client.workspace.state.batches_path
     if not isinstance(backend, AnthropicBackend) or not backend.has_batches:
-        if session.choice.batch:
+        if client.choice.batch:
             hint = "Leave out --batch, or use --backend anthropic."
             raise DreamError("Only Anthropic's own API has a batch service.", hint)
-    elif requests and (session.choice.batch or record.exists()):
+    elif requests and (client.choice.batch or record.exists()):
         with exclusively(record.with_suffix(".lock"), "Another dream is seeing to this store's batches.", seconds=1):
-            _Batcher(session, BatchService(backend), requests).go()
+            _Batcher(client, BatchService(backend), requests).go()
 
 
 class _Batcher:
-    def __init__(self, session: Session, service: BatchService, requests: list[Request]) -> None:
-        self._session, self._service, self._caller = session, service, session.analyzer
-        self._path = session.workspace.state.batches_path
+    def __init__(self, client: Client, service: BatchService, requests: list[Request]) -> None:
+        self._client, self._service, self._model = client, service, client.analyzer
+        self._path = client.workspace.state.batches_path
         hint = "It lists batches that are paid for: find them in Anthropic's console before you delete it."
         self._record = records.load(self._path, Batches, hint) if self._path.exists() else Batches()
-        self._unsettled = {self._caller.cache.key(request): request for request in requests}
+        self._unsettled = {self._model.cache.key(request): request for request in requests}
 
     def go(self) -> None:
         rounds, pause = 0, _FIRST_POLL
@@ -47,7 +48,7 @@ class _Batcher:
                 self._collect(batch)
             out = {key for batch in self._ours() for key in batch.keys}
             unsent = {key: request for key, request in self._unsettled.items() if key not in out}
-            if unsent and self._session.choice.batch and (rounds == 0 or not out):
+            if unsent and self._client.choice.batch and (rounds == 0 or not out):
                 if (rounds := rounds + 1) > _MOST_ROUNDS:
                     raise DreamError(
                         f"{count(len(unsent), 'unit')} failed in {_MOST_ROUNDS} batches.",
@@ -56,11 +57,11 @@ class _Batcher:
                 self._submit(unsent)
             if not (waiting := self._ours()):
                 return
-            if not self._session.choice.wait:
+            if not self._client.choice.wait:
                 names = ", ".join(batch.id or "one whose id is not known yet" for batch in waiting)
                 raise AwaitingAnswers(
                     f"Waiting for the batch service ({names}). Most batches end within an hour, and all within a day.",
-                    f"Collect with `dream run --batch --out {self._session.run.argument}`; --wait stays until then.",
+                    f"Collect with `dream run --batch --out {self._client.run.argument}`; --wait stays until then.",
                 )
             time.sleep(pause)
             pause = min(pause * 2, _LONGEST_POLL)
@@ -85,29 +86,29 @@ class _Batcher:
             self._save()
 
     def _keep_results(self, batch: Batch, name: str) -> bool:
-        caller, keys, is_ours = self._caller, set(batch.keys), False
-        charged = {charge.request for charge in caller.meter.spending.charges}
+        model, keys, is_ours = self._model, set(batch.keys), False
+        charged = {charge.request for charge in self._client.meter.spending.charges}
         for key, outcome in self._service.results(name):
             if key not in keys:
                 continue
             is_ours = True
             if outcome.usage and f"{name}/{key}" not in charged:
-                caller.meter.charge(
-                    f"{name}/{key}", replace(caller.backend.traits, model=batch.model), outcome.usage, batched=True
+                self._client.meter.charge(
+                    f"{name}/{key}", replace(model.traits, model=batch.model), outcome.usage, batched=True
                 )
             if not isinstance(outcome, RequestFailed):
-                caller.cache.put(key, caller.scrub(outcome.content))
+                model.cache.put(key, scrubbed(outcome.content, self._client.redactor))
             elif outcome.kind != "transient":
-                caller.cache.put_failure(key, outcome)
+                model.cache.put_failure(key, outcome)
             else:
                 continue  # It expired or met a passing fault, and was not billed: it goes in the next batch.
             self._unsettled.pop(key, None)
-        caller.meter.save()
+        self._client.meter.save()
         return is_ours
 
     def _submit(self, requests: dict[str, Request]) -> None:
         for part, worst in self._parts(requests):
-            batch = Batch(now(), self._caller.backend.traits.model, list(part), worst)
+            batch = Batch(now(), self._model.traits.model, list(part), worst)
             self._record.open.append(batch)
             self._save()
             try:
@@ -117,11 +118,11 @@ class _Batcher:
                 raise
             finally:
                 self._save()
-            self._session.console.say(f"Sent {count(len(part), 'request')} as the batch {batch.id}.")
+            self._client.console.say(f"Sent {count(len(part), 'request')} as the batch {batch.id}.")
 
     def _parts(self, requests: dict[str, Request]) -> Iterator[tuple[dict[str, Request], float]]:
         """Within the service's limits, and within the cap as if every answer ran to its limit."""
-        meter, traits = self._caller.meter, self._caller.backend.traits
+        meter, traits = self._client.meter, self._model.traits
         room = meter.room() - sum(batch.worst_usd for batch in self._ours())
         part, size, worst = dict[str, Request](), 0, 0.0
         for key, request in requests.items():

@@ -4,11 +4,11 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from dream.analyze.caller import Caller
+from dream.analyze.meter import Meter
 from dream.base.text import count
 from dream.data.spending import Usage, dollars
 from dream.models.pricing import PRICES_AS_OF, estimate_tokens
-from dream.models.protocol import Request
+from dream.models.protocol import Request, Traits
 
 _EXPECTED_OUTPUT_TOKENS = 3_000
 
@@ -39,15 +39,15 @@ class Estimate:
     def calls(self) -> int:
         return sum(share.calls for share in self.models.values())
 
-    def add(self, caller: Caller, requests: Iterable[Request], jobs: int = 1, batched: bool = False) -> None:
-        traits, calls = caller.backend.traits, 0
+    def add(self, requests: Iterable[Request], traits: Traits, meter: Meter, *, jobs: int, batched: bool) -> None:
+        calls = 0
         for request in requests:
             share = self.models.setdefault(traits.model or "its default model", ModelShare())
             shared, own = estimate_tokens(request.system), estimate_tokens(request.prompt + str(request.schema))
             # A batch's cache hits are best effort, so none is counted on. The second reader shares no prefix.
             cached = shared if share.calls and request.stage != "second-reading" and not batched else 0
             usage = Usage(own, shared - cached, cached, min(_EXPECTED_OUTPUT_TOKENS, traits.output_tokens))
-            price = caller.meter.price(traits, usage, batched)
+            price = meter.price(traits, usage, batched)
             share.usd = None if price is None or share.usd is None else share.usd + price
             share.calls, calls = share.calls + 1, calls + 1
             share.input_tokens += usage.total_input

@@ -5,7 +5,7 @@ from dataclasses import replace
 from dream.base import records
 from dream.base.files import write_private
 from dream.base.text import one_line, printable
-from dream.data.answers import Analysis, parse_answer
+from dream.data.answers import Analysis, parse_answer, scrubbed
 from dream.data.changes import Change
 from dream.data.manifest import Unit
 from dream.data.proposal import Proposal, Sections, Signal
@@ -21,7 +21,7 @@ from dream.workspace.run import Run
 def make_proposal(
     unit: Unit, answer: Analysis, verdicts: list[Verdict], book: QuoteBook, traits: Traits, context: Context
 ) -> Proposal:
-    answer = parse_answer(context.scrubbed(answer), Analysis)
+    answer = parse_answer(scrubbed(answer, context.redactor), Analysis)
     proposal = Proposal(unit.id, unit.sha256, traits.name, traits.model, Sections.of(answer))
     proposal.changes = [verdict.change for verdict in verdicts if verdict.change]
     proposal.unproven = [verdict.setback(unit.label, context) for verdict in verdicts if not verdict.change]

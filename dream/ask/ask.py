@@ -4,19 +4,18 @@ import shutil
 from dataclasses import dataclass, field, replace
 
 from dream.analyze.choice import ModelChoice, with_backend
+from dream.analyze.client import Client
 from dream.analyze.estimate import Estimate
 from dream.analyze.meter import CapReached
 from dream.analyze.room import Room
-from dream.analyze.session import Session
 from dream.ask.findings import Claims, Finding, check
 from dream.ask.past import export_past, turns_of
 from dream.ask.search import Search, phrases_of
 from dream.base.console import Console
 from dream.base.errors import AwaitingAnswers, DreamError
 from dream.base.files import write_private
-from dream.base.records import plain
 from dream.base.text import count, digest, one_line, printable
-from dream.data.answers import parse_answer
+from dream.data.answers import parse_answer, scrubbed
 from dream.data.corpus import render_unit
 from dream.data.manifest import ExportOptions
 from dream.data.schemas import CLAIMS_SCHEMA
@@ -68,7 +67,8 @@ def ask(
     folder = workspace.state.runs_folder / f"ask-{digest(question, 12)}" if choice.backend == "agent" else None
     run, is_awaited = export_past(workspace, options, folder, console), False
     try:
-        return _answer(Session(workspace, run, choice, console), question, limit)
+        redactor = run.redactor(workspace, workspace.open_store())
+        return _answer(Client(workspace, run, choice, redactor=redactor, console=console), question, limit)
     except AwaitingAnswers:
         is_awaited = True
         raise
@@ -76,9 +76,9 @@ def ask(
         shutil.rmtree(run.folder / "corpus" if is_awaited else run.folder, ignore_errors=True)
 
 
-def _answer(session: Session, question: str, limit: int) -> Answer:
-    run, traits = session.run, session.analyzer.backend.traits
-    question = session.context.redactor.clean(question)
+def _answer(client: Client, question: str, limit: int) -> Answer:
+    run, traits = client.run, client.traits
+    question = client.redactor.clean(question)
     search = Search(turns_of(run))
     best = search.best(question, max(limit, _MATCHES_SENT))
     sources = sum(account.lane != "store" for account in run.manifest.sources)
@@ -86,7 +86,7 @@ def _answer(session: Session, question: str, limit: int) -> Answer:
     if not best or not traits.is_model:
         return answer
     sent = _to_send(search, best, min(_CHARACTERS_SENT, Room.of(traits).source))
-    claims = parse_answer(session.context.scrubbed(plain(_ask_the_model(session, question, sent))), Claims).claims
+    claims = parse_answer(scrubbed(_ask_the_model(client, question, sent), client.redactor), Claims).claims
     book = QuoteBook("", sent)
     checked = [check(claim, book) for claim in claims]
     return replace(
@@ -94,7 +94,7 @@ def _answer(session: Session, question: str, limit: int) -> Answer:
         read_by_model=True,
         findings=[item for item in checked if isinstance(item, Finding)],
         dropped=[item for item in checked if isinstance(item, str)],
-        cost_usd=session.analyzer.meter.spending.usd,
+        cost_usd=client.meter.spending.usd,
     )
 
 
@@ -110,29 +110,28 @@ def _to_send(search: Search, best: list[int], room: int) -> list[Passage]:
     return [replace(search.passages[place], number=number) for number, place in enumerate(sorted(chosen), 1)]
 
 
-def _ask_the_model(session: Session, question: str, passages: list[Passage]) -> Claims:
-    caller, folder, text = session.analyzer, session.run.folder, render_unit(passages)
-    prompt = session.prompts.render("ask", question=question, passages=text)
+def _ask_the_model(client: Client, question: str, passages: list[Passage]) -> Claims:
+    model, folder, text = client.analyzer, client.run.folder, render_unit(passages)
+    prompt = client.prompts.render("ask", question=question, passages=text)
     request = Request(f"ask-{digest(prompt, 16)}", "ask", REQUEST_MARK, prompt, CLAIMS_SCHEMA, max_tokens=8_000)
     # The owner is shown this folder as what will be sent.
     shutil.rmtree(folder / "corpus")
     write_private(folder / "corpus" / "passages.txt", text, durable=False)
-    traits = caller.backend.traits
-    estimate = _QuestionEstimate(traits.name, traits.destination, traits.is_paid, traits.uses_allowance)
-    estimate.units, estimate.cap_usd = len(passages), caller.meter.cap
-    estimate.add(caller, [] if caller.cached(request) else [request])
-    session.require_consent(estimate)
+    estimate = client.new_estimate(_QuestionEstimate)
+    estimate.units = len(passages)
+    model.add_to(estimate, [] if model.cached(request) else [request])
+    client.require_consent(estimate)
     try:
-        return caller.ask(request, Claims)
+        return model.ask(request, Claims)
     except CapReached:
         raise DreamError(
-            f"The answer could cost more than the cap of {dollars(caller.meter.cap or 0)}; "
-            f"{dollars(caller.meter.spending.known_usd)} is spent.",
+            f"The answer could cost more than the cap of {dollars(client.meter.cap or 0)}; "
+            f"{dollars(client.meter.spending.known_usd)} is spent.",
             f"Give a higher --max-cost. {_WITHOUT_A_MODEL}",
         ) from None
     except (AnswerPending, RequestFailed) as failure:
-        if not traits.answers_later:
+        if not client.traits.answers_later:
             raise DreamError(f"The model gave no answer: {failure}.", f"Ask again. {_WITHOUT_A_MODEL}") from None
-        waiting = session.awaiting({request.id: str(failure)})
+        waiting = client.awaiting({request.id: str(failure)})
         waiting.hint = "Give the request to a fresh agent. It says where to write its JSON. Then ask the same again."
         raise waiting from None

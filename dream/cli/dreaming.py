@@ -13,8 +13,9 @@ from dream.cli import options, places
 from dream.cli.terminal import Terminal, show, show_json, show_wrapped
 
 if TYPE_CHECKING:
+    from dream.analyze.briefing import Briefing
     from dream.analyze.choice import ModelChoice
-    from dream.analyze.session import Session
+    from dream.analyze.client import Client
     from dream.data.manifest import ExportOptions
     from dream.organize.overview import Overview
 
@@ -77,9 +78,9 @@ def analyze(folder: Path, project: Path | None, store: Path | None, yes: bool, *
     """Get a proposal for each unit of RUN that has none."""
     from dream.analyze.analyze import analyze
 
-    with _session_in(folder, project, store, yes, given) as session:
-        analyze(session)
-    show(str(session.run.folder / "proposals"))
+    with _working_in(folder, project, store, yes, given) as (client, briefing):
+        analyze(client, briefing)
+    show(str(client.run.folder / "proposals"))
 
 
 @click.command()
@@ -91,8 +92,8 @@ def organize(folder: Path, project: Path | None, store: Path | None, yes: bool, 
     """Turn RUN's proposals into a plan and its reports."""
     from dream.organize.organize import organize
 
-    with _session_in(folder, project, store, yes, given) as session:
-        _show_plan(organize(session), as_json)
+    with _working_in(folder, project, store, yes, given) as (client, briefing):
+        _show_plan(organize(client, briefing), as_json)
 
 
 @click.command()
@@ -107,15 +108,15 @@ def demo() -> None:
 
 
 @contextmanager
-def _session_in(
+def _working_in(
     folder: Path, project: Path | None, store: Path | None, yes: bool, given: dict[str, Any]
-) -> "Iterator[Session]":
-    from dream.analyze.session import Session
+) -> "Iterator[tuple[Client, Briefing]]":
+    from dream.pipeline import open_run
     from dream.workspace.run_folders import working_in
 
     (workspace, run), terminal = places.find_run(folder, project, store), Terminal(yes)
     with working_in(run, terminal):
-        yield Session(workspace, run, _model_choice(given), terminal)
+        yield open_run(workspace, run, _model_choice(given), terminal)
 
 
 def _export_options(given: dict[str, Any]) -> "ExportOptions":

@@ -1,10 +1,12 @@
 """What a model may answer. Nothing here is trusted until `prove` has checked it."""
 
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
+from dream.base.records import map_strings, plain
+from dream.base.secrets import Redactor
 from dream.data.changes import Edit
 
 A = TypeVar("A")
@@ -107,6 +109,11 @@ class Judgement:
 @dataclass
 class Readings:
     readings: list[Judgement]
+
+
+def scrubbed(answer: object, redactor: Redactor) -> Any:
+    """Return an answer as plain data, without secrets or control characters."""
+    return map_strings(plain(answer), redactor.clean_printable)
 
 
 def parse_answer(content: object, kind: type[A]) -> A:

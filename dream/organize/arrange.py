@@ -1,8 +1,9 @@
 """The organizer's call. It answers in operations, which are proved like any others."""
 
 from dream.analyze.agenda import likely_second_readings
+from dream.analyze.briefing import Briefing
+from dream.analyze.client import Client
 from dream.analyze.repair import mended, needs_repair, repair_request
-from dream.analyze.session import Session
 from dream.base.errors import DreamError
 from dream.base.text import digest, one_line
 from dream.data.answers import Arrangement
@@ -21,66 +22,119 @@ from dream.store.size import measure
 _LONG_INDEX = 40
 
 
-def arrange(session: Session, findings: Findings) -> tuple[str, list[Change]]:
-    """The organizer's summary and the changes that it lets stand. What it leaves out is added to the findings."""
-    if not session.run.answered_units():
-        return "Nothing new was read.", list(findings.changes.values())
-    is_model = session.organizer.backend.traits.is_model
-    *earlier, last = slices_of(findings, session.briefing.room.findings if is_model else None)
-    estimate = session.new_estimate()
-    requests = (_request(session, findings, part) for part in [*earlier, last]) if is_model else ()
-    estimate.add(session.organizer, (request for request in requests if not session.organizer.cached(request)))
-    if estimate.calls:
-        estimate.add(session.organizer, likely_second_readings(session, len(findings.changes)))
-    session.require_consent(estimate)
-    reduced = [change for part in earlier for change in _go_over(session, findings, part)[1]]
-    last = last.after(reduced)
-    answer, changes = _go_over(session, findings, last)
-    changes = [change for change in reduced if change.id not in last.changes] + changes
-    return one_line(session.briefing.clean(answer.summary), 1_000), changes + _groups(session, findings, answer)
+class Organizer:
+    def __init__(self, client: Client, briefing: Briefing, findings: Findings) -> None:
+        self._client, self._briefing, self._findings = client, briefing, findings
 
+    def arrange(self) -> tuple[str, list[Change]]:
+        """Return its summary and the changes that it lets stand. What it leaves out joins the findings."""
+        if not self._client.run.answered_units():
+            return "Nothing new was read.", list(self._findings.changes.values())
+        is_model = self._client.traits.is_model
+        *earlier, last = slices_of(self._findings, self._briefing.room.findings if is_model else None)
+        estimate = self._client.new_estimate()
+        requests = (self._request(part) for part in [*earlier, last]) if is_model else ()
+        self._client.organizer.add_to(
+            estimate, (request for request in requests if not self._client.organizer.cached(request))
+        )
+        if estimate.calls:
+            self._client.organizer.add_to(
+                estimate, likely_second_readings(self._client, self._briefing, len(self._findings.changes))
+            )
+        self._client.require_consent(estimate)
+        reduced = [change for part in earlier for change in self._go_over(part)[1]]
+        last = last.after(reduced)
+        answer, changes = self._go_over(last)
+        changes = [change for change in reduced if change.id not in last.changes] + changes
+        return one_line(self._briefing.clean(answer.summary), 1_000), changes + self._groups(answer)
 
-def _go_over(session: Session, findings: Findings, part: Slice) -> tuple[Arrangement, list[Change]]:
-    caller, request, evidence = session.organizer, _request(session, findings, part), findings.evidence
-    try:
-        answer = caller.ask(request, Arrangement)
-    except (AnswerPending, RequestFailed) as failure:
-        if caller.backend.traits.answers_later:
-            raise session.awaiting({request.id: str(failure)}) from None
-        raise DreamError(
-            f"The organizer gave no usable answer: {failure}. The proposals are saved, and the store is untouched.",
-            f"`dream run --out {session.run.argument}` asks again for just this. "
-            f"`dream organize {session.run.argument} --backend rules` makes the plan without a model.",
-        ) from None
-    verdicts = [judge(operation, evidence, session.context) for operation in answer.operations]
-    if needs_repair(verdicts):
-        repair = repair_request(request.id, request.identity, verdicts, evidence, session.briefing, part.listing())
+    def _go_over(self, part: Slice) -> tuple[Arrangement, list[Change]]:
+        model, request, evidence = self._client.organizer, self._request(part), self._findings.evidence
         try:
-            verdicts = mended(verdicts, caller.ask_for_repairs(repair), evidence, session.briefing)
+            answer = model.ask(request, Arrangement)
         except (AnswerPending, RequestFailed) as failure:
-            if caller.backend.traits.answers_later:
-                raise session.awaiting({repair.id: str(failure)}) from None
-            session.console.say(f"The organizer's repairs were not usable: {failure}.")
-    findings.unproven += [v.setback("the organizer", session.context) for v in verdicts if not v.change]
-    return answer, _standing(session, findings, part, answer, verdicts) + [v.change for v in verdicts if v.change]
+            if self._client.traits.answers_later:
+                raise self._client.awaiting({request.id: str(failure)}) from None
+            raise DreamError(
+                f"The organizer gave no usable answer: {failure}. The proposals are saved, and the store is untouched.",
+                f"`dream run --out {self._client.run.argument}` asks again for just this. "
+                f"`dream organize {self._client.run.argument} --backend rules` makes the plan without a model.",
+            ) from None
+        verdicts = [judge(operation, evidence, self._briefing.context) for operation in answer.operations]
+        if needs_repair(verdicts):
+            repair = repair_request(request.id, request.identity, verdicts, evidence, self._briefing, part.listing())
+            try:
+                verdicts = mended(verdicts, model.ask_for_repairs(repair), evidence, self._briefing)
+            except (AnswerPending, RequestFailed) as failure:
+                if self._client.traits.answers_later:
+                    raise self._client.awaiting({repair.id: str(failure)}) from None
+                self._client.console.say(f"The organizer's repairs were not usable: {failure}.")
+        self._findings.unproven += [
+            v.setback("the organizer", self._briefing.context) for v in verdicts if not v.change
+        ]
+        return answer, self._standing(part, answer, verdicts) + [v.change for v in verdicts if v.change]
 
+    def _standing(self, part: Slice, answer: Arrangement, verdicts: list[Verdict]) -> list[Change]:
+        """A proposal stands unless it is dropped, or replaced by an operation that holds."""
+        reasons = {drop.proposal.strip(): one_line(self._briefing.clean(drop.reason), 400) for drop in answer.drop}
+        successors = {name.strip(): verdict for verdict in verdicts for name in verdict.operation.replaces}
+        standing = []
+        for name, change in part.changes.items():
+            verdict = successors.get(name)
+            if verdict and verdict.change and (change.hold or not verdict.change.hold):
+                self._findings.replaced.setdefault(verdict.change.id, []).append(change)
+            elif name in reasons and not (verdict and not verdict.change):
+                self._findings.declined.append(
+                    change.set_back(f"the organizer dropped it: {reasons[name] or 'no reason given'}")
+                )
+            else:
+                standing.append(change)
+        return standing
 
-def _standing(
-    session: Session, findings: Findings, part: Slice, answer: Arrangement, verdicts: list[Verdict]
-) -> list[Change]:
-    """A proposal stands unless it is dropped, or replaced by an operation that holds."""
-    reasons = {drop.proposal.strip(): one_line(session.briefing.clean(drop.reason), 400) for drop in answer.drop}
-    successors = {name.strip(): verdict for verdict in verdicts for name in verdict.operation.replaces}
-    standing = []
-    for name, change in part.changes.items():
-        verdict = successors.get(name)
-        if verdict and verdict.change and (change.hold or not verdict.change.hold):
-            findings.replaced.setdefault(verdict.change.id, []).append(change)
-        elif name in reasons and not (verdict and not verdict.change):
-            findings.declined.append(change.set_back(f"the organizer dropped it: {reasons[name] or 'no reason given'}"))
-        else:
-            standing.append(change)
-    return standing
+    def _groups(self, answer: Arrangement) -> list[Change]:
+        added = {change.note for change in self._findings.changes.values() if change.kind == "add"}
+        changes, placed = [], set[str]()
+        for group in answer.groups:
+            notes = [
+                path
+                for path in group.notes
+                if path not in placed and (self._briefing.context.store.has_note(path) or path in added)
+            ]
+            placed.update(notes)
+            change = Change(
+                "group", INDEX, "These entries belong together.", heading=group.heading.strip("# "), entries=notes
+            )
+            try:
+                changes += [check_change(change, self._briefing.context)] if notes and change.heading else []
+            except Refusal as refusal:
+                self._findings.unproven.append(Setback("group", INDEX, str(refusal), origin="the organizer"))
+        return changes
+
+    def _request(self, part: Slice) -> Request:
+        store, budget, briefing = self._briefing.context.store, self._client.workspace.budget, self._briefing
+        subjects = [signal.subject for signal in part.signals + part.remembered]
+        units = [unit.sha256 for unit in self._client.run.answered_units()]
+        name = "organize-" + digest(repr((units, sorted(part.changes), subjects)), 8)
+        if not self._client.traits.is_model:
+            return Request(name, "organize", "", "", ARRANGEMENT_SCHEMA)
+        size = measure(store)
+        touched = [path for change in part.changes.values() for path in (change.note, change.other)]
+        health = "\n".join(f"- {one_line(remark)}" for remark in self._findings.health) if part.is_last else ""
+        is_long = len(index_of(store).entries_in(INDEX)) > _LONG_INDEX
+        prompt = briefing.prompts.render(
+            "organize",
+            related=briefing.related("\n".join(subjects), touched),
+            findings=briefing.clean(part.listing()),
+            health=health[: briefing.room.findings // 10],
+            is_last=part.is_last,
+            size=size,
+            budget=budget,
+            over_budget=not size.fits(budget) or size.headings > budget.headings,
+            wants_groups=size.headings <= 1 < budget.headings and is_long,
+        )
+        return Request(
+            name, "organize", briefing.system, prompt, ARRANGEMENT_SCHEMA, identity=digest(briefing.system + prompt)
+        )
 
 
 def proposals_to_restore(findings: Findings, arranged: list[Change], upheld: list[Change]) -> list[Change]:
@@ -90,55 +144,10 @@ def proposals_to_restore(findings: Findings, arranged: list[Change], upheld: lis
         for change in findings.replaced.get(name, ()):
             if name not in successors:
                 restored.append(change)
-            elif successors[name].kind != change.kind or (change.kind != "add" and successors[name].note != change.note):
+            elif successors[name].kind != change.kind or (
+                change.kind != "add" and successors[name].note != change.note
+            ):
                 findings.declined.append(
                     change.set_back(f"the organizer chose instead to {successors[name].summary()}")
                 )
     return restored
-
-
-def _groups(session: Session, findings: Findings, answer: Arrangement) -> list[Change]:
-    added = {change.note for change in findings.changes.values() if change.kind == "add"}
-    changes, placed = [], set[str]()
-    for group in answer.groups:
-        notes = [
-            path
-            for path in group.notes
-            if path not in placed and (session.context.store.has_note(path) or path in added)
-        ]
-        placed.update(notes)
-        change = Change(
-            "group", INDEX, "These entries belong together.", heading=group.heading.strip("# "), entries=notes
-        )
-        try:
-            changes += [check_change(change, session.context)] if notes and change.heading else []
-        except Refusal as refusal:
-            findings.unproven.append(Setback("group", INDEX, str(refusal), origin="the organizer"))
-    return changes
-
-
-def _request(session: Session, findings: Findings, part: Slice) -> Request:
-    store, budget, briefing = session.context.store, session.workspace.budget, session.briefing
-    subjects = [signal.subject for signal in part.signals + part.remembered]
-    units = [unit.sha256 for unit in session.run.answered_units()]
-    name = "organize-" + digest(repr((units, sorted(part.changes), subjects)), 8)
-    if not session.organizer.backend.traits.is_model:
-        return Request(name, "organize", "", "", ARRANGEMENT_SCHEMA)
-    size = measure(store)
-    touched = [path for change in part.changes.values() for path in (change.note, change.other)]
-    health = "\n".join(f"- {one_line(remark)}" for remark in findings.health) if part.is_last else ""
-    is_long = len(index_of(store).entries_in(INDEX)) > _LONG_INDEX
-    prompt = briefing.prompts.render(
-        "organize",
-        related=briefing.related("\n".join(subjects), touched),
-        findings=briefing.clean(part.listing()),
-        health=health[: briefing.room.findings // 10],
-        is_last=part.is_last,
-        size=size,
-        budget=budget,
-        over_budget=not size.fits(budget) or size.headings > budget.headings,
-        wants_groups=size.headings <= 1 < budget.headings and is_long,
-    )
-    return Request(
-        name, "organize", briefing.system, prompt, ARRANGEMENT_SCHEMA, identity=digest(briefing.system + prompt)
-    )

@@ -2,27 +2,32 @@
 
 from collections.abc import Iterator
 
-from dream.analyze.session import Session
+from dream.analyze.briefing import Briefing
 from dream.base.errors import suggestion
 from dream.base.secrets import Redactor
 from dream.base.words import is_telling, missing_specifics, stands_in
 from dream.data.changes import REPAIRS, Change
+from dream.data.evidence import StalePath
+from dream.organize.overview import Overview
+from dream.proof.context import Context
 from dream.store.folder import Store
 from dream.store.layout import INDEX
 from dream.store.note import all_said_by, note_of
 from dream.store.size import measure
 from dream.store.unfit import encoding_fault
 from dream.workspace.run import Run
+from dream.workspace.workspace import Workspace
 
 
-def notices(session: Session, after: Store, changes: list[Change], health: list[str]) -> list[str]:
+def notices(overview: Overview, briefing: Briefing, health: list[str]) -> list[str]:
+    workspace, after, changes = overview.workspace, overview.after, overview.plan.changes
     ready = [change for change in changes if not change.hold]
     found = [
-        *_unread(session.run),
-        *_secrets(session),
-        *_gone_paths(session, after, {change.note for change in changes if change.hold}),
+        *_unread(overview.run),
+        *_secrets(workspace, briefing.context),
+        *_gone_paths(briefing.stale, after, {change.note for change in changes if change.hold}),
         *_left_in_index(after, ready),
-        *_limits(session, after),
+        *_limits(workspace, briefing.context, after),
     ]
     # One reader's remark on a note is stale once another's change sees to that note.
     changed = {change.note for change in ready if change.kind not in REPAIRS} - {INDEX}
@@ -47,9 +52,9 @@ def _unread(run: Run) -> Iterator[str]:
         yield f"Not read, because {reason} ({len(labels)}): {'; '.join(labels)}."
 
 
-def _secrets(session: Session) -> Iterator[str]:
-    store, redactor = session.context.store, Redactor(session.workspace.settings.redact)
-    redactor.learn(session.context.redactor.known)
+def _secrets(workspace: Workspace, context: Context) -> Iterator[str]:
+    store, redactor = context.store, Redactor(workspace.settings.redact)
+    redactor.learn(context.redactor.known)
     for path in [INDEX, *store.own_notes()]:
         redactor.counts.clear()
         redactor.clean(store.text(path))
@@ -57,8 +62,8 @@ def _secrets(session: Session) -> Iterator[str]:
             yield f"{path} holds a secret ({kinds}). It was not sent or copied. Remove it and rotate it."
 
 
-def _gone_paths(session: Session, after: Store, offered: set[str]) -> Iterator[str]:
-    for found in session.briefing.stale:
+def _gone_paths(stale: list[StalePath], after: Store, offered: set[str]) -> Iterator[str]:
+    for found in stale:
         is_left = found.note in after and found.note not in offered
         if is_left and stands_in(found.result.path, all_said_by(after, found.note)):
             yield f"{found.note} names a path that is gone: {found.result.describe()}."
@@ -73,28 +78,28 @@ def _left_in_index(after: Store, changes: list[Change]) -> Iterator[str]:
                 yield f"{INDEX} still says {value}, which {change.id} takes out of {change.note}."
 
 
-def _limits(session: Session, after: Store) -> Iterator[str]:
+def _limits(workspace: Workspace, context: Context, after: Store) -> Iterator[str]:
     size = measure(after)
-    if size.is_injected and not size.fits(session.workspace.budget):
+    if size.is_injected and not size.fits(workspace.budget):
         longest = sorted(after.injected().items(), key=lambda item: -len(item[1]))[:3]
         yield (
             f"`bd prime` injects {size.characters:,} characters of memories, over the budget of "
-            f"{session.workspace.budget.characters:,}. Shorten or forget some, or raise `index_characters` in "
+            f"{workspace.budget.characters:,}. Shorten or forget some, or raise `index_characters` in "
             f"dream.toml. The longest: {', '.join(f'{path} ({len(text):,})' for path, text in longest)}."
         )
-    elif not size.fits(session.workspace.budget):
+    elif not size.fits(workspace.budget):
         yield (
             f"The index stays over its budget, at {size.characters:,} characters and {size.lines:,} lines"
             f"{'' if size.is_loaded_whole else ', and the harness will not load its end'}. dream does not move "
             "prose or feedback, user and pinned entries: shorten them, or raise `index_characters` in dream.toml."
         )
-    if session.context.repository.is_shallow:
+    if context.repository.is_shallow:
         yield "This is a shallow clone, so git cannot show most deletions. `git fetch --unshallow` mends that."
-    store = session.context.store
+    store = context.store
     for path in [*store.own_notes(), *([INDEX] if INDEX in store else [])]:
         if fault := encoding_fault(store, path):
             yield f"{path} is {fault}, so its words were misread. Save it as UTF-8."
-    for path in session.workspace.settings.pinned:
+    for path in workspace.settings.pinned:
         if path not in store:
             hint = suggestion(path, store.notes())
             yield f"The `pinned` setting names {path}, which is not in the store. {hint}".strip()

@@ -1,12 +1,12 @@
 """The second reading: fresh calls that judge whether each finished change means what its evidence says."""
 
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 
+from dream.analyze.briefing import Briefing
+from dream.analyze.client import Client
 from dream.analyze.meter import CapReached
-from dream.analyze.session import Session
 from dream.base.text import count, digest, one_line
 from dream.data.answers import Judgement, Readings, parse_answer
 from dream.data.changes import VERDICTS, Change, Reading
@@ -23,8 +23,8 @@ _OUTPUT_TOKENS = 16_000
 
 
 class SecondReader:
-    def __init__(self, session: Session, findings: Findings) -> None:
-        self._session, self._findings, self._caller = session, findings, session.organizer
+    def __init__(self, client: Client, briefing: Briefing, findings: Findings) -> None:
+        self._client, self._briefing, self._findings, self._model = client, briefing, findings, client.organizer
         self._asked: dict[str, Reading | None] = {}
         """By digest, each change that was put to the reader, so that none gets a second try in one dream."""
 
@@ -36,29 +36,29 @@ class SecondReader:
         for change in changes:
             reading = self._asked.get(reading_digest(change), change.reading)
             try:
-                proved.append(prove(replace(change, reading=reading), self._session.context))
+                proved.append(prove(replace(change, reading=reading), self._briefing.context))
             except Refusal as refusal:
                 self._findings.unproven.append(change.set_back(str(refusal), "the second reading"))
         return proved
 
     def _is_due(self, change: Change) -> bool:
         """A verdict from an earlier dream stands, unless this one found what may be a reversal."""
-        if not self._caller.backend.traits.is_model or reading_digest(change) in self._asked:
+        if not self._client.traits.is_model or reading_digest(change) in self._asked:
             return False
         is_overtaken = change.reading is not None and bool(later_reversals(change, self._findings.signals))
-        return is_overtaken or lacks_verdict(change, self._session.context)
+        return is_overtaken or lacks_verdict(change, self._briefing.context)
 
     def _readings_of(self, due: dict[str, Change]) -> dict[str, Reading]:
-        session, signals = self._session, self._findings.signals + self._findings.remembered
+        signals = self._findings.signals + self._findings.remembered
         # Changes to one note are read side by side. An id that is the digest cannot be taken for another change's.
         ordered = sorted(due, key=lambda seen: (due[seen].note, due[seen].time, seen))
-        cases = {seen: replace(case_of(due[seen], signals, session.briefing), id=seen[:8]) for seen in ordered}
+        cases = {seen: replace(case_of(due[seen], signals, self._briefing), id=seen[:8]) for seen in ordered}
         answers = {case.id: answer for case in cases.values() if (answer := self._cached(case))}
         # Batches are cut before the cache is asked, so that a resumed run makes the same requests.
         batches = [[case for case in batch if case.id not in answers] for batch in self._batches(list(cases.values()))]
         answers |= self._ask_all([batch for batch in batches if batch])
         return {
-            seen: Reading(answer.verdict, one_line(session.briefing.clean(answer.why), 400), seen)
+            seen: Reading(answer.verdict, one_line(self._briefing.clean(answer.why), 400), seen)
             for seen, case in cases.items()
             if (answer := answers.get(case.id))
         }
@@ -66,7 +66,7 @@ class SecondReader:
     def _batches(self, cases: list[Case]) -> Iterator[list[Case]]:
         batch: list[Case] = []
         for case in cases:
-            is_full = sum(other.size for other in [*batch, case]) > self._session.briefing.room.second_reading
+            is_full = sum(other.size for other in [*batch, case]) > self._briefing.room.second_reading
             if batch and (is_full or len(batch) == _MOST_CHANGES_A_CALL):
                 yield batch
                 batch = []
@@ -74,20 +74,15 @@ class SecondReader:
         yield batch
 
     def _ask_all(self, batches: list[list[Case]]) -> dict[str, Judgement]:
-        session, traits = self._session, self._caller.backend.traits
-        estimate = session.new_estimate()
-        estimate.add(self._caller, map(self._request, batches), session.jobs)
-        session.require_consent(estimate)
-        with ThreadPoolExecutor(session.jobs if traits.destination else 1) as pool:
-            try:
-                outcomes = list(pool.map(self._ask, batches))
-            except BaseException:
-                self._caller.stopped.set()  # Calls in flight are paid for, so they finish; no other begins.
-                raise
+        client, traits = self._client, self._client.traits
+        estimate = client.new_estimate()
+        self._model.add_to(estimate, map(self._request, batches), jobs=client.jobs)
+        client.require_consent(estimate)
+        outcomes = list(client.in_parallel(self._ask, batches))
         failures = [failure for _, failure in outcomes if failure]
         waiting = {failure.request: str(failure) for failure in failures if not isinstance(failure, CapReached)}
         if waiting and traits.answers_later:
-            raise session.awaiting(waiting)
+            raise client.awaiting(waiting)
         answers = {name: answer for answered, _ in outcomes for name, answer in answered.items()}
         if unread := sum(map(len, batches)) - len(answers):
             cause = str(failures[0]).partition(". ")[0].rstrip(".") if failures else "the answer passed them over"
@@ -100,26 +95,26 @@ class SecondReader:
     def _ask(self, batch: list[Case]) -> tuple[dict[str, Judgement], AnswerPending | RequestFailed | CapReached | None]:
         request = self._request(batch)
         try:
-            answers = _by_change(self._caller.ask(request, Readings), batch)
+            answers = _by_change(self._model.ask(request, Readings), batch)
         except (AnswerPending, RequestFailed, CapReached) as failure:
-            if isinstance(failure, CapReached) and not self._session.choice.partial:
+            if isinstance(failure, CapReached) and not self._client.choice.partial:
                 raise
             return {}, failure
         # Verdicts are kept singly, so that none is paid for twice when the next dream has other changes beside it.
-        self._caller.cache.forget(request)
+        self._model.cache.forget(request)
         for case in batch:
             if case.id in answers:
-                self._caller.remember(self._request([case]), Readings([answers[case.id]]))
+                self._model.remember(self._request([case]), Readings([answers[case.id]]))
         return answers, None
 
     def _cached(self, case: Case) -> Judgement | None:
-        cached = self._caller.cached(self._request([case]))
+        cached = self._model.cached(self._request([case]))
         with suppress(ValueError):
             return _by_change(parse_answer(cached and cached.content, Readings), [case]).get(case.id)
         return None
 
     def _request(self, batch: list[Case]) -> Request:
-        briefing = self._session.briefing
+        briefing = self._briefing
         prompt = briefing.prompts.render("second_reading", cases=batch)
         identity = digest(briefing.second_reader + prompt)
         name = f"second-reading-{identity[:8]}"

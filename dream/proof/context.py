@@ -2,9 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
-from dream.base.records import map_strings, plain
 from dream.base.secrets import Redactor
 from dream.proof.branches import Branches
 from dream.proof.cited_turns import CitedTurns
@@ -28,10 +26,6 @@ class Context:
         store = workspace.open_store()
         redactor = run.redactor(workspace, store) if run else Redactor(workspace.settings.redact)
         return cls(store, Repository(workspace.project.root), redactor, workspace.instruction_files(), CitedTurns(run))
-
-    def scrubbed(self, answer: object) -> Any:
-        """An answer as plain data, without secrets or control characters."""
-        return map_strings(plain(answer), self.redactor.clean_printable)
 
     @cached_property
     def dating(self) -> Dating:

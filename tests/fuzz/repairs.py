@@ -7,7 +7,7 @@ from dream.analyze.briefing import Briefing
 from dream.analyze.repair import mended, repair_request
 from dream.base.records import plain
 from dream.base.secrets import Redactor
-from dream.data.answers import ACTIONS, Operation, Quote, Repairs, parse_answer
+from dream.data.answers import ACTIONS, Operation, Quote, Repairs, parse_answer, scrubbed
 from dream.data.changes import Edit
 from dream.data.turns import Passage
 from dream.proof.context import Context
@@ -29,19 +29,19 @@ def a_repair_never_costs_a_sound_change(rng, folder):
     briefing = Briefing(context, SimpleNamespace(render=lambda _, **parts: str(parts)), _ROOM)
     book = QuoteBook("unit", [Passage("owner", "2026-03-02", _SAID, number=1)])
 
-    def scrubbed(answer, kind):
-        return parse_answer(context.scrubbed(parse_answer(json.loads(as_json(rng, answer)), kind)), kind)
+    def as_received(answer, kind):
+        return parse_answer(scrubbed(parse_answer(json.loads(as_json(rng, answer)), kind), context.redactor), kind)
 
     refused = plain(_update("never said")) | {
         "action": rng.choice(ACTIONS),
         rng.choice(["note", "body"]): noise(rng, 4),
     }
-    verdicts = [judge(operation, book, context) for operation in (_update(_SAID), scrubbed(refused, Operation))]
+    verdicts = [judge(operation, book, context) for operation in (_update(_SAID), as_received(refused, Operation))]
     assert verdicts[0].change and verdicts[1].objection
     assert "number: 2" in repair_request("unit", "", verdicts, book, briefing).prompt
     answer = {"repairs": [{"number": rng.randint(-1, 3), "operation": plain(_update(_SAID))} for _ in range(2)]}
     try:
-        repairs = scrubbed(reshaped(rng, answer), Repairs)
+        repairs = as_received(reshaped(rng, answer), Repairs)
     except (ValueError, RecursionError):
         return  # An answer of the wrong shape is asked for again.
     first, second = mended(verdicts, repairs, book, briefing)
