@@ -3,12 +3,14 @@
 import difflib
 import posixpath
 from dataclasses import dataclass
+from pathlib import Path
 
 from dream.base.errors import DreamError
 from dream.base.paths import is_within, resolved
 from dream.base.text import nfc
-from dream.data.changes import Change
+from dream.data.changes import Change, Setback
 from dream.store.layout import SHELF
+from dream.workspace.run import Run
 from dream.workspace.workspace import Workspace
 
 
@@ -25,6 +27,8 @@ class Account:
     place: str
     """Where the note is now; empty if it is nowhere."""
     steps: list[Step]
+    unproven: list[Setback]
+    """What the last dream wanted for it and could not prove, the second reader's contradictions included."""
 
 
 def why(workspace: Workspace, name: str) -> Account:
@@ -34,10 +38,15 @@ def why(workspace: Workspace, name: str) -> Account:
     known = {path.removeprefix(SHELF) for path in store.paths()} | {
         path for step in steps for path in _notes(step.change)
     }
+    last = Run(Path(state.ledger().last_run))
+    unproven = last.plan().unproven if state.ledger().last_run and last.plan_path.exists() else []
+    known |= {setback.note for setback in unproven}
     by_key = {step.change.key: step.change.note for step in steps if step.change.key}
     note = by_key.get(nfc(name)) or _note_named(name, workspace, known)
     place = next((path for path in (note, SHELF + note) if path in store), "")
-    return Account(note, place, [step for step in steps if note in _notes(step.change)])
+    return Account(
+        note, place, [step for step in steps if note in _notes(step.change)], [s for s in unproven if s.note == note]
+    )
 
 
 def _notes(change: Change) -> set[str]:

@@ -40,8 +40,8 @@ _NOT_FACTS = re.compile(
     r"<[\w -]+>|(?<=\])\([^():]*\.md[^)]{0,500}\)|\[\[[^\[\]]*\]\]|^[ \t]*\d+[.)] |\b(?:e\.g|i\.e)\.", re.M
 )
 _LOOKS_LIKE_CODE = re.compile(r"\w_\w|[a-z][A-Z]|^--?\w|\d|\w\w\.[A-Za-z]|^[~./]|/$|/.*/")
-# A flag, a path, a name with an underscore, a file or host in lower case (but not Node.js), a commit.
-_NO_WORD = re.compile(r"^[-~./]|/$|://|_|^(?![A-Z][\w-]*\.\w+$).*\w\.[A-Za-z]|^[0-9a-f]{7,}$")
+# A flag, a path, a name with an underscore, a file or a host (but not Node.js), a commit.
+_NO_WORD = re.compile(r"^[-~./]|/$|://|_|^(?![A-Z]\w*\.(?i:js|io|ai|net|dev)$).*\w\.[A-Za-z]|^[0-9a-f]{7,}$")
 _SUFFIX = re.compile(r"(?<=...)(?:ings?|ers?|ed|es|ly|(?<!s)s|e)$")
 
 
@@ -113,7 +113,9 @@ def _may_be_wording(name: str, text: str, grounds: str) -> bool:
         return False
     if "/" in name:
         return all(stands_in(part, grounds) for part in name.split("/"))  # As in "read/write/delete".
-    return all(stands_in(number, grounds) for number in NUMBER.findall(name) if len(number) > 2)
+    # A version counts, as in v22 or Postgres16, but not the digits that spell S3 or i18n.
+    numbers = [number for number in NUMBER.findall(name) if len(number) > 2 or re.search(r"^v\d|\d\d$", name)]
+    return all(stands_in(number, grounds) for number in numbers)
 
 
 def is_telling(specific: str) -> bool:

@@ -28,7 +28,9 @@ def why(note: str, as_json: bool, project: Path | None, store: Path | None) -> N
         "" if account.place == account.note else f" (now {account.place})" if account.place else " (not in the store)"
     )
     show(account.note + where, bold=True)
-    if not account.steps:
+    for setback in account.unproven:
+        show_wrapped(f"The last dream could not {setback.action} it: {setback.why}.", "  ", fg="yellow")
+    if not account.steps and not account.unproven:
         show("No dream has proposed or changed anything in it, so dream has no record of who said it.")
     told = set()
     for step in account.steps:

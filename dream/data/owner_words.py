@@ -37,9 +37,14 @@ def own_sentences(passage: Passage) -> list[str]:
     return [one_line(s) for s in sentences(text) if "\0" not in s] if len(text) <= _LONGEST_TURN else []
 
 
-def set_off_in(text: str) -> list[str]:
-    """The code fences, quotations and tags of a turn: the pasted text that can be told by its form."""
-    return [found[0] for found in _SET_OFF.finditer(text)]
+def without_pastes(text: str) -> str:
+    """Return the turn with a gap for each paste that can be told by its form: a fence, a quotation or a tag."""
+
+    def gap(found: re.Match[str]) -> str:
+        is_inline = "\n" not in found[0] and text[text.rfind("\n", 0, found.start()) + 1 : found.start()].strip()
+        return found[0] if is_inline and not found[0].startswith("<") else "\0"
+
+    return _SET_OFF.sub(gap, text)
 
 
 def is_passing(sentence: str) -> bool:

@@ -25,6 +25,7 @@ _OUTPUT_TOKENS = 16_000
 class SecondReader:
     def __init__(self, client: Client, briefing: Briefing, findings: Findings) -> None:
         self._client, self._briefing, self._findings, self._model = client, briefing, findings, client.organizer
+        self._proved: list[Change] = []
         self._asked: dict[str, Reading | None] = {}
         """By digest, each change that was put to the reader, so that none gets a second try in one dream."""
 
@@ -36,9 +37,11 @@ class SecondReader:
         for change in changes:
             reading = self._asked.get(reading_digest(change), change.reading)
             try:
-                proved.append(prove(replace(change, reading=reading), self._briefing.context))
+                is_settled = change in self._proved
+                proved.append(change if is_settled else prove(replace(change, reading=reading), self._briefing.context))
             except Refusal as refusal:
                 self._findings.unproven.append(change.set_back(str(refusal), "the second reading"))
+        self._proved += proved
         return proved
 
     def _is_due(self, change: Change) -> bool:
@@ -56,7 +59,11 @@ class SecondReader:
         answers = {case.id: answer for case in cases.values() if (answer := self._cached(case))}
         # Batches are cut before the cache is asked, so that a resumed run makes the same requests.
         batches = [[case for case in batch if case.id not in answers] for batch in self._batches(list(cases.values()))]
-        answers |= self._ask_all([batch for batch in batches if batch])
+        if too_long := [batch for batch in batches if batch and not self._model.fits(self._request(batch))]:
+            self._findings.notices.append(
+                f"This model cannot read {count(len(too_long), 'change')} with all of its note, so that is on hold."
+            )
+        answers |= self._ask_all([batch for batch in batches if batch and batch not in too_long])
         return {
             seen: Reading(answer.verdict, one_line(self._briefing.clean(answer.why), 400), seen)
             for seen, case in cases.items()

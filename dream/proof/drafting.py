@@ -70,10 +70,8 @@ def _draft_on_note(action: str, operation: Operation, context: Context) -> Chang
         survivor = _find_note(operation.other, context)
         edits = exact_edits(survivor, operation.edits, context.redactor)
         change = Change("merge", note.path, "", other=survivor.path, edits=edits, base=note.live_digest)
-        change.base_labels, change.covered = (
-            label_digests(context.store, note),
-            covered_sentences(note, operation.covered),
-        )
+        change.base_labels = label_digests(context.store, note)
+        change.covered = covered_sentences(note, apply_edits(survivor, edits), operation.covered)
         return _with_labels(change, survivor, operation, context)
     edits = exact_edits(note, operation.edits, context.redactor) if action == "update" else []
     if action == "update" and not edits and operation.body.strip():

@@ -11,6 +11,10 @@ from dream.proof.refusal import Refusal
 
 _ACTIONABLE = re.compile(r"[a-z]+://[^\s`)>\"']*[^\s`)>\"'.,;]|(?<![\w-])--[A-Za-z][\w-]+|\b[A-Z][A-Z0-9_]{2,}(?==)")
 _COMMAND_IN_CODE = re.compile(r"\./.*|[a-z/][\w./-]* +[\w./<$|&-](?!.*[:=] ).*")
+_PROSE = re.compile(r"(?i)\.(?:mdx?|txt|rst|adoc|html)$|readme")
+_TOLD_TO_RUN = re.compile(
+    r"(?:(?:^|[.!] )Run|(?:[,:]|then|first) run) (?!(?:the|an?|it|them|all)\b)([a-z]+(?: [\w-]+){1,2})", re.M
+)
 _BARE_COMMAND = re.compile(
     r"\b(?i:run|execute) +`?([\w./-]*[./_-][\w./-]*\w|(?<=`)\w+)|\b(?i:set|export) +`?([A-Z]+_[A-Z0-9_]+)\b"
     r"|\b(curl|wget|sudo|rm -\w+)\b"
@@ -46,7 +50,10 @@ def doubt_about_instructions(new: str, known: list[str], backing: Backing) -> st
 
     `known` is what the agent is told already: the old note and the instruction files.
     """
-    stated = [item for item in backing.witnesses if item.speaker in ("report", "probe") or item.is_owners_own]
+    stated = [item for item in backing.witnesses if item.speaker == "report" or item.is_owners_own]
+    stated += [
+        item for item in backing.witnesses if item.probe and not (item.probe.text and _PROSE.search(item.probe.path))
+    ]
     vouchers = [
         *(line for text in known for line in text.splitlines()),
         *(item.command for item in backing.witnesses + backing.calls),
@@ -61,7 +68,9 @@ def instructions_in(text: str) -> list[str]:
     spans = [code for code in re.findall(r"`([^`\n]+)`", text) if _COMMAND_IN_CODE.fullmatch(code)]
     lines = [line.strip() for block in re.findall(r"```.*?\n(.*?)```", text, re.S) for line in block.splitlines()]
     bare = map("".join, _BARE_COMMAND.findall(text))
-    return list(dict.fromkeys(filter(None, [*_ACTIONABLE.findall(text), *spans, *lines, *bare])))
+    return list(
+        dict.fromkeys(filter(None, [*_ACTIONABLE.findall(text), *spans, *lines, *bare, *_TOLD_TO_RUN.findall(text)]))
+    )
 
 
 def spells_out(instruction: str, text: str) -> bool:

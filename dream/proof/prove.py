@@ -138,6 +138,10 @@ def _prove_merge(change: Change, context: Context) -> list[str]:
     both = "\n\n".join(all_said_by(context.store, note.path) for note in (source, survivor))
     if missing := invented_in(change.new_text(), both):
         raise Refusal(f"“{missing[0]}” stands in neither note, and a merge brings no new fact")
+    if survivor.may_be_rule and any(edit.old and one_line(edit.old) not in one_line(edit.new) for edit in change.edits):
+        return [f"it rewords {survivor.path}, which may be the owner's rule; add to its sentences instead"]
+    if change.covered and source.may_be_rule and not survivor.may_be_rule:
+        return [f"{source.path} may be the owner's rule, and its words would give way to a {survivor.type} note's"]
     return []
 
 

@@ -11,7 +11,7 @@ from dream.base.text import digest, one_line
 from dream.base.words import stands_in
 from dream.data.answers import Quote
 from dream.data.evidence import Evidence
-from dream.data.owner_words import set_off_in
+from dream.data.owner_words import without_pastes
 from dream.data.turns import Passage, Speaker
 
 _TYPOGRAPHY = str.maketrans(
@@ -117,17 +117,13 @@ class QuoteBook:
             unit=self.unit,
             turn=passage.number,
             exchange=sum(p.speaker == "owner" for p in self.passages[: place + 1]),
-            pasted=speaker == "owner" and _is_pasted(wanted, passage.text),
+            pasted=speaker == "owner" and normalized(text) not in normalized(without_pastes(passage.text)),
         )
 
 
 def _last_match(pattern: re.Pattern[str], text: str) -> re.Match[str] | None:
     """The last, so that words in both a command and its output count as output."""
     return next(reversed(list(pattern.finditer(text))), None)
-
-
-def _is_pasted(wanted: str, turn: str) -> bool:
-    return any(wanted.lstrip("> ") in normalized(part) for part in set_off_in(turn)) or wanted.startswith("> ")
 
 
 def _only_prints(command: str) -> bool:

@@ -17,7 +17,8 @@ _ELSEWHERE = re.compile(
     r"|\b(?:branch|repo|repository|tag) +[`\"“]|\b(?:upstream|fork|machine|laptop|vm|ssh|scp)\b"
     r"|\b(?:on|at|inside) (?:\S+ ){0,3}?(?:server|host|box|node|cluster|container|image|runner)s?\b"
     r"|\b(?:production|prod|staging|remote|deployed|their)\b|\b(?:other|another|sibling) \w+"
-    r"|^\W*(?:on|in|at) (?!this )\S+(?: \S+){0,2},|[a-z]://|\w@\w|服务器|分支|仓库|サーバー|ブランチ|リポジトリ",
+    r"|\b(?:release|version) v?\d|^\W*(?:on|in|at) (?!this )(?:\S+(?: \S+){0,2},|(?!the )\S+ (?:the|it)\b)"
+    r"|[a-z]://|\w@\w|服务器|分支|仓库|サーバー|ブランチ|リポジトリ",
     re.I | re.M,
 )
 
@@ -35,7 +36,8 @@ def sign_of_elsewhere(change: Change, context: Context) -> str:
     text = "\n".join([*around, note.opening, labels_of(context.store, note.path)])
     for move in _moves(change):
         text = text.replace(move.path, " ")
-    named = (name for name in repository.other_refs if name in text and stands_in(name, text))
+    whole = f"{text}\n{note.live}"
+    named = (name for name in repository.other_refs if name in whole and stands_in(name, whole))
     ref = next((name for name in named if any(repository.has_on(name, move.path) for move in _moves(change))), "")
     found = _ELSEWHERE.search(text)
     return ref or (one_line(found[0]).strip("*-, ") if found else "")
@@ -51,10 +53,10 @@ def _follows(edit: Edit, moves: list[ProbeResult]) -> bool:
 
 
 def _surroundings(note: Note, sentence: str) -> list[str]:
-    """The sentence, the one before it, and the last heading and lead-in above it."""
+    """The sentence, the three before it, and the last heading and lead-in above it."""
     found = [sentence]
     for start, _ in locate(note.live, sentence):
         above = note.live[:start]
-        found += [above[begin:end] for begin, end in sentence_spans(above)[-1:]]
+        found += [above[begin:end] for begin, end in sentence_spans(above)[-3:]]
         found += [*re.findall(r"(?m)^#+ .*", above)[-1:], *re.findall(r"(?m)^.*[:：][*_]*\s*$", above)[-1:]]
     return found

@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from contextlib import suppress
 
 from dream.base.secrets import Redactor
 from dream.base.sentences import Span, sentence_spans
@@ -43,14 +42,23 @@ def exact_edits(note: Note, edits: list[Edit], redactor: Redactor) -> list[Edit]
     return list(dict.fromkeys(exact + [edit for edit in additions if one_line(edit.new) not in one_line(live)]))
 
 
-def covered_sentences(note: Note, covered: list[Edit]) -> list[Edit]:
-    """Each as a whole sentence of the note. What is named wrongly is left out, and so is carried over."""
-    spans, found = sentence_spans(note.live), []
-    for same in (same for same in covered if same.old.strip() and same.new.strip()):
-        with suppress(Refusal):
-            (start, end), _ = _place(note, same)
-            found += [Edit(one_line(note.live[a:b]), one_line(same.new)) for a, b in spans if a < end and start < b]
-    return list(dict.fromkeys(found))
+def covered_sentences(source: Note, survivor: Note, covered: list[Edit]) -> list[Edit]:
+    """Pair whole sentences of the two notes. What is named wrongly is left out, and so is carried over."""
+    pairs = (
+        Edit(old, new)
+        for same in covered
+        for new in _sentences_named(survivor, same.new)[-1:]
+        for old in _sentences_named(source, same.old)
+    )
+    return list(dict.fromkeys(pairs))
+
+
+def _sentences_named(note: Note, words: str) -> list[str]:
+    try:
+        (start, end), _ = _place(note, Edit(words, "")) if words.strip() else ((0, 0), "")
+    except Refusal:
+        return []
+    return [one_line(note.live[a:b]) for a, b in sentence_spans(note.live) if a < end and start < b]
 
 
 def _place(note: Note, edit: Edit) -> tuple[Span, str]:

@@ -1,7 +1,7 @@
 """When a stored fact was last known to be true: from its text, its front matter or git. Never from an mtime."""
 
 import re
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from dream.base.dates import find_dates, parse_moment
@@ -36,7 +36,8 @@ class Dating:
         if written:
             # A dream dates a fact by its evidence; git would date it by the later commit.
             return [*dates, (written[-1], "its History")]
-        lines = [line for line in split_lines(note.text) if _overlaps(line.strip(), text)]
+        opening = text.splitlines()[0].strip() if text.strip() else "\0"
+        lines = [line for line, words in _lines(note.text) if words in text or opening in words]
         added = filter(None, (self.addition_of(note.path, line) for line in lines))
         return dates + [
             (found.time, "git") for found in added if not (found.is_import or (found.made_file and knows_creation))
@@ -52,8 +53,13 @@ class Dating:
 
 def _with_lead(note: Note, text: str) -> str:
     """The text's whole paragraph or list item, since one date often serves all of it."""
-    blocks = re.split(r"\r?\n\s*\r?\n|\r?\n(?=\s*[-*+|] )", note.live)
-    return next((block for block in blocks if one_line(text) in one_line(block)), text)
+    wanted = one_line(text)
+    return next((block for block, words in _blocks(note.live) if wanted in words), text)
+
+
+@lru_cache(maxsize=8)
+def _blocks(live: str) -> list[tuple[str, str]]:
+    return [(block, one_line(block)) for block in re.split(r"\r?\n\s*\r?\n|\r?\n(?=\s*[-*+|] )", live)]
 
 
 def _dates_in(text: str) -> list[str]:
@@ -62,5 +68,6 @@ def _dates_in(text: str) -> list[str]:
     return [date for date, lead in led if _AS_OF.search(lead) or not (lead[-1:].isalpha() or _LOOKS_AHEAD.search(lead))]
 
 
-def _overlaps(line: str, text: str) -> bool:
-    return len(line) > 3 and (line in text or text.splitlines()[0].strip() in line) if text.strip() else False
+@lru_cache(maxsize=8)
+def _lines(text: str) -> list[tuple[str, str]]:
+    return [(line, line.strip()) for line in split_lines(text) if len(line.strip()) > 3]

@@ -62,7 +62,9 @@ def merge(store: Store, change: Change, today: str) -> None:
     # A sentence that an earlier change of the same plan corrected must not come back with its twin.
     saved = note_of(Store(store.disk), change.other).live
     if rest := left_behind(source.live, [note.live, *([saved] if saved != survivor.live else [])], change.covered):
-        heading = f"## From “{plain_label(source.title)}”\n\n" if would_change_meaning(rest, note.live) else ""
+        heading = (
+            f"## From “{plain_label(source.title)}”\n\n" if would_change_meaning(rest, source.live, note.live) else ""
+        )
         note = apply_edits(note, [Edit("", heading + rebased(store, rest, change.note, change.other))])
     source_hook = index_of(store).hook_of(change.note)
     origins = "".join(f" {key}: {source.front.get(key)}." for key in _SOURCE_KEYS if source.front.get(key))

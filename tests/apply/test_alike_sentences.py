@@ -61,6 +61,8 @@ NEVER = "Never do this in a deploy:\n\n"
         ("It ends in production.\n\n## Staging\n\n- Wipe the data.", "## Production\n\n- Take a backup.", ""),
         (f"{NEVER}- Rotate keys.\n\nAlways do this:\n\n- Watch the errors.", f"{NEVER}- Restart the database.", ""),
         ("## Staging\n\nWipe the data.", "Take a backup.", "## From “Prod”\n\nTake a backup."),
+        ("# Production\n\nIt is big.", "# Staging\n\nWipe it.", "## From “Staging”\n\nWipe it."),
+        ("**Production**\n\nIt is big.", "Wipe it.", "## From “Prod”\n\nWipe it."),
         ("Use the script.", "See [the rollback](rollback.md).", "See [the rollback](ops/rollback.md)."),
     ],
 )

@@ -53,8 +53,8 @@ def test_its_verdict_decides_and_is_shown(world, dream, model, misread, verdict)
     model.reader = lambda case: verdict.upper()
     plan = dream.plan()
     shown = [(Path(plan["run"]) / name).read_text("utf-8") for name in ("report.md", "report.html")]
-    if verdict != "contradicted":
-        shown += [dream("why", "database").stdout, dream("review", "--json").stdout]
+    shown += [" ".join(dream("why", "database").stdout.split())]
+    shown += [dream("review", "--json").stdout] * (verdict != "contradicted")
     assert all(verdict in text and "As scripted" in text for text in shown)
     assert [change["hold"] for change in plan["changes"]] == {"supported": [""], "unsure": ["ask"]}.get(verdict, [])
     world.quickly("apply", "--yes")
@@ -154,6 +154,14 @@ def test_it_sees_a_merge_as_it_would_come_out(world, dream, model):
     dream.dream_and_apply()
     merged = "Deploys need approval.\n\nRollbacks do not."
     assert merged in world.live("one.md") and merged in model.prompts("second-reading")[0].partition("AFTER")[2]
+
+
+def test_a_change_too_long_for_the_model_is_on_hold_and_not_sent(world, dream, model):
+    world.note("log", ("An old line of the log, " * 2_500 + "and so on.\n\n") * 9)
+    world.session(said := "That log is of no use now.")
+    model.on(said, op("retire", "log.md", said))
+    plan = dream.plan("--model", "claude-haiku-4-5")
+    assert plan["changes"][0]["hold"] == "ask" and "cannot read 1 change" in plan["notices"][0] and not readings(model)
 
 
 def test_it_is_shown_no_secret_and_a_project_cannot_replace_its_prompt(world, dream, model):

@@ -35,6 +35,7 @@ def verdict(world, dream, model, said, operation):
         ("It can read/write/delete three kinds.", "read, write and delete for tags, notes, links", []),
         ("SHA-256 takes 1,500 ms.", "sha256: 1500ms", []),
         ("Drafts are in `localStorage`.", "we keep drafts in local storage", ["localStorage"]),
+        ("See Cargo.toml; it needs v22 and Postgres16.", "we upgraded", ["Cargo.toml", "Postgres16", "v22"]),
         ("It waits 80 s.", "port 8080", ["80"]),
         ("It needs v2.4 and fixes PORT-731.", "needs v2.3", ["PORT-731", "v2.4"]),
         ("See src/api/routes and conf.yml.", "the routes", ["conf.yml", "src/api/routes"]),

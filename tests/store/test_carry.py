@@ -22,6 +22,12 @@ APPROVAL = "Deploys need approval."
         ("Never:\n\n- Rotate keys.\n- Wipe logs.", "Always:\n\n- Wipe logs."),
         ("Never:\n- Rotate keys.\n- Wipe logs.", "- Wipe logs."),
         (APPROVAL, "## Frozen in December"),
+        ("Never do any of these:\n\nDrop tables. Reset the queue.", "Reset the queue."),
+        ("- dev\n  - wipe it nightly\n- staging", "- staging\n  - wipe it nightly"),
+        ("- [ ] Migrate billing", "- [x] Migrate billing"),
+        ("1. Migrate.\n2. Stop the app.", "1. Stop the app.\n2. Migrate."),
+        ("**Dev**\n\nWipe it nightly.\n\n**Staging**\n\nKeep it.", "**Staging**\n\nWipe it nightly."),
+        ("|callee|caller|\n|billing|orders|\n\n|caller|callee|", "|caller|callee|\n|billing|orders|"),
     ],
 )
 def test_like_words_are_not_the_same_fact(stays, goes):
@@ -45,6 +51,7 @@ def test_the_same_words_in_the_same_place_are_kept_once(stays, goes, carried):
     [
         ("Someone must approve a deploy.", APPROVAL, True),
         ("Someone must approve a deploy.", "Words that the survivor does not have.", False),
+        ("Someone must approve a deploy.", "Deploys need", False),
         ("2 people must approve a deploy.", APPROVAL, False),
     ],
 )
