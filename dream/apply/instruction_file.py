@@ -117,6 +117,7 @@ def _headings(lines: list[str]) -> tuple[list[int], bool]:
 
 def _encoded(path: Path, text: str, before: bytes | None) -> bytes:
     encoding = decode(before)[1] if before else Encoding()
+    encoding.require_exact(path)
     if not encoding.can_hold(text):
         raise DreamError(
             f"{path} is saved as Windows-1252, which cannot hold this rule. Nothing was written.",

@@ -8,13 +8,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-from dream.base.encodings import OPENING_BYTES, Encoding, decode, told_by_opening
+from dream.base.encodings import decode
 from dream.base.paths import is_within
 from dream.sources.protocol import Tally, UnreadableSource
 
 LONGEST_LINE = 16 * 2**20
 _CHUNK = 2**18
 _PEEK = 2**15
+_OPENING = 2**12
 _BOMB_RATIO = 200
 _BOMB_FLOOR = 64 * 2**20
 _MOST_DAMAGED_FRAMES = 100
@@ -34,7 +35,7 @@ def read_lines(path: Path, tally: Tally, peeking: bool = False) -> Iterator[byte
                 file.seek(0)
             yield from _split(_unpack_zstd(file, status.st_size, tally))
             return
-        encoding = told_by_opening(file.read(OPENING_BYTES)) or Encoding()
+        encoding = decode(file.read(_OPENING))[1]
         file.seek(len(encoding.mark))
         if encoding.is_wide:
             tally.bytes += status.st_size
@@ -53,7 +54,7 @@ def read_lines(path: Path, tally: Tally, peeking: bool = False) -> Iterator[byte
         tally.bytes += file.tell()
 
 
-def opening_text(path: Path, size: int = 4096) -> str:
+def opening_text(path: Path, size: int = _OPENING) -> str:
     """Return the start of a file, or an empty string if it cannot be read."""
     try:
         if not path.is_file():

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol, TypeGuard
 
-from dream.base.encodings import decode, is_misread, is_mixed
+from dream.base.encodings import decode, is_misread
 from dream.base.paths import resolved
 from dream.base.text import nfc
 from dream.data.turns import Turn
@@ -67,7 +67,9 @@ class Tally:
 def decode_for(tally: Tally, data: bytes) -> str:
     """Decode bytes, and note in the tally if their encoding is in doubt."""
     text, encoding = decode(data)
-    if (is_misread(text, encoding) or is_mixed(data, text, encoding)) and _MISREAD not in tally.problems:
+    if (
+        not encoding.is_exact or "\0" in text.strip("\0") or is_misread(text, encoding)
+    ) and _MISREAD not in tally.problems:
         tally.problems.append(_MISREAD)
     return text
 

@@ -92,7 +92,10 @@ class Store:
             return None
         origin = path if path in self.disk.locations else self.moved_from.get(path, "")
         text, encoding = self.disk.read(origin) if origin in self.disk.locations else (None, Encoding())
-        return self.disk.read_bytes(origin) if text == self.text(path) else encoding.encode(self.text(path))
+        if text == self.text(path):
+            return self.disk.read_bytes(origin)
+        encoding.require_exact(origin)
+        return encoding.encode(self.text(path))
 
     def changes_encoding(self, path: str) -> bool:
         return path in self.disk.locations and not self.disk.read(path)[1].can_hold(self.text(path))

@@ -3,7 +3,7 @@
 import posixpath
 import re
 
-from dream.base.encodings import is_misread, is_mixed
+from dream.base.encodings import UNREADABLE_BYTES, is_misread
 from dream.base.fences import Fences
 from dream.base.paths import is_within, resolved
 from dream.base.text import printable, split_lines
@@ -11,6 +11,10 @@ from dream.store.conflict import Conflict
 from dream.store.folder import Store
 
 MIXED = "part UTF-16 and part UTF-8"
+_UTF16_WORD = re.compile(rb"(?:[ -~]\0){4}")
+_UTF8_LINE = re.compile(
+    rb"(?:^|\0\n?)(?=[^\0\n]*?(?:[a-z] [a-z]|\]\())(?:[\t -~]|[\xc2-\xf4][\x80-\xbf]+){10,}\r?\n(?!\0)"
+)
 _SAME_IN_MOST_CODE_PAGES = set("“”‘’—–…")
 
 
@@ -34,6 +38,8 @@ def require_writable(store: Store, path: str, is_purge: bool) -> None:
     origin = path if path in store.disk.locations else store.moved_from.get(path, "")
     if origin in store.disk.locations and not is_purge and mixes_encodings(store, origin):
         raise Conflict(f"{origin} is {MIXED}; save all of it as UTF-8")
+    if origin in store.disk.locations and path in store and not store.disk.read(origin)[1].is_exact:
+        raise Conflict(f"{origin} {UNREADABLE_BYTES}; save it as UTF-8")
     if origin in store.disk.locations and is_misread(*store.disk.read(origin)):
         added = set(store.text(path)) - set(store.disk.read(origin)[0]) - _SAME_IN_MOST_CODE_PAGES
         if not "".join(added).isascii():
@@ -44,11 +50,16 @@ def encoding_fault(store: Store, path: str) -> str:
     """Return what the file's encoding is, if its words are misread."""
     if mixes_encodings(store, path):
         return MIXED
-    return "neither Unicode nor Windows-1252" if is_misread(*store.disk.read(path)) else ""
+    text, encoding = store.disk.read(path)
+    return "neither Unicode nor Windows-1252" if is_misread(text, encoding) or not encoding.is_exact else ""
 
 
 def mixes_encodings(store: Store, path: str) -> bool:
-    return is_mixed(store.disk.read_bytes(path), *store.disk.read(path))
+    """Return whether two shells appended to the file. It may still encode back, yet an edit would garble it."""
+    data = store.disk.read_bytes(path)
+    if b"\0" not in data or not _UTF16_WORD.search(data):
+        return False
+    return not store.disk.read(path)[1].is_wide or _UTF8_LINE.search(data) is not None
 
 
 def merge_conflict_line(text: str) -> int:

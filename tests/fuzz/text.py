@@ -46,7 +46,7 @@ def decoded_bytes_can_be_written_back(rng, _):
     if rng.random() < 0.3:
         data = rng.choice([b"\xff\xfe", b"\xfe\xff"]) + rng.randbytes(2 * rng.randint(0, 6))
     decoded, encoding = decode(data)
-    assert encoding.encode(decoded) == data
+    assert encoding.encode(decoded) == data if encoding.is_exact else "\ufffd" in decoded
 
 
 def any_moment_that_is_read_can_be_reckoned_with(rng, _):

@@ -26,6 +26,33 @@ def test_a_stray_zero_does_not_make_a_file_utf_16(data):
     assert decode(data)[0] == data.decode()
 
 
+@pytest.mark.parametrize("codec", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("text", ["", "é", "“ok” — so…\r\n", "Größe: 5 € ±½\n", "# coding: latin-1\nnaïve"])
+def test_a_short_text_is_read_and_written_back(text, codec):
+    read, encoding = decode(text.encode(codec))
+    assert read == text and encoding.is_exact and encoding.encode(read) == text.encode(codec)
+
+
+@pytest.mark.parametrize("codec, stray", [("utf-8", b"\xe9\n"), ("utf-16", b"x"), ("cp1252", b"\x81\n")])
+def test_a_file_that_does_not_encode_back_is_read_and_named_but_not_rewritten(world, codec, stray):
+    world.note("base", "A pool.", listed=False)
+    write(world.store / "MEMORY.md", "- [Base](base.md) — the pool\n".encode(codec) + stray)
+    before = file_bytes(world.store)
+    said = world.quickly("check-index").stdout
+    assert "sound: 1 note" in said and "save it as UTF-8" in said
+    said = world.quickly("remember", "Deploy on Fridays", expect=2).stderr
+    assert "MEMORY.md holds bytes that dream cannot read" in said and "save it as UTF-8" in said
+    assert file_bytes(world.store) == before
+
+
+def test_plain_utf_8_does_not_load_the_detector(world):
+    world.note("cafe", "The café — open.")
+    world.session("The café works.")
+    for command in ("prime", "export"):
+        imports = world.dream(command, PYTHONPROFILEIMPORTTIME="1").stderr
+        assert "dream.base.encodings" in imports and "charset_normalizer" not in imports
+
+
 def test_an_index_in_another_code_page_is_named_and_not_garbled(world, dream):
     world.note("base", "A pool.", listed=False)
     index = write(world.store / "MEMORY.md", "- [База](base.md) - пул\n".encode("cp1251"))

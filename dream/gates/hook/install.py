@@ -235,6 +235,7 @@ def _write_edits(edits: list[_Edit], scope: str, console: Console, dry_run: bool
     """Show the edits, then write them, but never over a change made meanwhile. Return the agents affected."""
     edits = [edit for edit in edits if edit.after != edit.before]
     for edit in edits:
+        _read_settings(edit.path)[1].require_exact(edit.path)
         if edit.path.name == settings_text.PLUGIN_FILE:
             console.say(f"The plugin is to be {'written to' if edit.after else 'removed from'} {edit.path}.")
         else:

@@ -185,7 +185,7 @@ def _aside_rows(edit: FileEdit, rows: Iterable[str]) -> list[str]:
 
 
 def _text(data: bytes) -> str:
-    text = decode(data)[0].encode("utf-8", "replace").decode()
+    text = decode(data)[0]
     return with_newlines(text) if text.startswith("---\r") else text
 
 

@@ -104,6 +104,8 @@ def _without_the_edit(found: bytes | None, edit: FileEdit) -> bytes | None:
     if found is None or before is None or edit.after is None:
         return found
     text, encoding = decode(found)
+    if not encoding.is_exact:
+        return found
     return encoding.encode(without_change(text, decode(before)[0], decode(edit.after)[0]))
 
 
