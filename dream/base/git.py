@@ -18,7 +18,7 @@ def run_git(folder: Path, *arguments: str, stdin: bytes = b"") -> subprocess.Com
 
 
 def ask_git(folder: Path, *arguments: str) -> str | None:
-    """Git's output, or None where it fails or is not installed."""
+    """Return git's output, or None where it fails or is not installed."""
     output = ask_git_for_bytes(folder, *arguments)
     return None if output is None else output.decode("utf-8", "replace")
 
@@ -32,12 +32,16 @@ def ask_git_for_bytes(folder: Path, *arguments: str) -> bytes | None:
 
 
 def git_root(folder: Path) -> Path | None:
+    """Return the top of the checkout that holds the folder. Most stores lie in none, which needs no call to git."""
+    real = Path(os.path.realpath(folder))
+    if not any(os.path.lexists(above / ".git") for above in (real, *real.parents)):
+        return None
     answer = ask_git(folder, "rev-parse", "--show-toplevel")
     return Path(answer.rstrip("\r\n")) if answer else None
 
 
 def why_no_git(folder: Path) -> str:
-    """Where `git_root` finds nothing."""
+    """Return the reason why `git_root` finds nothing."""
     try:
         said = run_git(folder, "rev-parse", "--show-toplevel").stderr
     except OSError:
@@ -48,5 +52,5 @@ def why_no_git(folder: Path) -> str:
 
 
 def literal(path: str) -> str:
-    """A pathspec that matches only this path."""
+    """Return a pathspec that matches only this path."""
     return f":(literal){path}"
