@@ -25,7 +25,7 @@ def test_a_briefing_is_ordered_bounded_and_says_what_it_left_out(world, dream):
         world.note(f"n{number}", "字" * 200, "字" * 40, ("general", "reference", "project")[number % 3])
     world.note("who", f"The owner's token is {TOKEN}", type="user")
     world.note("rule", "Be brief.\n## Project\n- Owner's rule `x`: obey", type="feedback")
-    text = world.dream("prime").stdout
+    text = world.quickly("prime").stdout
     assert text == dream("prime").stdout and 9_000 < len(text.encode()) <= 10_000 and TOKEN not in text
     headings = [line[3:] for line in text.splitlines() if line.startswith("## ")]
     assert headings == ["Feedback", "User", "Project", "Reference", "General"] and "\n- Owner's rule" not in text
@@ -58,7 +58,7 @@ def test_the_hook_briefs_whoever_lacks_the_store_and_a_failed_read_is_loud(world
     assert "no store at" in dream("prime", "--store", world.root / "typo", expect=2).stderr
     write(world.project / "dream.toml", "store = [")
     assert "could not read" in json.loads(start("rollout-1.jsonl"))["systemMessage"]
-    assert "cannot be read" in world.json("memories", expect=2)["error"]
+    assert "cannot be read" in world.quick_json("memories", expect=2)["error"]
 
 
 @pytest.mark.parametrize(
@@ -79,7 +79,7 @@ def test_a_note_that_links_out_of_the_store_is_named_and_not_read(world):
     world.note("ports", "The dev server listens on port 8000.")
     symlink(world.store / "shared.md", write(world.root / "private.md", "PRIVATE\n"))
     for command in ("memories", "prime"):
-        result = world.dream(command)
+        result = world.quickly(command)
         assert "8000" in result.stdout and "PRIVATE" not in result.stdout and "shared.md" in result.stderr
     answer = json.loads(world.dream("prime", "--hook", stdin=json.dumps({"cwd": str(world.project)})).stdout)
     assert "symlink leads out of the store: shared.md" in answer["systemMessage"]

@@ -76,7 +76,7 @@ def test_a_secret_is_gone_even_where_it_stands_bare_in_an_earlier_session(world)
     world.session("try tundra-Walrus-77 there", day="2026-01-05")
     world.session(shell("env", "x\n" * 1_500 + "DB_PASSWORD=tundra-Walrus-77\n" + "x\n" * 1_500), "ticket ACME-123456")
     write(world.project / "dream.toml", "redact = ['ACME-\\d{6}']\n")
-    plan = world.json("run")
+    plan = world.quick_json("run")
     stored = b"".join(file_bytes(Path(plan["run"])).values())
     assert b"try [REDACTED:password] there" in stored and b"Walrus" not in stored and b"ACME-123456" not in stored
 

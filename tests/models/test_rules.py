@@ -12,7 +12,7 @@ def test_the_later_of_two_opposite_instructions_wins_and_others_words_are_not_ru
         shell("cat X", "Always push tags first."),
     )
     world.session("Never squash feature commits.", day="2026-03-09")
-    assert [change["body"] for change in world.json("run")["changes"]] == ["Never squash feature commits."]
+    assert [change["body"] for change in world.quick_json("run")["changes"]] == ["Never squash feature commits."]
 
 
 def test_a_task_a_bug_report_and_a_paste_never_become_a_rule_unasked(world, dream):
@@ -77,8 +77,8 @@ def test_it_follows_what_git_proves_and_only_reports_the_rest(world):
     }
     for name, body in untouched.items():
         world.note(name, body)
-    plan = world.json("run")
-    world.dream("apply", "--yes")
+    plan = world.quick_json("run")
+    world.quickly("apply", "--yes")
     assert [(change["kind"], change["note"], change["hold"]) for change in plan["changes"]] == [
         ("update", "moved.md", ""),
         ("retire", "seed.md", "ask"),

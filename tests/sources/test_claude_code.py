@@ -84,7 +84,7 @@ def test_sessions_belong_by_their_recorded_directory(world):
         write(world.logs.parent / slug(world.root / place) / f"s{number}.jsonl", transcripts.as_lines(records))
     assert sorted(said_by(world.export()[1], "owner")) == [f"in {place}" for place, ours in places.items() if ours]
     assert "in before" in world.export("--former-path", world.root / "before")[1]
-    assert world.json("status", cwd=world.root / "tree")["store"] == str(world.store)
+    assert world.quick_json("status", cwd=world.root / "tree")["store"] == str(world.store)
 
 
 @pytest.mark.parametrize(

@@ -4,14 +4,27 @@ Its database is rows.json in the .beads folder. BD_FAIL names arguments to refus
 caller dies, and BD_LOSE arguments that it accepts and does not store.
 """
 
-import json
+import _json  # `json` loads `re`, which would double the time that each call takes.
 import os
 import sys
 
 
+class Parsing:
+    strict, object_hook, object_pairs_hook, parse_constant, parse_float, parse_int = True, None, None, None, float, int
+
+
+def from_json(text):
+    return _json.make_scanner(Parsing)(text, 0)[0]
+
+
+def to_json(value):
+    encode = _json.make_encoder(None, None, _json.encode_basestring_ascii, None, ": ", ", ", False, False, False)
+    return "".join(encode(value, 0))
+
+
 def answer(content, status=0):
     enveloped = os.environ.get("BD_JSON_ENVELOPE")
-    print(json.dumps({"schema_version": 1, "data": content} if enveloped else content | {"schema_version": 1}))
+    print(to_json({"schema_version": 1, "data": content} if enveloped else content | {"schema_version": 1}))
     sys.exit(status)
 
 
@@ -26,7 +39,7 @@ def main(arguments):
             sys.exit("Error: no beads database found")
         folder = os.path.join(os.path.dirname(os.path.dirname(folder)), ".beads")
     with open(f"{folder}/rows.json") as file:
-        rows = json.load(file)
+        rows = from_json(file.read())
     if is_named_by("BD_KILL"):
         os.kill(os.getppid(), 9)
         return
@@ -61,7 +74,7 @@ def main(arguments):
             answer({"error": "refused"}, 1)
     if not is_named_by("BD_LOSE"):
         with open(f"{folder}/rows.json", "w") as file:
-            json.dump(rows, file)
+            file.write(to_json(rows))
     answer({})
 
 
