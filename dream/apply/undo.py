@@ -140,8 +140,8 @@ def _as_before(
                 if path in draft:
                     console.say(f"{path} was edited after that write; those edits are kept.")
                 continue
-            except Conflict as conflict:
-                conflicts.append(str(conflict))
+            except (Conflict, DreamError) as conflict:
+                conflicts.append(str(conflict).rstrip("."))
                 discarded.append(path)
         contents[name] = before
         draft.put(path, None if before is None else decode(before)[0])

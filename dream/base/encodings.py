@@ -25,7 +25,7 @@ class Encoding:
 
     def require_exact(self, file: object) -> None:
         if not self.is_exact:
-            raise DreamError(f"{file} {UNREADABLE_BYTES}. Nothing was written.", "Save it as UTF-8, then try again.")
+            raise DreamError(f"{file} {UNREADABLE_BYTES}.", "Save it as UTF-8, then try again.")
 
     def can_hold(self, text: str) -> bool:
         return self.codec != "cp1252" or text.encode(self.codec, "replace").decode(self.codec) == text

@@ -45,6 +45,17 @@ def test_a_file_that_does_not_encode_back_is_read_and_named_but_not_rewritten(wo
     assert file_bytes(world.store) == before
 
 
+def test_an_undo_does_not_drop_a_stray_byte_unless_forced(world):
+    world.note("base", "A pool.")
+    before = file_bytes(world.store)
+    world.quickly("remember", "Deploy on Fridays")
+    index = world.store / "MEMORY.md"
+    edited = write(index, b"# Caf\xe9\n" + index.read_bytes()).read_bytes()
+    assert "cannot read as text" in world.quickly("undo", "--yes", expect=2).stderr and index.read_bytes() == edited
+    world.quickly("undo", "--yes", "--force")
+    assert file_bytes(world.store) == before
+
+
 def test_plain_utf_8_does_not_load_the_detector(world):
     world.note("cafe", "The café — open.")
     world.session("The café works.")
