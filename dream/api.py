@@ -12,9 +12,9 @@ from dream.gates import verify as coverage_gate
 from dream.gates.due import Due, check_due
 from dream.gates.findings import Finding, in_order
 from dream.gates.verify import Gap
+from dream.journal.recovery import may_be_half_written
 from dream.store.faults import Faults, find_faults
 from dream.store.folder import Store
-from dream.store.journal.recovery import may_be_half_written
 from dream.workspace.run import Run
 from dream.workspace.workspace import Workspace, open_workspace
 

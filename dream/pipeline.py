@@ -18,8 +18,7 @@ from dream.data.manifest import ExportOptions
 from dream.export.export import export
 from dream.organize.organize import organize
 from dream.organize.overview import Overview
-from dream.proof.context import Context
-from dream.workspace.run import Run
+from dream.workspace.run import Run, context_of
 from dream.workspace.run_folders import prepare_run, remember_run, working_in
 from dream.workspace.workspace import Workspace
 
@@ -66,7 +65,7 @@ def dry_run(
 
 def open_run(workspace: Workspace, run: Run, choice: ModelChoice, console: Console) -> tuple[Client, Briefing]:
     """Return what the model stages need: the client to ask with, and what its calls are told about the store."""
-    context = Context.of(workspace, run)
+    context = context_of(workspace, run)
     client = Client(workspace, run, choice, redactor=context.redactor, console=console)
     return client, Briefing(context, client.prompts, client.room)
 

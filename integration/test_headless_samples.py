@@ -2,8 +2,8 @@
 
 import pytest
 
+from dream.analyze.schemas import ANALYSIS_SCHEMA
 from dream.base.errors import DreamError
-from dream.data.schemas import ANALYSIS_SCHEMA
 from dream.data.spending import Usage
 from dream.models import BACKENDS
 from dream.models.protocol import BackendOptions, Request, RequestFailed

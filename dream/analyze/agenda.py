@@ -7,12 +7,12 @@ from dream.analyze.client import Client
 from dream.analyze.estimate import Estimate
 from dream.analyze.meter import SMALLEST_USEFUL_OUTPUT
 from dream.analyze.pieces import UnitReader
+from dream.analyze.schemas import ARRANGEMENT_SCHEMA, READINGS_SCHEMA
 from dream.base.errors import DreamError
+from dream.changes.prove import lacks_verdict
 from dream.data.manifest import Unit
-from dream.data.schemas import ARRANGEMENT_SCHEMA, READINGS_SCHEMA
 from dream.gates.verify import corpus_problem, unit_problem
 from dream.models.protocol import Request
-from dream.proof.verdicts import lacks_verdict
 
 DEFAULT_SLICE = 50
 """Units a dream, where calls draw on a subscription."""

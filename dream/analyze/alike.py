@@ -9,8 +9,8 @@ from dream.base import records
 from dream.base.errors import DreamError
 from dream.base.text import digest, one_line
 from dream.base.words import is_foreign
+from dream.journal.state import State
 from dream.store.folder import Store
-from dream.store.journal.state import State
 from dream.store.note import note_of
 
 THRESHOLD = 0.55

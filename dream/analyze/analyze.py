@@ -16,12 +16,12 @@ from dream.analyze.proposals import make_proposal, save_proposal
 from dream.analyze.repair import mended, needs_repair, repair_request
 from dream.base.errors import DreamError
 from dream.base.text import count
+from dream.changes.drafting import draft_and_check
 from dream.data.manifest import Unit
 from dream.data.omissions import Omission
 from dream.data.spending import dollars
 from dream.gates.verify import unit_problem
 from dream.models.protocol import AnswerPending, RequestFailed
-from dream.proof.judge import judge
 from dream.proof.quotes import QuoteBook
 
 
@@ -106,7 +106,7 @@ def _analyze_unit(reader: UnitReader, unit: Unit, needs_no_call: bool) -> _Outco
     proposal = None
     try:
         answer = saved.answer.joined() if saved and saved.repair_due else reader.answer_for(piece)
-        verdicts = [judge(operation, book, context) for operation in answer.operations]
+        verdicts = [draft_and_check(operation, book, context) for operation in answer.operations]
         proposal = make_proposal(unit, answer, verdicts, book, traits, context)
         if traits.is_model and needs_repair(verdicts):
             save_proposal(run, unit, replace(proposal, repair_due=True, was_cached=was_cached))

@@ -7,12 +7,12 @@ from functools import cached_property
 from dream.analyze.alike import alike_pairs, pairs_touching
 from dream.analyze.briefing import Briefing
 from dream.analyze.client import Client
+from dream.analyze.schemas import ANALYSIS_SCHEMA
 from dream.base.errors import DreamError
 from dream.base.text import digest
 from dream.data.answers import Analysis
 from dream.data.corpus import parse_unit, render_unit
 from dream.data.manifest import Unit
-from dream.data.schemas import ANALYSIS_SCHEMA
 from dream.data.turns import Passage
 from dream.models.protocol import Request, RequestFailed
 

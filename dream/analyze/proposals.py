@@ -5,21 +5,21 @@ from dataclasses import replace
 from dream.base import records
 from dream.base.files import write_private
 from dream.base.text import one_line, printable
+from dream.changes.drafting import Drafted, find_quote
+from dream.changes.wording import describe_change, describe_signal
 from dream.data.answers import Analysis, parse_answer, scrubbed
-from dream.data.changes import Change
+from dream.data.evidence import Signal
 from dream.data.manifest import Unit
-from dream.data.proposal import Proposal, Sections, Signal
 from dream.data.turns import PROVES_NOTHING
-from dream.data.wording import describe_change, describe_signal
 from dream.models.protocol import Traits
 from dream.proof.context import Context
-from dream.proof.judge import Verdict, find_quote
 from dream.proof.quotes import QuoteBook
+from dream.workspace.proposal import Proposal, Sections
 from dream.workspace.run import Run
 
 
 def make_proposal(
-    unit: Unit, answer: Analysis, verdicts: list[Verdict], book: QuoteBook, traits: Traits, context: Context
+    unit: Unit, answer: Analysis, verdicts: list[Drafted], book: QuoteBook, traits: Traits, context: Context
 ) -> Proposal:
     answer = parse_answer(scrubbed(answer, context.redactor), Analysis)
     proposal = Proposal(unit.id, unit.sha256, traits.name, traits.model, Sections.of(answer))
@@ -39,15 +39,15 @@ def save_proposal(run: Run, unit: Unit, proposal: Proposal) -> None:
 
 
 def _as_page(unit: Unit, proposal: Proposal) -> str:
-    def described(*kinds: str) -> list[str]:
-        changes: list[Change] = [change for change in proposal.changes if change.kind in kinds]
-        return ["\n  ".join(describe_change(change)) for change in changes]
-
+    updated, retired, added = list[str](), list[str](), list[str]()
+    for change in proposal.changes:
+        section = updated if change.footprint().edits else retired if change.footprint().removes else added
+        section.append("\n  ".join(describe_change(change)))
     sections = {
         "Store health": [one_line(remark) for remark in proposal.answer.health],
-        "Entries to update": described("update", "rehook", "merge", "split"),
-        "Entries to retire": described("retire"),
-        "Facts missing from the store": described("add"),
+        "Entries to update": updated,
+        "Entries to retire": retired,
+        "Facts missing from the store": added,
         "Where the evidence was too thin": [
             *("\n  ".join(describe_signal(signal)) for signal in proposal.signals),
             *(f"Unproven: {setback.action} {setback.note}: {setback.why}" for setback in proposal.unproven),

@@ -3,27 +3,28 @@
 import orjson
 
 from dream.analyze.briefing import Briefing
+from dream.analyze.schemas import repairs_schema
 from dream.base.records import plain
 from dream.base.text import digest
 from dream.base.words import terms
-from dream.data.answers import ACTIONS, Operation, Repairs
-from dream.data.changes import RULE_TYPES
+from dream.changes.drafting import Citable, Drafted, draft_and_check
+from dream.changes.registry import PROPOSABLE
+from dream.data.answers import Operation, Repairs
 from dream.data.corpus import exchanges, render_unit
-from dream.data.schemas import repairs_schema
 from dream.data.turns import Passage
 from dream.models.protocol import Request
-from dream.proof.judge import Citable, Verdict, judge
 from dream.proof.quotes import QuoteBook
+from dream.store.note import RULE_TYPES
 
 _LONGEST_EXCERPT = 24_000
 
 
-def needs_repair(verdicts: list[Verdict]) -> bool:
+def needs_repair(verdicts: list[Drafted]) -> bool:
     return any(verdict.objection for verdict in verdicts)
 
 
 def repair_request(
-    name: str, source_digest: str, verdicts: list[Verdict], citable: Citable, briefing: Briefing, findings: str = ""
+    name: str, source_digest: str, verdicts: list[Drafted], citable: Citable, briefing: Briefing, findings: str = ""
 ) -> Request:
     refused = {number: verdict for number, verdict in enumerate(verdicts, 1) if verdict.objection}
     operations = [verdict.operation for verdict in refused.values()]
@@ -45,14 +46,14 @@ def repair_request(
     )
 
 
-def mended(verdicts: list[Verdict], repairs: Repairs, citable: Citable, briefing: Briefing) -> list[Verdict]:
+def mended(verdicts: list[Drafted], repairs: Repairs, citable: Citable, briefing: Briefing) -> list[Drafted]:
     """A repair counts only for an operation that was objected to, and only if it is of its kind and fares no worse."""
     result = list(verdicts)
     for number, operation in {repair.number: repair.operation for repair in repairs.repairs}.items():
         first = verdicts[number - 1] if 1 <= number <= len(verdicts) else None
         if first and first.objection and _is_of_its_kind(operation, first.operation):
             operation.replaces = operation.replaces or first.operation.replaces
-            verdict = judge(operation, citable, briefing.context)
+            verdict = draft_and_check(operation, citable, briefing.context)
             if verdict.change or not first.change:
                 result[number - 1] = verdict
     return result
@@ -61,7 +62,7 @@ def mended(verdicts: list[Verdict], repairs: Repairs, citable: Citable, briefing
 def _is_of_its_kind(repair: Operation, first: Operation) -> bool:
     """A retirement must not get past a check as an update, an update as a new hook, or a rule as a fact."""
     action, old_action = (operation.action.strip().lower() for operation in (repair, first))
-    if old_action not in ACTIONS:
+    if old_action not in PROPOSABLE:
         return True
     is_rule, was_rule = (operation.type.strip().lower() in RULE_TYPES for operation in (repair, first))
     loses_edits = action == "update" and bool(first.edits) and not repair.edits

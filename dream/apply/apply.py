@@ -1,18 +1,18 @@
 """Shows the diff, asks, and writes."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from dream.apply.docket import Docket, find_ids
 from dream.apply.store_git import personal_note_warning
 from dream.base.console import Console
 from dream.base.errors import DreamError
 from dream.base.text import count
-from dream.data.changes import Change
-from dream.data.ledger import Event, Progress
+from dream.changes.change import Change
+from dream.changes.replay import Replayed, replay
+from dream.journal.ledger import Event, Progress
+from dream.journal.marks import count_as_ended, count_as_read, follow_own_edits
+from dream.journal.transaction import transaction
 from dream.store.diffs import unified_diff
-from dream.store.journal.marks import count_as_ended, count_as_read, follow_own_edits
-from dream.store.journal.transaction import transaction
-from dream.store.replay import Replayed, replay
 from dream.store.storage.protocol import edits_of
 
 
@@ -42,9 +42,9 @@ def apply(docket: Docket, selection: Selection, console: Console) -> Applied:
     doubted = [(change, change.hold_reason) for change in undecided if change.id in docket.doubted]
     held_back = docket.lapsed + doubted + result.held
     for change, why in held_back:
-        console.say(f"Held back {change.id} ({change.summary()}): {why}.")
+        console.say(f"Held back {change.id} ({change.describe()}): {why}.")
     for change in result.needless:
-        console.say(f"No longer needed: {change.id} ({change.summary()}).")
+        console.say(f"No longer needed: {change.id} ({change.describe()}).")
     made = [change for change, _ in result.made]
     if made:
         console.show_diff(unified_diff(store, result.store, docket.context.redactor))
@@ -58,7 +58,7 @@ def apply(docket: Docket, selection: Selection, console: Console) -> Applied:
         decided = write.decided_since(docket.ledger)
         if contested := [change for change in made if change.id in decided]:
             raise DreamError(
-                f"Another command decided on {contested[0].id} ({contested[0].summary()}) meanwhile. "
+                f"Another command decided on {contested[0].id} ({contested[0].describe()}) meanwhile. "
                 "Nothing was written.",
                 "Run this again to see what is left.",
             )
@@ -80,24 +80,16 @@ def _choose(docket: Docket, selection: Selection) -> tuple[list[Change], list[Ch
     hint = "`dream review --list` shows the changes that wait."
     only, skipped = (find_ids(list(known), given, hint) for given in (selection.only, selection.skip))
     reviewed = docket.ledger.reviewed
-    chosen = []
+    chosen: list[Change] = []
     for name, change in docket.changes.items():
         has_own_yes = name in only or (not only and reviewed.get(name) == "accept")
         goes_with_the_rest = not only and not change.hold and name not in reviewed
         if name not in skipped and (has_own_yes or goes_with_the_rest):
-            if not selection.index_only or change.index_only:
-                chosen.append(change)
-            elif change.hook and change.kind in ("rehook", "update"):
-                chosen.append(_hook_alone(change))
+            chosen += filter(None, [change.index_part() if selection.index_only else change])
     return chosen, [known[name] for name in sorted(skipped)]
 
 
-def _hook_alone(change: Change) -> Change:
-    """Return a change that corrects only the index line. The edit of the note is kept for later."""
-    return replace(change, kind="rehook", edits=[], description=None, id="")
-
-
-def _mark_read(progress: Progress, docket: Docket, result: Replayed) -> None:
+def _mark_read(progress: Progress, docket: Docket, result: Replayed[Change]) -> None:
     by_model = bool(docket.plan and docket.plan.read_by_model)
     if docket.run:
         # An earlier, partial apply of this run has already followed its own edits of these notes.

@@ -8,10 +8,11 @@ from typing import NamedTuple
 from dream.base.dates import is_before
 from dream.base.text import digest
 from dream.base.words import is_foreign, missing_specifics, share_in, terms
+from dream.changes.change import Change
 from dream.data.evidence import Evidence
-from dream.data.ledger import Event
 from dream.data.owner_words import is_passing, own_sentences, takes_back
 from dream.data.turns import Passage
+from dream.journal.ledger import Event
 from dream.store.note import Note
 
 _INSISTS = re.compile(
@@ -67,7 +68,7 @@ def confirmations(note: Note, hook: str, events: list[Event], said: list[Evidenc
     whole, subject = f"{hook}\n\n{note.live}", terms("\n\n".join(statements))
     logged: list[Evidence] = []
     for change in (event.change for event in events):
-        if any(edit.old for edit in change.edits) and not change.repeated:
+        if any(edit.old for edit in change.wording.edits) and not (isinstance(change, Change) and change.repeated):
             # What was said for the old wording counts only if it fits the new.
             logged = [item for item in logged if _stance(item.text, statements, whole) == _Stance.FOR]
         logged += [item for item in change.evidence if item.speaker == "owner" and item.time]

@@ -1,19 +1,19 @@
 """The changes that wait for a decision, proved again against the store as it stands."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from dream.base.errors import DreamError
-from dream.data.changes import Change
+from dream.changes.change import Change
+from dream.changes.prove import prove, with_fresh_probes
 from dream.data.evidence import Evidence
-from dream.data.ledger import Ledger
-from dream.data.plan import Plan
 from dream.gates.verify import require_verified
+from dream.journal.decisions import Decisions
+from dream.journal.ledger import Ledger
 from dream.proof.context import Context
-from dream.proof.prove import prove, with_fresh_probes
-from dream.proof.refusal import Refusal
-from dream.store.journal.decisions import Decisions
-from dream.workspace.run import Run
+from dream.proof.objection import Objection
+from dream.workspace.proposal import Plan
+from dream.workspace.run import Run, context_of
 from dream.workspace.workspace import Workspace
 
 
@@ -43,27 +43,28 @@ def open_docket(workspace: Workspace, run: Run | None, revived: tuple[str, ...] 
         run = last
     if run:
         require_verified(run)
-    docket = Docket(workspace, run, run.plan() if run else None, Context.of(workspace, run), ledger)
+    docket = Docket(workspace, run, run.plan() if run else None, context_of(workspace, run), ledger)
+    refused = [change for change in decisions.rejected if isinstance(change, Change)]
     waiting = {change.id: change for change in ledger.waiting}
-    candidates = {
-        change.id: replace(change, owner_wrote=False) for change in (docket.plan.changes if docket.plan else [])
-    }
+    candidates = {change.id: change.but(owner_wrote=False) for change in (docket.plan.changes if docket.plan else [])}
     candidates |= {name: change for name, change in waiting.items() if change.owner_wrote and name in candidates}
     candidates = {name: change for name, change in candidates.items() if name not in decisions.latest}
     candidates = (waiting if is_latest else {}) | candidates
-    candidates |= {change.id: change for change in decisions.rejected if revived and change.id.startswith(revived)}
-    on_record = {item for change in [*ledger.waiting, *decisions.rejected] for item in change.evidence}
+    candidates |= {change.id: change for change in refused if revived and change.id.startswith(revived)}
+    on_record = {item for change in [*ledger.waiting, *refused] for item in change.evidence}
     for change in candidates.values():
         try:
             if missing := [
                 item for item in change.evidence if item not in on_record and not _stands(item, docket.context)
             ]:
-                raise Refusal(f"its quote “{missing[0].text[:60]}” does not stand in the run's corpus")
+                raise Objection(
+                    "quote-not-found", f"its quote “{missing[0].text[:60]}” does not stand in the run's corpus"
+                )
             docket.changes[change.id] = prove(with_fresh_probes(change, docket.context), docket.context)
             if docket.changes[change.id].hold and not change.hold:
                 docket.doubted.add(change.id)
-        except Refusal as refusal:
-            docket.lapsed.append((change, str(refusal)))
+        except Objection as objection:
+            docket.lapsed.append((change, str(objection)))
     return docket
 
 

@@ -1,18 +1,16 @@
 """Writes a gate's safe repairs the way a plan is written, so that `why` and `undo` know of them."""
 
-from dataclasses import replace
-
 from dream.base.console import Console
 from dream.base.secrets import Redactor
 from dream.base.text import count, digest
-from dream.data.changes import Change
-from dream.data.ledger import Event
+from dream.changes.change import Change
+from dream.changes.replay import replay
+from dream.journal.decisions import Decisions
+from dream.journal.ledger import Event
+from dream.journal.marks import follow_own_edits
+from dream.journal.transaction import transaction
 from dream.store.diffs import unified_diff
 from dream.store.folder import Store
-from dream.store.journal.decisions import Decisions
-from dream.store.journal.marks import follow_own_edits
-from dream.store.journal.transaction import transaction
-from dream.store.replay import replay
 from dream.store.storage.protocol import edits_of
 from dream.workspace.workspace import Workspace
 
@@ -23,13 +21,13 @@ def fix(workspace: Workspace, store: Store, repairs: list[Change], console: Cons
     decisions, wanted = Decisions.of(state), []
     for change in repairs:
         if decisions.rejection_of(change):
-            console.say(f"Left alone, since you refused it before: {change.summary()}.")
+            console.say(f"Left alone, since you refused it before: {change.describe()}.")
         else:
             # An id of its own, or a later dream's repair of the same fault would count as decided.
-            wanted.append(replace(change, id=digest(f"fix {change.id}", 7)))
+            wanted.append(change.but(id=digest(f"fix {change.id}", 7)))
     result = replay(store, wanted)
     for change, why in result.held:
-        console.say(f"Held back ({change.summary()}): {why}.")
+        console.say(f"Held back ({change.describe()}): {why}.")
     made = [change for change, _ in result.made]
     if not made:
         return []

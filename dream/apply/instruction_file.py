@@ -12,7 +12,7 @@ from dream.base.files import mode_of
 from dream.base.paths import is_within, resolved
 from dream.base.secrets import Redactor
 from dream.base.text import newline_of, split_lines, with_newlines
-from dream.data.ledger import Write
+from dream.journal.ledger import Write
 from dream.store.diffs import text_diff
 from dream.store.links import mask_comments
 from dream.store.storage.instruction_file import read_instruction_file
@@ -57,8 +57,8 @@ def taking_back(workspace: Workspace, write: Write, console: Console, force: boo
         wanted, event = before, write.events[0]
         if found not in (before, after):
             if event.decision == "undone":
-                wanted = adding(path, event.change.body).after
-            elif (text := _without_item(_text(found), event.change.body)) is not None:
+                wanted = adding(path, event.change.wording.body).after
+            elif (text := _without_item(_text(found), event.change.wording.body)) is not None:
                 wanted = _encoded(path, text, found) if text.strip() or before is not None else None
             elif found is None:
                 console.say(f"{path} is gone. If the project has moved, take the rule out of that file yourself.")

@@ -2,7 +2,7 @@
 
 import re
 import shutil
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from dream.apply.confirmations import Confirmations, confirmations, owner_sentences
@@ -11,22 +11,23 @@ from dream.apply.why import why
 from dream.ask.past import export_past, turns_of
 from dream.base.console import Console
 from dream.base.errors import DreamError
-from dream.base.fences import has_open_fence
 from dream.base.paths import resolved
-from dream.base.secrets import PLACEHOLDER, Redactor
-from dream.base.text import count, printable, with_newlines
-from dream.data.changes import Change
-from dream.data.ledger import Event
+from dream.base.secrets import Redactor
+from dream.base.text import count, with_newlines
+from dream.changes.manual import Promote
+from dream.changes.relabel import Labelled
+from dream.changes.replay import replay
+from dream.changes.split import Split
 from dream.data.manifest import ExportOptions
+from dream.journal.decisions import Decisions
+from dream.journal.ledger import Event
+from dream.journal.transaction import transaction
 from dream.proof.quotes import sentences_as_said
-from dream.proof.structure import private_detail_in
+from dream.proof.structure import check_safe, private_detail_in
 from dream.store.diffs import unified_diff
 from dream.store.folder import Store
 from dream.store.index import index_of
-from dream.store.journal.decisions import Decisions
-from dream.store.journal.transaction import transaction
 from dream.store.note import Note, note_of
-from dream.store.replay import replay
 from dream.store.storage.protocol import FileEdit, edits_of
 from dream.workspace.workspace import Workspace
 
@@ -37,7 +38,7 @@ _CLAUDE_FILES = ("CLAUDE.md", ".claude/CLAUDE.md")
 
 @dataclass(frozen=True)
 class Candidates:
-    offered: list[Change]
+    offered: list[Promote]
     passed_over: dict[str, str]
     """Why, for each note that was looked at and is not offered."""
 
@@ -74,18 +75,23 @@ def find_candidates(workspace: Workspace, names: tuple[str, ...], to: str, times
     applied = [
         event
         for event in decisions.latest.values()
-        if event.decision == "applied" and event.change.kind in ("add", "update", "rehook", "merge")
+        if event.decision == "applied" and isinstance(event.change, Labelled) and not isinstance(event.change, Split)
     ]
     for path in paths:
         if not store.has_note(path) or store.leads_outside(path):
             result.passed_over[path] = "it is not a live note of this store"
             continue
         note = note_of(store, path)
-        events = [event for event in applied if path in (event.change.note, event.change.other)]
+        events = [event for event in applied if path in event.change.footprint().files]
         found = confirmations(note, index_of(store).hook_of(path), events, said)
         reason = f"You said so on {count(found.times, 'day')}, in {count(len(found.quotes), 'session')}."
-        change = Change(
-            "promote", path, reason, target, body=_as_item(note), base=note.live_digest, evidence=found.quotes
+        change = Promote(
+            note=path,
+            reason=reason,
+            file=target,
+            body=_as_item(note),
+            text_digest=note.live_digest,
+            evidence=found.quotes,
         )
         problem = _unfit(change.body, redactor) or _unconfirmed(found, times)
         if _is_in(instructions, note):
@@ -100,12 +106,12 @@ def find_candidates(workspace: Workspace, names: tuple[str, ...], to: str, times
     return result
 
 
-def prepare(workspace: Workspace, change: Change, keep_note: bool) -> Promotion:
+def prepare(workspace: Workspace, change: Promote, keep_note: bool) -> Promotion:
     store, root = workspace.open_store(), workspace.project.root
-    target = locate(root, change.other)
+    target = locate(root, change.file)
     file = adding(target, change.body)
     warnings = [
-        f"{change.other} is shared: once it is committed, everyone with the repository and their agents read it."
+        f"{change.file} is shared: once it is committed, everyone with the repository and their agents read it."
     ]
     if _is_claude_codes(workspace) and not keep_note and not _claude_code_loads(workspace, target):
         keep_note = True
@@ -114,10 +120,10 @@ def prepare(workspace: Workspace, change: Change, keep_note: bool) -> Promotion:
         keep_note = True
         warnings.append(f"The note stays in the store, since Codex loads only {_CODEX_LOADS:,} bytes of AGENTS.md.")
     if _LINK_TO_A_NOTE.search(change.body):
-        warnings.append(f"The rule has a link that may lead nowhere from {change.other}; check it afterwards.")
+        warnings.append(f"The rule has a link that may lead nowhere from {change.file}; check it afterwards.")
     draft, event = store, Event("applied", change)
     if not keep_note:
-        moved = replay(store, [replace(change, kind="retire", other="", reason=f"Promoted to {change.other}.")])
+        moved = replay(store, [change])
         if not moved.made:
             cause = moved.held[0][1] if moved.held else "it is no longer in the store"
             raise DreamError(f"Cannot move {change.note}: {cause}.", "Try again, or pass --keep-note.")
@@ -131,7 +137,7 @@ def accept(workspace: Workspace, promotion: Promotion) -> None:
         write.commit("promote", [promotion.event], [promotion.file, *edits_of(promotion.store)])
 
 
-def refuse(workspace: Workspace, change: Change) -> None:
+def refuse(workspace: Workspace, change: Promote) -> None:
     with transaction(workspace.state) as write:
         write.commit("refuse", [Event("refused", change)])
 
@@ -171,13 +177,12 @@ def _as_item(note: Note) -> str:
 def _unfit(item: str, redactor: Redactor) -> str:
     if not item:
         return "it has no text"
-    if redactor.clean(item) != item or PLACEHOLDER.search(item):
+    codes = {objection.code for objection in check_safe(item, redactor)}
+    if "secret" in codes:
         return "it holds a secret"
     if private_detail_in(item):
         return "it holds a personal detail"
-    if printable(item) != item or has_open_fence(item) or "<!--" in item:
-        return "it holds control characters, a comment or an open code fence"
-    return ""
+    return "it holds control characters, a comment or an open code fence" if codes or "<!--" in item else ""
 
 
 def _unconfirmed(found: Confirmations, times: int) -> str:

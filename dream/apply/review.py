@@ -3,9 +3,9 @@
 from typing import Literal
 
 from dream.apply.docket import Docket
-from dream.data.changes import Change
-from dream.data.ledger import Event
-from dream.store.journal.transaction import transaction
+from dream.changes.change import Change
+from dream.journal.ledger import Event
+from dream.journal.transaction import transaction
 
 Choice = Literal["accept", "refuse", "later"]
 

@@ -8,16 +8,17 @@ from dream.base.git import ask_git
 from dream.base.secrets import Redactor
 from dream.base.sentences import sentence_spans
 from dream.base.text import nfc
-from dream.data.answers import Probe
-from dream.data.changes import Change, Edit
+from dream.changes.change import Change
+from dream.changes.index_repair import ListNote, Relink, Unlist, index_repairs
+from dream.changes.prove import prove
+from dream.changes.update import Update
+from dream.data.answers import Edit, Probe
 from dream.data.evidence import ProbeResult, after_moves, moves_as_reason
 from dream.gates.findings import Finding
-from dream.organize.mend import index_repairs
 from dream.proof.checkout import Checkout
 from dream.proof.context import Context
+from dream.proof.objection import Objection
 from dream.proof.probes import run_probe
-from dream.proof.prove import prove
-from dream.proof.refusal import Refusal
 from dream.proof.repository import Repository
 from dream.store.folder import Store
 from dream.store.index import index_of
@@ -29,22 +30,22 @@ _PUT_ASIDE = re.compile(r"(?<![a-z])(?:archived?|old|deprecated|superseded|obsol
 
 def safe_index_repairs(store: Store, project: Repository) -> list[Change]:
     repairs = index_repairs(store, store, project)
-    unlisted = [change.note for change in repairs if change.kind == "list"]
-    dead = [change.note for change in repairs if change.kind in ("unlist", "relink")]
+    unlisted = [change.note for change in repairs if isinstance(change, ListNote)]
+    dead = [change.note for change in repairs if isinstance(change, Unlist | Relink)]
     # What git ignores may well exist on its owner's machine.
     ignored = Repository(store.root).ignored_among(dead) if dead and _has_history(store) else set()
     never_listed = _never_listed(store, unlisted)
 
     def is_safe(change: Change) -> bool:
-        if change.kind == "list":
+        if isinstance(change, ListNote):
             return change.note in never_listed
         if change.note in ignored:
             return False
-        if change.kind == "relink":
+        if isinstance(change, Relink):
             # A listed note of the same name in another folder may be another note.
-            is_neighbour = posixpath.dirname(change.note).casefold() == posixpath.dirname(change.other).casefold()
-            return is_neighbour or not index_of(store).entry_of(change.other)
-        if change.kind == "unlist" and not change.other:
+            is_neighbour = posixpath.dirname(change.note).casefold() == posixpath.dirname(change.target).casefold()
+            return is_neighbour or not index_of(store).entry_of(change.target)
+        if isinstance(change, Unlist) and not change.project_file:
             return SHELF + change.note in store or (store.root / posixpath.dirname(change.note)).is_dir()
         return True
 
@@ -69,9 +70,9 @@ def safe_fact_repairs(store: Store, checkout: Checkout, findings: list[Finding],
     for path, pairs in groupby(sorted(moved, key=lambda pair: pair[0]), key=lambda pair: pair[0]):
         change = _follow_moves(store, checkout, path, [finding for _, finding in pairs])
         try:
-            if change.new_text() and not (proved := prove(change, context)).hold:
+            if change.wording.whole and not (proved := prove(change, context)).hold:
                 changes.append(proved)
-        except Refusal:
+        except Objection:
             continue  # The finding stays, and is reported.
     return changes
 
@@ -88,12 +89,11 @@ def _follow_moves(store: Store, checkout: Checkout, path: str, findings: list[Fi
     for start, end in sentence_spans(note.live):
         first, last = (note.line_at(note.front.end + offset) for offset in (start, end))
         edits.append(followed(note.live[start:end], [finding for finding in own if first <= finding.line <= last]))
-    return Change(
-        "update",
-        path,
-        moves_as_reason(moves),
+    return Update(
+        note=path,
+        reason=moves_as_reason(moves),
         edits=list(dict.fromkeys(filter(None, edits))),
-        hook=followed(index_of(store).hook_of(path), findings),
+        blurb=followed(index_of(store).hook_of(path), findings),
         description=followed(note.description, findings),
         evidence=[run_probe(Probe(move.path), checkout) for move in moves],
     )

@@ -6,8 +6,10 @@ from dream.base.errors import DreamError
 from dream.base.git import ask_git, git_root, literal, run_git
 from dream.base.paths import is_within, resolved
 from dream.base.text import count, one_line
-from dream.data.changes import RULE_TYPES, Change
+from dream.changes.add import Add
+from dream.changes.change import Change
 from dream.store.layout import INDEX
+from dream.store.note import RULE_TYPES
 from dream.workspace.workspace import Workspace
 
 
@@ -21,7 +23,7 @@ def commit_files(store: Path, files: list[str], changes: list[Change]) -> None:
     tracked = set((ask_git(store, "ls-files", "-z") or "").split("\0"))
     paths = [literal(path) for path in files if path in tracked or (store / path).exists()]
     message = f"Apply a dream: {count(len(changes), 'change')}\n\n" + "\n".join(
-        f"- {change.summary()}" for change in changes
+        f"- {change.describe()}" for change in changes
     )
     for arguments in (("add", "--all"), ("commit", "--quiet", "--only", "--file=-")):
         result = run_git(store, *arguments, "--", *paths, stdin=message.encode("utf-8", "replace"))
@@ -33,7 +35,7 @@ def commit_files(store: Path, files: list[str], changes: list[Change]) -> None:
 
 
 def personal_note_warning(workspace: Workspace, changes: list[Change]) -> str:
-    personal = [change.note for change in changes if change.kind == "add" and change.type in RULE_TYPES]
+    personal = [change.note for change in changes if isinstance(change, Add) and change.type in RULE_TYPES]
     store, project = workspace.store_path, workspace.project
     if not personal or not project.has_git or not is_within(store, project.root) or is_own_repository(workspace):
         return ""

@@ -14,16 +14,18 @@ from dream.base.files import remove_empty_folders
 from dream.base.secrets import PLACEHOLDER, Redactor
 from dream.base.shell import quoted
 from dream.base.text import count, digest, nfc
-from dream.data.changes import BY_DAY, Change
-from dream.data.ledger import Event, Write
+from dream.changes.change import Change, Logged
+from dream.changes.index_repair import ListNote
+from dream.changes.manual import Purge
+from dream.journal.decisions import Decisions
+from dream.journal.ledger import Event, Write
+from dream.journal.marks import follow_own_edits
+from dream.journal.state import State
+from dream.journal.transaction import transaction
 from dream.store.conflict import Conflict
 from dream.store.diffs import unified_diff
 from dream.store.faults import find_faults
 from dream.store.folder import Store
-from dream.store.journal.decisions import Decisions
-from dream.store.journal.marks import follow_own_edits
-from dream.store.journal.state import State
-from dream.store.journal.transaction import transaction
 from dream.store.layout import INDEX, SHELF
 from dream.store.patches import patches_between
 from dream.store.revert import keep_sub_indexes_listed, revert, text_before
@@ -60,9 +62,9 @@ def undo_last(workspace: Workspace, console: Console, force: bool = False) -> Un
         _name_what_is_gone(store, last.events, console)
     elif last.files:
         console.say("The files are already as before that write. If it is on another git branch, it stays there.")
-    purged = [event.change for event in last.events if PLACEHOLDER.search(event.change.new_text())]
+    purged = [event.change for event in last.events if PLACEHOLDER.search(event.change.wording.whole)]
     for change in purged if last.action == "apply" else ():
-        console.say(f"{change.id} ({change.summary()}) cannot be applied again, since a purge took some of its text.")
+        console.say(f"{change.id} ({change.describe()}) cannot be applied again, since a purge took some of its text.")
     console.show_diff(unified_diff(store, draft, Redactor(workspace.settings.redact)))
     console.require_yes(f"Take back the {last.action} of {to_the_minute(last.time)} UTC ({_extent(last)})?")
     events = [Event("applied" if event.decision == "undone" else "returned", event.change) for event in last.events]
@@ -71,21 +73,21 @@ def undo_last(workspace: Workspace, console: Console, force: bool = False) -> Un
     with transaction(state) as write:
         if all(standing.number != last.number for standing in state.standing_writes()):
             raise DreamError("Another dream command undid that write meanwhile.", "Nothing was written.")
-        if last.action not in ("fix", "promote"):  # These come from no plan, so they do not wait for review.
+        if last.action != "fix":  # Its repairs come from no plan, so they do not wait for review.
             returned = (event.change for event in events if event.decision == "returned")
-            write.return_to_waiting(change for change in returned if change.kind not in BY_DAY)
+            write.return_to_waiting(change for change in returned if isinstance(change, Change))
         write.commit("undo", events, instruction_edits + edits, undoes=last)
         remove_empty_folders(last.new_folders)
     return Undone(last, restored, len(last.events) - len(purged) if last.action == "apply" else 0)
 
 
-def undo_change(workspace: Workspace, given_id: str, console: Console) -> Change:
+def undo_change(workspace: Workspace, given_id: str, console: Console) -> Logged:
     """Take back one change. It is then not proposed again without newer evidence."""
     state = workspace.state
     applied = {name: event for name, event in Decisions.of(state).latest.items() if event.decision == "applied"}
     event = applied[find_ids(list(applied), (given_id,), "`dream why NOTE` lists the changes applied to a note.").pop()]
     store, change = workspace.open_store(), event.change
-    if change.kind == "purge":
+    if isinstance(change, Purge):
         raise DreamError(f"{change.id} was a purge, which cannot be taken back.", "dream kept no copy of that note.")
     draft, origin = store.fork(), next(write for write in reversed(state.standing_writes()) if event in write.events)
     try:
@@ -93,19 +95,19 @@ def undo_change(workspace: Workspace, given_id: str, console: Console) -> Change
         keep_sub_indexes_listed(draft, event.patches)
         worse = find_faults(draft).beyond(find_faults(store))
         # To take back a repair is to want its fault back.
-        expected = set() if change.kind == "add" else {change.note, change.other}
-        if change.kind != "list" and {*worse.unindexed, *worse.dead, *worse.duplicate} - expected:
+        expected = {change.note, *change.footprint().files} - {change.footprint().creates}
+        if not isinstance(change, ListNote) and {*worse.unindexed, *worse.dead, *worse.duplicate} - expected:
             raise Conflict(f"that would leave {worse.describe()}")
     except Conflict as conflict:
         raise DreamError(
-            f"Cannot take back {change.id} ({change.summary()}) alone: {conflict}. Nothing was written.",
+            f"Cannot take back {change.id} ({change.describe()}) alone: {conflict}. Nothing was written.",
             f"Undo the later change first (`dream why {quoted(change.note)}` lists them), or edit the file yourself.",
         ) from None
     draft.moved_from = _moves_back(event, store, draft)
     _name_what_is_gone(store, [event], console)
     instruction_edits = taking_back(workspace, origin, console)
     console.show_diff(unified_diff(store, draft, Redactor(workspace.settings.redact)))
-    console.require_yes(f"Take back {change.id} ({change.summary()})?")
+    console.require_yes(f"Take back {change.id} ({change.describe()})?")
     undone = Event("undone", change, patches_between(store, draft))
     with transaction(state) as write:
         follow_own_edits(write.ledger.read, store, draft, by_model=True)

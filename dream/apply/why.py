@@ -8,7 +8,8 @@ from pathlib import Path
 from dream.base.errors import DreamError
 from dream.base.paths import is_within, resolved
 from dream.base.text import nfc
-from dream.data.changes import Change, Setback
+from dream.changes.change import Logged, Setback
+from dream.changes.manual import ByKey
 from dream.store.layout import SHELF
 from dream.workspace.run import Run
 from dream.workspace.workspace import Workspace
@@ -18,7 +19,7 @@ from dream.workspace.workspace import Workspace
 class Step:
     time: str
     decision: str
-    change: Change
+    change: Logged
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ def why(workspace: Workspace, name: str) -> Account:
     last = Run(Path(state.ledger().last_run))
     unproven = last.plan().unproven if state.ledger().last_run and last.plan_path.exists() else []
     known |= {setback.note for setback in unproven}
-    by_key = {step.change.key: step.change.note for step in steps if step.change.key}
+    by_key = {step.change.key: step.change.note for step in steps if isinstance(step.change, ByKey)}
     note = by_key.get(nfc(name)) or _note_named(name, workspace, known)
     place = next((path for path in (note, SHELF + note) if path in store), "")
     return Account(
@@ -49,8 +50,8 @@ def why(workspace: Workspace, name: str) -> Account:
     )
 
 
-def _notes(change: Change) -> set[str]:
-    return {change.note, change.other, *(change.entries if change.kind != "fold" else ())} - {""}
+def _notes(change: Logged) -> set[str]:
+    return {change.note, *change.footprint().files, *change.footprint().index_lines}
 
 
 def _note_named(name: str, workspace: Workspace, known: set[str]) -> str:

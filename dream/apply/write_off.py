@@ -7,8 +7,8 @@ from dream.base.dates import is_before
 from dream.base.text import count
 from dream.data.manifest import ExportOptions, SourceAccount
 from dream.export.export import export
-from dream.store.journal.marks import count_as_read
-from dream.store.journal.transaction import transaction
+from dream.journal.marks import count_as_read
+from dream.journal.transaction import transaction
 from dream.workspace.workspace import Workspace
 
 

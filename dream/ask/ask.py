@@ -8,6 +8,7 @@ from dream.analyze.client import Client
 from dream.analyze.estimate import Estimate
 from dream.analyze.meter import CapReached
 from dream.analyze.room import Room
+from dream.analyze.schemas import CLAIMS_SCHEMA
 from dream.ask.findings import Claims, Finding, check
 from dream.ask.past import export_past, turns_of
 from dream.ask.search import Search, phrases_of
@@ -18,7 +19,6 @@ from dream.base.text import count, digest, one_line, printable
 from dream.data.answers import parse_answer, scrubbed
 from dream.data.corpus import render_unit
 from dream.data.manifest import ExportOptions
-from dream.data.schemas import CLAIMS_SCHEMA
 from dream.data.spending import dollars
 from dream.data.turns import REQUEST_MARK, Passage
 from dream.models.protocol import AnswerPending, Request, RequestFailed

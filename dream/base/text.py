@@ -97,3 +97,17 @@ def digest(content: str | bytes, length: int = 64) -> str:
 
 def count(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def excerpt(text: str, quotes: list[str], limit: int) -> str:
+    """Return about `limit` characters: what stands around each quote, and both ends, which tell whose text it is."""
+    if len(text) <= limit:
+        return text
+    patterns = (r"\W*".join(map(re.escape, re.findall(r"\w+", quote))) for quote in quotes)
+    found = [match.span() for pattern in patterns if pattern and (match := re.search(pattern, text))]
+    margin = limit // (2 * len(found) + 2)
+    pieces, shown = [], 0
+    for start, end in [(0, 0), *sorted(found), (len(text), len(text))]:
+        pieces += [" […] "] * (start - margin > shown) + [text[max(shown, start - margin) : end + margin]]
+        shown = max(shown, end + margin)
+    return "".join(pieces)

@@ -1,10 +1,10 @@
 """How changes look in the terminal."""
 
 from dream.base.text import one_line
+from dream.changes.change import Change
+from dream.changes.wording import attribution, describe_reading, worth_showing
 from dream.cli.terminal import show, show_diff_line, show_wrapped
-from dream.data.changes import Change
 from dream.data.evidence import Evidence
-from dream.data.wording import attribution, describe_reading, worth_showing
 from dream.organize.causes import Cause
 from dream.store.diffs import FileDiff
 
@@ -14,8 +14,8 @@ def show_groups(groups: dict[Cause, list[Change]], most: int | None = None) -> N
         show(f"{cause.title} ({len(changes)})", bold=True)
         for change in changes[:most]:
             # The group's title says that these are unread, so there is room for what they are.
-            why = one_line(change.body or change.reason, 200) if cause.name == "unread" else change.hold_reason
-            show_wrapped(f"{change.id}  {change.summary()}" + (f": {why}" if why else ""), "  ", " " * 9)
+            why = one_line(change.wording.body or change.reason, 200) if cause.name == "unread" else change.hold_reason
+            show_wrapped(f"{change.id}  {change.describe()}" + (f": {why}" if why else ""), "  ", " " * 9)
         if most and len(changes) > most:
             show(f"  … and {len(changes) - most} more", dim=True)
         show()

@@ -112,7 +112,7 @@ def undo(change_id: str | None, force: bool, yes: bool, project: Path | None, st
     workspace = places.find_workspace(project, store)
     if change_id is not None:
         change = undo_change(workspace, change_id, Terminal(yes))
-        show(f"Took back {change.id} ({change.summary()}).")
+        show(f"Took back {change.id} ({change.describe()}).")
     else:
         undone = undo_last(workspace, Terminal(yes), force)
         waiting = f" Its {count(undone.waiting, 'change')} can be applied again." if undone.waiting else ""

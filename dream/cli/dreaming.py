@@ -133,10 +133,12 @@ def _model_choice(given: dict[str, Any]) -> "ModelChoice":
 
 def _show_plan(overview: "Overview", as_json: bool) -> None:
     from dream.base.records import plain
+    from dream.changes.registry import with_every_key
 
     plan, folder = overview.plan, overview.run.folder
     if as_json:
-        show_json({"run": str(folder), "cost_usd": overview.spending.usd, **plain(plan)})
+        changes = list(map(with_every_key, plan.changes))
+        show_json({"run": str(folder), "cost_usd": overview.spending.usd, **plain(plan), "changes": changes})
         return
     _show_changes(overview)
     before, after = overview.size_before, overview.size_after

@@ -25,7 +25,7 @@ def find_workspace(project: Path | None, store: Path | None) -> "Workspace":
 
 
 def recovered(workspace: "Workspace") -> "Workspace":
-    from dream.store.journal.recovery import finish_recovery
+    from dream.journal.recovery import finish_recovery
 
     if outcome := finish_recovery(workspace.store_path):
         show(outcome, err=True)

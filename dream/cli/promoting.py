@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from dream.base.errors import DreamError
+from dream.changes.registry import with_every_key
 from dream.cli import options, places
 from dream.cli.terminal import Terminal, is_attended, show, show_json, show_wrapped
 
@@ -62,18 +63,18 @@ def promote(
         if not refusing:
             promotion = prepare(workspace, change, keep_note)
             _show_promotion(promotion, terminal, as_json)
-            choice = "later" if only_list else _decision(f"Move it to {change.other}?", yes, terminal)
+            choice = "later" if only_list else _decision(f"Move it to {change.file}?", yes, terminal)
         if choice == "yes":
             accept(workspace, promotion)
             decided["promoted"].append(change.note)
             verb, undo = "Copied" if promotion.keeps_note else "Moved", places.typed("undo")
-            show(f"{verb} {change.note} to {change.other}, uncommitted. {undo} takes that back.", err=as_json)
+            show(f"{verb} {change.note} to {change.file}, uncommitted. {undo} takes that back.", err=as_json)
         elif choice == "no":
             refuse(workspace, change)
             decided["refused"].append(change.note)
             show(f"Refused {change.note}. It is offered again only if you say the rule again.", err=as_json)
     if as_json:
-        show_json({"offered": found.offered, **decided, "passed_over": found.passed_over})
+        show_json({"offered": list(map(with_every_key, found.offered)), **decided, "passed_over": found.passed_over})
         return
     if not found.offered:
         show("No rule is ready to promote.")
@@ -86,7 +87,7 @@ def _show_promotion(promotion: "Promotion", terminal: Terminal, as_json: bool) -
 
     change = promotion.event.change
     if not as_json:
-        show(f"{change.id}  {change.summary()}", bold=True)
+        show(f"{change.id}  {change.describe()}", bold=True)
         show_wrapped(change.reason, "  ")
         for item in change.evidence[-5:]:
             show_evidence(item, "  ")

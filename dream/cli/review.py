@@ -13,7 +13,7 @@ from dream.cli.terminal import Terminal, is_attended, show, show_json, show_wrap
 if TYPE_CHECKING:
     from dream.apply.docket import Docket
     from dream.apply.review import Choice
-    from dream.data.changes import Change
+    from dream.changes.change import Change
     from dream.organize.causes import Cause
 
 _CHOICES: "dict[str, Choice]" = {"a": "accept", "r": "refuse", "l": "later"}
@@ -31,15 +31,16 @@ def review(folder: Path | None, as_list: bool, as_json: bool, project: Path | No
     Each decision is saved at once, so a review resumes where it stopped. Nothing is written until its last question.
     """
     from dream.apply.docket import open_docket
+    from dream.changes.registry import with_every_key
     from dream.cli.changes import show_groups
     from dream.organize.causes import by_cause
 
     terminal = Terminal()
     docket = open_docket(*places.find_optional_run(folder, project, store))
     for change, why in docket.lapsed:
-        terminal.say(f"{change.id} ({change.summary()}) no longer holds: {why}.")
+        terminal.say(f"{change.id} ({change.describe()}) no longer holds: {why}.")
     if as_json:
-        show_json({"changes": list(docket.changes.values())})
+        show_json({"changes": list(map(with_every_key, docket.changes.values()))})
     elif not docket.changes:
         show("No change is waiting.")
     elif as_list:
@@ -83,7 +84,7 @@ class _Review:
         if cause.explanation:
             show_wrapped(cause.explanation, dim=True)
         for change in changes if len(changes) > 1 else ():
-            show_wrapped(change.summary(), "  · ", dim=True)
+            show_wrapped(change.describe(), "  · ", dim=True)
         while changes:
             self._show(changes[0])
             # A change on hold needs a yes of its own, so no key accepts a group of them.
@@ -105,7 +106,7 @@ class _Review:
         from dream.apply.store_git import personal_note_warning
         from dream.cli.changes import show_change
 
-        show(f"\n[{self._shown + 1}/{len(self._open)}] {change.summary()}  ({change.id})", bold=True)
+        show(f"\n[{self._shown + 1}/{len(self._open)}] {change.describe()}  ({change.id})", bold=True)
         show_change(change, self._diffs.get(change.id, []))
         if warning := personal_note_warning(self._docket.workspace, [change]):
             show_wrapped(warning, "  ", fg="yellow")
@@ -113,14 +114,14 @@ class _Review:
     def _edit(self, change: "Change") -> "Change":
         from dream.apply.rewording import editable_text, reworded
         from dream.organize.overview import preview
-        from dream.proof.refusal import Refusal
+        from dream.proof.objection import Objection
 
         try:
             text = click.edit(editable_text(change), extension=".md", require_save=False)
             if not text or text == editable_text(change):
                 return change
             edited = reworded(self._docket, change, text)
-        except (Refusal, click.ClickException) as problem:
+        except (Objection, click.ClickException) as problem:
             show_wrapped(f"Your edit was not taken: {problem}.", "  ", fg="red")
             return change
         self._diffs |= preview(self._docket.context.store, [edited], self._docket.context)[1]

@@ -27,7 +27,7 @@ from dream.store.layout import INDEX
 from dream.workspace.workspace import Workspace, open_workspace
 
 if TYPE_CHECKING:
-    from dream.data.changes import Change
+    from dream.changes.change import Change
 
 
 class StoreGate(Protocol):

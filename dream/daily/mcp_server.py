@@ -18,7 +18,7 @@ from dream.daily.prime import prime as briefing
 from dream.daily.remember import remember as remember_text
 from dream.daily.reply import Reply
 from dream.gates.due import check_due
-from dream.store.journal.recovery import finish_recovery
+from dream.journal.recovery import finish_recovery
 from dream.workspace.workspace import Workspace, open_workspace
 
 _INSTRUCTIONS = "This project's memory. Call prime at the start and after compaction, and search before you remember."

@@ -11,8 +11,8 @@ from dream.daily.lookup import select
 from dream.daily.memories import Memory
 from dream.daily.reply import Reply
 from dream.daily.vouching import owners_rules
-from dream.data.changes import RULE_TYPES
 from dream.store.keys import KEY_TYPES
+from dream.store.note import RULE_TYPES
 from dream.workspace.workspace import Workspace
 
 LIMIT = 10_000

@@ -8,6 +8,7 @@ from dream.base.files import write_private
 from dream.base.git import ask_git, git_root, literal
 from dream.base.secrets import Redactor
 from dream.base.text import count, digest
+from dream.changes.manual import Purge
 from dream.daily.authors import Author
 from dream.daily.forget import not_found
 from dream.daily.leak import Leak
@@ -16,10 +17,9 @@ from dream.daily.reply import Reply
 from dream.daily.scrub import other_holders, remove_unused_blobs, scrub_state
 from dream.daily.versions import versions_of
 from dream.daily.writing import writing
-from dream.data.changes import Change
+from dream.journal.decisions import fingerprint
 from dream.store.disk import Traits
 from dream.store.folder import Store
-from dream.store.journal.decisions import fingerprint
 from dream.store.layout import DROPPED_LINES, SHELF
 from dream.store.note import note_of
 from dream.workspace.workspace import Workspace
@@ -39,14 +39,14 @@ def purge(workspace: Workspace, key: str, author: Author) -> Reply:
         # A name that was made from the text may hold the secret too.
         name = versions[0].path.removeprefix(SHELF)
         name = f"purged-{digest(name, 4)}.md" if leak.is_in_name(name) else name
-        change = Change("purge", name, f"Purged by {author.name}.", key=plain_key(key), author=author.name)
-        change.entries = sorted(path for path in leak.paths if path in store)
-        change.base, change.proved_at = fingerprint(versions[0].live), now()
+        change = Purge(note=name, reason=f"Purged by {author.name}.", key=plain_key(key), author=author.name)
+        change.files = sorted(path for path in leak.paths if path in store)
+        change.fingerprint, change.proved_at = fingerprint(versions[0].live), now()
         draft = write.draft(change).fork()
         others = _sweep(draft, leak)
         write_private(workspace.state.purge_marker, "")
         write.save("purge", change, draft)
-        notices = [f"Removed {path}." for path in change.entries if not leak.is_in_name(path)]
+        notices = [f"Removed {path}." for path in change.files if not leak.is_in_name(path)]
         notices += scrub_state(write.transaction, leak)
         workspace.state.purge_marker.unlink()
     notices += [f"The secret also stood in {path}, and is redacted there." for path in others]

@@ -4,22 +4,23 @@ from collections.abc import Callable, Iterator
 
 from dream.base.dates import now
 from dream.base.errors import DreamError
-from dream.base.fences import has_open_fence
 from dream.base.locks import exclusively
 from dream.base.secrets import Redactor
-from dream.base.text import one_line, printable, with_newlines
+from dream.base.text import one_line, with_newlines
 from dream.base.user_folders import state_home
+from dream.changes.manual import Remember
 from dream.daily.authors import Author
 from dream.daily.keys import checked_key, derived_key, has_typed_keys, path_for
 from dream.daily.memories import Memory, memories_of, named, shelved_memories
 from dream.daily.reply import Reply
 from dream.daily.similar import near_duplicates, paraphrases
 from dream.daily.writing import writing
-from dream.data.changes import Change, Edit
+from dream.data.answers import Edit
+from dream.journal.state import State
+from dream.proof.structure import check_safe
 from dream.store.folder import Store
 from dream.store.index import index_of
 from dream.store.index_edits import plain_label
-from dream.store.journal.state import State
 from dream.store.keys import KEY_TYPES, MOST_BYTES, type_in
 from dream.store.layout import INDEX
 from dream.store.size import first_unloaded_line
@@ -52,13 +53,13 @@ def _write(workspace: Workspace, text: str, author: Author, given_key: str | Non
                 f"Give this one a key of its own with --key, or replace that text with --key {key}.",
             )
         key, path = (old.key, old.path) if old else (key, path_for(store, key))
-        change = Change("remember", path, f"Remembered by {author.name}.", body=text, key=key, author=author.name)
+        change = Remember(note=path, reason=f"Remembered by {author.name}.", body=text, key=key, author=author.name)
         change.type = kind or ("" if old else type_in(key) or "general")
         change.owner_wrote, change.proved_at = author.is_owner, now()
         if old:
             change.edits = [Edit(Redactor(workspace.settings.redact).clean(old.text), text)]
             if (hook := index_of(store).hook_of(path)) not in ("", plain_label(old.text).removesuffix(".")):
-                change.hook = Edit(plain_label(hook, 1_000), "")
+                change.blurb = Edit(plain_label(hook, 1_000), "")
         draft = store
         if not old or old.text != text or kind not in ("", old.type) or author.is_owner:
             draft = write.draft(change)
@@ -75,16 +76,17 @@ def _write(workspace: Workspace, text: str, author: Author, given_key: str | Non
 
 def _checked_text(given: str, key: str, redactor: Redactor) -> str:
     text = with_newlines(given).removeprefix("\ufeff").lstrip("\n").rstrip()
+    codes = {objection.code for objection in check_safe(text, redactor)}
     if not text.strip():
         problem, hint = "A memory cannot be empty", "Give the fact to remember."
     elif found := redactor.notice(text) + redactor.notice(key):
         kinds = ", ".join(sorted({secret.kind for secret in found}))
         problem, hint = f"This looks like it holds a secret ({kinds})", "Say where the secret is kept instead."
-    elif printable(text) != text:
+    elif "control" in codes:
         problem, hint = "The text holds control characters or bytes that are not UTF-8", "Give it as plain text."
     elif len(text.encode()) > MOST_BYTES:
         problem, hint = f"The text is over {MOST_BYTES:,} bytes", "Keep one fact in each memory."
-    elif has_open_fence(text):
+    elif "open-fence" in codes:
         problem, hint = "The text leaves a code fence open", "Close the fence."
     else:
         return text
@@ -102,7 +104,7 @@ def _duplicates(text: str, others: list[Memory], store: Store, state: State) -> 
     yield from (f"Perhaps the same in other words: {memory.key} says “{_preview(memory)}”" for memory in alike)
 
 
-def _notices(store: Store, change: Change, is_new: bool) -> Iterator[str]:
+def _notices(store: Store, change: Remember, is_new: bool) -> Iterator[str]:
     shelved = shelved_memories(store)
     same_key = [memory for memory in shelved if is_new and memory.key == change.key]
     for memory in (near_duplicates(change.body, shelved) or same_key)[:1]:

@@ -13,14 +13,16 @@ from dream.base.errors import DreamError
 from dream.base.files import remove_scratch_files
 from dream.base.locks import is_held_elsewhere
 from dream.base.text import count, nfc, split_lines
+from dream.changes.change import C
+from dream.changes.manual import ByKey, Purge
 from dream.daily.leak import Leak
-from dream.data.changes import BY_DAY, Change
-from dream.data.ledger import Event, Ledger, Write
-from dream.store.journal.state import State
-from dream.store.journal.transaction import Transaction
+from dream.journal.ledger import Event, Ledger, Write
+from dream.journal.state import State
+from dream.journal.transaction import Transaction
 from dream.workspace.expiry import remove_runs, runs_in
 from dream.workspace.run_folders import LOCK, MARKER
 
+_NO_PROSE = {"kind", "note", "other", "id", "key", "author", "type", "base", "base_labels", "hold", "proved_at"}
 _KEPT = ("ledger.json", "lock", "writes", "blobs", "batches.json", "batches.lock")
 
 
@@ -87,7 +89,7 @@ def _remove_runs(state: State, logged: list[str], leak: Leak) -> list[str]:
 
 def _scrub_write(state: State, write: Write, leak: Leak) -> None:
     def is_about_it(event: Event) -> bool:
-        return event.change.note in leak.paths or event.change.kind == "purge"
+        return event.change.note in leak.paths or isinstance(event.change, Purge)
 
     if all(map(is_about_it, write.events)) and write.events:
         write.files = []
@@ -99,14 +101,14 @@ def _scrub_write(state: State, write: Write, leak: Leak) -> None:
     write.events = [
         event
         for event in write.events
-        if event.change.kind == "purge" or not is_about_it(event) or event.decision == "refused"
+        if isinstance(event.change, Purge) or not is_about_it(event) or event.decision == "refused"
     ]
     for event in write.events:
-        if event.change.kind == "purge":
-            event.patches, event.change.entries = [], []
+        if isinstance(event.change, Purge):
+            event.patches, event.change.files = [], []
             event.change.key = "" if leak.is_in_name(f"{event.change.key}.md") else event.change.key
             continue
-        if event.change.kind not in BY_DAY or leak.is_in(event.change.body):
+        if not isinstance(event.change, ByKey) or leak.is_in(event.change.wording.body):
             event.change = _scrubbed_change(event.change, leak)
         event.patches = [patch for patch in event.patches if patch.path not in leak.paths]
         for patch in event.patches:
@@ -119,14 +121,13 @@ def _scrub_write(state: State, write: Write, leak: Leak) -> None:
         _drop_marks(marks, leak)
 
 
-def _scrubbed_change(change: Change, leak: Leak) -> Change:
+def _scrubbed_change(change: C, leak: Leak) -> C:
     fields = records.plain(change)
-    worded = ("reason", "edits", "covered", "title", "hook", "description", "body", "evidence", "entries")
-    for name in (*worded, "hold_reason", "reading"):
+    for name in fields.keys() - _NO_PROSE:
         fields[name] = records.map_strings(fields[name], leak.scrub)
     if change.note in leak.paths:
         fields["note"] = leak.scrub(change.note)
-    return msgspec.convert(fields, Change)
+    return msgspec.convert(fields, type(change))
 
 
 def _scrubbed_blob(state: State, name: str, path: str, leak: Leak) -> str:

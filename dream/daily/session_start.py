@@ -13,8 +13,8 @@ from dream.daily.lookup import require_named_store
 from dream.daily.prime import prime
 from dream.gates.hook.launcher import spoken_command
 from dream.gates.hook.payload import directory_of, harness_of, parse_arguments, read_payload, record_failure
+from dream.journal.recovery import finish_recovery
 from dream.sources.claude_code import claude_setting
-from dream.store.journal.recovery import finish_recovery
 from dream.store.layout import INDEX
 from dream.workspace.stores import claude_code_store
 from dream.workspace.workspace import Workspace, open_workspace

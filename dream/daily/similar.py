@@ -3,8 +3,8 @@
 from dream.analyze.alike import notes_like
 from dream.base.words import terms
 from dream.daily.memories import Memory
+from dream.journal.state import State
 from dream.store.folder import Store
-from dream.store.journal.state import State
 
 _LEAST_OVERLAP = 0.6
 _MOST = 3

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dream.base.encodings import decode
 from dream.base.errors import DreamError
 from dream.base.text import nfc
+from dream.changes.manual import shelved_name
 from dream.daily.memories import plain_key
-from dream.store.day_changes import shelved_name
+from dream.journal.state import State
 from dream.store.folder import Store
-from dream.store.journal.state import State
 from dream.store.layout import DROPPED_LINES, SHELF, is_note
 from dream.store.note import Note, note_of, parse_note
 

@@ -2,10 +2,12 @@
 
 from dream.base.sentences import sentences
 from dream.base.text import one_line
+from dream.changes.change import Logged
+from dream.changes.manual import ByKey
 from dream.daily.memories import Memory
-from dream.data.changes import RULE_TYPES, Change
-from dream.data.ledger import Event
-from dream.store.journal.state import State
+from dream.journal.ledger import Event
+from dream.journal.state import State
+from dream.store.note import RULE_TYPES
 
 _MARKS = (b'"speaker": "owner"', b'"owner_wrote": true')
 
@@ -15,8 +17,9 @@ def owners_rules(state: State, memories: list[Memory]) -> set[str]:
     rules = [memory for memory in memories if memory.type in RULE_TYPES]
     said: dict[str, set[str]] = {}
     for change in _backed_changes(state) if rules else ():
-        texts = (change.body, *(edit.new for edit in change.edits), change.title.new if change.title else "")
-        for name in (change.edited_note, change.key):
+        title = change.wording.labels.get("title")
+        texts = (change.wording.text, title.new if title else "")
+        for name in (change.note, change.key if isinstance(change, ByKey) else ""):
             said.setdefault(name, set()).update(*map(_sentences, texts))
     return {
         rule.key
@@ -29,7 +32,7 @@ def _sentences(text: str) -> set[str]:
     return set(map(one_line, sentences(text)))
 
 
-def _backed_changes(state: State) -> list[Change]:
+def _backed_changes(state: State) -> list[Logged]:
     latest: dict[str, Event] = {}
     folder = state.write_path(1).parent
     for number in range(1, state.ledger().writes + 1):
@@ -42,6 +45,6 @@ def _backed_changes(state: State) -> list[Change]:
     return [
         change
         for change in applied
-        if change.kind in ("add", "update", "remember")
+        if change.footprint().states_facts
         and (change.owner_wrote or any(item.speaker == "owner" for item in change.evidence))
     ]

@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from dream.base.errors import DreamError
 from dream.base.text import digest
-from dream.data.changes import Change
-from dream.data.ledger import Action, Event
+from dream.changes.manual import ByKey, Tombstone
+from dream.changes.replay import replay
+from dream.journal.decisions import revives
+from dream.journal.ledger import Action, Event
+from dream.journal.transaction import Transaction, transaction
 from dream.store.folder import Store
-from dream.store.journal.decisions import revives
-from dream.store.journal.transaction import Transaction, transaction
 from dream.store.patches import patches_between
-from dream.store.replay import replay
 from dream.store.storage.protocol import edits_of
 from dream.store.unfit import recoding_notice
 from dream.workspace.workspace import Workspace
@@ -24,7 +24,7 @@ class Writing:
     store: Store
     notices: list[str]
 
-    def draft(self, change: Change) -> Store:
+    def draft(self, change: ByKey) -> Store:
         result = replay(self.store, [change])
         for _, why in result.held:
             raise DreamError(
@@ -32,12 +32,12 @@ class Writing:
             )
         return result.store
 
-    def save(self, action: Action, change: Change, draft: Store) -> None:
+    def save(self, action: Action, change: ByKey, draft: Store) -> None:
         """Write the draft. To forget a fact is also to refuse the waiting changes that would bring it back."""
         ledger = self.transaction.ledger
-        refused = [] if action == "remember" else [other for other in ledger.waiting if revives(other, change)]
+        refused = [other for other in ledger.waiting if isinstance(change, Tombstone) and revives(other, change)]
         # The same text may be remembered twice, and each time is a decision of its own.
-        change = replace(change, id=digest(f"{ledger.writes} {change.proved_at} {action}", 7))
+        change = change.but(id=digest(f"{ledger.writes} {change.proved_at} {action}", 7))
         events = [Event("applied", change, patches_between(self.store, draft))]
         events += [Event("refused", other) for other in refused]
         self.notices.extend(filter(None, (recoding_notice(draft, path).rstrip() for path in draft.edits)))

@@ -7,12 +7,25 @@ import msgspec
 
 from dream.base.records import map_strings, plain
 from dream.base.secrets import Redactor
-from dream.data.changes import Edit
+from dream.base.text import one_line
 
 A = TypeVar("A")
 
-ACTIONS = ("add", "update", "merge", "split", "retire", "rehook")
+VERDICTS = ("supported", "unsure", "contradicted")
 SIGNALS = ("reversal", "plan", "done", "correction", "failure", "unclear")
+
+
+@dataclass(frozen=True)
+class Edit:
+    """Exact text and its replacement. An empty `old` adds text."""
+
+    old: str
+    new: str
+
+    @property
+    def replaces(self) -> bool:
+        """Whether old words go, rather than only gain others."""
+        return one_line(self.old) not in one_line(self.new)
 
 
 @dataclass
@@ -75,7 +88,7 @@ class Drop:
 
 
 @dataclass
-class Group:
+class Grouping:
     heading: str
     notes: list[str]
 
@@ -85,7 +98,7 @@ class Arrangement:
     summary: str
     drop: list[Drop]
     operations: list[Operation]
-    groups: list[Group]
+    groups: list[Grouping]
 
 
 @dataclass

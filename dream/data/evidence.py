@@ -86,3 +86,17 @@ def after_moves(text: str, results: list[ProbeResult]) -> str:
 
 def moves_as_reason(moves: list[ProbeResult]) -> str:
     return "Git shows the move: " + "; ".join(f"{move.path} is now {move.renamed_to}" for move in moves) + "."
+
+
+@dataclass
+class Signal:
+    """Something that one unit cannot settle, such as a reversal whose subject lies in another."""
+
+    kind: str
+    subject: str
+    detail: str
+    evidence: list[Evidence]
+
+    @property
+    def time(self) -> str:
+        return max((item.time for item in self.evidence), default="")

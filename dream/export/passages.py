@@ -16,6 +16,7 @@ from dream.data.manifest import Manifest, SourceAccount
 from dream.data.turns import Passage
 from dream.export.condense import WHOLE_BELOW, clip, turns_over_the_cap, utf8_size
 from dream.export.staging import StagedSource
+from dream.journal.marks import note_key, note_mark
 from dream.proof.repository import Repository
 from dream.proof.stale import find_stale_paths
 from dream.sources import READERS
@@ -23,7 +24,6 @@ from dream.sources.issues import ISSUES_LANE, Issue, closed_issues, file_in
 from dream.sources.lines import read_lines
 from dream.sources.protocol import Tally, UnreadableSource
 from dream.store.folder import Store
-from dream.store.journal.marks import note_key, note_mark
 from dream.store.note import note_of
 from dream.store.view import show_note
 from dream.workspace.beads import is_kept_by_bd

@@ -6,8 +6,8 @@ from itertools import islice
 
 from dream.base.stamps import stamp
 from dream.base.text import printable
-from dream.data.ledger import Progress
 from dream.data.turns import REQUEST_MARK, Turn
+from dream.journal.ledger import Progress
 from dream.sources import READERS
 from dream.sources.protocol import Source, Tally, UnreadableSource
 

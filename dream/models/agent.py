@@ -6,8 +6,7 @@ import orjson
 
 from dream.base.encodings import decode
 from dream.base.files import PRIVATE_FILE, make_private_folder, write_private
-from dream.data.schemas import Schema
-from dream.models.protocol import AnswerPending, BackendOptions, Reply, Request, RequestFailed, Traits
+from dream.models.protocol import AnswerPending, BackendOptions, Reply, Request, RequestFailed, Schema, Traits
 
 _HOW_TO_ANSWER = """\
 # How to answer

@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import Any, Literal, Protocol
 
 from dream.data.evidence import StalePath
-from dream.data.schemas import Schema
 from dream.data.spending import Usage
 from dream.data.turns import Passage
+
+Schema = dict[str, Any]
 
 
 @dataclass(frozen=True)

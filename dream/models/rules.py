@@ -6,8 +6,7 @@ from itertools import groupby
 from dream.base.records import plain
 from dream.base.text import count
 from dream.base.words import specifics
-from dream.data.answers import Analysis, Arrangement, Operation, Probe, Remark
-from dream.data.changes import Edit
+from dream.data.answers import Analysis, Arrangement, Edit, Operation, Probe, Remark
 from dream.data.evidence import ProbeResult, StalePath, after_moves, moves_as_reason
 from dream.models.protocol import BackendOptions, Material, NoteFacts, Reply, Request, Traits
 

@@ -4,17 +4,18 @@ from dream.analyze.agenda import likely_second_readings
 from dream.analyze.briefing import Briefing
 from dream.analyze.client import Client
 from dream.analyze.repair import mended, needs_repair, repair_request
+from dream.analyze.schemas import ARRANGEMENT_SCHEMA
 from dream.base.errors import DreamError
 from dream.base.text import digest, one_line
+from dream.changes.change import Change
+from dream.changes.drafting import Drafted, draft_and_check
+from dream.changes.prove import check_change
+from dream.changes.regroup import Group
 from dream.data.answers import Arrangement
-from dream.data.changes import Change, Setback
-from dream.data.schemas import ARRANGEMENT_SCHEMA
 from dream.models.protocol import AnswerPending, Request, RequestFailed
 from dream.organize.findings import Findings
 from dream.organize.reduce import Slice, slices_of
-from dream.proof.judge import Verdict, judge
-from dream.proof.prove import check_change
-from dream.proof.refusal import Refusal
+from dream.proof.objection import Objection
 from dream.store.index import index_of
 from dream.store.layout import INDEX
 from dream.store.size import measure
@@ -60,7 +61,7 @@ class Organizer:
                 f"`dream run --out {self._client.run.argument}` asks again for just this. "
                 f"`dream organize {self._client.run.argument} --backend rules` makes the plan without a model.",
             ) from None
-        verdicts = [judge(operation, evidence, self._briefing.context) for operation in answer.operations]
+        verdicts = [draft_and_check(operation, evidence, self._briefing.context) for operation in answer.operations]
         if needs_repair(verdicts):
             repair = repair_request(request.id, request.identity, verdicts, evidence, self._briefing, part.listing())
             try:
@@ -74,7 +75,7 @@ class Organizer:
         ]
         return answer, self._standing(part, answer, verdicts) + [v.change for v in verdicts if v.change]
 
-    def _standing(self, part: Slice, answer: Arrangement, verdicts: list[Verdict]) -> list[Change]:
+    def _standing(self, part: Slice, answer: Arrangement, verdicts: list[Drafted]) -> list[Change]:
         """A proposal stands unless it is dropped, or replaced by an operation that holds."""
         reasons = {drop.proposal.strip(): one_line(self._briefing.clean(drop.reason), 400) for drop in answer.drop}
         successors = {name.strip(): verdict for verdict in verdicts for name in verdict.operation.replaces}
@@ -92,7 +93,7 @@ class Organizer:
         return standing
 
     def _groups(self, answer: Arrangement) -> list[Change]:
-        added = {change.note for change in self._findings.changes.values() if change.kind == "add"}
+        added = {change.footprint().creates for change in self._findings.changes.values()} - {""}
         changes, placed = [], set[str]()
         for group in answer.groups:
             notes = [
@@ -101,13 +102,13 @@ class Organizer:
                 if path not in placed and (self._briefing.context.store.has_note(path) or path in added)
             ]
             placed.update(notes)
-            change = Change(
-                "group", INDEX, "These entries belong together.", heading=group.heading.strip("# "), entries=notes
+            change = Group(
+                note=INDEX, reason="These entries belong together.", heading=group.heading.strip("# "), entries=notes
             )
             try:
                 changes += [check_change(change, self._briefing.context)] if notes and change.heading else []
-            except Refusal as refusal:
-                self._findings.unproven.append(Setback("group", INDEX, str(refusal), origin="the organizer"))
+            except Objection as objection:
+                self._findings.unproven.append(change.set_back(objection, "the organizer"))
         return changes
 
     def _request(self, part: Slice) -> Request:
@@ -118,7 +119,9 @@ class Organizer:
         if not self._client.traits.is_model:
             return Request(name, "organize", "", "", ARRANGEMENT_SCHEMA)
         size = measure(store)
-        touched = [path for change in part.changes.values() for path in (change.note, change.other)]
+        touched = [
+            path for change in part.changes.values() for path in (change.note, *sorted(change.footprint().files))
+        ]
         health = "\n".join(f"- {one_line(remark)}" for remark in self._findings.health) if part.is_last else ""
         is_long = len(index_of(store).entries_in(INDEX)) > _LONG_INDEX
         prompt = briefing.prompts.render(
@@ -145,9 +148,9 @@ def proposals_to_restore(findings: Findings, arranged: list[Change], upheld: lis
             if name not in successors:
                 restored.append(change)
             elif successors[name].kind != change.kind or (
-                change.kind != "add" and successors[name].note != change.note
+                not change.footprint().creates and successors[name].note != change.note
             ):
                 findings.declined.append(
-                    change.set_back(f"the organizer chose instead to {successors[name].summary()}")
+                    change.set_back(f"the organizer chose instead to {successors[name].describe()}")
                 )
     return restored

@@ -6,22 +6,17 @@ from dataclasses import dataclass, replace
 
 from dream.analyze.briefing import Briefing
 from dream.base.dates import is_before
-from dream.base.text import one_line
+from dream.base.text import excerpt, one_line
 from dream.base.words import share_in, terms
-from dream.data.changes import Change
+from dream.changes.change import Change
+from dream.changes.wording import describe_evidence
 from dream.data.corpus import render_unit
-from dream.data.evidence import Evidence
-from dream.data.proposal import Signal
+from dream.data.evidence import Evidence, Signal
 from dream.data.turns import Passage
-from dream.data.wording import describe_evidence
 from dream.proof.context import Context
 from dream.proof.timeline import ended_since
-from dream.store.folder import Store
-from dream.store.index import index_of
 from dream.store.note import note_of
 from dream.store.related import closest_notes
-from dream.store.replay import replay
-from dream.store.view import show_note
 
 _CITED_TURN, _NEIGHBOUR, _LEAST = 2_400, 400, 200
 """How many characters of a turn are shown."""
@@ -45,8 +40,12 @@ class Case:
 def case_of(change: Change, signals: list[Signal], briefing: Briefing) -> Case:
     context = briefing.context
     limit = max(_LEAST, min(_CITED_TURN, briefing.room.second_reading // (2 * len(change.evidence) + 2)))
+    labels = [
+        (f"OLD {name}: {edit.old}\n" if edit.old else "") + f"NEW {name}: {edit.new}"
+        for name, edit in change.wording.labels.items()
+    ]
     parts = (
-        _before_and_after(change, context.store, limit),
+        [change.describe(), *change.before_and_after(context.store, limit), *labels],
         _quotes(change.evidence, context),
         _turns(change.evidence, context, limit),
         [*later_reversals(change, signals), *_ended_or_known(change, context)],
@@ -56,7 +55,7 @@ def case_of(change: Change, signals: list[Signal], briefing: Briefing) -> Case:
 
 def later_reversals(change: Change, signals: list[Signal]) -> list[str]:
     """What was called off after the change's evidence, in words that it shares."""
-    said = terms(change.new_text()) if change.kind in ("add", "update") else frozenset()
+    said = terms(change.wording.whole) if change.footprint().states_facts else frozenset()
     later = {
         f"Said later, perhaps of {signal.subject}: {describe_evidence(item)}": terms(f"{signal.subject} {item.text}")
         for signal in signals
@@ -64,33 +63,6 @@ def later_reversals(change: Change, signals: list[Signal]) -> list[str]:
         if signal.kind == "reversal" and item.speaker != "agent" and change.time and is_before(change.time, item.time)
     }
     return _best({line: len(words & said) / len(words) for line, words in later.items() if words & said})
-
-
-def _before_and_after(change: Change, store: Store, limit: int) -> Iterator[str]:
-    yield change.summary()
-    if change.kind == "add":
-        yield f"type: {change.type}\ntext:\n{change.body}"
-    elif change.kind == "group":
-        yield from (f"{path}: {index_of(store).hook_of(path)}" for path in change.entries)
-    else:
-        # What leaves whole is shown whole.
-        note, spans = show_note(store, change.note), [edit.old for edit in change.edits]
-        yield f"BEFORE, {change.note}:\n{_around(note, spans, 2 * limit) if change.kind == 'update' else note}"
-    if change.kind == "retire":
-        yield "AFTER: the agent no longer sees any of it."
-        if store.has_note(change.other):
-            yield f"It is replaced by {change.other}:\n{_around(show_note(store, change.other), [], limit)}"
-    elif change.kind == "merge":
-        yield f"BEFORE, {change.other}:\n{show_note(store, change.other)}"
-        yield f"AFTER, the only note left:\n{show_note(replay(store, [change]).store, change.other)}"
-    elif change.kind == "split":
-        yield "\n".join(["AFTER, this text stands in the new note instead:", *(edit.old for edit in change.edits)])
-    else:
-        yield from (f"OLD text: {edit.old or '(none)'}\nNEW text: {edit.new or '(removed)'}" for edit in change.edits)
-    for name, edit in change.labels.items():
-        yield (f"OLD {name}: {edit.old}\n" if edit.old else "") + f"NEW {name}: {edit.new}"
-    if change.kind == "add" and change.heading:
-        yield f"under the heading: {change.heading}"
 
 
 def _quotes(evidence: list[Evidence], context: Context) -> Iterator[str]:
@@ -110,7 +82,7 @@ def _turns(evidence: list[Evidence], context: Context, limit: int) -> Iterator[s
         yield render_unit(
             replace(
                 passages[place],
-                text=_around(passages[place].text, quotes.get(place, []), limit if place in quotes else _NEIGHBOUR),
+                text=excerpt(passages[place].text, quotes.get(place, []), limit if place in quotes else _NEIGHBOUR),
             )
             for place in places
         ).partition("\n")[2]
@@ -126,24 +98,10 @@ def _neighbours(passages: list[Passage], place: int) -> Iterator[int]:
         yield from [at for at in own if passages[at].speaker == speaker][:1]
 
 
-def _around(text: str, quotes: list[str], limit: int) -> str:
-    """About `limit` characters: what stands around each quote, and both ends, which tell whose text it is."""
-    if len(text) <= limit:
-        return text
-    patterns = (r"\W*".join(map(re.escape, re.findall(r"\w+", quote))) for quote in quotes)
-    found = [match.span() for pattern in patterns if pattern and (match := re.search(pattern, text))]
-    margin = limit // (2 * len(found) + 2)
-    pieces, shown = [], 0
-    for start, end in [(0, 0), *sorted(found), (len(text), len(text))]:
-        pieces += [" […] "] * (start - margin > shown) + [text[max(shown, start - margin) : end + margin]]
-        shown = max(shown, end + margin)
-    return "".join(pieces)
-
-
 def _ended_or_known(change: Change, context: Context) -> list[str]:
-    if change.kind not in ("add", "update"):
+    if not change.footprint().states_facts:
         return []
-    new, store = change.body or "\n".join(edit.new for edit in change.edits), context.store
+    new, store = change.wording.text, context.store
     ended = [(f"Ended on {day}, in {path}", text) for day, path, text in ended_since(change.time, store)]
     known = [(f"{path} says", note_of(store, path).live) for path in closest_notes(store, new, _MOST_OF_A_KIND)]
     known += [
@@ -151,7 +109,7 @@ def _ended_or_known(change: Change, context: Context) -> list[str]:
         for name, text in context.instructions.items()
         for passage in re.split(r"\n\s*\n|\n(?=\s*[-*+] )", text)
     ]
-    return _alike(new, ended) + (_alike(new, known) if change.kind == "add" else [])
+    return _alike(new, ended) + (_alike(new, known) if change.footprint().creates else [])
 
 
 def _alike(new: str, texts: Iterable[tuple[str, str]]) -> list[str]:

@@ -3,8 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from dream.data.changes import FITTINGS, REPAIRS, Change
-from dream.proof.verdicts import UNREAD
+from dream.changes.change import Change
 
 
 @dataclass(frozen=True)
@@ -47,16 +46,7 @@ def by_cause(changes: Iterable[Change]) -> dict[Cause, list[Change]]:
 
 
 def _cause_of(change: Change) -> str:
-    if change.hold_reason == UNREAD:
+    if change.hold_codes == ["unread"]:
         return "unread"
-    if change.hold or change.kind == "retire":
-        return change.hold or "retire"
-    if change.repeated:
-        return "repeated"
-    if change.kind == "add":
-        return "said" if any(item.speaker == "owner" for item in change.evidence) else "seen"
-    if change.kind == "update":
-        return "moved" if all(item.probe and item.probe.renamed_to for item in change.evidence) else "update"
-    if change.kind in REPAIRS or change.kind in FITTINGS:
-        return "repair" if change.kind in REPAIRS else "budget"
-    return "merge" if change.kind in ("merge", "split") else "hook"
+    is_repeated = change.repeated and change.review_group() != "retire"
+    return change.hold or ("repeated" if is_repeated else change.review_group())

@@ -1,15 +1,14 @@
 """What the organizer works from: this run's proposals, and what earlier dreams left waiting."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
-from dream.data.changes import FITTINGS, REPAIRS, Change, Setback
-from dream.data.evidence import Evidence
-from dream.data.ledger import Ledger
-from dream.data.proposal import Signal
+from dream.changes.change import Change, Setback
+from dream.changes.prove import check_change, with_fresh_probes
+from dream.data.evidence import Evidence, Signal
+from dream.journal.decisions import Decisions
+from dream.journal.ledger import Ledger
 from dream.proof.context import Context
-from dream.proof.prove import check_change, with_fresh_probes
-from dream.proof.refusal import Refusal
-from dream.store.journal.decisions import Decisions
+from dream.proof.objection import Objection
 from dream.workspace.run import Run
 
 
@@ -38,19 +37,19 @@ def gather(run: Run, ledger: Ledger, decisions: Decisions, context: Context) -> 
     findings, proposed, waiting = Findings(), [], ledger.waiting
     for unit in run.answered_units():
         proposal = run.proposal(unit)
-        proposed += [(unit.label, replace(change, owner_wrote=False, reading=None)) for change in proposal.changes]
+        proposed += [(unit.label, change.but(owner_wrote=False, reading=None)) for change in proposal.changes]
         findings.signals += proposal.signals
         findings.health += proposal.answer.health
         findings.unproven += proposal.unproven
         findings.read_by_model &= proposal.backend != "rules"
     # Code works out repairs and the budget afresh each time.
-    proposed += [("an earlier dream", change) for change in waiting if change.kind not in REPAIRS | FITTINGS]
+    proposed += [("an earlier dream", change) for change in waiting if not change.IS_WORKED_OUT]
     for origin, change in proposed:
         try:
             findings.changes[change.id] = check_change(with_fresh_probes(change, context), context)
-        except Refusal as refusal:
+        except Objection as objection:
             if change.id not in decisions.latest:
-                findings.unproven.append(change.set_back(str(refusal), origin))
+                findings.unproven.append(change.set_back(objection, origin))
                 findings.lapsed += [change] if change in waiting else []
     cited = {item.id for signal in findings.signals for item in signal.evidence}
     findings.remembered = [s for s in ledger.signals if not cited.issuperset(item.id for item in s.evidence)]

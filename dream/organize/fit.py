@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 from dream.base.dates import from_epoch, parse_moment
 from dream.base.words import slug
-from dream.data.changes import Change
+from dream.changes.change import Change
+from dream.changes.regroup import Fold, Spill, blocks, paths_in_block
+from dream.changes.replay import replay
 from dream.store.folder import Store
 from dream.store.index import index_of
 from dream.store.layout import INDEX, is_sub_index
 from dream.store.new_note import DATE_KEYS
 from dream.store.note import note_of
-from dream.store.regroup import blocks, paths_in
-from dream.store.replay import replay
 from dream.store.size import LOADED_BYTES, LOADED_LINES, Budget, Size, measure
 
 _ENTRIES_A_SUB_INDEX = 180
@@ -70,7 +70,8 @@ def _as_changes(store: Store, moving: list[_Movable], budget: Budget) -> list[Ch
         pages.setdefault(page, (item.section, []))[1].extend(item.paths)
     reason = _why(measure(store), budget)
     return [
-        Change("spill", INDEX, reason, page, heading=section, entries=paths) for page, (section, paths) in pages.items()
+        Spill(note=INDEX, reason=reason, sub_index=page, heading=section, entries=paths)
+        for page, (section, paths) in pages.items()
     ]
 
 
@@ -91,7 +92,7 @@ def _movable(store: Store, budget: Budget, pinned: list[str], opened: Mapping[st
     headings = {at: line.heading for at, line in enumerate(lines) if line.role == "heading"}
     has_sections = 1 < len(headings) <= budget.headings
     for block in blocks(lines):
-        paths, text = paths_in(lines, block), "".join(lines[at].raw for at in block)
+        paths, text = paths_in_block(lines, block), "".join(lines[at].raw for at in block)
         heading = next((headings[at] for at in reversed(headings) if at < block.start), "")
         is_pinned = _PINNED_LINE.search(text) or re.search(r"(?i)\bpinned\b|📌", heading)
         if paths and not is_pinned and not any(_stays(store, path, pinned) for path in paths):
@@ -130,4 +131,4 @@ def _folds(store: Store, budget: Budget) -> list[Change]:
         f"The index has {len(starts)} headings, over its budget of {budget.headings}. Every entry stays loaded. "
         f"To keep the headings, refuse this and set `index_headings = {len(starts)}` in dream.toml."
     )
-    return [Change("fold", INDEX, reason, entries=[lines[at].heading for at in sorted(surplus)])]
+    return [Fold(note=INDEX, reason=reason, entries=[lines[at].heading for at in sorted(surplus)])]

@@ -6,7 +6,7 @@ from dream.analyze.briefing import Briefing
 from dream.base.errors import suggestion
 from dream.base.secrets import Redactor
 from dream.base.words import is_telling, missing_specifics, stands_in
-from dream.data.changes import REPAIRS, Change
+from dream.changes.change import Change
 from dream.data.evidence import StalePath
 from dream.organize.overview import Overview
 from dream.proof.context import Context
@@ -30,15 +30,15 @@ def notices(overview: Overview, briefing: Briefing, health: list[str]) -> list[s
         *_limits(workspace, briefing.context, after),
     ]
     # One reader's remark on a note is stale once another's change sees to that note.
-    changed = {change.note for change in ready if change.kind not in REPAIRS} - {INDEX}
+    changed = {change.note for change in ready if not change.IS_WORKED_OUT} - {INDEX}
     found += [remark for remark in health if not any(stands_in(note, remark) for note in changed)]
     return list(dict.fromkeys(found))
 
 
 def lapsed_notices(lapsed: list[Change], kept: list[Change]) -> Iterator[str]:
     if kept:
-        yield f"Still waiting, though a note is missing or differs here: {'; '.join(c.summary() for c in kept)}."
-    if dropped := [change.summary() for change in lapsed if change not in kept]:
+        yield f"Still waiting, though a note is missing or differs here: {'; '.join(c.describe() for c in kept)}."
+    if dropped := [change.describe() for change in lapsed if change not in kept]:
         yield f"Dropped from an earlier dream, since the store has moved on: {'; '.join(dropped)}."
 
 
@@ -72,7 +72,7 @@ def _gone_paths(stale: list[StalePath], after: Store, offered: set[str]) -> Iter
 def _left_in_index(after: Store, changes: list[Change]) -> Iterator[str]:
     """The owner's prose is never edited, so it can keep a value that a note no longer has."""
     for change in changes:
-        replaced = "\n".join(edit.old for edit in change.edits) if change.kind == "update" else ""
+        replaced = "\n".join(edit.old for edit in change.wording.edits) if change.footprint().states_facts else ""
         for value in filter(is_telling, missing_specifics(replaced, note_of(after, change.note).live)):
             if stands_in(value, after.text(INDEX)):
                 yield f"{INDEX} still says {value}, which {change.id} takes out of {change.note}."

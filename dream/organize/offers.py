@@ -6,13 +6,13 @@ from dataclasses import replace
 
 from dream.base.text import one_line
 from dream.base.words import slug
+from dream.changes.change import Change
+from dream.changes.drafting import draft_and_check
 from dream.data.answers import Operation, Quote
-from dream.data.changes import Change
 from dream.data.evidence import Evidence
 from dream.data.turns import Passage
 from dream.organize.likely_rules import Offer, likely_rules
 from dream.proof.context import Context
-from dream.proof.judge import judge
 from dream.store.layout import INDEX
 from dream.store.note import all_said_by
 from dream.workspace.run import Run
@@ -33,7 +33,7 @@ def rule_offers(run: Run, context: Context) -> Iterator[Change]:
     ]
     for offer in likely_rules((turn for unit in units for turn in run.passages(unit)), known):
         evidence = {item.id: item for turn, sentence in offer.said if (item := _evidence(turn, sentence, context))}
-        if change := judge(replace(_as_note(offer), evidence=list(evidence)), evidence, context).change:
+        if change := draft_and_check(replace(_as_note(offer), evidence=list(evidence)), evidence, context).change:
             yield change
 
 

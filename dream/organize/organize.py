@@ -6,13 +6,14 @@ from dream.analyze.briefing import Briefing
 from dream.analyze.client import Client
 from dream.base import records
 from dream.base.dates import now
-from dream.data.changes import Change
-from dream.data.plan import Plan
+from dream.changes.change import Change
+from dream.changes.index_repair import index_repairs
+from dream.changes.replay import replay
 from dream.gates.verify import go_on_without_missing, require_verified
+from dream.journal.decisions import Decisions
 from dream.organize.arrange import Organizer, proposals_to_restore
 from dream.organize.findings import Findings, gather
 from dream.organize.fit import fit_index
-from dream.organize.mend import index_repairs
 from dream.organize.notices import lapsed_notices, notices
 from dream.organize.offers import MOST_OFFERS, rule_offers
 from dream.organize.overview import Overview, survey
@@ -20,8 +21,7 @@ from dream.organize.reports import write_reports
 from dream.organize.second_reading import SecondReader
 from dream.organize.settle import settle
 from dream.organize.waiting import keep_waiting, out_of_reach
-from dream.store.journal.decisions import Decisions
-from dream.store.replay import replay
+from dream.workspace.proposal import Plan
 
 
 def organize(client: Client, briefing: Briefing) -> Overview:

@@ -4,17 +4,17 @@ from collections import Counter
 from dataclasses import dataclass, replace
 
 from dream.base.text import count, with_newlines
-from dream.data.changes import Change
+from dream.changes.change import Change
+from dream.changes.replay import replay
 from dream.data.manifest import SourceAccount
-from dream.data.plan import Plan
 from dream.data.spending import Spending
 from dream.organize.causes import Cause, by_cause
 from dream.proof.context import Context
 from dream.store.diffs import FileDiff, change_diffs
 from dream.store.folder import Store
 from dream.store.index import index_of
-from dream.store.replay import replay
 from dream.store.size import Budget, Size, measure
+from dream.workspace.proposal import Plan
 from dream.workspace.run import Run
 from dream.workspace.workspace import Workspace
 
@@ -78,15 +78,7 @@ class Overview:
         ready = [change for change in self.plan.changes if not change.hold]
         if not ready:
             return "Nothing to apply"
-        verbs = {
-            "add": "added",
-            "update": "corrected",
-            "rehook": "corrected",
-            "retire": "retired",
-            "merge": "merged",
-            "split": "split",
-        }
-        kinds = Counter(verbs.get(change.kind, "to the index alone") for change in ready)
+        kinds = Counter(change.COUNTED_AS for change in ready)
         return f"{count(len(ready), 'change')}: " + ", ".join(
             f"{number} {kind}" for kind, number in kinds.most_common()
         )

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from dream.base.words import terms
-from dream.data.changes import Change
-from dream.data.proposal import Signal
-from dream.data.wording import describe_change, describe_signal
+from dream.changes.change import Change
+from dream.changes.wording import describe_change, describe_signal
+from dream.data.evidence import Signal
 from dream.organize.findings import Findings
 
 
@@ -66,7 +66,7 @@ def _closest(candidates: Iterable[Change | Signal], part: Slice, room: int) -> l
     words = terms(part.listing())
 
     def closeness(item: Change | Signal) -> float:
-        own = terms(item.new_text() if isinstance(item, Change) else item.subject)
+        own = terms(item.wording.whole if isinstance(item, Change) else item.subject)
         return len(own & words) / (len(own) + 1)
 
     chosen = []

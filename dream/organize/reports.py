@@ -11,7 +11,7 @@ from markupsafe import Markup
 from dream.base.files import write_private
 from dream.base.secrets import Redactor
 from dream.base.text import count, one_line, printable
-from dream.data.wording import attribution, describe_change, describe_reading, describe_signal, worth_showing
+from dream.changes.wording import attribution, describe_change, describe_reading, describe_signal, worth_showing
 from dream.organize.overview import COLD_START_BUDGET, Overview
 from dream.store.layout import INDEX
 

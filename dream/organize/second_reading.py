@@ -7,16 +7,15 @@ from dataclasses import replace
 from dream.analyze.briefing import Briefing
 from dream.analyze.client import Client
 from dream.analyze.meter import CapReached
+from dream.analyze.schemas import READINGS_SCHEMA
 from dream.base.text import count, digest, one_line
-from dream.data.answers import Judgement, Readings, parse_answer
-from dream.data.changes import VERDICTS, Change, Reading
-from dream.data.schemas import READINGS_SCHEMA
+from dream.changes.change import Change, Reading
+from dream.changes.prove import lacks_verdict, prove, reading_digest
+from dream.data.answers import VERDICTS, Judgement, Readings, parse_answer
 from dream.models.protocol import AnswerPending, Request, RequestFailed
 from dream.organize.cases import Case, case_of, later_reversals
 from dream.organize.findings import Findings
-from dream.proof.prove import prove
-from dream.proof.refusal import Refusal
-from dream.proof.verdicts import lacks_verdict, reading_digest
+from dream.proof.objection import Objection
 
 _MOST_CHANGES_A_CALL = 20
 _OUTPUT_TOKENS = 16_000
@@ -38,9 +37,9 @@ class SecondReader:
             reading = self._asked.get(reading_digest(change), change.reading)
             try:
                 is_settled = change in self._proved
-                proved.append(change if is_settled else prove(replace(change, reading=reading), self._briefing.context))
-            except Refusal as refusal:
-                self._findings.unproven.append(change.set_back(str(refusal), "the second reading"))
+                proved.append(change if is_settled else prove(change.but(reading=reading), self._briefing.context))
+            except Objection as objection:
+                self._findings.unproven.append(change.set_back(objection, "the second reading"))
         self._proved += proved
         return proved
 

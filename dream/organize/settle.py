@@ -8,7 +8,8 @@ from itertools import pairwise
 from dream.base.sentences import sentences
 from dream.base.text import one_line
 from dream.base.words import missing_specifics, stands_in
-from dream.data.changes import Change, Edit, Setback
+from dream.changes.change import Change, Footprint, Setback, Wording
+from dream.data.answers import Edit
 from dream.proof.quotes import sentences_as_said
 from dream.store.folder import Store
 
@@ -20,95 +21,81 @@ class _Outranked(Exception):
 def settle(changes: list[Change], store: Store) -> tuple[list[Change], list[Setback]]:
     kept: list[Change] = []
     declined = []
-    # On a tie the gentler change wins, and after that the later one in the list.
-    ranked = sorted(
-        enumerate(changes),
-        key=lambda item: (
-            not item[1].hold,
-            item[1].time,
-            item[1].kind != "retire",
-            item[1].kind != "rehook",
-            item[0],
-        ),
-        reverse=True,
-    )
+    ranked = sorted(enumerate(changes), key=lambda item: (_rank(item[1]), item[0]), reverse=True)
     for change in {change.id: change for _, change in ranked}.values():
         try:
-            for place, winner in enumerate(kept):
-                # A change in doubt may yet be the right one, so it stays beside a rival that is not.
-                if bool(winner.hold) == bool(change.hold) or _effect(winner) == _effect(change) or change.kind == "add":
-                    kept[place], change = _reconcile(winner, change)
-                    if _is_spent(change):
-                        break
-            else:
-                kept.append(_with_own_name(change, kept, store))
+            if rest := _beside(kept, change):
+                kept.append(_with_own_name(rest, kept, store))
         except _Outranked as why:
             declined.append(change.set_back(str(why)))
     return kept[::-1], declined
 
 
+def _rank(change: Change) -> tuple[bool, str, bool, bool]:
+    """On a tie the gentler change wins: an edit over a retirement, and new text over a mere label."""
+    footprint = change.footprint()
+    only_labels = footprint == Footprint(edits=change.note)
+    return not change.hold, change.time, not _only_removes(footprint), not only_labels
+
+
+def _beside(kept: list[Change], change: Change) -> Change | None:
+    """Return what is left of the change beside those that outrank it. They may take over some of it."""
+    for place, winner in enumerate(kept):
+        if _effect(winner) == _effect(change):
+            kept[place] = _with_evidence_of(winner, change)
+            return None
+        # A change in doubt may yet be the right one, so it stays beside a rival that is not.
+        if bool(winner.hold) == bool(change.hold) and _existing_notes(winner) & _existing_notes(change):
+            kept[place], change = _reconcile(winner, change)
+            if _only_edits(change.footprint()) and change.wording == Wording():
+                return None
+    return change
+
+
 def _reconcile(winner: Change, change: Change) -> tuple[Change, Change]:
-    """Both changes, as they can stand together. The second may be left with nothing to do."""
-    if change.kind == "add" or winner.kind == "add":
-        return _reconcile_additions(winner, change) if change.kind == winner.kind else (winner, change)
-    if change.kind == "group" or winner.kind == "group" or not _notes(winner) & _notes(change):
+    """Return two changes to one note as they can stand together."""
+    ours, theirs = winner.footprint(), change.footprint()
+    both_remove = ours.removes and theirs.removes and (ours.removes == theirs.removes or ours.edits != theirs.edits)
+    if both_remove or _only_removes(ours) or _only_removes(theirs):
+        raise _Outranked(f"it gives way to the change that would {winner.describe()}")
+    # A merge that has lost its edits carries the text over as it stands.
+    if theirs.removes and (ours.edits == theirs.removes or _overlap(winner.wording.edits, change.wording.edits)):
+        change = _with_edits(change, [])
+    if ours.removes and ours.removes == change.note:
+        return _with_edits(winner, []), change
+    if ours.edits != theirs.edits:
         return winner, change
-    if _effect(winner) == _effect(change):
-        return _with_evidence_of(winner, change), _spent(change)
-    leaves = [side.note for side in (winner, change) if side.kind in ("retire", "merge")]
-    if (
-        "retire" in (winner.kind, change.kind)
-        or (len(leaves) == 2 and winner.other != change.other)
-        or len(set(leaves)) < len(leaves)
-    ):
-        raise _Outranked(f"it gives way to the change that would {winner.summary()}")
-    if change.kind == "merge" and (winner.edited_note == change.note or _overlap(winner.edits, change.edits)):
-        change = replace(change, edits=[])  # Replay then carries the text over as it stands.
-    if winner.kind == "merge" and winner.note == change.note:
-        return replace(winner, edits=[]), change
-    if winner.edited_note != change.edited_note:
+    can_combine = ours.states_facts and theirs.states_facts
+    for later, earlier in _overlap(winner.wording.edits, change.wording.edits):
+        if can_combine and (both := _combined(later, earlier)):
+            winner = _with_edits(winner, [both if edit == later else edit for edit in winner.wording.edits])
+            winner = _with_evidence_of(winner, change)
+        else:
+            change = _without_outdated(change, later, earlier)
+        change = _with_edits(change, [edit for edit in change.wording.edits if edit != earlier])
+    if ours.creates or theirs.creates:  # Their labels are for different notes.
         return winner, change
-    for ours, theirs in _overlap(winner.edits, change.edits):
-        both = _combined(ours, theirs) if winner.kind == change.kind == "update" else None
-        if both is None:
-            change = _without_outdated(change, ours, theirs)
-        if both:
-            winner = _with_evidence_of(
-                replace(winner, edits=[both if edit == ours else edit for edit in winner.edits]), change
-            )
-        change = replace(change, edits=[edit for edit in change.edits if edit != theirs])
-    if "split" in (winner.kind, change.kind):
-        return winner, change
-    for label in ("title", "hook", "description"):
-        ours, theirs = getattr(winner, label), getattr(change, label)
-        if ours and theirs:
-            if winner.kind == change.kind == "update" and (both := _combined(ours, theirs)) and both != ours:
-                winner = _with_evidence_of(replace(winner, **{label: both}), change)  # type: ignore[arg-type]
-            change = replace(change, **{label: None})  # type: ignore[arg-type]
-    return winner, change
+    labels, rival_labels = winner.wording.labels, change.wording.labels
+    for name in labels.keys() & rival_labels.keys():
+        if can_combine and (both := _combined(labels[name], rival_labels[name])) and both != labels[name]:
+            labels = labels | {name: both}
+            winner = _with_evidence_of(winner.reworded(replace(winner.wording, labels=labels)), change)
+    own = {name: label for name, label in rival_labels.items() if name not in labels}
+    return winner, change.reworded(replace(change.wording, labels=own))
 
 
 def _without_outdated(change: Change, later: Edit, earlier: Edit) -> Change:
     """Whatever else repeats the outdated value goes with the edit that brought it."""
     outdated = missing_specifics(earlier.new, f"{earlier.old}\n{later.new}")
 
-    def still_true(edit: Edit | None) -> Edit | None:
-        return (
-            None if edit in (None, earlier) or any(stands_in(value, edit.new) for value in outdated if edit) else edit
-        )
+    def is_still_true(edit: Edit) -> bool:
+        return edit != earlier and not any(stands_in(value, edit.new) for value in outdated)
 
-    edits = [edit for edit in change.edits if still_true(edit)]
+    edits = list(filter(is_still_true, change.wording.edits))
     if not edits:
         raise _Outranked(f"later evidence changes the same words, to “{one_line(later.new, 120)}”")
-    title, hook, description = map(still_true, (change.title, change.hook, change.description))
-    return replace(change, edits=edits, title=title, hook=hook, description=description)
-
-
-def _reconcile_additions(winner: Change, change: Change) -> tuple[Change, Change]:
-    """Only the very same words are joined. Whether other words repeat or undo them is for the organizer to say."""
-    if sentences_as_said(change.body) == sentences_as_said(winner.body):
-        return _with_evidence_of(winner, change), _spent(change)
-    return winner, change
+    labels = {name: label for name, label in change.wording.labels.items() if is_still_true(label)}
+    return change.reworded(Wording(edits=edits, labels=labels))
 
 
 def _combined(ours: Edit, theirs: Edit) -> Edit | None:
@@ -136,47 +123,42 @@ def _overlap(ours: list[Edit], theirs: list[Edit]) -> list[tuple[Edit, Edit]]:
     return [(a, b) for a in ours for b in theirs if touched(a) & touched(b)]
 
 
-def _notes(change: Change) -> set[str]:
-    return {change.note, change.edited_note}
+def _existing_notes(change: Change) -> set[str]:
+    return {change.footprint().edits, change.footprint().removes} - {""}
+
+
+def _only_removes(footprint: Footprint) -> bool:
+    return bool(footprint.removes) and not footprint.edits
+
+
+def _only_edits(footprint: Footprint) -> bool:
+    return not footprint.removes and not footprint.creates
 
 
 def _effect(change: Change) -> object:
-    return (
-        change.kind,
-        change.note,
-        change.edited_note,
-        change.body,
-        change.edits,
-        change.covered,
-        None if change.edits else change.hook,
-    )
+    """Only the very same words count. Whether other words repeat or undo them is for the organizer to say."""
+    wording = change.wording
+    words = sentences_as_said(wording.body) or wording.edits or wording.labels or change.describe()
+    return change.kind, change.footprint().edits, change.footprint().removes, change.footprint().index_lines, words
+
+
+def _with_edits(change: Change, edits: list[Edit]) -> Change:
+    return change.reworded(replace(change.wording, edits=edits))
 
 
 def _with_evidence_of(winner: Change, change: Change) -> Change:
     evidence = sorted(
         {item.id: item for item in change.evidence + winner.evidence}.values(), key=lambda item: item.time
     )
-    return replace(winner, evidence=evidence, repeated=winner.repeated or change.repeated)
-
-
-def _spent(change: Change) -> Change:
-    return replace(change, kind="rehook", edits=[], title=None, hook=None, description=None)
-
-
-def _is_spent(change: Change) -> bool:
-    return change.kind in ("update", "rehook") and not (
-        change.edits or change.title or change.hook or change.description
-    )
+    return winner.but(evidence=evidence, repeated=winner.repeated or change.repeated)
 
 
 def _with_own_name(change: Change, kept: list[Change], store: Store) -> Change:
     """Two new notes may have been given one name."""
-    if change.kind not in ("add", "split"):
-        return change
-    taken = {(other.note if other.kind == "add" else other.other).casefold() for other in kept}
-    wanted = name = change.note if change.kind == "add" else change.other
+    taken = {other.footprint().creates.casefold() for other in kept} - {""}
+    wanted = name = change.footprint().creates
     number = 1
     while name.casefold() in taken or (name != wanted and store.unused_name(name) != name):
         number += 1
         name = f"{wanted[:-3]}-{number}.md"
-    return replace(change, note=name) if change.kind == "add" else replace(change, other=name)
+    return change if name == wanted else change.with_new_note_named(name)

@@ -1,20 +1,19 @@
 """Puts a plan into the ledger. Harnesses delete old transcripts, so it must not depend on them or on its run."""
 
 import time
-from dataclasses import replace
 
 from dream.base.dates import from_epoch, is_before
 from dream.base.git import ask_git
 from dream.base.paths import is_within
-from dream.data.changes import Change
-from dream.data.ledger import Ledger
-from dream.data.plan import Plan
-from dream.data.proposal import Signal
+from dream.changes.change import Change
+from dream.data.evidence import Signal
+from dream.journal.ledger import Ledger
+from dream.journal.marks import count_as_ended, count_as_read
+from dream.journal.state import State
+from dream.journal.transaction import transaction
 from dream.proof.context import Context
-from dream.store.journal.marks import count_as_ended, count_as_read
-from dream.store.journal.state import State
-from dream.store.journal.transaction import transaction
 from dream.store.layout import INDEX, SHELF
+from dream.workspace.proposal import Plan
 from dream.workspace.run import Run
 from dream.workspace.workspace import Workspace
 
@@ -53,13 +52,13 @@ def out_of_reach(lapsed: list[Change], workspace: Workspace, context: Context) -
         checked_out = (ask_git(store.root, "branch", "--show-current") or "").strip()
         if checked_out != context.repository.branch:
             return recent
-    missing = (change for change in recent if change.kind != "add" and change.note not in store)
+    missing = (change for change in recent if change.note != change.footprint().creates and change.note not in store)
     return [change for change in missing if SHELF + change.note not in store]
 
 
 def _on_hold(changes: list[Change], decided: set[str]) -> dict[str, Change]:
     reason = "its note is missing, or differs on this branch"
-    return {c.id: replace(c, hold="wait", hold_reason=reason) for c in changes if c.id not in decided}
+    return {c.id: c.but(hold="wait", hold_reason=reason) for c in changes if c.id not in decided}
 
 
 def _remembered(signals: list[Signal]) -> list[Signal]:

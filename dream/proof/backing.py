@@ -1,5 +1,6 @@
 """Who said it decides what it can prove: sorts a change's evidence by what each piece may do."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from dream.base.numbers import NUMBER
@@ -7,8 +8,10 @@ from dream.base.sentences import sentences
 from dream.base.text import one_line
 from dream.base.words import invented_in, stands_in
 from dream.data.evidence import Evidence, ProbeResult
+from dream.proof.objection import Objection, doubt
+from dream.proof.probes import is_about
 from dream.proof.quotes import says_verbatim
-from dream.proof.refusal import Refusal
+from dream.store.note import Note
 
 _WITNESSES = ("owner", "output", "report", "script", "probe")
 _WHY_NOT = {
@@ -70,26 +73,39 @@ class Backing:
         return any(item.is_owners_own for item in self.witnesses)
 
 
-def require_witness(evidence: list[Evidence]) -> Backing:
+def backing_for(text: str, evidence: list[Evidence]) -> Backing:
+    """Return the evidence sorted, less any probe of what the text does not name. Raise if nothing in it can prove."""
+    evidence = [item for item in evidence if not item.probe or is_about(item.probe, text)]
     backing = Backing.of(evidence)
     if not backing.witnesses:
+        if not evidence:
+            raise Objection("no-evidence", "it cites no quote and no probe")
         reasons = (item.probe.describe() if item.probe else _WHY_NOT[item.speaker] for item in evidence)
-        raise Refusal("; ".join(dict.fromkeys(reasons)) or "it cites no quote and no probe")
+        raise Objection(f"only-{evidence[0].speaker}", "; ".join(dict.fromkeys(reasons)))
     return backing
 
 
-def require_owner(backing: Backing, rule: str = "") -> str:
-    """Refuses a change to a rule that quotes no turn of the owner's. Returns a doubt if its words are another's."""
+def check_owner_said(rule: str, backing: Backing) -> Iterator[Objection]:
+    """A rule needs a turn of the owner's, and words that are the owner's own."""
     if not any(item.speaker == "owner" for item in backing.witnesses):
-        raise Refusal("only the owner's own words can support or end a feedback or user note")
+        yield Objection("not-the-owner", "only the owner's own words can support or end a feedback or user note")
     if not backing.has_owner:
-        return "the owner pasted or quoted these words, so they may not be the owner's own rule"
+        yield doubt("pasted", "the owner pasted or quoted these words, so they may not be the owner's own rule")
+        return
     own = "\n".join(item.text for item in backing.witnesses if item.is_owners_own)
     others = "\n".join(item.text for item in backing.quotes if not item.is_owners_own)
-    borrowed = (text for text in sentences(rule) if says_verbatim(others, text) and not says_verbatim(own, text))
-    return next(
-        (f"“{one_line(text, 80)}” comes from output or pasted text, not from the owner" for text in borrowed), ""
-    )
+    for text in sentences(rule):
+        if says_verbatim(others, text) and not says_verbatim(own, text):
+            yield doubt("borrowed", f"“{one_line(text, 80)}” comes from output or pasted text, not from the owner")
+
+
+def check_may_end(note: Note, backing: Backing, new: str = "") -> Iterator[Objection]:
+    """Only the owner ends a rule, or a note that does not say whether it is one."""
+    if note.is_rule:
+        yield from check_owner_said(new, backing)
+    elif note.may_be_rule and not backing.has_owner:
+        untyped = f"{note.path} is not typed as a project or reference note"
+        yield doubt("may-be-rule", f"{untyped}, so it may be a rule that only the owner can end")
 
 
 def words_of(item: Evidence) -> str:

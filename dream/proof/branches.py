@@ -1,10 +1,12 @@
 """A fact about code that exists only on an unmerged branch waits for the merge."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Literal
 
 from dream.base.words import is_telling, specifics, stands_in
-from dream.data.changes import Hold
+from dream.data.evidence import Evidence
+from dream.proof.objection import Objection, doubt
 from dream.proof.repository import Repository
 from dream.proof.stale import paths_in
 
@@ -31,8 +33,9 @@ class Branches:
                 self._standings[branch] = "merged" if is_merged else "unknown"
         return self._standings[branch]
 
-    def hold_for(self, branch: str, gained: str, lost: str) -> tuple[Hold, str]:
-        """Whether a change that brings in `gained` and takes out `lost` is true only on that branch."""
+    def check(self, quotes: list[Evidence], *, gained: str, lost: str) -> Iterator[Objection]:
+        """A change that brings in `gained` and takes out `lost` may be true only on its newest quote's branch."""
+        branch = max(quotes, key=lambda item: item.time).branch if quotes else ""
         standing, default = self.standing(branch), self._repository.branch
         new, old = specifics(gained) - specifics(lost), specifics(lost) - specifics(gained)
         if standing == "unmerged":
@@ -44,21 +47,22 @@ class Branches:
                     is_telling(name) and (line[0] == "-" or not self._is_on_default(name)) for name in touched
                 )
                 if is_new_name or (is_anchored and any(name[0].isdigit() for name in touched)):
-                    return (
-                        "wait",
+                    yield Objection(
+                        "unmerged",
                         f"it is true only on the branch {branch}, which is not merged into {default}",
+                        "wait",
                     )
+                    return
         if standing == "unknown":
             absent = [
                 path for path in paths_in(gained) if "/" in path and path not in lost and not self._is_on_default(path)
             ]
             still_there = [name for name in old if is_telling(name) and self._is_on_default(name)]
             if absent or still_there:
-                return (
-                    "ask",
+                yield doubt(
+                    "branch-gone",
                     f"it comes from the branch {branch}, which is gone, and {default} does not bear it out",
                 )
-        return "", ""
 
     def _is_on_default(self, name: str) -> bool:
         return self._repository.has(name.removeprefix("./").rstrip("/")) or self._repository.mentions(name)

@@ -1,16 +1,18 @@
 """Everything against which a change is proved."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from dream.base.secrets import Redactor
+from dream.base.text import nfc, one_line
 from dream.proof.branches import Branches
 from dream.proof.cited_turns import CitedTurns
+from dream.proof.objection import Objection
 from dream.proof.repository import Repository
 from dream.store.dating import Dating
 from dream.store.folder import Store
-from dream.workspace.run import Run
-from dream.workspace.workspace import Workspace
+from dream.store.note import Note, note_of
 
 
 @dataclass
@@ -19,13 +21,21 @@ class Context:
     repository: Repository
     redactor: Redactor
     instructions: dict[str, str] = field(default_factory=dict)
-    turns: CitedTurns = field(default_factory=lambda: CitedTurns(None))
+    turns: CitedTurns = field(default_factory=CitedTurns)
 
-    @classmethod
-    def of(cls, workspace: Workspace, run: Run | None) -> "Context":
-        store = workspace.open_store()
-        redactor = run.redactor(workspace, store) if run else Redactor(workspace.settings.redact)
-        return cls(store, Repository(workspace.project.root), redactor, workspace.instruction_files(), CitedTurns(run))
+    def note(self, path: str) -> Note:
+        """Return a note that a change names. Raise if the store has none that a dream may read."""
+        if not self.store.has_note(path) or self.store.leads_outside(path):
+            raise Objection("no-such-note", f"the store has no note {path}")
+        return note_of(self.store, path)
+
+    def note_named(self, name: str) -> Note:
+        """Return the note that a model means, which may have left out the extension."""
+        path = nfc(name.strip()).removeprefix("./")
+        for candidate in (path, f"{path}.md"):
+            with suppress(Objection):
+                return self.note(candidate)
+        raise Objection("no-such-note", f"the store has no note “{one_line(name, 60)}”")
 
     @cached_property
     def dating(self) -> Dating:

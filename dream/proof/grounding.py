@@ -1,13 +1,16 @@
 """Nothing is invented: the numbers, paths and code in new text stand in its evidence or in the old note."""
 
 import re
+from collections.abc import Iterator
 
-from dream.base.secrets import redact
-from dream.base.words import invented_in, specifics, stands_in
-from dream.data.changes import Change
+from dream.base.sentences import sentences
+from dream.base.text import one_line
+from dream.base.words import specifics, stands_in
 from dream.data.evidence import Evidence
 from dream.proof.backing import Backing, words_of
-from dream.proof.refusal import Refusal
+from dream.proof.context import Context
+from dream.proof.objection import Objection, doubt
+from dream.proof.timeline import check_not_reviving
 
 _ACTIONABLE = re.compile(r"[a-z]+://[^\s`)>\"']*[^\s`)>\"'.,;]|(?<![\w-])--[A-Za-z][\w-]+|\b[A-Z][A-Z0-9_]{2,}(?==)")
 _COMMAND_IN_CODE = re.compile(r"\./.*|[a-z/][\w./-]* +[\w./<$|&-](?!.*[:=] ).*")
@@ -21,47 +24,30 @@ _BARE_COMMAND = re.compile(
 )
 
 
-def check_grounded(new: str, old: str, backing: Backing) -> None:
+def check_new_text(new: str, old: str, backing: Backing, context: Context) -> Iterator[Objection]:
     if missing := backing.lacks(new, old):
         listing = ", ".join(f"“{name}”" for name in missing[:6])
-        raise Refusal(
-            f"{listing} stands in no cited turn, probe or old text; cite the turn that has it, or leave it out"
-        )
+        remedy = "cite the turn that has it, or leave it out"
+        yield Objection("invented", f"{listing} stands in no cited turn, probe or old text; {remedy}")
+    fresh = "\n\n".join(sentence for sentence in sentences(new) if one_line(sentence) not in one_line(old))
+    yield from check_not_reviving(fresh, backing.said_at, context.store)
 
 
-def check_labels(change: Change, known: str) -> None:
-    """`known` is the note's text after the change, and whatever else its title, hook and description may draw on."""
-    for name, edit in change.labels.items():
-        if missing := invented_in(edit.new, f"{known}\n\n{edit.old}"):
-            raise Refusal(f"the {name} says “{missing[0]}”, and the note does not")
-
-
-def check_labels_follow(change: Change, current: dict[str, str], before: str, after: str) -> None:
-    """Refuses an update that would leave a replaced value standing in a label."""
-    replaced = [specific for specific in invented_in(before, after) if len(specific) > 1]
-    for name, label in current.items():
-        stale = [specific for specific in replaced if stands_in(specific, label)]
-        if stale and name not in change.labels and redact(label) == label:
-            raise Refusal(f"the {name} would still say “{stale[0]}”; give a new {name} too")
-
-
-def doubt_about_instructions(new: str, known: list[str], backing: Backing) -> str:
-    """A command, flag, URL or variable that only output vouches for could have been planted.
-
-    `known` is what the agent is told already: the old note and the instruction files.
-    """
+def check_instructions(new: str, old: str, backing: Backing, context: Context) -> Iterator[Objection]:
+    """A command, flag, URL or variable that only output vouches for could have been planted."""
     stated = [item for item in backing.witnesses if item.speaker == "report" or item.is_owners_own]
     stated += [
         item for item in backing.witnesses if item.probe and not (item.probe.text and _PROSE.search(item.probe.path))
     ]
     vouchers = [
-        *(line for text in known for line in text.splitlines()),
+        *(line for text in (old, *context.instructions.values()) for line in text.splitlines()),
         *(item.command for item in backing.witnesses + backing.calls),
         *map(words_of, stated + backing.answered),
     ]
     asked = [name for name in instructions_in(new) if not any(_is_its_error(name, item) for item in backing.quotes)]
-    name = next((name for name in asked if not any(spells_out(name, text) for text in vouchers)), "")
-    return name and f"it names “{name}”, which only output or pasted text vouches for and no cited command runs"
+    if name := next((name for name in asked if not any(spells_out(name, text) for text in vouchers)), ""):
+        whose = "only output or pasted text vouches for and no cited command runs"
+        yield doubt("unvouched", f"it names “{name}”, which {whose}")
 
 
 def instructions_in(text: str) -> list[str]:

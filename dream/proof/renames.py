@@ -5,10 +5,10 @@ import re
 from dream.base.sentences import sentence_spans
 from dream.base.text import one_line
 from dream.base.words import stands_in
-from dream.data.changes import Change, Edit
+from dream.data.answers import Edit
 from dream.data.evidence import ProbeResult, after_moves
 from dream.proof.context import Context
-from dream.store.note import Note, labels_of, note_of
+from dream.store.note import Note, labels_of
 from dream.store.note_edits import locate
 
 # These only ever send a change to a reader, so a match too many costs no more than a yes.
@@ -23,28 +23,22 @@ _ELSEWHERE = re.compile(
 )
 
 
-def only_follows_renames(change: Change) -> bool:
-    """Whether every edit is just the old text with the new names that git shows."""
-    moves, edits = _moves(change), [*change.edits, *change.labels.values()]
-    return change.kind == "update" and bool(moves and edits) and all(_follows(edit, moves) for edit in edits)
+def only_follows(moves: list[ProbeResult], edits: list[Edit]) -> bool:
+    """Return whether every edit is just the old text with the new names that git shows."""
+    return bool(moves and edits) and all(_follows(edit, moves) for edit in edits)
 
 
-def sign_of_elsewhere(change: Change, context: Context) -> str:
-    """Words of the note which suggest that its paths are another branch's, repository's or machine's."""
-    note, repository = note_of(context.store, change.note), context.repository
-    around = [text for edit in change.edits for text in _surroundings(note, edit.old)]
-    text = "\n".join([*around, note.opening, labels_of(context.store, note.path)])
-    for move in _moves(change):
+def sign_of_elsewhere(note: Note, edits: list[Edit], moves: list[ProbeResult], context: Context) -> str:
+    """Return words of the note which suggest that its paths are another branch's, repository's or machine's."""
+    around = [text for edit in edits for text in _surroundings(note, edit.old)]
+    text, repository = "\n".join([*around, note.opening, labels_of(context.store, note.path)]), context.repository
+    for move in moves:
         text = text.replace(move.path, " ")
     whole = f"{text}\n{note.live}"
     named = (name for name in repository.other_refs if name in whole and stands_in(name, whole))
-    ref = next((name for name in named if any(repository.has_on(name, move.path) for move in _moves(change))), "")
+    ref = next((name for name in named if any(repository.has_on(name, move.path) for move in moves)), "")
     found = _ELSEWHERE.search(text)
     return ref or (one_line(found[0]).strip("*-, ") if found else "")
-
-
-def _moves(change: Change) -> list[ProbeResult]:
-    return [item.probe for item in change.evidence if item.probe and item.probe.renamed_to]
 
 
 def _follows(edit: Edit, moves: list[ProbeResult]) -> bool:

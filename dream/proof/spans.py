@@ -1,16 +1,18 @@
-"""Finds the text that a model's edit names, and narrows the edit to the sentences that really change."""
+"""Finds the sentences that a model's edit names, and checks that they are still as they were read."""
 
 import re
 import unicodedata
+from collections.abc import Iterator
 
 from dream.base.secrets import Redactor
 from dream.base.sentences import Span, sentence_spans
 from dream.base.text import common_ends, nfc, one_line, with_newlines
-from dream.data.changes import Edit
-from dream.proof.refusal import Refusal
+from dream.data.answers import Edit
+from dream.proof.objection import Objection, doubt
 from dream.store.note import Note
-from dream.store.note_edits import locate
+from dream.store.note_edits import apply_edits, locate, sentences_cut_by
 
+_OPENS_A_SECTION = re.compile(r"(?m)^#{1,6} |[:：][*_]*[ \t]*\r?$")
 _LOOSE_MARKS = dict.fromkeys("'‘’", "['‘’]") | dict.fromkeys('"“”', '["“”]') | dict.fromkeys("-–—‑", "[-–—‑]")
 
 
@@ -18,13 +20,13 @@ def exact_edits(note: Note, edits: list[Edit], redactor: Redactor) -> list[Edit]
     """Each edit as the whole sentences that it touches, so that it is found again after other edits."""
     live, spans = note.live, sentence_spans(note.live)
     groups: list[tuple[int, int, list[tuple[Span, str]]]] = []
-    for (start, end), new in sorted(_place(note, edit) for edit in edits if edit.old.strip()):
+    for (start, end), new in sorted(place_of(note, edit) for edit in edits if edit.old.strip()):
         touched = [span for span in spans if span[0] < end and start < span[1]]
         first, last = min([start, *(a for a, _ in touched)]), max([end, *(b for _, b in touched)])
         if redactor.clean(live[first:last]) != live[first:last]:
             first, last = start, end  # The rest of the sentence holds a secret, which no plan may.
         if groups and start < groups[-1][2][-1][0][1]:
-            raise Refusal("two of its edits overlap")
+            raise Objection("overlap", "two of its edits overlap")
         if groups and first < groups[-1][1]:
             groups[-1] = (groups[-1][0], max(last, groups[-1][1]), [*groups[-1][2], ((start, end), new)])
         else:
@@ -42,35 +44,46 @@ def exact_edits(note: Note, edits: list[Edit], redactor: Redactor) -> list[Edit]
     return list(dict.fromkeys(exact + [edit for edit in additions if one_line(edit.new) not in one_line(live)]))
 
 
-def covered_sentences(source: Note, survivor: Note, covered: list[Edit]) -> list[Edit]:
-    """Pair whole sentences of the two notes. What is named wrongly is left out, and so is carried over."""
-    pairs = (
-        Edit(old, new)
-        for same in covered
-        for new in _sentences_named(survivor, same.new)[-1:]
-        for old in _sentences_named(source, same.old)
-    )
-    return list(dict.fromkeys(pairs))
+def edited(note: Note, edits: list[Edit], redactor: Redactor) -> Note:
+    """Return the note after the edits. Raise if they no longer fit it, or would break it."""
+    spans = sentence_spans(note.live)
+    for edit in (edit for edit in edits if edit.old):
+        for place in locate(note.live, edit.old):
+            # An edit names whole sentences, unless the rest holds a secret. If it cuts one now, that one has changed.
+            cut = " ".join(note.live[start:end] for start, end in sentences_cut_by(place, spans))
+            if cut and redactor.clean(cut) == cut:
+                raise Objection("note-changed", f"{note.path} no longer says just “{one_line(edit.old, 80)}”")
+    after = apply_edits(note, edits)
+    if after.history != note.history or after.front.end != note.front.end:
+        raise Objection("markup", "the edit would change where the note's front matter or History begins")
+    if not after.live.strip() and note.live.strip():
+        raise Objection("left-empty", "the edit would leave the note empty; retire it instead")
+    return after
 
 
-def _sentences_named(note: Note, words: str) -> list[str]:
-    try:
-        (start, end), _ = _place(note, Edit(words, "")) if words.strip() else ((0, 0), "")
-    except Refusal:
-        return []
-    return [one_line(note.live[a:b]) for a, b in sentence_spans(note.live) if a < end and start < b]
+def check_twins(note: Note, edits: list[Edit]) -> Iterator[Objection]:
+    """Every copy of a sentence changes, but under another heading it may be about another thing."""
+    for edit in (edit for edit in edits if edit.old):
+        places = locate(note.live, edit.old)
+        if len(places) > 1 and _OPENS_A_SECTION.search(note.live, places[0][1], places[-1][0]):
+            said = f"{note.path} says “{one_line(edit.old, 60)}”"
+            yield doubt("twin-sentences", f"{said} in several sections, and each would change")
 
 
-def _place(note: Note, edit: Edit) -> tuple[Span, str]:
+def place_of(note: Note, edit: Edit) -> tuple[Span, str]:
     words = ["".join(map(_any_spelling, word)) for word in nfc(edit.old).split()]
     old = edit.old.strip()
     pattern = r"(?<![A-Za-z0-9_])" * old[0].isalnum() + r"\s+".join(words) + r"(?![A-Za-z0-9_])" * old[-1].isalnum()
     matches = list(re.finditer(pattern, note.live))
     whole = [match for match in matches if match.span() in sentence_spans(note.live)]
     if not matches:
-        raise Refusal(f"{note.path} does not say “{one_line(edit.old, 80)}”; copy `old` from the note's text")
+        raise Objection(
+            "old-text-missing", f"{note.path} does not say “{one_line(edit.old, 80)}”; copy `old` from the note's text"
+        )
     if len(matches) > 1 and not whole:
-        raise Refusal(f"{note.path} says “{one_line(edit.old, 80)}” more than once; give the whole sentence")
+        raise Objection(
+            "old-text-ambiguous", f"{note.path} says “{one_line(edit.old, 80)}” more than once; give the whole sentence"
+        )
     match = (whole or matches)[0]
     return match.span(), _keep_wrapping(match[0], edit.new.strip())
 

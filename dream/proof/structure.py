@@ -2,14 +2,15 @@
 
 import posixpath
 import re
+from collections.abc import Iterator
 
 from dream.base.dates import DATE
 from dream.base.fences import has_open_fence
 from dream.base.relative_dates import relative_date_in
 from dream.base.secrets import PLACEHOLDER, Redactor
 from dream.base.text import printable
-from dream.data.changes import Change
-from dream.proof.refusal import Refusal
+from dream.data.answers import Edit
+from dream.proof.objection import Objection
 from dream.store.folder import Store
 from dream.store.links import find_links
 from dream.store.page import resolve
@@ -34,54 +35,50 @@ _PRIVATE = re.compile(
 )
 
 
-def check_structure(change: Change, store: Store, redactor: Redactor) -> None:
-    for name, edit in change.labels.items():
-        check_label(name, edit.new, redactor)
-    if change.title and re.search(r"[\[\]|\\]", change.title.new):
-        raise Refusal("the title holds a bracket or a bar")
-    if any(redactor.clean(same.new) != same.new for same in change.covered):
-        raise Refusal("`covered` holds a secret")
-    if change.heading:
-        check_label("heading", change.heading, redactor)
-    for old, new in [("", change.body), *((edit.old, edit.new) for edit in change.edits)]:
-        _check_text("the new text", old, new, redactor)
-        if has_open_fence(new) != has_open_fence(old) or new.count("```") % 2 != old.count("```") % 2:
-            raise Refusal("the new text leaves a code fence open")
-        if len(new) > len(old) + _LONGEST_TEXT:
-            raise Refusal(f"the new text is over {_LONGEST_TEXT:,} characters; a note holds one fact")
-        _check_links(change.edited_note, old, new, store)
+def check_safe(text: str, redactor: Redactor, *, name: str = "the text", old: str = "") -> Iterator[Objection]:
+    """The one check of any text that is to be stored. What the `old` text had already is not objected to."""
+    if PLACEHOLDER.search(text) or redactor.clean(text) != text:
+        yield Objection("secret", f"{name} holds a secret or its placeholder; say where the secret is kept, or nothing")
+    if printable(text) != text.replace("\r\n", "\n") and printable(old) == old.replace("\r\n", "\n"):
+        yield Objection("control", f"{name} holds control characters")
+    if has_open_fence(text) != has_open_fence(old):
+        yield Objection("open-fence", f"{name} leaves a code fence open")
 
 
-def check_label(name: str, text: str, redactor: Redactor) -> None:
+def check_edit(edit: Edit, note: str, store: Store, redactor: Redactor) -> Iterator[Objection]:
+    yield from _check_text("the new text", edit.old, edit.new, redactor)
+    if edit.new.count("```") % 2 != edit.old.count("```") % 2:
+        yield Objection("open-fence", "the new text leaves a code fence open")
+    if len(edit.new) > len(edit.old) + _LONGEST_TEXT:
+        yield Objection("too-long", f"the new text is over {_LONGEST_TEXT:,} characters; a note holds one fact")
+    for link in (link for line in edit.new.splitlines() for link in find_links(line, frozenset())):
+        path = resolve(posixpath.dirname(note), link.target) if link.form == "inline" else ""
+        if path and link.target not in edit.old and not store.has_file(path):
+            yield Objection("dead-link", f"the new text links to {link.target}, which is not in the store")
+
+
+def check_label(name: str, text: str, redactor: Redactor) -> Iterator[Objection]:
     for pattern, what in _IN_LABEL.items():
         if re.search(pattern, text):
-            raise Refusal(f"the {name} holds {what}")
+            yield Objection("markup", f"the {name} holds {what}")
+    if name == "title" and re.search(r"[\[\]|\\]", text):
+        yield Objection("markup", "the title holds a bracket or a bar")
     if text.count("`") % 2:
-        raise Refusal(f"the {name} leaves a code span open")
+        yield Objection("markup", f"the {name} leaves a code span open")
     if not text.strip() or len(text) > _LONGEST_LABEL:
-        raise Refusal(f"the {name} must be 1 to {_LONGEST_LABEL} characters long")
-    _check_text(f"the {name}", "", text, redactor)
+        yield Objection("label-length", f"the {name} must be 1 to {_LONGEST_LABEL} characters long")
+    yield from _check_text(f"the {name}", "", text, redactor)
 
 
 def private_detail_in(text: str) -> bool:
     return _PRIVATE.search(DATE.sub(" ", text)) is not None
 
 
-def _check_text(name: str, old: str, new: str, redactor: Redactor) -> None:
+def _check_text(name: str, old: str, new: str, redactor: Redactor) -> Iterator[Objection]:
     """What the old text had already is not the model's doing."""
     for pattern, what in _IN_TEXT.items():
         if len(re.findall(pattern, new)) > len(re.findall(pattern, old)):
-            raise Refusal(f"{name} holds {what}")
-    if printable(new) != new.replace("\r\n", "\n") and printable(old) == old.replace("\r\n", "\n"):
-        raise Refusal(f"{name} holds control characters")
-    if PLACEHOLDER.search(new) or redactor.clean(new) != new:
-        raise Refusal(f"{name} holds a secret or its placeholder; say where the secret is kept, or nothing")
+            yield Objection("markup", f"{name} holds {what}")
+    yield from check_safe(new, redactor, name=name, old=old)
     if (phrase := relative_date_in(new)) and phrase not in old:
-        raise Refusal(f"{name} says “{phrase}”; give the date, worked out from the turn's day")
-
-
-def _check_links(note: str, old: str, new: str, store: Store) -> None:
-    for link in (link for line in new.splitlines() for link in find_links(line, frozenset())):
-        path = resolve(posixpath.dirname(note), link.target) if link.form == "inline" else ""
-        if path and link.target not in old and not store.has_file(path):
-            raise Refusal(f"the new text links to {link.target}, which is not in the store")
+        yield Objection("relative-date", f"{name} says “{phrase}”; give the date, worked out from the turn's day")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dream.base.sentences import sentence_spans, sentences
 from dream.base.text import one_line, with_newlines
 from dream.base.words import invented_in
-from dream.data.changes import Edit
+from dream.data.answers import Edit
 from dream.store.note_edits import LIST_ITEM
 
 _LABEL = re.compile(r"(?m)^(?:.*[:：][*_]*|(\*\*|__).+\1)[ \t]*\r?$")

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from dream.base.frontmatter import parse_front_matter
 from dream.base.secrets import Redactor
 from dream.base.text import printable
-from dream.data.ledger import Patch
 from dream.store.folder import Store
 from dream.store.layout import DROPPED_LINES, SHELF
+from dream.store.patches import Patch
 from dream.store.unfit import recoding_notice
 
 

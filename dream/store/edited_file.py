@@ -10,10 +10,9 @@ from dataclasses import replace
 
 from dream.base.sentences import sentence_spans
 from dream.base.text import common_ends, newline_of, split_lines, with_newlines
-from dream.data.ledger import Hunk
 from dream.store.conflict import Conflict
 from dream.store.note import HISTORY, is_history_line
-from dream.store.patches import differences
+from dream.store.patches import Hunk, differences
 
 
 class EditedFile:

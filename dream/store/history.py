@@ -1,5 +1,6 @@
 """The lines that dream writes under a note's History heading, and reads back."""
 
+import posixpath
 import re
 
 import orjson
@@ -9,8 +10,9 @@ from dream.base.secrets import redact
 from dream.base.text import newline_of, one_line, split_lines, with_newlines
 from dream.base.words import specifics, stands_in
 from dream.data.answers import Probe
-from dream.data.evidence import ProbeResult
+from dream.data.evidence import Evidence, ProbeResult
 from dream.store.conflict import Conflict
+from dream.store.index_edits import link_target
 from dream.store.note import HISTORY, QUOTED, Note, parse_note
 
 _HAS_LAYOUT = re.compile(r"(?m)^(?:[ \t]*(?:```|~~~|\|)|[ \t]+(?:[-*+]|\d+[.)]) |    |\t)")
@@ -40,7 +42,18 @@ def event_line(day: str, text: str) -> str:
     return f"- {day}: {_inert(text)}"
 
 
-def check_line(result: ProbeResult) -> str:
+def link_to(path: str, *, on: str) -> str:
+    """Return a link for the History of the file `on`."""
+    return f"[{posixpath.basename(path)[:-3]}]({link_target(on, path)})"
+
+
+def check_lines(evidence: list[Evidence], note: Note) -> list[str]:
+    """Return a line for each probe that bears out the note's live text, for `check-facts` to ask again."""
+    results = (item.probe for item in evidence if item.probe and item.probe.outcome in ("exists", "contains"))
+    return [_check_line(result) for result in results if is_named_by(result, note.live)]
+
+
+def _check_line(result: ProbeResult) -> str:
     probe = {"path": result.path} | ({"text": result.text} if result.text else {})
     return "<!-- dream check 1: " + orjson.dumps(probe).decode().replace(">", "\\u003e") + " -->"
 

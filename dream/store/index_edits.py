@@ -7,7 +7,7 @@ from itertools import islice
 
 from dream.base.secrets import redact
 from dream.base.text import newline_of, one_line
-from dream.data.changes import Edit
+from dream.data.answers import Edit
 from dream.store.conflict import Conflict
 from dream.store.folder import Store
 from dream.store.index import Entry, index_of, listed_on

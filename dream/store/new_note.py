@@ -4,12 +4,12 @@ import posixpath
 import re
 from collections import Counter
 from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
 from typing import TypeVar
 
 from dream.base.frontmatter import yaml_scalar
 from dream.base.text import newline_of, with_newlines
 from dream.base.words import slug
-from dream.data.changes import Change
 from dream.store.folder import Store
 from dream.store.layout import INDEX, is_fit_for_a_note
 from dream.store.note import TYPES, Note, note_of
@@ -20,6 +20,14 @@ _CLAUDE_CODE_LAYOUT = (("", "name"), ("", "description"), ("", "metadata"), ("  
 _KEYED_LAYOUT = (("", "name"), ("", "description"), ("", "type"))
 _SAMPLE = 60
 H = TypeVar("H", bound=Hashable)
+
+
+@dataclass(frozen=True)
+class NoteFields:
+    type: str
+    title: str
+    description: str
+    day: str
 
 
 def known_types(store: Store) -> list[str]:
@@ -44,14 +52,13 @@ def name_for(store: Store, suggestion: str, note_type: str) -> str:
     return posixpath.join(folder if folder.rstrip("s") == note_type else "", f"{stem}.md")
 
 
-def compose(store: Store, path: str, change: Change, body: str, day: str) -> str:
+def compose(store: Store, path: str, fields: NoteFields, body: str) -> str:
     neighbours = _neighbours(store)
-    title = change.title.new if change.title else ""
-    summary = change.description or change.hook
+    title = fields.title
     layout = _commonest(map(_layout, neighbours), _CLAUDE_CODE_LAYOUT)
     name = posixpath.basename(path)[:-3]
     if store.traits.names_are_keys:
-        if name.startswith(f"{change.type}-") and _has_typed_keys(store, neighbours):
+        if name.startswith(f"{fields.type}-") and _has_typed_keys(store, neighbours):
             name = name.replace("-", ".", 1)
         # The name is the memory's key and the body is injected, so neither takes on a neighbour's style.
         neighbours, layout = [], _KEYED_LAYOUT
@@ -62,11 +69,11 @@ def compose(store: Store, path: str, change: Change, body: str, day: str) -> str
             layout = (*layout, (layout[-1][0], "recorded"))
         names_are_titles = _usually(" " in note.front.get("name") for note in neighbours)
         quoted = _usually(_is_quoted(note) for note in neighbours)
-        values = dict.fromkeys(DATE_KEYS, day) | {
+        values = dict.fromkeys(DATE_KEYS, fields.day) | {
             "name": yaml_scalar(title if names_are_titles else name),
             "title": yaml_scalar(title),
-            "description": yaml_scalar(summary.new if summary else title, quoted),
-            "type": change.type,
+            "description": yaml_scalar(fields.description, quoted),
+            "type": fields.type,
             "node_type": "memory",
             "metadata": "",
         }

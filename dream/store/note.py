@@ -9,14 +9,15 @@ from dream.base.fences import Fences, has_open_fence
 from dream.base.frontmatter import FrontMatter, parse_front_matter
 from dream.base.sentences import sentence_spans, sentences
 from dream.base.text import digest, line_at, newline_of, one_line, split_lines
-from dream.data.changes import FACT_TYPES, RULE_TYPES
+from dream.store.conflict import Conflict
 from dream.store.folder import Store
 from dream.store.index import index_of
 
 HISTORY = "## History"
 QUOTED = "  >"
 """Opens each line of old text that History keeps with its layout."""
-TYPES = ("user", "feedback", "project", "reference")
+RULE_TYPES, FACT_TYPES = ("user", "feedback"), ("project", "reference")
+TYPES = (*RULE_TYPES, *FACT_TYPES)
 _HISTORY_HEADING = re.compile(r"##[ \t]+History\s*", re.I)
 _HISTORY_LINE = re.compile(rf"- \d{{4}}-\d\d-\d\d: |<!-- dream check |{QUOTED}")
 _DREAMS_WORDING = re.compile(r"(?:was|added) “|: (?:merged|split|remembered) |<!-- dream check ")
@@ -137,6 +138,12 @@ def _with_appended_text_live(note: Note) -> Note:
 
 def note_of(store: Store, path: str) -> Note:
     return parse_note(path, store.text(path))
+
+
+def existing_note(store: Store, path: str) -> Note:
+    if not store.has_note(path):
+        raise Conflict(f"{path} is no longer in the store")
+    return note_of(store, path)
 
 
 def labels_of(store: Store, path: str) -> str:

@@ -6,7 +6,7 @@ from dream.base.frontmatter import yaml_scalar
 from dream.base.secrets import redact
 from dream.base.sentences import Span, sentence_spans
 from dream.base.text import newline_of, one_line, with_newlines
-from dream.data.changes import Edit
+from dream.data.answers import Edit
 from dream.store.conflict import Conflict
 from dream.store.note import Note, parse_note
 

@@ -2,10 +2,30 @@
 
 import difflib
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from dream.base.text import common_ends, split_lines
-from dream.data.ledger import Hunk, Patch
 from dream.store.folder import Store
+
+
+@dataclass
+class Hunk:
+    """Whole lines that a change replaced in one file, with the line on either side."""
+
+    old: list[str]
+    new: list[str]
+    above: str = ""
+    below: str = ""
+    at: int | None = None
+    """Where `new` begins in the file as the change left it, counted from 0."""
+
+
+@dataclass
+class Patch:
+    path: str
+    hunks: list[Hunk]
+    created: bool = False
+    removed: bool = False
 
 
 def patches_between(before: Store, after: Store) -> list[Patch]:

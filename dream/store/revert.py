@@ -5,14 +5,13 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 from dream.base.text import newline_of, split_lines, with_newlines
-from dream.data.ledger import Patch
 from dream.store.conflict import Conflict
 from dream.store.edited_file import EditedFile, key_of
 from dream.store.folder import Store
 from dream.store.index import index_of
 from dream.store.index_edits import list_note
 from dream.store.layout import DROPPED_LINES, INDEX, is_sub_index
-from dream.store.patches import hunks_between
+from dream.store.patches import Patch, hunks_between
 
 
 def revert(store: Store, patches: Iterable[Patch], as_written: Callable[[str], str]) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 from dream.base.files import remove_scratch_files
 from dream.base.locks import is_held_elsewhere
 from dream.base.user_folders import state_home
-from dream.store.journal.state import ANSWERS, RUNS
+from dream.journal.state import ANSWERS, RUNS
 from dream.workspace.run_folders import LOCK, MARKER, POINTER_SUFFIX
 
 _DAY = 86_400

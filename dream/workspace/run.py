@@ -14,12 +14,14 @@ from dream.base.shell import quoted
 from dream.data.corpus import parse_unit
 from dream.data.manifest import Manifest, Unit
 from dream.data.omissions import Omission, Omissions
-from dream.data.plan import Plan
-from dream.data.proposal import Proposal
 from dream.data.spending import Spending
 from dream.data.turns import Passage
+from dream.proof.cited_turns import CitedTurns
+from dream.proof.context import Context
+from dream.proof.repository import Repository
 from dream.store.folder import Store
 from dream.store.secret_traces import follow_traces
+from dream.workspace.proposal import Plan, Proposal
 from dream.workspace.workspace import Workspace, open_workspace
 
 
@@ -133,3 +135,11 @@ class Run:
     def discard_plan(self) -> None:
         for name in ("plan.json", "MEMORY.new.md", "report.md", "report.html"):
             (self.folder / name).unlink(missing_ok=True)
+
+
+def context_of(workspace: Workspace, run: Run | None) -> Context:
+    """Return all that changes are proved against: the store and git as they are now, and the run's corpus."""
+    store, repository = workspace.open_store(), Repository(workspace.project.root)
+    redactor = run.redactor(workspace, store) if run else Redactor(workspace.settings.redact)
+    turns = CitedTurns(run.manifest, run.passages) if run else CitedTurns()
+    return Context(store, repository, redactor, workspace.instruction_files(), turns)

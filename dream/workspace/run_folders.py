@@ -13,7 +13,7 @@ from dream.base.files import PRIVATE_FOLDER, make_private_folder, write_private
 from dream.base.locks import exclusively, is_held_elsewhere
 from dream.base.paths import as_on_disk, is_within
 from dream.base.text import digest
-from dream.store.journal.transaction import transaction
+from dream.journal.transaction import transaction
 from dream.workspace.run import Run
 from dream.workspace.workspace import Workspace
 

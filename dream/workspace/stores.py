@@ -5,10 +5,10 @@ from pathlib import Path
 from dream.base.errors import DreamError
 from dream.base.git import ask_git
 from dream.base.paths import is_within, resolved
+from dream.journal.state import State
 from dream.sources import claude_code
 from dream.sources.claude_code import CLAUDE_PROJECT_FILES
 from dream.sources.jsonl import settings_in
-from dream.store.journal.state import State
 from dream.store.layout import INDEX
 from dream.store.storage import open_storage
 from dream.workspace.beads import is_kept_by_bd, redirected

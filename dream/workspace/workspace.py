@@ -8,9 +8,9 @@ from pathlib import Path
 from dream.base.encodings import decode
 from dream.base.errors import DreamError
 from dream.base.paths import as_on_disk, is_within, resolved
+from dream.journal.state import State
 from dream.sources.protocol import Scope
 from dream.store.folder import Store
-from dream.store.journal.state import State
 from dream.store.layout import INDEX
 from dream.store.size import Budget
 from dream.store.storage import open_storage

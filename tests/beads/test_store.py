@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from dream.base.errors import DreamError
-from dream.store.journal.state import State
-from dream.store.journal.transaction import transaction
+from dream.journal.state import State
+from dream.journal.transaction import transaction
 from dream.store.storage import open_storage
 from dream.store.storage.beads_rows import files_in, rows_of
 from dream.store.storage.protocol import edit_of

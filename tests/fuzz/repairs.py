@@ -7,11 +7,11 @@ from dream.analyze.briefing import Briefing
 from dream.analyze.repair import mended, repair_request
 from dream.base.records import plain
 from dream.base.secrets import Redactor
-from dream.data.answers import ACTIONS, Operation, Quote, Repairs, parse_answer, scrubbed
-from dream.data.changes import Edit
+from dream.changes.drafting import draft_and_check
+from dream.changes.registry import PROPOSABLE
+from dream.data.answers import Edit, Operation, Quote, Repairs, parse_answer, scrubbed
 from dream.data.turns import Passage
 from dream.proof.context import Context
-from dream.proof.judge import judge
 from dream.proof.quotes import QuoteBook
 from dream.proof.repository import Repository
 from dream.store.storage import open_storage
@@ -33,10 +33,12 @@ def a_repair_never_costs_a_sound_change(rng, folder):
         return parse_answer(scrubbed(parse_answer(json.loads(as_json(rng, answer)), kind), context.redactor), kind)
 
     refused = plain(_update("never said")) | {
-        "action": rng.choice(ACTIONS),
+        "action": rng.choice(list(PROPOSABLE)),
         rng.choice(["note", "body"]): noise(rng, 4),
     }
-    verdicts = [judge(operation, book, context) for operation in (_update(_SAID), as_received(refused, Operation))]
+    verdicts = [
+        draft_and_check(operation, book, context) for operation in (_update(_SAID), as_received(refused, Operation))
+    ]
     assert verdicts[0].change and verdicts[1].objection
     assert "number: 2" in repair_request("unit", "", verdicts, book, briefing).prompt
     answer = {"repairs": [{"number": rng.randint(-1, 3), "operation": plain(_update(_SAID))} for _ in range(2)]}

@@ -1,8 +1,14 @@
 """The Markdown index, and changes replayed onto a store."""
 
-from dream.data.changes import Change, Edit
+from dream.changes.add import Add
+from dream.changes.index_repair import index_repairs
+from dream.changes.merge import Merge
+from dream.changes.regroup import Group
+from dream.changes.replay import replay
+from dream.changes.retire import Retire
+from dream.changes.update import Update
+from dream.data.answers import Edit
 from dream.organize.fit import fit_index
-from dream.organize.mend import index_repairs
 from dream.proof.repository import Repository
 from dream.store.edited_file import EditedFile
 from dream.store.faults import find_faults
@@ -10,7 +16,6 @@ from dream.store.index import index_of
 from dream.store.layout import INDEX
 from dream.store.note import note_of
 from dream.store.patches import hunks_between
-from dream.store.replay import replay
 from dream.store.revert import revert
 from dream.store.size import Budget
 from dream.store.storage import open_storage
@@ -55,17 +60,13 @@ def any_subset_of_changes_is_sound_and_can_be_taken_back(rng, folder):
     store = open_storage(folder).read()
     a, b, c, d = rng.sample(store.notes(), 4)
     changes = [
-        Change("retire", a, "Over.", other=rng.choice(["", b]), base=note_of(store, a).live_digest),
-        Change("merge", c, "Same.", other=b),
-        Change(
-            "update",
-            d,
-            "",
-            edits=[Edit(note_of(store, d).facts[0], "It is 2.")],
-            hook=Edit(index_of(store).hook_of(d), "is 2"),
+        Retire(note=a, reason="Over.", successor=rng.choice(["", b]), text_digest=note_of(store, a).live_digest),
+        Merge(note=c, reason="Same.", survivor=b),
+        Update(
+            note=d, edits=[Edit(note_of(store, d).facts[0], "It is 2.")], blurb=Edit(index_of(store).hook_of(d), "is 2")
         ),
-        Change("add", "new.md", "", body="New.", type="project", title=Edit("", "New"), hook=Edit("", "new")),
-        Change("group", INDEX, "", heading="Group", entries=[b, d]),
+        Add(note="new.md", body="New.", type="project", title=Edit("", "New"), blurb=Edit("", "new")),
+        Group(note=INDEX, heading="Group", entries=[b, d]),
         *index_repairs(store, store, Repository(folder)),
         *fit_index(store, Budget(200, 2), [], {}),
     ]

@@ -7,7 +7,7 @@ from unittest import mock
 import pytest
 
 from dream.data.turns import REQUEST_MARK
-from dream.store.journal.state import State
+from dream.journal.state import State
 from tests.support import transcripts
 from tests.support.hooks import age, sessions
 from tests.support.world import write

@@ -4,8 +4,8 @@ import threading
 
 import pytest
 
+from dream.analyze.schemas import ANALYSIS_SCHEMA
 from dream.base.errors import DreamError
-from dream.data.schemas import ANALYSIS_SCHEMA
 from dream.models.local import LocalBackend
 from dream.models.protocol import BackendOptions, Request, RequestFailed
 from tests.support.api import KEY

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from dream.analyze.schemas import ANALYSIS_SCHEMA
 from dream.base.errors import DreamError
-from dream.data.schemas import ANALYSIS_SCHEMA
 from dream.models import BACKENDS, program
 from dream.models.protocol import BackendOptions, Request, RequestFailed
 from tests.support.programs import FakeClaude, FakeCodex

@@ -2,7 +2,7 @@
 
 import pytest
 
-from dream.data.changes import Edit
+from dream.data.answers import Edit
 from dream.store.carry import left_behind
 
 APPROVAL = "Deploys need approval."

@@ -12,7 +12,7 @@ from dream.base.encodings import decode
 from dream.base.errors import DreamError
 from dream.base.paths import resolved
 from dream.base.text import with_newlines
-from dream.data.changes import Edit
+from dream.data.answers import Edit
 from dream.store.disk import Disk, Traits
 from dream.store.folder import Store
 from dream.store.index_edits import link_target, plain_label

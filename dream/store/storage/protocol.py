@@ -1,12 +1,13 @@
 """What a transaction asks of a place that it writes to."""
 
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Literal, Protocol
 
 from dream.base.files import mode_of
-from dream.data.ledger import StorageName
 from dream.store.disk import Traits
 from dream.store.folder import Store
+
+StorageName = Literal["store", "instruction-file"]
 
 
 @dataclass(frozen=True)

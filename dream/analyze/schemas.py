@@ -3,12 +3,9 @@
 Each has at most 50 properties once its references are expanded: Anthropic's API has been seen to refuse 80.
 """
 
-from typing import Any
-
-from dream.data.answers import ACTIONS, SIGNALS
-from dream.data.changes import VERDICTS
-
-Schema = dict[str, Any]
+from dream.changes.registry import PROPOSABLE
+from dream.data.answers import SIGNALS, VERDICTS
+from dream.models.protocol import Schema
 
 
 def _object(**properties: Schema) -> Schema:
@@ -34,7 +31,7 @@ _OPERATION: Schema = {"$ref": "#/$defs/operation"}
 def _with_operation(schema: Schema, cites_ids: bool) -> Schema:
     citations = {"evidence": _list(_TEXT), "replaces": _list(_TEXT)} if cites_ids else {"quotes": _QUOTES}
     operation = _object(
-        action={"type": "string", "enum": list(ACTIONS)},
+        action={"type": "string", "enum": list(PROPOSABLE)},
         note=_TEXT,
         **citations,
         probes=_list(_object(path=_TEXT, text=_TEXT)),

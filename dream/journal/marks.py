@@ -4,8 +4,8 @@ from collections.abc import Container, Mapping
 
 from dream.base.dates import now
 from dream.base.text import digest, one_line
-from dream.data.ledger import Progress
 from dream.data.manifest import Manifest
+from dream.journal.ledger import Progress
 from dream.store.folder import Store
 from dream.store.note import all_said_by
 

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from dream.base.errors import DreamError
 from dream.base.files import is_staged, remove_empty_folders, remove_file, unstage
-from dream.data.ledger import StorageName, Write
-from dream.store.journal.state import State
+from dream.journal.ledger import Write
+from dream.journal.state import State
 from dream.store.storage import open_storage
 from dream.store.storage.instruction_file import InstructionFileStorage
-from dream.store.storage.protocol import FileEdit, Storage
+from dream.store.storage.protocol import FileEdit, Storage, StorageName
 
 _UNFINISHED_PURGE = "A purge was interrupted, so copies may remain. Run the same `dream forget --purge` again."
 

@@ -1,25 +1,12 @@
-"""An analyzer's answer for one unit, with what code made of it."""
+"""What a run keeps of each analyzer's answer, and the plan that comes of them all."""
 
 from dataclasses import dataclass, field
 from typing import ClassVar
 
+from dream.changes.change import Setback
+from dream.changes.registry import AnyChange
 from dream.data.answers import Analysis, Operation, Remark
-from dream.data.changes import Change, Setback
-from dream.data.evidence import Evidence
-
-
-@dataclass
-class Signal:
-    """Something that one unit cannot settle, such as a reversal whose subject lies in another."""
-
-    kind: str
-    subject: str
-    detail: str
-    evidence: list[Evidence]
-
-    @property
-    def time(self) -> str:
-        return max((item.time for item in self.evidence), default="")
+from dream.data.evidence import Signal
 
 
 @dataclass
@@ -54,9 +41,28 @@ class Proposal:
     backend: str
     model: str
     answer: Sections
-    changes: list[Change] = field(default_factory=list)
+    changes: list[AnyChange] = field(default_factory=list)
     unproven: list[Setback] = field(default_factory=list)
     signals: list[Signal] = field(default_factory=list)
     was_cached: bool = False
     repair_due: bool = False
     """Some operations were refused and have not had their one chance at repair."""
+
+
+@dataclass
+class Plan:
+    VERSION: ClassVar[int] = 1
+
+    created: str
+    backend: str
+    model: str
+    summary: str
+    branch: str = ""
+    commit: str = ""
+    """What the probes were put to."""
+    read_by_model: bool = False
+    changes: list[AnyChange] = field(default_factory=list)
+    declined: list[Setback] = field(default_factory=list)
+    unproven: list[Setback] = field(default_factory=list)
+    signals: list[Signal] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)

@@ -4,9 +4,8 @@ import re
 
 from dream.base.dates import to_the_minute, weekday
 from dream.base.text import one_line
-from dream.data.changes import Change
-from dream.data.evidence import Evidence
-from dream.data.proposal import Signal
+from dream.changes.change import Change
+from dream.data.evidence import Evidence, Signal
 
 _UUID_TAIL = re.compile(r"(?<= [0-9a-f]{8})(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}$")
 _WHO = {
@@ -49,17 +48,15 @@ def describe_reading(change: Change) -> str:
 
 
 def describe_change(change: Change, with_ids: bool = False) -> list[str]:
-    lines = [f"{change.summary()}: {change.reason}" if change.reason else change.summary()]
-    if change.body:
-        lines.append(f"{change.type} note: {one_line(change.body)}")
-    for name, edit in [*(("text", edit) for edit in change.edits), *change.labels.items()]:
+    lines = [f"{change.describe()}: {change.reason}" if change.reason else change.describe()]
+    lines += change.details()
+    for name, edit in [*(("text", edit) for edit in change.wording.edits), *change.wording.labels.items()]:
         if edit.old:
             lines.append(
                 f"{name}: “{one_line(edit.old)}” → " + (f"“{one_line(edit.new)}”" if edit.new else "(removed)")
             )
         else:
             lines.append(f"{'text added' if name == 'text' else name}: “{one_line(edit.new)}”")
-    lines += [f"not carried over: “{one_line(same.old)}”, given “{one_line(same.new)}”" for same in change.covered]
     if change.repeated:
         lines.append("The owner had to repeat this, although the store held it.")
     if change.hold:

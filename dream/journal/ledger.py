@@ -3,14 +3,15 @@
 from dataclasses import dataclass, field
 from typing import ClassVar, Literal
 
-from dream.data.changes import Change
-from dream.data.proposal import Signal
+from dream.changes.registry import AnyChange, AnyLogged
+from dream.data.evidence import Signal
+from dream.store.patches import Patch
+from dream.store.storage.protocol import StorageName
 
 Decision = Literal["applied", "refused", "undone", "returned"]
 """`undone` takes back one change for good; `returned` puts a whole apply's changes back to waiting."""
 Action = Literal["apply", "fix", "refuse", "undo", "undo-one", "write-off", "promote", "remember", "forget", "purge"]
 ReviewMark = Literal["accept", "later"]
-StorageName = Literal["store", "instruction-file"]
 
 
 @dataclass
@@ -34,36 +35,16 @@ class Ledger:
     """The number of the last finished write. A write with a higher number was interrupted."""
     last_run: str = ""
     read: Progress = field(default_factory=Progress)
-    waiting: list[Change] = field(default_factory=list)
+    waiting: list[AnyChange] = field(default_factory=list)
     reviewed: dict[str, ReviewMark] = field(default_factory=dict)
     signals: list[Signal] = field(default_factory=list)
     """Reversals, plans and corrections from earlier dreams, for the organizer of a later one."""
 
 
 @dataclass
-class Hunk:
-    """Whole lines that a change replaced in one file, with the line on either side."""
-
-    old: list[str]
-    new: list[str]
-    above: str = ""
-    below: str = ""
-    at: int | None = None
-    """Where `new` begins in the file as the change left it, counted from 0."""
-
-
-@dataclass
-class Patch:
-    path: str
-    hunks: list[Hunk]
-    created: bool = False
-    removed: bool = False
-
-
-@dataclass
 class Event:
     decision: Decision
-    change: Change
+    change: AnyLogged
     patches: list[Patch] = field(default_factory=list)
 
 

@@ -12,7 +12,7 @@ from dream.base.paths import resolved
 from dream.base.text import digest
 from dream.base.user_folders import state_home
 from dream.base.words import slug
-from dream.data.ledger import FileState, Ledger, Write
+from dream.journal.ledger import FileState, Ledger, Write
 from dream.store.storage.protocol import FileEdit
 
 ANSWERS, RUNS = "answers", "runs"

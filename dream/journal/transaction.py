@@ -14,11 +14,11 @@ from contextlib import contextmanager
 from dream.base.dates import now
 from dream.base.errors import DreamError
 from dream.base.files import put_in_place
-from dream.data.changes import Change
-from dream.data.ledger import Action, Event, Ledger, ReviewMark, Write
-from dream.store.journal import marks
-from dream.store.journal.recovery import cannot_write, recover, storages_of
-from dream.store.journal.state import State
+from dream.changes.change import Change
+from dream.journal import marks
+from dream.journal.ledger import Action, Event, Ledger, ReviewMark, Write
+from dream.journal.recovery import cannot_write, recover, storages_of
+from dream.journal.state import State
 from dream.store.storage.protocol import FileEdit
 
 

@@ -6,9 +6,10 @@ from dream.base.dates import is_before
 from dream.base.sentences import sentences
 from dream.base.text import digest, one_line
 from dream.base.words import share_in, terms
-from dream.data.changes import FITTINGS, Change
-from dream.data.ledger import Event
-from dream.store.journal.state import State
+from dream.changes.change import Change, Logged
+from dream.changes.manual import Tombstone
+from dream.journal.ledger import Event
+from dream.journal.state import State
 
 
 @dataclass(frozen=True)
@@ -21,15 +22,15 @@ class Decisions:
         return cls({event.change.id: event for write in state.standing_writes() for event in write.events})
 
     @property
-    def rejected(self) -> list[Change]:
+    def rejected(self) -> list[Logged]:
         return [event.change for event in self.latest.values() if event.decision in ("refused", "undone")]
 
     @property
-    def tombstones(self) -> list[Change]:
+    def tombstones(self) -> list[Tombstone]:
         standing = (event.change for event in self.latest.values() if event.decision == "applied")
-        return [change for change in standing if change.kind in ("forget", "purge")]
+        return [change for change in standing if isinstance(change, Tombstone)]
 
-    def rejection_of(self, change: Change) -> Change | None:
+    def rejection_of(self, change: Logged) -> Logged | None:
         """Return the rejected change that this one repeats, or the `forget` that it reverses, if any still counts."""
         repeated = (old for old in self.rejected if _is_the_same(old, change))
         return next(
@@ -43,45 +44,43 @@ def fingerprint(text: str) -> str:
     return " ".join(sorted({digest(term, 4) for term in terms(text)}))
 
 
-def revives(change: Change, tombstone: Change) -> bool:
+def revives(change: Logged, tombstone: Tombstone) -> bool:
     """Return whether the change would bring a forgotten fact back, on evidence from before it was forgotten."""
-    if change.kind not in ("add", "update") or is_before(tombstone.proved_at, change.time):
+    footprint, new = change.footprint(), change.wording.text
+    if not footprint.states_facts or is_before(tombstone.proved_at, change.time):
         return False
-    if change.kind == "add" and change.note == tombstone.note:
+    if footprint.creates == tombstone.note:
         return True
-    old = one_line(" ".join(edit.old for edit in change.edits))
-    new = change.body or "\n\n".join(edit.new for edit in change.edits)
+    old = one_line(" ".join(edit.old for edit in change.wording.edits))
     fresh = [sentence for sentence in sentences(new) if one_line(sentence) not in old]
     # A model rewords freely, so the quotes behind a new note count as well.
-    quotes = [item.text for item in change.evidence if change.kind == "add" and share_in(new, item.text) >= 0.5]
+    quotes = [item.text for item in change.evidence if footprint.creates and share_in(new, item.text) >= 0.5]
     return any(restates(text, tombstone) for text in (" ".join(fresh), *fresh, *quotes))
 
 
-def restates(text: str, tombstone: Change) -> bool:
-    said, forgotten = set(fingerprint(text).split()), set(tombstone.base.split())
+def restates(text: str, tombstone: Tombstone) -> bool:
+    said, forgotten = set(fingerprint(text).split()), set(tombstone.fingerprint.split())
     shared, (fewer, more) = len(said & forgotten), sorted((len(said), len(forgotten)))
     if shared < 3:
         return bool(shared) and shared == fewer and shared * 2 >= more
     return shared >= 0.8 * fewer or shared >= 0.65 * more
 
 
-def _is_the_same(old: Change, new: Change) -> bool:
-    """Return whether two changes do the same. A model words one differently each time, so ids do not tell."""
-    if old.kind != new.kind and {old.kind, new.kind} != {"add", "update"}:
-        return False
-    if old.kind in FITTINGS or old.kind == "group":
-        return bool(set(old.entries) & set(new.entries))
-    if old.kind not in ("add", "update"):
-        return old.note == new.note or (old.kind == "merge" and (old.note, old.other) == (new.other, new.note))
-    replaced = {one_line(edit.old) for edit in old.edits if edit.old}
-    if old.note == new.note and (
-        old.kind == new.kind == "add" or any(one_line(edit.old) in replaced for edit in new.edits)
-    ):
+def _is_the_same(old: Logged, new: Logged) -> bool:
+    """A model words the same change differently each time, so ids do not tell."""
+    before, now = old.footprint(), new.footprint()
+    if not (before.states_facts and now.states_facts and isinstance(old, Change)):
+        if before.index_lines:
+            return old.kind == new.kind and not set(before.index_lines).isdisjoint(now.index_lines)
+        is_reversed = (before.removes, before.edits) == (now.edits, now.removes) != ("", "")
+        return old.kind == new.kind and (old.note == new.note or is_reversed)
+    replaced = {one_line(edit.old) for edit in old.wording.edits if edit.old}
+    if before.creates and before.creates == now.creates:
         return True
-    if old.kind == new.kind == "update" and old.note != new.note:
+    if before.edits and now.edits and before.edits != now.edits:
         return False
-    first, second = (
-        change.body or "\n".join(edit.new for edit in change.edits) or change.new_text() for change in (old, new)
-    )
+    if any(one_line(edit.old) in replaced for edit in new.wording.edits):
+        return True
+    first, second = (change.wording.text or change.wording.whole for change in (old, new))
     shares_a_quote = {item.id for item in old.evidence} & {item.id for item in new.evidence}
     return max(share_in(first, second), share_in(second, first)) >= (0.4 if shares_a_quote else 0.85)

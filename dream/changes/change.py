@@ -1,0 +1,189 @@
+"""What every kind of change has and does. A change is one thing that the owner can accept or refuse alone."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, TypeVar
+
+import msgspec
+
+from dream.base.records import plain
+from dream.base.text import digest
+from dream.data.answers import Edit, Operation
+from dream.data.evidence import Evidence
+from dream.data.turns import PROVES_NOTHING
+from dream.proof.context import Context
+from dream.proof.objection import Hold, Objection
+from dream.store.folder import Store
+
+C = TypeVar("C", bound="Logged")
+UNREAD = "no model has read it against its evidence"
+
+
+@dataclass(frozen=True)
+class Footprint:
+    """What a change touches. Conflicts within a plan, and "you refused this before", go by this and the wording."""
+
+    creates: str = ""
+    edits: str = ""
+    removes: str = ""
+    """A note that leaves the live store."""
+    mentions: tuple[str, ...] = ()
+    """Other files that it names."""
+    index_lines: tuple[str, ...] = ()
+    """The entries or headings that it moves."""
+    states_facts: bool = False
+    """Its new text is a claim about the world, and not only a rearrangement of the store."""
+
+    @property
+    def files(self) -> set[str]:
+        return {self.creates, self.edits, self.removes, *self.mentions} - {""}
+
+
+@dataclass(frozen=True)
+class Wording:
+    """The text that a change brings."""
+
+    body: str = ""
+    edits: list[Edit] = field(default_factory=list)
+    labels: dict[str, Edit] = field(default_factory=dict)
+    """The edits of a note's title, blurb and description, under the names that the owner sees."""
+
+    @property
+    def text(self) -> str:
+        """The new text of the note itself."""
+        return "\n\n".join(filter(None, (self.body, *(edit.new for edit in self.edits))))
+
+    @property
+    def whole(self) -> str:
+        return "\n\n".join(filter(None, (self.text, *(edit.new for edit in self.labels.values()))))
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What the second reader made of a change."""
+
+    verdict: str
+    why: str
+    digest: str
+    """The digest of the change as it was read. A verdict on other words or other evidence counts for nothing."""
+
+
+@dataclass
+class Setback:
+    """A change that is not made, and why."""
+
+    action: str
+    note: str
+    why: str
+    wanted: str = ""
+    """The reason that its proposer gave."""
+    origin: str = ""
+    code: str = ""
+    """The code of the objection, where a check made one."""
+
+
+class Logged(msgspec.Struct, kw_only=True, tag_field="kind"):
+    """Anything that the log of writes can hold. A kind's `tag` is its stored name."""
+
+    ORDER: ClassVar[int] = 0
+    """Its place in a replay: notes are corrected before any moves, and the index is fitted last."""
+    ERASES: ClassVar[bool] = False
+    """It must go through even where a file is not fit to be edited."""
+
+    note: str
+    reason: str = ""
+    evidence: list[Evidence] = []
+    owner_wrote: bool = False
+    """The new text is the owner's own, so it needs no quote."""
+    proved_at: str = ""
+    id: str = ""
+
+    def __post_init__(self) -> None:
+        self.id = self.id or digest(repr((self.content(), sorted(item.id for item in self.evidence))), 7)
+
+    def apply(self, store: Store, today: str) -> list[str]:
+        """Edit the store, or raise Conflict. Return index text that went and that no note records, for the shelf."""
+        raise NotImplementedError
+
+    def footprint(self) -> Footprint:
+        raise NotImplementedError
+
+    def describe(self) -> str:
+        """Return a few words that can follow "dream would…"."""
+        return f"{self.kind} {self.note}"
+
+    @property
+    def wording(self) -> Wording:
+        return Wording()
+
+    @property
+    def kind(self) -> str:
+        return str(self.__struct_config__.tag)
+
+    @property
+    def time(self) -> str:
+        """When its newest evidence was given."""
+        return max((item.time for item in self.evidence if item.speaker not in PROVES_NOTHING), default="")
+
+    def content(self) -> dict[str, Any]:
+        """Return what it does as plain data: its kind, its note and its kind's own fields."""
+        common = set(Change.__struct_fields__) - {"note"}
+        return {name: value for name, value in plain(self).items() if name not in common}
+
+    def but(self: C, **fields: Any) -> C:
+        """Return a copy with other values. An empty `id` is worked out anew."""
+        return type(self)(**msgspec.structs.asdict(self) | fields)
+
+
+class Change(Logged, kw_only=True):
+    """A change that a plan can hold, which is to say one that has a proof."""
+
+    REVIEW_GROUP: ClassVar[str]
+    """The group in which the owner reviews it, unless it is on hold."""
+    COUNTED_AS: ClassVar[str] = "to the index alone"
+    IS_WORKED_OUT: ClassVar[bool] = False
+    """Code makes it from the store's structure, afresh in each dream, so it needs no second reading."""
+
+    repeated: bool = False
+    """The owner had to say again what the store already held."""
+    hold: Hold = ""
+    hold_reason: str = ""
+    hold_codes: list[str] = []
+    reading: Reading | None = None
+
+    @classmethod
+    def draft(cls, operation: Operation, context: Context) -> "Change":
+        """Turn a model's operation into a change that names exact text. Only kinds in `PROPOSABLE` have this."""
+        raise NotImplementedError
+
+    def check(self, context: Context) -> Iterator[Objection]:
+        """Yield what code finds wrong. The caller stops at the first objection that is not a hold."""
+        raise NotImplementedError
+
+    def before_and_after(self, store: Store, limit: int) -> Iterator[str]:
+        """Yield what the second reader must see of the store. Text that only gives context is cut near `limit`."""
+        yield from ()
+
+    def why_unread(self, context: Context) -> str:
+        """Return why it cannot be written unasked without a verdict, or nothing if it needs none."""
+        return "" if self.IS_WORKED_OUT or self.owner_wrote else UNREAD
+
+    def details(self) -> list[str]:
+        """Return lines that tell what it does, beyond its edits."""
+        return []
+
+    def review_group(self) -> str:
+        return self.REVIEW_GROUP
+
+    def index_part(self) -> "Change | None":
+        """Return as much of it as touches no note."""
+        return None
+
+    def reworded(self: C, wording: Wording) -> C:
+        return self
+
+    def with_new_note_named(self: C, name: str) -> C:
+        return self
+
+    def set_back(self, why: str | Objection, origin: str = "") -> Setback:
+        return Setback(self.kind, self.note, str(why), self.reason, origin, getattr(why, "code", ""))

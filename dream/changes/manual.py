@@ -1,0 +1,155 @@
+"""The changes that a command makes on the owner's word. They have no proof, so no plan can hold one."""
+
+import re
+
+import msgspec
+
+from dream.base.frontmatter import yaml_scalar
+from dream.base.text import newline_of, one_line, with_newlines
+from dream.changes.change import Footprint, Logged, Wording
+from dream.changes.retire import Retire, shelve
+from dream.data.answers import Edit
+from dream.store.folder import Store
+from dream.store.history import event_line, replaced_line, with_history
+from dream.store.index import index_of
+from dream.store.index_edits import list_note, plain_label, remove_entry, unlink, write_hook
+from dream.store.layout import INDEX, SHELF
+from dream.store.new_note import DATE_KEYS
+from dream.store.note import HISTORY, Note, note_of, parse_note
+
+
+class ByKey(Logged, kw_only=True):
+    """The base of the changes that name a memory by its key."""
+
+    key: str = ""
+    author: str = ""
+
+
+class Remember(ByKey, kw_only=True, tag="remember"):
+    body: str = ""
+    type: str = ""
+    edits: list[Edit] = []
+    """The text that it replaces, for `why`."""
+    blurb: Edit | None = msgspec.field(default=None, name="hook")
+
+    def apply(self, store: Store, today: str) -> list[str]:
+        hook = plain_label(self.body).removesuffix(".")
+        newline = newline_of(store.text(self.note) or store.text(INDEX))
+        body = with_newlines(self.body + "\n", newline)
+        if store.has_note(self.note):
+            text = self._updated(note_of(store, self.note), body, hook, today)
+        else:
+            fields = {"name": self.key, "description": hook, "type": self.type, "author": self.author}
+            lines = "".join(f"{name}: {yaml_scalar(value)}\n" for name, value in fields.items())
+            front = with_newlines(f"---\n{lines}recorded: {self.proved_at}\n---\n\n", newline)
+            # Only a note's last History heading counts, so the text may have one of its own.
+            has_heading = parse_note(self.note, front + body).history
+            text = front + body + (newline + HISTORY + newline if has_heading else "")
+        store.put(self.note, text)
+        if entry := index_of(store).entry_of(self.note):
+            write_hook(store, entry, hook)
+        else:
+            list_note(store, self.note, plain_label(self.key.replace("\\", " "), 60), hook)
+        return []
+
+    def footprint(self) -> Footprint:
+        return Footprint(edits=self.note, states_facts=True)
+
+    @property
+    def wording(self) -> Wording:
+        return Wording(self.body, self.edits, {"hook": self.blurb} if self.blurb else {})
+
+    def _updated(self, old: Note, body: str, hook: str, today: str) -> str:
+        newline = newline_of(old.text)
+        lines = [replaced_line(today, old.live, self.body)] if one_line(old.live) != one_line(self.body) else []
+        lines += [event_line(today, f"the hook was “{self.blurb.old}”")] if self.blurb else []
+        said = f"{old.live}\n{self.body}\n{self.blurb.old if self.blurb else ''}"
+        if plain_label(old.description, 1_000).rstrip(".…") not in plain_label(said, len(said)):
+            lines.append(event_line(today, f"the description was “{old.description}”"))
+        lines.append(event_line(today, f"remembered by {self.author}"))
+        front = old.text[: old.front.end]
+        dates = dict.fromkeys(set(DATE_KEYS) - {"created"}, self.proved_at)
+        for name, value in {"description": hook, "author": self.author, **dates}.items():
+            front = _with_field(front, name, value) if old.front.field(name) else front
+        is_retyped = self.type not in ("", old.type)
+        if not front and (is_retyped or body.lstrip().startswith("---")):
+            front = with_newlines(f"---\nname: {yaml_scalar(self.key)}\n---\n", newline)
+        if is_retyped:
+            front = _with_field(front, "type", self.type)
+        front = front.rstrip("\r\n") + newline * 2 if front else ""
+        history = old.history or HISTORY + newline * 2
+        return with_history(parse_note(old.path, front + body + newline + history), lines)
+
+
+class Tombstone(ByKey, kw_only=True):
+    """The base of the changes that end a memory. They stay in the log, so that old evidence cannot bring it back."""
+
+    fingerprint: str = msgspec.field(default="", name="base")
+
+    def footprint(self) -> Footprint:
+        return Footprint(removes=self.note)
+
+
+class Forget(Tombstone, kw_only=True, tag="forget"):
+    def apply(self, store: Store, today: str) -> list[str]:
+        # `retired` is the word that stops older evidence even where the state directory is lost.
+        shelve(store, self.note, today, f"retired: forgotten by {self.author}")
+        return []
+
+
+class Purge(Tombstone, kw_only=True, tag="purge"):
+    ERASES = True
+
+    files: list[str] = msgspec.field(default_factory=list, name="entries")
+    """The note's files, on the shelf and off it."""
+
+    def apply(self, store: Store, today: str) -> list[str]:
+        for path in self.files:
+            while links := index_of(store).links_to(path):
+                before = store.text(links[0].page)
+                if links[0].is_listed:
+                    remove_entry(store, links[0])
+                else:
+                    unlink(store, links[0])
+                if store.text(links[0].page) == before:
+                    break
+            if path in store:
+                store.put(path, None)
+        return []
+
+
+class Promote(Logged, kw_only=True, tag="promote"):
+    """Move a rule to an instruction file. Only the note's leaving is applied here: that file is not the store's."""
+
+    file: str = msgspec.field(name="other")
+    body: str = ""
+    text_digest: str = msgspec.field(default="", name="base")
+
+    def apply(self, store: Store, today: str) -> list[str]:
+        reason = f"Promoted to {self.file}."
+        return Retire(note=self.note, reason=reason, evidence=self.evidence, text_digest=self.text_digest).apply(
+            store, today
+        )
+
+    def footprint(self) -> Footprint:
+        return Footprint(removes=self.note, mentions=(self.file,))
+
+    def describe(self) -> str:
+        return f"promote {self.note} to {self.file}"
+
+    @property
+    def wording(self) -> Wording:
+        return Wording(self.body)
+
+
+def shelved_name(path: str) -> re.Pattern[str]:
+    """Matches the names that a note can get on the shelf."""
+    return re.compile(rf"{re.escape(SHELF + path[:-3])}(?:-\d+)?{re.escape(path[-3:])}")
+
+
+def _with_field(front: str, name: str, value: str) -> str:
+    if field := parse_note("", front + "\n").front.field(name):
+        gap = "" if front[field.start - 1] in " \t" else " "
+        return front[: field.start] + gap + yaml_scalar(value) + front[field.end :]
+    closing = len(front.rstrip()) - len("---") if front.rstrip().endswith(("\n---", "\n...")) else len(front)
+    return f"{front[:closing]}{name}: {yaml_scalar(value)}{newline_of(front)}{front[closing:]}"

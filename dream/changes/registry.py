@@ -1,0 +1,44 @@
+"""Every kind of change. A kind that is not listed here cannot be stored, and there is no default."""
+
+from typing import TYPE_CHECKING, Any, Union
+
+import msgspec
+
+from dream.base.records import plain
+from dream.changes.add import Add
+from dream.changes.change import Change, Logged
+from dream.changes.index_repair import Dedupe, ListNote, Relink, Unlist
+from dream.changes.manual import Forget, Promote, Purge, Remember
+from dream.changes.merge import Merge
+from dream.changes.regroup import Fold, Group, Spill
+from dream.changes.relabel import Relabel
+from dream.changes.retire import Retire
+from dream.changes.split import Split
+from dream.changes.update import Update
+
+PROPOSABLE: dict[str, type[Change]] = {
+    "add": Add,
+    "update": Update,
+    "merge": Merge,
+    "split": Split,
+    "retire": Retire,
+    "rehook": Relabel,
+}
+"""The kinds that a model may ask for, by the `action` of its operation."""
+_PLANNED = (*PROPOSABLE.values(), Group, Spill, Fold, Relink, ListNote, Unlist, Dedupe)
+_MANUAL = (Remember, Forget, Purge, Promote)
+
+# Stored records are declared with these, so that each change is loaded as its own type.
+if TYPE_CHECKING:
+    AnyChange = Change
+    AnyLogged = Logged
+else:
+    AnyChange = Union[_PLANNED]  # noqa: UP007
+    AnyLogged = Union[_PLANNED + _MANUAL]  # noqa: UP007
+
+
+def with_every_key(change: Logged) -> dict[str, Any]:
+    """Return a change for `--json`, where each has the same keys, so that a script need not ask for its kind."""
+    fields = (field for kind in _PLANNED + _MANUAL for field in msgspec.structs.fields(kind) if not field.required)
+    blank = {f.encode_name: [] if f.default is msgspec.NODEFAULT else f.default for f in fields}
+    return {"kind": change.kind} | blank | dict(plain(change))

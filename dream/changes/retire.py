@@ -1,0 +1,123 @@
+"""`retire`: a note goes to the shelf, whole, with the date and the reason."""
+
+import re
+from collections.abc import Iterator
+
+import msgspec
+
+from dream.base.text import digest, excerpt
+from dream.base.words import terms
+from dream.changes.change import Change, Footprint
+from dream.data.answers import Operation
+from dream.proof.backing import backing_for, check_may_end
+from dream.proof.context import Context
+from dream.proof.objection import Objection, doubt
+from dream.proof.timeline import check_not_overwriting
+from dream.store.conflict import Conflict
+from dream.store.folder import Store
+from dream.store.history import event_line, link_to, with_history
+from dream.store.index import index_of
+from dream.store.index_edits import remove_entry
+from dream.store.layout import SHELF
+from dream.store.note import Note, all_said_by, existing_note, note_of
+from dream.store.relink import files_that_may_link_to, redirect_links
+from dream.store.view import show_note
+
+_LINK = re.compile(r"\[\[[^\[\]]*\]\]|\]\([^()]*\)|(?<![\w./-])[\w./-]+\.md\b")
+
+
+class Retire(Change, kw_only=True, tag="retire"):
+    ORDER = 100
+    REVIEW_GROUP = "retire"
+    COUNTED_AS = "retired"
+
+    successor: str = msgspec.field(default="", name="other")
+    text_digest: str = msgspec.field(default="", name="base")
+    """The digest of the note's live text as the dream read it."""
+    label_digests: list[str] = msgspec.field(default_factory=list, name="base_labels")
+
+    @classmethod
+    def draft(cls, operation: Operation, context: Context) -> Change:
+        note = context.note_named(operation.note)
+        successor = context.note_named(operation.other).path if operation.other.strip() else note.path
+        return cls(
+            note=note.path,
+            successor="" if successor == note.path else successor,
+            text_digest=note.live_digest,
+            label_digests=digests_of_labels(context.store, note),
+        )
+
+    def check(self, context: Context) -> Iterator[Objection]:
+        note = context.note(self.note)
+        require_as_read(note, self.text_digest)
+        backing = backing_for(all_said_by(context.store, note.path), self.evidence)
+        yield from check_may_end(note, backing)
+        if backing.quotes:
+            said, dating = backing.said_at, context.dating
+            yield from check_not_overwriting(note, note.facts, said=said, proved_at=self.proved_at, dating=dating)
+        elif not any(result.outcome in ("deleted", "text removed") for result in backing.probes):
+            yield Objection("git-shows-nothing", "git does not show that anything in the note is gone")
+        yield from check_labels_as_read(note, self.label_digests, context.store)
+        if not note.is_rule:
+            yield from context.branches.check(backing.quotes, gained="", lost=note.live)
+
+    def apply(self, store: Store, today: str) -> list[str]:
+        require_as_read(existing_note(store, self.note), self.text_digest)
+        since = f" on evidence of {self.time[:10]}" if self.time else ""
+        successor = self.successor if store.has_note(self.successor) else ""
+        shelve(store, self.note, today, f"retired{since}. {self.reason}", successor=successor)
+        return []
+
+    def footprint(self) -> Footprint:
+        return Footprint(removes=self.note, mentions=(self.successor,))
+
+    def before_and_after(self, store: Store, limit: int) -> Iterator[str]:
+        yield f"BEFORE, {self.note}:\n{show_note(store, self.note)}"
+        yield "AFTER: the agent no longer sees any of it."
+        if store.has_note(self.successor):
+            yield f"It is replaced by {self.successor}:\n{excerpt(show_note(store, self.successor), [], limit)}"
+
+
+def shelve(
+    store: Store, path: str, today: str, why: str, *, successor: str = "", relation: str = "Replaced by"
+) -> None:
+    """Move a note to the shelf, and record there why, and what its line in the index said."""
+    shelved = store.unused_name(SHELF + path)
+    record = why.rstrip(". ") + "."
+    if successor:
+        record += f" {relation} {link_to(successor, on=shelved)}."
+    while entry := index_of(store).entry_of(path):
+        line = remove_entry(store, entry).strip().removeprefix("- ")
+        known = f"{path} {re.sub('[_%]', ' ', entry.link.raw.target)} {entry.hook} {store.text(path)}"
+        if terms(re.sub(r"^\d+[.)]|\]\([^()]*\)", " ", line)) - terms(known):
+            record += f" Its line was “{line}”."
+        elif entry.hook:
+            record += f" Its hook was “{entry.hook}”."
+    redirect_links(store, path, successor or shelved, files_that_may_link_to(store, path))
+    store.move(path, shelved, with_history(note_of(store, path), [event_line(today, record)]))
+
+
+def require_as_read(note: Note, text_digest: str) -> None:
+    if note.live_digest != text_digest:
+        raise Conflict(f"{note.path} has changed since the dream read it")
+
+
+def check_labels_as_read(note: Note, digests: list[str], store: Store) -> Iterator[Objection]:
+    """A new label is news, unless it only repeats the note, as a blurb from `check-index --fix` does."""
+    labels = _labels(store, note) if digests else {}
+    known = {name: text for name, text in labels.items() if digest(text, 8) in digests}
+    said = terms("\n\n".join([note.live, *known.values()]))
+    for name, text in labels.items():
+        if name not in known and text and (name == "pin" or terms(text) - said):
+            yield doubt("label-changed", f"the {name} of {note.path} has changed since the dream read it")
+            return
+
+
+def digests_of_labels(store: Store, note: Note) -> list[str]:
+    return [digest(text, 8) for text in _labels(store, note).values()]
+
+
+def _labels(store: Store, note: Note) -> dict[str, str]:
+    """Return the labels and the pin, less the names of other notes, since dream itself repoints those."""
+    hook, description = (_LINK.sub("", text) for text in (index_of(store).hook_of(note.path), note.description))
+    return {"hook": hook, "description": description, "pin": note.front.get("pinned")}

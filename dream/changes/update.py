@@ -1,0 +1,137 @@
+"""`update`: sentences of a note are replaced, removed or added. What goes is kept in the note's History."""
+
+from collections.abc import Iterator
+
+from dream.base.secrets import redact
+from dream.base.text import excerpt
+from dream.base.words import invented_in, stands_in
+from dream.changes.change import Change, Footprint, Wording
+from dream.changes.relabel import Labelled, Relabel
+from dream.data.answers import Edit, Operation
+from dream.data.evidence import ProbeResult, after_moves
+from dream.proof.backing import Backing, backing_for, check_may_end
+from dream.proof.context import Context
+from dream.proof.grounding import check_instructions, check_new_text
+from dream.proof.objection import Objection
+from dream.proof.probes import is_about
+from dream.proof.renames import only_follows, sign_of_elsewhere
+from dream.proof.spans import check_twins, edited, exact_edits
+from dream.proof.timeline import check_moved_date, check_not_overwriting
+from dream.store.folder import Store
+from dream.store.history import check_lines, replaced_line
+from dream.store.index import index_of
+from dream.store.note import Note, all_said_by, existing_note, note_of
+from dream.store.note_edits import apply_edits
+from dream.store.view import show_note
+
+
+class Update(Labelled, kw_only=True, tag="update"):
+    ORDER = 20
+    COUNTED_AS = "corrected"
+
+    edits: list[Edit] = []
+
+    @classmethod
+    def draft(cls, operation: Operation, context: Context) -> Change:
+        note, index = context.note_named(operation.note), index_of(context.store)
+        change = cls(note=note.path, edits=exact_edits(note, operation.edits, context.redactor))
+        if not change.edits and operation.body.strip():
+            remedy = "an update names the exact old text and its replacement in `edits`, never a whole new body"
+            raise Objection("whole-body", remedy)
+        if not change.edits and not operation.probes:
+            return Relabel.draft(operation, context)
+        change.take_labels(operation, note, context)
+        if note.path in index.targets and not index.entry_of(note.path):
+            change.blurb = None  # The index only mentions it, so there is no line to reword.
+        if not (change.edits or change.labels):
+            raise Objection("no-effect", "it changes nothing")
+        return change
+
+    def check(self, context: Context) -> Iterator[Objection]:
+        note = context.note(self.note)
+        after = edited(note, self.edits, context.redactor)
+        if self.owner_wrote:
+            return
+        said = all_said_by(context.store, note.path)
+        backing = backing_for(said, self.evidence)
+        yield from self._check_what_goes(note, backing, context)
+        said += "\n\n" + after_moves(said, backing.probes)
+        yield from check_new_text(self.wording.text, said, backing, context)
+        yield from check_instructions(self.wording.whole, said, backing, context)
+        yield from self.check_labels(f"{after.live}\n\n{backing.grounds}\n\n{said}")
+        yield from self._check_labels_follow(note, after, context.store)
+        if not note.is_rule:
+            lost = "\n\n".join(edit.old for edit in self.edits)
+            yield from context.branches.check(backing.quotes, gained=self.wording.whole, lost=lost)
+
+    def apply(self, store: Store, today: str) -> list[str]:
+        day, before = self.time[:10] or today, existing_note(store, self.note)
+        note = apply_edits(before, self.edits)
+        history = [replaced_line(day, edit.old, edit.new) for edit in self.edits] if note.live != before.live else []
+        self.save(store, note, day, history + check_lines(self.evidence, note))
+        return []
+
+    def footprint(self) -> Footprint:
+        return Footprint(edits=self.note, states_facts=True)
+
+    @property
+    def wording(self) -> Wording:
+        return Wording(edits=self.edits, labels=self.labels)
+
+    def before_and_after(self, store: Store, limit: int) -> Iterator[str]:
+        shown = excerpt(show_note(store, self.note), [edit.old for edit in self.edits], 2 * limit)
+        yield f"BEFORE, {self.note}:\n{shown}"
+        yield from (f"OLD text: {edit.old or '(none)'}\nNEW text: {edit.new or '(removed)'}" for edit in self.edits)
+
+    def why_unread(self, context: Context) -> str:
+        if self.owner_wrote or not self._only_follows_renames:
+            return super().why_unread(context)
+        sign = sign_of_elsewhere(note_of(context.store, self.note), self.edits, self._moves, context)
+        return sign and f"the note says “{sign}”, so it may be about another branch, repository or machine"
+
+    def review_group(self) -> str:
+        return "moved" if len(self._moves) == len(self.evidence) else "update"
+
+    def index_part(self) -> Change | None:
+        if not self.blurb:
+            return None
+        return Relabel(note=self.note, reason=self.reason, evidence=self.evidence, title=self.title, blurb=self.blurb)
+
+    @property
+    def _moves(self) -> list[ProbeResult]:
+        return [item.probe for item in self.evidence if item.probe and item.probe.renamed_to]
+
+    @property
+    def _only_follows_renames(self) -> bool:
+        return only_follows(self._moves, [*self.edits, *self.labels.values()])
+
+    def _check_what_goes(self, note: Note, backing: Backing, context: Context) -> Iterator[Objection]:
+        news = [result for result in backing.probes if result.outcome != "exists"]
+        if not backing.quotes and not news:
+            yield Objection("git-shows-nothing", "git shows no change in what the note names")
+        edits = self.edits or list(self.labels.values())
+        replaced = [edit for edit in edits if edit.replaces]
+        if not self._only_follows_renames:
+            yield from check_may_end(note, backing, self.wording.text) if replaced or note.is_rule else ()
+            yield from check_twins(note, edits)
+        for edit in replaced:
+            yield from check_moved_date(edit, backing)
+        # What git shows is true now, whenever the note was written.
+        texts = [edit.old for edit in replaced if backing.quotes and not any(is_about(r, edit.old) for r in news)]
+        yield from check_not_overwriting(
+            note, texts, said=backing.said_at, proved_at=self.proved_at, dating=context.dating
+        )
+
+    def _check_labels_follow(self, note: Note, after: Note, store: Store) -> Iterator[Objection]:
+        """No replaced value may be left standing in a label."""
+        entry = index_of(store).entry_of(note.path)
+        title = entry.title if entry and entry.link.raw.form == "inline" else ""
+        replaced = [specific for specific in invented_in(note.live, after.live) if len(specific) > 1]
+        for name, label in {
+            "title": title,
+            "hook": entry.hook if entry else "",
+            "description": note.description,
+        }.items():
+            stale = [specific for specific in replaced if stands_in(specific, label)]
+            if stale and name not in self.labels and redact(label) == label:
+                yield Objection("stale-label", f"the {name} would still say “{stale[0]}”; give a new {name} too")
