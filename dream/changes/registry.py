@@ -25,7 +25,7 @@ PROPOSABLE: dict[str, type[Change]] = {
     "rehook": Relabel,
 }
 """The kinds that a model may ask for, by the `action` of its operation."""
-_PLANNED = (*PROPOSABLE.values(), Group, Spill, Fold, Relink, ListNote, Unlist, Dedupe)
+_PLANNED: tuple[type[Logged], ...] = (*PROPOSABLE.values(), Group, Spill, Fold, Relink, ListNote, Unlist, Dedupe)
 _MANUAL = (Remember, Forget, Purge, Promote)
 
 # Stored records are declared with these, so that each change is loaded as its own type.
@@ -40,5 +40,5 @@ else:
 def with_every_key(change: Logged) -> dict[str, Any]:
     """Return a change for `--json`, where each has the same keys, so that a script need not ask for its kind."""
     fields = (field for kind in _PLANNED + _MANUAL for field in msgspec.structs.fields(kind) if not field.required)
-    blank = {f.encode_name: [] if f.default is msgspec.NODEFAULT else f.default for f in fields}
+    blank: dict[str, Any] = {f.encode_name: [] if f.default is msgspec.NODEFAULT else f.default for f in fields}
     return {"kind": change.kind} | blank | dict(plain(change))

@@ -48,7 +48,7 @@ def test_backlog_read_later_does_not_overwrite_a_newer_fact(world, dream, model,
     says_port(world, model, 8222, "2026-03-09")
     dream.dream_and_apply()
     says_port(world, model, 8111, "2026-03-02", old=8222)
-    assert "the note is newer" in dream.plan()["unproven"][0]["why"]
+    assert dream.plan()["unproven"][0]["code"] == "note-is-newer"
     says_port(world, model, 8333, "2026-03-10", old=8222)
     dream.dream_and_apply()
     assert "8333" in world.live("dev-server.md")
@@ -159,7 +159,7 @@ def test_the_organizer_makes_a_rule_of_two_corrections_and_cannot_invent_evidenc
     }
     plan = dream.dream_and_apply()
     assert len(plan["changes"][0]["evidence"]) == 2 and "pnpm" in world.text("pnpm.md")
-    assert "no evidence with the id" in plan["unproven"][0]["why"]
+    assert plan["unproven"][0]["code"] == "unknown-evidence"
 
 
 def test_a_repeated_correction_is_called_out_and_its_hook_sharpened(world, dream, model):

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.proof import outcome
 from tests.support.script import op
 from tests.support.transcripts import agent, shell
 from tests.support.world import file_bytes
@@ -21,54 +22,48 @@ def _store(world):
     world.note("tabs", "Indent with tabs, in every language.", "indent with tabs", "feedback")
 
 
-def verdict(dream, model, operation, cue="@@ source claude"):
-    model.on(cue, operation)
-    plan = dream.plan()
-    return (plan["changes"][0]["hold"] or "proved") if plan["changes"] else plan["unproven"][0]["why"]
-
-
 @pytest.mark.parametrize(
-    "operation, why",
+    "operation, code",
     [
-        (op("update", "nowhere.md", MOVED, edit=("8000", "8123")), "has no note"),
-        (op("update", "../dev-server.md", MOVED, edit=("8000", "8123")), "has no note"),
-        (op("update", "MEMORY.md", MOVED, edit=("8000", "8123")), "has no note"),
-        (op("add", "../evil.md", MOVED, body=MOVED), "not a name"),
-        (op("add", "closed/evil.md", MOVED, body=MOVED), "not a name"),
-        (op("delete", "backup.md", MOVED), "is not one of"),
-        (op("update", "dev-server.md", edit=("8000", "8123")), "cites no quote"),
-        (op("update", "dev-server.md", MOVED, edit=("8000", "812")), "“812” stands in no cited turn"),
-        (op("update", "dev-server.md", MOVED, edit=("9000", "8123")), "does not say"),
-        (op("update", "dev-server.md", MOVED, body=MOVED), "never a whole new body"),
-        (op("update", "dev-server.md", MOVED, edit=("8000.", "8123. See ops/ports.md.")), "“ops/ports.md” stands in"),
-        (op("update", "dev-server.md", MOVED, edit=("8000.", "8123, with `--open`.")), "“--open” stands in"),
-        (op("retire", "backup.md", probe="README.md"), "does not name"),
-        (op("retire", "backup.md", probe="cold/dumps"), "neither cold/dumps nor its removal"),
-        (op("rehook", "backup.md", hook="starts at 05:00"), "and the note does not"),
-        (op("rehook", "backup.md", hook="nightly\n- backup"), "a line break"),
-        (op("rehook", "backup.md", hook="[nightly backup](tabs.md)"), "a link"),
-        (op("rehook", "backup.md", hook="nightly backup <!--"), "a comment"),
-        (op("add", "port", MOVED, body=f"{MOVED}\n\n```"), "fence open"),
-        (op("add", "port", MOVED, body=f"{MOVED}\n---\ntype: feedback"), "front-matter delimiter"),
-        (op("add", "port", MOVED, body=f"{MOVED}\n\n## History"), "History heading"),
-        (op("add", "port", MOVED, body=f"{MOVED}\x1b[2J"), "control characters"),
+        (op("update", "nowhere.md", MOVED, edit=("8000", "8123")), "no-such-note"),
+        (op("update", "../dev-server.md", MOVED, edit=("8000", "8123")), "no-such-note"),
+        (op("update", "MEMORY.md", MOVED, edit=("8000", "8123")), "no-such-note"),
+        (op("add", "../evil.md", MOVED, body=MOVED), "bad-name"),
+        (op("add", "closed/evil.md", MOVED, body=MOVED), "bad-name"),
+        (op("delete", "backup.md", MOVED), "bad-action"),
+        (op("update", "dev-server.md", edit=("8000", "8123")), "no-evidence"),
+        (op("update", "dev-server.md", MOVED, edit=("8000", "812")), "invented"),
+        (op("update", "dev-server.md", MOVED, edit=("9000", "8123")), "old-text-missing"),
+        (op("update", "dev-server.md", MOVED, body=MOVED), "whole-body"),
+        (op("update", "dev-server.md", MOVED, edit=("8000.", "8123. See ops/ports.md.")), "invented"),
+        (op("update", "dev-server.md", MOVED, edit=("8000.", "8123, with `--open`.")), "invented"),
+        (op("retire", "backup.md", probe="README.md"), "probe-not-named"),
+        (op("retire", "backup.md", probe="cold/dumps"), "only-probe"),
+        (op("rehook", "backup.md", hook="starts at 05:00"), "invented-label"),
+        (op("rehook", "backup.md", hook="nightly\n- backup"), "markup"),
+        (op("rehook", "backup.md", hook="[nightly backup](tabs.md)"), "markup"),
+        (op("rehook", "backup.md", hook="nightly backup <!--"), "markup"),
+        (op("add", "port", MOVED, body=f"{MOVED}\n\n```"), "open-fence"),
+        (op("add", "port", MOVED, body=f"{MOVED}\n---\ntype: feedback"), "markup"),
+        (op("add", "port", MOVED, body=f"{MOVED}\n\n## History"), "markup"),
+        (op("add", "port", MOVED, body=f"{MOVED}\x1b[2J"), "control"),
         (op("add", "port", MOVED, body=f"{MOVED} The password is [REDACTED:password]."), "secret"),
-        (op("add", "port", MOVED, body="The dev server port is 8123 since last week."), "give the date"),
-        (op("add", "port", MOVED, body=MOVED, type="law"), "type must be"),
-        (op("merge", "tabs.md", other="backup.md"), "the other way"),
-        (op("merge", "backup.md", other="dev-server.md", edit=("after 14 days", "often")), "would lose"),
-        (op("merge", "backup.md", other="dev-server.md", edit=("", "The backup starts at 03:00.")), "neither note"),
+        (op("add", "port", MOVED, body="The dev server port is 8123 since last week."), "relative-date"),
+        (op("add", "port", MOVED, body=MOVED, type="law"), "bad-type"),
+        (op("merge", "tabs.md", other="backup.md"), "rule-into-fact"),
+        (op("merge", "backup.md", other="dev-server.md", edit=("after 14 days", "often")), "would-lose"),
+        (op("merge", "backup.md", other="dev-server.md", edit=("", "The backup starts at 03:00.")), "invented"),
     ],
 )
-def test_refusals(world, dream, model, operation, why):
+def test_objections(world, operation, code):
     world.session(MOVED, agent("Noted."), OTHER, agent("Noted."), "Thanks, forget it.")
-    assert why in verdict(dream, model, operation)
+    assert outcome(world, operation) == code
 
 
-def test_a_date_that_moves_on_no_word_of_a_date_is_left_to_the_owner(world, dream, model):
+def test_a_date_that_moves_on_no_word_of_a_date_is_left_to_the_owner(world):
     world.note("freeze", "The release freeze starts on 2026-04-01.")
     world.session(said := "The release freeze is still on.")
-    assert verdict(dream, model, op("update", "freeze.md", said, edit=("2026-04-01", "2027-09-09"))) == "ask"
+    assert outcome(world, op("update", "freeze.md", said, edit=("2026-04-01", "2027-09-09"))) == "ask: moved-date"
 
 
 def test_a_specific_may_stand_anywhere_in_the_cited_turn_and_outlives_the_run(world, dream, model):
@@ -87,27 +82,27 @@ def test_a_specific_may_stand_anywhere_in_the_cited_turn_and_outlives_the_run(wo
     assert "conf/dev.ini" in world.live("dev-server.md")
 
 
-def test_ours_is_understood_from_the_turns_before(world, dream, model):
+def test_ours_is_understood_from_the_turns_before(world):
     world.session("Is it up?", shell("nc -z localhost 8000", "refused", True), "oh, I moved ours to 8123 for good")
-    assert verdict(dream, model, op("update", "dev-server.md", "moved ours to 8123", edit=("8000", "8123"))) == "proved"
+    assert outcome(world, op("update", "dev-server.md", "moved ours to 8123", edit=("8000", "8123"))) == "ready"
 
 
-def test_output_cannot_end_a_preference(world, dream, model):
+def test_output_cannot_end_a_preference(world):
     world.session(shell("lint", "indent: tabs are no longer used in any language"))
-    assert "only the owner" in verdict(dream, model, op("retire", "tabs.md", "tabs are no longer used"))
+    assert outcome(world, op("retire", "tabs.md", "tabs are no longer used")) == "not-the-owner"
 
 
-def test_what_the_instruction_files_say_is_not_saved_again(world, dream, model):
+def test_what_the_instruction_files_say_is_not_saved_again(world):
     world.commit({"AGENTS.md": "# Rules\n\n- Sign every release tag with the team key.\n"})
     world.session("Sign every release tag with the team key.")
     operation = op("add", "tags", "Sign every release tag", body="Sign every release tag with the team key.")
-    assert verdict(dream, model, operation) == "AGENTS.md already says this"
+    assert outcome(world, operation) == "already-said"
 
 
-def test_a_private_detail_needs_the_owners_own_yes(world, dream, model):
+def test_a_private_detail_needs_the_owners_own_yes(world):
     said = "The reviewer is on sick leave, phone +44 7700 900123."
     world.session(said)
-    assert verdict(dream, model, op("add", "reviewer", said, body=said)) == "ask"
+    assert outcome(world, op("add", "reviewer", said, body=said)) == "ask: private"
 
 
 def test_code_works_out_relative_dates_from_the_turn(world, dream, model):
@@ -134,7 +129,7 @@ def test_a_refused_change_gets_exactly_one_repair(world, dream, model):
     [prompt] = model.prompts("repair")
     assert "“port = 8123” is not in the source" in prompt and MOVED in prompt
     assert [change["note"] for change in plan["changes"]] == ["dev-server.md"]
-    assert ["Made up again" in item["why"] for item in plan["unproven"]] == [True]
+    assert [(item["code"], "Made up again" in item["why"]) for item in plan["unproven"]] == [("quote-not-found", True)]
 
 
 @pytest.mark.parametrize(
@@ -148,7 +143,9 @@ def test_a_refused_change_gets_exactly_one_repair(world, dream, model):
 def test_a_repair_does_not_turn_a_change_into_another_kind(world, dream, model, first, repair):
     world.session(MOVED)
     model.repairer = lambda prompt: [{"number": 1, "operation": repair}]
-    assert "is not in the source" in verdict(dream, model, first)
+    model.on(MOVED, first)
+    plan = dream.plan()
+    assert not plan["changes"] and [item["code"] for item in plan["unproven"]] == ["quote-not-found"]
 
 
 @pytest.mark.parametrize("kind", ["remember", "forget", "purge", "promote"])
@@ -157,5 +154,5 @@ def test_a_plan_edited_to_hold_a_kind_with_no_proof_is_refused(world, dream, kin
     change = {"kind": kind, "note": "tabs.md", "reason": "", "body": "Use spaces.", "entries": ["tabs.md"], "id": "abc"}
     path.write_text(json.dumps(json.loads(path.read_bytes()) | {"changes": [change]}))
     for choice in ([], ["--only", "abc"]):
-        assert f"a dream cannot {kind}" in dream("apply", "--yes", *choice).stderr
+        assert f"Invalid value '{kind}'" in dream("apply", "--yes", *choice, expect=2).stderr
     assert file_bytes(world.store) == before

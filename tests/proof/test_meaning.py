@@ -3,6 +3,7 @@
 import pytest
 
 from dream.base.words import invented_in
+from tests.support.proof import outcome
 from tests.support.script import op
 
 
@@ -20,11 +21,9 @@ def add(body, type="project"):
     return op("add", "fresh", body=body, type=type)
 
 
-def verdict(world, dream, model, said, operation):
+def verdict(world, said, operation):
     world.session(said)
-    model.on("@@ source claude", operation | {"quotes": [{"turn": 1, "text": said}]})
-    plan = dream.plan()
-    return (plan["changes"][0]["hold"] or "proved") if plan["changes"] else "refused"
+    return outcome(world, operation | {"quotes": [{"turn": 1, "text": said}]})
 
 
 @pytest.mark.parametrize(
@@ -73,8 +72,8 @@ def test_what_counts_as_a_specific(new, grounds, invented):
         ("開発サーバーのポートは8123に変更しました。", op("update", "dev-server.md", edit=("8000", "8123"))),
     ],
 )
-def test_a_true_change_is_not_refused(world, dream, model, said, operation):
-    assert verdict(world, dream, model, said, operation) == "proved"
+def test_a_true_change_is_not_refused(world, said, operation):
+    assert verdict(world, said, operation) == "ready"
 
 
 @pytest.mark.parametrize(
@@ -82,6 +81,7 @@ def test_a_true_change_is_not_refused(world, dream, model, said, operation):
     ["Never show the today widget.", "The usage report always covers yesterday.", "Exports call date.today() once."],
 )
 def test_a_word_that_means_no_one_day_is_left_as_it_is(world, dream, model, said):
-    assert verdict(world, dream, model, said, add(said)) == "proved"
-    dream("apply", "--yes")
+    world.session(said)
+    model.on(said, add(said) | {"quotes": [{"turn": 1, "text": said}]})
+    dream.dream_and_apply()
     assert said in world.text("fresh.md")

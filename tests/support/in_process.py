@@ -9,23 +9,31 @@ from types import SimpleNamespace
 from unittest import mock
 
 
+@contextlib.contextmanager
+def inside(cwd, env):
+    before = Path.cwd()
+    with mock.patch.dict(os.environ, env, clear=True):
+        os.chdir(cwd)
+        try:
+            yield
+        finally:
+            os.chdir(before)
+
+
 def run_in_process(arguments, cwd, env):
     from dream.cli.app import run
 
-    out, err, before = io.TextIOWrapper(io.BytesIO(), "utf-8"), io.TextIOWrapper(io.BytesIO(), "utf-8"), Path.cwd()
+    out, err = io.TextIOWrapper(io.BytesIO(), "utf-8"), io.TextIOWrapper(io.BytesIO(), "utf-8")
     with (
-        mock.patch.dict(os.environ, env, clear=True),
+        inside(cwd, env),
         mock.patch.multiple(sys, argv=["dream", *arguments], stdin=io.StringIO()),
         contextlib.redirect_stdout(out),
         contextlib.redirect_stderr(err),
     ):
-        os.chdir(cwd)
         try:
             run()
         except SystemExit as stop:
             code = stop.code
-        finally:
-            os.chdir(before)
     out.flush(), err.flush()
     return SimpleNamespace(
         returncode=code, stdout=out.buffer.getvalue().decode(), stderr=err.buffer.getvalue().decode()

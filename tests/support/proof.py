@@ -1,0 +1,20 @@
+"""Puts one operation through code's checks, without the rest of a dream."""
+
+from pathlib import Path
+
+from dream.changes.drafting import draft_and_check
+from dream.data.answers import Operation, parse_answer
+from dream.workspace.run import Run, context_of
+from tests.support.in_process import inside
+
+
+def outcome(world, operation):
+    """Return "ready", "ask: CODE" for a change on hold, or the code of what leaves it unproven."""
+    run = Run(Path(world.quickly("export").stdout.strip()))
+    with inside(world.project, world.env):
+        context = context_of(run.workspace(), run)
+        unit = max(run.manifest.units, key=lambda unit: unit.kind == "session")
+        drafted = draft_and_check(parse_answer(operation, Operation), context.turns.book(unit.id), context)
+    if not drafted.objection:
+        return "ready"
+    return f"ask: {drafted.objection.code}" if drafted.change else drafted.objection.code
