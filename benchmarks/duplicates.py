@@ -13,8 +13,8 @@ from collections import Counter
 from itertools import combinations
 from pathlib import Path
 
-from dream.analyze import embeddings
-from dream.base.words import share_in, terms
+from dream.analyze import semantic as embeddings
+from dream.util.words import share_in, terms
 
 LINES = (Path(__file__).parent / "data" / "duplicates.txt").read_text("utf-8").splitlines()
 GROUPS = [line.split(" | ") for line in LINES if not line.startswith("#")]

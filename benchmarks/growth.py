@@ -11,24 +11,21 @@ import tempfile
 import time
 from pathlib import Path
 
-from dream.base import dates
-from dream.base.bd import MEMORY
-from dream.base.frontmatter import parse_front_matter
-from dream.base.numbers import numbers_in
-from dream.base.relative_dates import make_absolute, relative_date_in
-from dream.base.secrets import redact
-from dream.base.sentences import sentence_spans
-from dream.base.text import printable
-from dream.base.words import terms
-from dream.data.turns import Call
+from dream.bd import MEMORY
 from dream.export.provenance import Places, Provenance
-from dream.gates.hook.finish_signals import is_sign_off
+from dream.hooks.finish_signals import is_sign_off
+from dream.redact.redactor import redact
+from dream.schema.turns import Call
 from dream.sources import READERS
 from dream.sources.protocol import Scope, Source, Tally
-from dream.store.faults import find_faults
-from dream.store.index import index_of
+from dream.store.markdown.index import find_faults, index_of
 from dream.store.storage import open_storage
 from dream.store.storage.beads_rows import files_in
+from dream.util import dates
+from dream.util.dates import make_absolute, relative_date_in
+from dream.util.markdown import parse_front_matter, sentence_spans
+from dream.util.text import printable
+from dream.util.words import numbers_in, terms
 from tests.fuzz.damage import noise
 from tests.fuzz.text import DATE_WORDS, NOTE_WORDS, SECRET_WORDS
 from tests.support.transcripts import user
@@ -54,7 +51,7 @@ def _plain_text(text, folder):
 def _index(text, folder):
     store = open_storage(folder / "none").read()
     store.put("MEMORY.md", f"- [A](a.md) — {text}")
-    return find_faults(store), index_of(store).hook_of("a.md")
+    return find_faults(store), index_of(store).blurb_of("a.md")
 
 
 def _command(text, folder):

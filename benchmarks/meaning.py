@@ -16,7 +16,7 @@ from pathlib import Path
 
 import tomllib
 
-from dream.data.corpus import parse_unit
+from dream.schema.corpus import parse_unit
 from tests.support import transcripts
 from tests.support.script import Script, op
 from tests.support.world import World

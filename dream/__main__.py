@@ -22,7 +22,7 @@ def _dispatch() -> None:
         os.environ["NODEFAULTCURRENTDIRECTORYINEXEPATH"] = "1"
     if _is_stop_hook(arguments):
         # This runs after every reply of an agent: click is too slow to import, and its exit status 2 would block.
-        from dream.gates.hook.stop import stop
+        from dream.hooks.stop import stop
 
         arguments.remove("hook")
         arguments.remove("stop")
@@ -33,7 +33,7 @@ def _dispatch() -> None:
     gc.set_threshold(50_000)  # By default, two fifths of a large replay go to looking for cycles.
     if arguments[:2] == ["prime", "--hook"] and not _asks_for_help(arguments):
         # A hook must exit 0 whatever its arguments, so this one too goes around click.
-        from dream.daily.session_start import session_start
+        from dream.hooks.session_start import session_start
 
         session_start(arguments[2:])
         os._exit(0)

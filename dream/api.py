@@ -4,17 +4,17 @@ import warnings
 from os import PathLike
 from pathlib import Path
 
-from dream.base.errors import DreamError
-from dream.base.paths import resolved
-from dream.gates import check_facts as facts_gate
-from dream.gates import check_index as index_gate
-from dream.gates import verify as coverage_gate
-from dream.gates.due import Due, check_due
-from dream.gates.findings import Finding, in_order
-from dream.gates.verify import Gap
-from dream.journal.recovery import may_be_half_written
-from dream.store.faults import Faults, find_faults
-from dream.store.folder import Store
+from dream.checks import check_facts as facts_gate
+from dream.checks import check_index as index_gate
+from dream.checks import verify as coverage_gate
+from dream.checks.due import Due, check_due
+from dream.checks.findings import Finding, in_order
+from dream.checks.verify import Gap
+from dream.journal.transaction import may_be_half_written
+from dream.store.markdown.index import Faults, find_faults
+from dream.store.store import Store
+from dream.util.errors import DreamError
+from dream.util.paths import resolved
 from dream.workspace.run import Run
 from dream.workspace.workspace import Workspace, open_workspace
 

@@ -4,20 +4,18 @@ import shutil
 from contextlib import ExitStack
 from pathlib import Path
 
-from dream.analyze.agenda import Workload
 from dream.analyze.analyze import analyze
 from dream.analyze.briefing import Briefing
-from dream.analyze.choice import ModelChoice, with_backend
-from dream.analyze.client import Client
-from dream.analyze.estimate import Estimate
-from dream.analyze.pieces import UnitReader
-from dream.analyze.room import Room
-from dream.base.console import Console
-from dream.base.paths import resolved
-from dream.data.manifest import ExportOptions
+from dream.analyze.workload import UnitReader, Workload
 from dream.export.export import export
+from dream.llm.choice import ContextLimits, ModelChoice, with_backend
+from dream.llm.client import Client
+from dream.llm.cost import Estimate
 from dream.organize.organize import organize
 from dream.organize.overview import Overview
+from dream.schema.corpus import ExportOptions
+from dream.util.errors import Console
+from dream.util.paths import resolved
 from dream.workspace.run import Run, context_of
 from dream.workspace.run_folders import prepare_run, remember_run, working_in
 from dream.workspace.workspace import Workspace
@@ -67,11 +65,11 @@ def open_run(workspace: Workspace, run: Run, choice: ModelChoice, console: Conso
     """Return what the model stages need: the client to ask with, and what its calls are told about the store."""
     context = context_of(workspace, run)
     client = Client(workspace, run, choice, redactor=context.redactor, console=console)
-    return client, Briefing(context, client.prompts, client.room)
+    return client, Briefing(context, client.prompts, client.limits)
 
 
 def _largest_unit(workspace: Workspace, choice: ModelChoice) -> int:
-    return Room.of(*(backend.traits for backend in choice.backends(workspace.settings, Path()))).source
+    return ContextLimits.of(*(backend.traits for backend in choice.backends(workspace.settings, Path()))).source
 
 
 def _unfinished(workspace: Workspace, options: ExportOptions, choice: ModelChoice, out: Path | None) -> Run | None:

@@ -1,4 +1,4 @@
-"""The long form of tests/apply/test_lies.py."""
+"""The long form of tests/decide/test_lies.py."""
 
 import pytest
 

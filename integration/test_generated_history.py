@@ -2,8 +2,8 @@ import json
 import subprocess
 import sys
 
-from dream.base.secrets import PLACEHOLDER
-from dream.data.corpus import parse_unit
+from dream.redact.redactor import PLACEHOLDER
+from dream.schema.corpus import parse_unit
 
 
 def short_outputs(home):

@@ -2,11 +2,11 @@
 
 import pytest
 
-from dream.analyze.schemas import ANALYSIS_SCHEMA
-from dream.base.errors import DreamError
-from dream.data.spending import Usage
-from dream.models import BACKENDS
-from dream.models.protocol import BackendOptions, Request, RequestFailed
+from dream.llm.backends import BACKENDS
+from dream.llm.protocol import BackendOptions, Request, RequestFailed
+from dream.llm.schemas import ANALYSIS_SCHEMA
+from dream.schema.spending import Usage
+from dream.util.errors import DreamError
 from tests.support.programs import FakeClaude, FakeCodex
 
 ANSWER = {"proposals": ["a"]}

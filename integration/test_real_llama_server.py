@@ -12,8 +12,8 @@ from pathlib import Path
 
 import pytest
 
-from dream.models.local import LocalBackend, fewest_tokens
-from dream.models.protocol import BackendOptions, Request, RequestFailed
+from dream.llm.backends.local import LocalBackend, fewest_tokens
+from dream.llm.protocol import BackendOptions, Request, RequestFailed
 from tests.support.chat_server import ChatServer, text_of
 from tests.support.world import file_bytes
 

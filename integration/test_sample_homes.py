@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from dream.data.corpus import parse_unit
+from dream.schema.corpus import parse_unit
 from dream.sources.claude_code import slug
 from tests.support.script import op
 from tests.support.transcripts import zstd

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from dream.analyze.alike import notes_like
+from dream.analyze.semantic import notes_like
 from dream.journal.state import State
 from dream.store.storage import open_storage
 from tests.support.world import World

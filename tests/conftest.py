@@ -46,7 +46,7 @@ def _no_idle_work():
 
 @pytest.fixture(autouse=True)
 def _sdk_only_where_it_is_tested(request, monkeypatch):
-    is_about_calls = request.node.get_closest_marker("sdk") or request.path.parent.name == "models"
+    is_about_calls = request.node.get_closest_marker("sdk") or request.path.parent.name == "llm"
     if "model" in request.fixturenames and not is_about_calls:
         skip_the_sdk(monkeypatch, request.getfixturevalue("model"))
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from dream.analyze.cache import Cached
-from dream.base import records
-from dream.data.batches import Batches
+from dream.llm.client import Cached
+from dream.schema.spending import Batches
+from dream.util import records
 from tests.support.world import file_bytes, write
 
 FIXTURE = Path(__file__).parent / "fixtures" / "format-1"

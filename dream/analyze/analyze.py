@@ -6,23 +6,69 @@ from typing import Literal
 
 from tqdm import tqdm
 
-from dream.analyze.agenda import Workload
-from dream.analyze.batch import go_through_batches
 from dream.analyze.briefing import Briefing
-from dream.analyze.client import Client
-from dream.analyze.meter import CapReached
-from dream.analyze.pieces import UnitReader
-from dream.analyze.proposals import make_proposal, save_proposal
 from dream.analyze.repair import mended, needs_repair, repair_request
-from dream.base.errors import DreamError
-from dream.base.text import count
-from dream.changes.drafting import draft_and_check
-from dream.data.manifest import Unit
-from dream.data.omissions import Omission
-from dream.data.spending import dollars
-from dream.gates.verify import unit_problem
-from dream.models.protocol import AnswerPending, RequestFailed
+from dream.analyze.workload import UnitReader, Workload
+from dream.changes.drafting import Drafted, draft_and_check, find_quote
+from dream.changes.wording import describe_change, describe_signal
+from dream.checks.verify import unit_problem
+from dream.llm.batches import go_through_batches
+from dream.llm.client import Client
+from dream.llm.cost import CapReached
+from dream.llm.protocol import AnswerPending, RequestFailed, Traits
+from dream.proof.context import Context
 from dream.proof.quotes import QuoteBook
+from dream.schema.answers import Analysis, parse_answer, scrubbed
+from dream.schema.corpus import Omission, Unit
+from dream.schema.evidence import Signal
+from dream.schema.spending import dollars
+from dream.schema.turns import PROVES_NOTHING
+from dream.util import records
+from dream.util.errors import DreamError
+from dream.util.files import write_private
+from dream.util.text import count, one_line, printable
+from dream.workspace.run import Proposal, Run, Sections
+
+
+def make_proposal(
+    unit: Unit, answer: Analysis, verdicts: list[Drafted], book: QuoteBook, traits: Traits, context: Context
+) -> Proposal:
+    answer = parse_answer(scrubbed(answer, context.redactor), Analysis)
+    proposal = Proposal(unit.id, unit.sha256, traits.name, traits.model, Sections.of(answer))
+    proposal.changes = [verdict.change for verdict in verdicts if verdict.change]
+    proposal.unproven = [verdict.skipped(unit.label, context) for verdict in verdicts if not verdict.change]
+    for remark in answer.thin:
+        found = (find_quote(quote, book, context.store) for quote in remark.quotes)
+        evidence = [item for item in found if item and item.speaker not in PROVES_NOTHING]
+        signal = Signal(remark.kind.lower(), one_line(remark.subject, 200), one_line(remark.detail, 500), evidence)
+        proposal.signals.append(signal if evidence else replace(signal, kind="unclear"))
+    return proposal
+
+
+def save_proposal(run: Run, unit: Unit, proposal: Proposal) -> None:
+    write_private(run.proposal_path(unit).with_suffix(".md"), _as_page(unit, proposal), durable=False)
+    records.save(run.proposal_path(unit), proposal, durable=False)
+
+
+def _as_page(unit: Unit, proposal: Proposal) -> str:
+    updated, retired, added = list[str](), list[str](), list[str]()
+    for change in proposal.changes:
+        section = updated if change.footprint().edits else retired if change.footprint().removes else added
+        section.append("\n  ".join(describe_change(change)))
+    sections = {
+        "Store health": [one_line(remark) for remark in proposal.answer.health],
+        "Entries to update": updated,
+        "Entries to retire": retired,
+        "Facts missing from the store": added,
+        "Where the evidence was too thin": [
+            *("\n  ".join(describe_signal(signal)) for signal in proposal.signals),
+            *(f"Unproven: {skipped.action} {skipped.note}: {skipped.why}" for skipped in proposal.unproven),
+        ],
+    }
+    parts = [f"# {unit.label}", one_line(proposal.answer.summary)]
+    for title, items in sections.items():
+        parts += [f"## {title}", "\n".join(f"- {item}" for item in items) or "Nothing."]
+    return printable("\n\n".join(parts)) + "\n"
 
 
 @dataclass(frozen=True)

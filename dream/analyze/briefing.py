@@ -1,35 +1,60 @@
 """What every call of a run is told about the store. All of it is redacted first."""
 
+import math
 from collections.abc import Container, Iterable
 from functools import cached_property
 
-from dream.analyze.prompts import Prompts
-from dream.analyze.room import Room
-from dream.base.text import digest
-from dream.data.evidence import StalePath
-from dream.data.turns import REQUEST_MARK, Passage
-from dream.models.protocol import Material, NoteFacts
+from dream.llm.choice import ContextLimits
+from dream.llm.prompts import Prompts
+from dream.llm.protocol import Material, NoteFacts
 from dream.proof.context import Context
-from dream.proof.stale import find_stale_paths
-from dream.store.index import index_of
+from dream.proof.git.stale import find_stale_paths
+from dream.schema.evidence import StalePath
+from dream.schema.turns import REQUEST_MARK, Passage
 from dream.store.layout import INDEX
-from dream.store.new_note import known_types
-from dream.store.note import note_of
-from dream.store.related import closest_notes
-from dream.store.view import show_note
+from dream.store.markdown.index import index_of
+from dream.store.markdown.new_note import known_types
+from dream.store.markdown.note import all_said_by, note_of, show_note
+from dream.store.store import Store
+from dream.util.text import digest
+from dream.util.words import terms
+
+
+def closest_notes(store: Store, text: str, limit: int) -> list[str]:
+    holders, scores = store.derived(_holders), dict[str, float]()
+    notes = len(store.own_notes())
+    for term in sorted(terms(text) & holders.keys()):
+        rarity = math.log(1 + notes / len(holders[term]))
+        for path, weight in holders[term].items():
+            scores[path] = scores.get(path, 0.0) + rarity * weight
+    return sorted(scores, key=lambda path: (-scores[path], path))[:limit]
+
+
+def _holders(store: Store) -> dict[str, dict[str, int]]:
+    """The notes that hold each term. A term in a note's name counts double, and a small number not at all."""
+    holders: dict[str, dict[str, int]] = {}
+    for path in store.own_notes():
+        entry = index_of(store).entry_of(path)
+        title = entry.title if entry and entry.link.raw.form != "bare" else ""
+        names = terms(f"{note_of(store, path).stem.replace('_', ' ')} {title}")
+        for term in terms(all_said_by(store, path)):
+            if not term.isdigit() or len(term) > 2:
+                holders.setdefault(term, {})[path] = 2 if term in names else 1
+    return holders
+
 
 _LEAST_RELATED = 4_000
 
 
 class Briefing:
-    def __init__(self, context: Context, prompts: Prompts, room: Room) -> None:
-        self.context, self.prompts, self.room = context, prompts, room
+    def __init__(self, context: Context, prompts: Prompts, room: ContextLimits) -> None:
+        self.context, self.prompts, self.limits = context, prompts, room
         self._ranked: dict[str, list[str]] = {}
 
     @cached_property
     def system(self) -> str:
         store, instructions = self.context.store, self.context.instructions
-        share = self.room.files * 2 // 5
+        share = self.limits.files * 2 // 5
         text = self.prompts.render(
             "system",
             index=self._file(store.text(INDEX), share),
@@ -51,7 +76,7 @@ class Briefing:
 
     @cached_property
     def shows_every_stale_path(self) -> bool:
-        return len(self.stale_paths_in(self._views)) <= self.room.files // 5
+        return len(self.stale_paths_in(self._views)) <= self.limits.files // 5
 
     def stale_paths_in(self, notes: Container[str]) -> str:
         return "\n".join(dict.fromkeys(f"{s.note}: {s.result.describe()}" for s in self.stale if s.note in notes))
@@ -68,8 +93,8 @@ class Briefing:
         if self._shows_all:
             return ""
         views: dict[str, str] = {}
-        own_room = min(self.room.related_notes, max(_LEAST_RELATED, len(text) // 10))
-        for paths, room in ((named, self.room.whole_store), (self._closest(text), own_room)):
+        own_room = min(self.limits.related_notes, max(_LEAST_RELATED, len(text) // 10))
+        for paths, room in ((named, self.limits.whole_store), (self._closest(text), own_room)):
             for path in paths:
                 view = self._views.get(path, "")
                 if view and path not in views and path not in leaving_out and len(view) <= room:
@@ -96,14 +121,14 @@ class Briefing:
 
     @cached_property
     def _shows_all(self) -> bool:
-        return sum(map(len, self._views.values())) <= self.room.whole_store
+        return sum(map(len, self._views.values())) <= self.limits.whole_store
 
     @cached_property
     def _facts(self) -> dict[str, NoteFacts]:
         store, facts = self.context.store, {}
         for path in store.own_notes():
-            note, hook = note_of(store, path), index_of(store).hook_of(path)
-            facts[path] = NoteFacts(self.clean(hook), self.clean(note.description), note.is_rule)
+            note, blurb = note_of(store, path), index_of(store).blurb_of(path)
+            facts[path] = NoteFacts(self.clean(blurb), self.clean(note.description), note.is_rule)
         return facts
 
     def _file(self, text: str, limit: int) -> str:

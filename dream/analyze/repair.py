@@ -3,18 +3,18 @@
 import orjson
 
 from dream.analyze.briefing import Briefing
-from dream.analyze.schemas import repairs_schema
-from dream.base.records import plain
-from dream.base.text import digest
-from dream.base.words import terms
 from dream.changes.drafting import Citable, Drafted, draft_and_check
 from dream.changes.registry import PROPOSABLE
-from dream.data.answers import Operation, Repairs
-from dream.data.corpus import exchanges, render_unit
-from dream.data.turns import Passage
-from dream.models.protocol import Request
+from dream.llm.protocol import Request
+from dream.llm.schemas import repairs_schema
 from dream.proof.quotes import QuoteBook
-from dream.store.note import RULE_TYPES
+from dream.schema.answers import Operation, Repairs
+from dream.schema.corpus import exchanges, render_unit
+from dream.schema.turns import Passage
+from dream.store.markdown.note import RULE_TYPES
+from dream.util.records import plain
+from dream.util.text import digest
+from dream.util.words import terms
 
 _LONGEST_EXCERPT = 24_000
 
@@ -35,7 +35,9 @@ def repair_request(
     prompt = briefing.prompts.render(
         "repair",
         related=briefing.related("", [path for operation in operations for path in (operation.note, operation.other)]),
-        excerpt=_excerpt(citable.passages, operations, briefing.room.source) if isinstance(citable, QuoteBook) else "",
+        excerpt=_excerpt(citable.passages, operations, briefing.limits.source)
+        if isinstance(citable, QuoteBook)
+        else "",
         findings=findings,
         refused=briefing.clean(listing),
     )
@@ -60,7 +62,7 @@ def mended(verdicts: list[Drafted], repairs: Repairs, citable: Citable, briefing
 
 
 def _is_of_its_kind(repair: Operation, first: Operation) -> bool:
-    """A retirement must not get past a check as an update, an update as a new hook, or a rule as a fact."""
+    """A retirement must not get past a check as an update, an update as a new blurb, or a rule as a fact."""
     action, old_action = (operation.action.strip().lower() for operation in (repair, first))
     if old_action not in PROPOSABLE:
         return True

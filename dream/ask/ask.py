@@ -3,27 +3,64 @@
 import shutil
 from dataclasses import dataclass, field, replace
 
-from dream.analyze.choice import ModelChoice, with_backend
-from dream.analyze.client import Client
-from dream.analyze.estimate import Estimate
-from dream.analyze.meter import CapReached
-from dream.analyze.room import Room
-from dream.analyze.schemas import CLAIMS_SCHEMA
-from dream.ask.findings import Claims, Finding, check
-from dream.ask.past import export_past, turns_of
-from dream.ask.search import Search, phrases_of
-from dream.base.console import Console
-from dream.base.errors import AwaitingAnswers, DreamError
-from dream.base.files import write_private
-from dream.base.text import count, digest, one_line, printable
-from dream.data.answers import parse_answer, scrubbed
-from dream.data.corpus import render_unit
-from dream.data.manifest import ExportOptions
-from dream.data.spending import dollars
-from dream.data.turns import REQUEST_MARK, Passage
-from dream.models.protocol import AnswerPending, Request, RequestFailed
+from dream.ask.search import Search, export_past, phrases_of, turns_of
+from dream.llm.choice import ContextLimits, ModelChoice, with_backend
+from dream.llm.client import Client
+from dream.llm.cost import CapReached, Estimate
+from dream.llm.protocol import AnswerPending, Request, RequestFailed
+from dream.llm.schemas import CLAIMS_SCHEMA
 from dream.proof.quotes import QuoteBook
+from dream.schema.answers import Quote, parse_answer, scrubbed
+from dream.schema.corpus import ExportOptions, render_unit
+from dream.schema.evidence import Evidence
+from dream.schema.spending import dollars
+from dream.schema.turns import REQUEST_MARK, Passage
+from dream.util.dates import find_dates
+from dream.util.errors import AwaitingAnswers, Console, DreamError
+from dream.util.files import write_private
+from dream.util.text import count, digest, one_line, printable
+from dream.util.words import missing_specifics
 from dream.workspace.workspace import Workspace
+
+
+@dataclass
+class Claim:
+    text: str
+    quotes: list[Quote] = field(default_factory=list)
+
+
+@dataclass
+class Claims:
+    claims: list[Claim]
+
+
+@dataclass(frozen=True)
+class Finding:
+    text: str
+    quotes: list[Evidence]
+    only_the_agents_word: bool
+
+
+def check(claim: Claim, book: QuoteBook) -> Finding | str:
+    """The finding, or why the claim is none. The reason repeats nothing that the model made up."""
+    found = [book.find(quote) for quote in claim.quotes]
+    if not found or not claim.text.strip():
+        return "it has no quote" if claim.text.strip() else "it says nothing"
+    if None in found:
+        return "one of its quotes is not in the passages"
+    quotes = sorted(dict.fromkeys(filter(None, found)), key=lambda item: (item.time, item.turn))
+    said = "\n\n".join(f"{item.command}\n\n{item.text}" for item in quotes)
+    grounds = "\n".join([said, *(f"{item.source} {item.branch}" for item in quotes)])
+    if missing_specifics(claim.text, grounds):
+        return "it gives a number or a name that its quotes do not"
+    if _days_in(claim.text) - _days_in(grounds) - {item.time[:10] for item in quotes}:
+        return "it gives a date that its quotes do not"
+    return Finding(one_line(claim.text), quotes, all(item.speaker in ("agent", "call") for item in quotes))
+
+
+def _days_in(text: str) -> set[str]:
+    return {day for day, _ in find_dates(text)}
+
 
 _LONGEST_QUESTION = 2_000
 _MATCHES_SENT = 40
@@ -85,7 +122,7 @@ def _answer(client: Client, question: str, limit: int) -> Answer:
     answer = Answer(question, traits.name, sources, [search.passages[place] for place in best[:limit]])
     if not best or not traits.is_model:
         return answer
-    sent = _to_send(search, best, min(_CHARACTERS_SENT, Room.of(traits).source))
+    sent = _to_send(search, best, min(_CHARACTERS_SENT, ContextLimits.of(traits).source))
     claims = parse_answer(scrubbed(_ask_the_model(client, question, sent), client.redactor), Claims).claims
     book = QuoteBook("", sent)
     checked = [check(claim, book) for claim in claims]

@@ -3,24 +3,23 @@
 import re
 from collections.abc import Iterator
 
-from dream.base.text import one_line, with_newlines
 from dream.changes.change import Change, Footprint, Wording
 from dream.changes.relabel import Labelled
-from dream.data.answers import Edit, Operation
 from dream.proof.backing import backing_for, check_owner_said
 from dream.proof.context import Context
-from dream.proof.grounding import check_instructions, check_new_text
+from dream.proof.new_text import check_instructions, check_new_text
 from dream.proof.objection import Objection
 from dream.proof.quotes import sentences_as_said
 from dream.proof.structure import check_label
-from dream.store.conflict import Conflict
-from dream.store.folder import Store
-from dream.store.history import check_lines, with_history
-from dream.store.index import index_of
-from dream.store.index_edits import list_note, plain_label, write_hook
+from dream.schema.answers import Edit, Operation
 from dream.store.layout import INDEX, SHELF, is_note
-from dream.store.new_note import NoteFields, compose, known_types, name_for
-from dream.store.note import RULE_TYPES, note_of, parse_note
+from dream.store.markdown.index import index_of
+from dream.store.markdown.index_edits import list_note, plain_label, write_blurb
+from dream.store.markdown.new_note import NoteFields, compose, known_types, name_for
+from dream.store.markdown.note import RULE_TYPES, note_of, parse_note
+from dream.store.markdown.note_edits import check_lines, with_history
+from dream.store.store import Conflict, Store
+from dream.util.text import one_line, with_newlines
 
 
 class Creating(Labelled, kw_only=True):
@@ -54,7 +53,7 @@ class Creating(Labelled, kw_only=True):
         note = parse_note(path, compose(store, path, fields, body))
         store.put(path, with_history(note, check_lines(self.evidence, note)))
         if entry := index_of(store).entry_of(path):
-            write_hook(store, entry, blurb)
+            write_blurb(store, entry, blurb)
         else:
             list_note(store, path, title, blurb, self.heading)
 

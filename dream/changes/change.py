@@ -6,14 +6,14 @@ from typing import Any, ClassVar, TypeVar
 
 import msgspec
 
-from dream.base.records import plain
-from dream.base.text import digest
-from dream.data.answers import Edit, Operation
-from dream.data.evidence import Evidence
-from dream.data.turns import PROVES_NOTHING
 from dream.proof.context import Context
 from dream.proof.objection import Hold, Objection
-from dream.store.folder import Store
+from dream.schema.answers import Edit, Operation
+from dream.schema.evidence import Evidence
+from dream.schema.turns import PROVES_NOTHING
+from dream.store.store import Store
+from dream.util.records import plain
+from dream.util.text import digest
 
 C = TypeVar("C", bound="Logged")
 UNREAD = "no model has read it against its evidence"
@@ -69,7 +69,7 @@ class Reading:
 
 
 @dataclass
-class Setback:
+class Skipped:
     """A change that is not made, and why."""
 
     action: str
@@ -185,5 +185,5 @@ class Change(Logged, kw_only=True):
     def with_new_note_named(self: C, name: str) -> C:
         return self
 
-    def set_back(self, why: str | Objection, origin: str = "") -> Setback:
-        return Setback(self.kind, self.note, str(why), self.reason, origin, getattr(why, "code", ""))
+    def skipped(self, why: str | Objection, origin: str = "") -> Skipped:
+        return Skipped(self.kind, self.note, str(why), self.reason, origin, getattr(why, "code", ""))

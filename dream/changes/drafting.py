@@ -4,26 +4,25 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 
-from dream.base.relative_dates import make_absolute
-from dream.base.text import one_line, printable
-from dream.base.words import missing_specifics
-from dream.changes.change import Change, Setback
+from dream.changes.change import Change, Skipped
 from dream.changes.prove import check_change
 from dream.changes.registry import PROPOSABLE
-from dream.data.answers import Edit, Operation, Quote
-from dream.data.evidence import Evidence
-from dream.data.turns import PROVES_NOTHING
 from dream.proof.backing import Backing, words_of
 from dream.proof.context import Context
-from dream.proof.grounding import instructions_in, spells_out
+from dream.proof.git.repository import is_about, run_probe
+from dream.proof.new_text import instructions_in, spells_out
 from dream.proof.objection import Objection, doubt
-from dream.proof.probes import is_about, run_probe
 from dream.proof.quotes import QuoteBook, normalized
 from dream.proof.structure import check_label, private_detail_in
-from dream.store.conflict import Conflict
-from dream.store.folder import Store
+from dream.schema.answers import Edit, Operation, Quote
+from dream.schema.evidence import Evidence
+from dream.schema.turns import PROVES_NOTHING
 from dream.store.layout import INDEX
-from dream.store.note import all_said_by
+from dream.store.markdown.note import all_said_by
+from dream.store.store import Conflict, Store
+from dream.util.dates import make_absolute
+from dream.util.text import one_line, printable
+from dream.util.words import missing_specifics
 
 Citable = QuoteBook | Mapping[str, Evidence]
 _MOST_PROBES = 20
@@ -37,10 +36,10 @@ class Drafted:
     objection: Objection | None
     """Why it is unproven, or needs the owner's own yes. Without one it needs no repair."""
 
-    def setback(self, origin: str, context: Context) -> Setback:
+    def skipped(self, origin: str, context: Context) -> Skipped:
         said = (self.operation.action, self.operation.note, str(self.objection), self.operation.reason)
         action, note, why, wanted = (one_line(context.redactor.clean(printable(text)), 400) for text in said)
-        return Setback(action.lower(), note, why, wanted, origin, self.objection.code if self.objection else "")
+        return Skipped(action.lower(), note, why, wanted, origin, self.objection.code if self.objection else "")
 
 
 def draft_and_check(operation: Operation, citable: Citable, context: Context) -> Drafted:
@@ -86,8 +85,8 @@ def _with_absolute_dates(operation: Operation, evidence: list[Evidence]) -> Oper
         return text
 
     edits = [Edit(edit.old, absolute(edit.new)) if absolute(edit.old) == edit.old else edit for edit in operation.edits]
-    body, hook, description = map(absolute, (operation.body, operation.hook, operation.description))
-    return replace(operation, edits=edits, body=body, hook=hook, description=description)
+    body, blurb, description = map(absolute, (operation.body, operation.hook, operation.description))
+    return replace(operation, edits=edits, body=body, hook=blurb, description=description)
 
 
 def _reason(given: str, change: Change, context: Context) -> str:

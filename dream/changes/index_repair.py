@@ -6,18 +6,16 @@ from collections.abc import Iterator
 
 import msgspec
 
-from dream.base.words import missing_specifics, share_in, specifics, stands_in
 from dream.changes.change import Change, Footprint
 from dream.proof.context import Context
+from dream.proof.git.repository import Repository
 from dream.proof.objection import Objection
-from dream.proof.repository import Repository
-from dream.store.faults import find_faults
-from dream.store.folder import Store
-from dream.store.index import Index, index_of
-from dream.store.index_edits import list_note, remove_entry, unlink, write_hook
 from dream.store.layout import SHELF, is_sub_index
-from dream.store.note import all_said_by, existing_note, note_of
-from dream.store.relink import redirect_links
+from dream.store.markdown.index import Index, find_faults, index_of
+from dream.store.markdown.index_edits import list_note, redirect_links, remove_entry, unlink, write_blurb
+from dream.store.markdown.note import all_said_by, existing_note, note_of
+from dream.store.store import Store
+from dream.util.words import missing_specifics, share_in, specifics, stands_in
 
 
 class IndexRepair(Change, kw_only=True):
@@ -161,17 +159,17 @@ def _drop_links(store: Store, path: str, keeps_words: bool = False) -> list[str]
 def _list_once(store: Store, path: str) -> list[str]:
     dropped = []
     while len(entries := index_of(store).entries_of(path)) > 1:
-        surplus = entries[-1].hook
+        surplus = entries[-1].blurb
         dropped.append(remove_entry(store, entries[-1]))
         kept = index_of(store).entry_of(path)
         if kept and _says_more(store, path, surplus):
-            write_hook(store, kept, "; ".join(filter(None, (kept.hook, surplus))))
+            write_blurb(store, kept, "; ".join(filter(None, (kept.blurb, surplus))))
     return dropped
 
 
-def _says_more(store: Store, path: str, hook: str) -> bool:
-    """Whether a second hook holds something that is neither in the note nor known to be outdated."""
+def _says_more(store: Store, path: str, blurb: str) -> bool:
+    """Whether a second blurb holds something that is neither in the note nor known to be outdated."""
     said, history = all_said_by(store, path), note_of(store, path).history
-    if any(stands_in(specific, history) and not stands_in(specific, said) for specific in specifics(hook)):
+    if any(stands_in(specific, history) and not stands_in(specific, said) for specific in specifics(blurb)):
         return False
-    return bool(missing_specifics(hook, said)) or share_in(hook, said) < 0.5
+    return bool(missing_specifics(blurb, said)) or share_in(blurb, said) < 0.5

@@ -4,18 +4,18 @@ import re
 
 import msgspec
 
-from dream.base.frontmatter import yaml_scalar
-from dream.base.text import newline_of, one_line, with_newlines
 from dream.changes.change import Footprint, Logged, Wording
 from dream.changes.retire import Retire, shelve
-from dream.data.answers import Edit
-from dream.store.folder import Store
-from dream.store.history import event_line, replaced_line, with_history
-from dream.store.index import index_of
-from dream.store.index_edits import list_note, plain_label, remove_entry, unlink, write_hook
+from dream.schema.answers import Edit
 from dream.store.layout import INDEX, SHELF
-from dream.store.new_note import DATE_KEYS
-from dream.store.note import HISTORY, Note, note_of, parse_note
+from dream.store.markdown.index import index_of
+from dream.store.markdown.index_edits import list_note, plain_label, remove_entry, unlink, write_blurb
+from dream.store.markdown.new_note import DATE_KEYS
+from dream.store.markdown.note import HISTORY, Note, note_of, parse_note
+from dream.store.markdown.note_edits import event_line, replaced_line, with_history
+from dream.store.store import Store
+from dream.util.markdown import yaml_scalar
+from dream.util.text import newline_of, one_line, with_newlines
 
 
 class ByKey(Logged, kw_only=True):
@@ -33,13 +33,13 @@ class Remember(ByKey, kw_only=True, tag="remember"):
     blurb: Edit | None = msgspec.field(default=None, name="hook")
 
     def apply(self, store: Store, today: str) -> list[str]:
-        hook = plain_label(self.body).removesuffix(".")
+        blurb = plain_label(self.body).removesuffix(".")
         newline = newline_of(store.text(self.note) or store.text(INDEX))
         body = with_newlines(self.body + "\n", newline)
         if store.has_note(self.note):
-            text = self._updated(note_of(store, self.note), body, hook, today)
+            text = self._updated(note_of(store, self.note), body, blurb, today)
         else:
-            fields = {"name": self.key, "description": hook, "type": self.type, "author": self.author}
+            fields = {"name": self.key, "description": blurb, "type": self.type, "author": self.author}
             lines = "".join(f"{name}: {yaml_scalar(value)}\n" for name, value in fields.items())
             front = with_newlines(f"---\n{lines}recorded: {self.proved_at}\n---\n\n", newline)
             # Only a note's last History heading counts, so the text may have one of its own.
@@ -47,9 +47,9 @@ class Remember(ByKey, kw_only=True, tag="remember"):
             text = front + body + (newline + HISTORY + newline if has_heading else "")
         store.put(self.note, text)
         if entry := index_of(store).entry_of(self.note):
-            write_hook(store, entry, hook)
+            write_blurb(store, entry, blurb)
         else:
-            list_note(store, self.note, plain_label(self.key.replace("\\", " "), 60), hook)
+            list_note(store, self.note, plain_label(self.key.replace("\\", " "), 60), blurb)
         return []
 
     def footprint(self) -> Footprint:
@@ -59,7 +59,7 @@ class Remember(ByKey, kw_only=True, tag="remember"):
     def wording(self) -> Wording:
         return Wording(self.body, self.edits, {"hook": self.blurb} if self.blurb else {})
 
-    def _updated(self, old: Note, body: str, hook: str, today: str) -> str:
+    def _updated(self, old: Note, body: str, blurb: str, today: str) -> str:
         newline = newline_of(old.text)
         lines = [replaced_line(today, old.live, self.body)] if one_line(old.live) != one_line(self.body) else []
         lines += [event_line(today, f"the hook was “{self.blurb.old}”")] if self.blurb else []
@@ -69,7 +69,7 @@ class Remember(ByKey, kw_only=True, tag="remember"):
         lines.append(event_line(today, f"remembered by {self.author}"))
         front = old.text[: old.front.end]
         dates = dict.fromkeys(set(DATE_KEYS) - {"created"}, self.proved_at)
-        for name, value in {"description": hook, "author": self.author, **dates}.items():
+        for name, value in {"description": blurb, "author": self.author, **dates}.items():
             front = _with_field(front, name, value) if old.front.field(name) else front
         is_retyped = self.type not in ("", old.type)
         if not front and (is_retyped or body.lstrip().startswith("---")):

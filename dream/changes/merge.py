@@ -4,28 +4,25 @@ from collections.abc import Iterator
 
 import msgspec
 
-from dream.base.secrets import redact
-from dream.base.sentences import sentence_spans
-from dream.base.text import one_line
-from dream.base.words import invented_in, missing_specifics, terms
 from dream.changes.change import Change, Footprint, Wording
 from dream.changes.relabel import Labelled
 from dream.changes.replay import replay
 from dream.changes.retire import check_labels_as_read, digests_of_labels, require_as_read, shelve
-from dream.data.answers import Edit, Operation
 from dream.proof.context import Context
+from dream.proof.edits import edited, exact_edits, place_of
 from dream.proof.objection import Objection, doubt
-from dream.proof.spans import edited, exact_edits, place_of
-from dream.store.carry import left_behind, would_change_meaning
-from dream.store.folder import Store
-from dream.store.history import event_line, link_to, replaced_line
-from dream.store.index import index_of
-from dream.store.index_edits import list_note, plain_label, write_hook
+from dream.redact.redactor import redact
+from dream.schema.answers import Edit, Operation
 from dream.store.layout import SHELF
-from dream.store.note import Note, all_said_by, existing_note, note_of
-from dream.store.note_edits import apply_edits
-from dream.store.relink import rebased, redirect_links
-from dream.store.view import show_note
+from dream.store.markdown.carry import left_behind, would_change_meaning
+from dream.store.markdown.index import index_of
+from dream.store.markdown.index_edits import list_note, plain_label, rebased, redirect_links, write_blurb
+from dream.store.markdown.note import Note, all_said_by, existing_note, note_of, show_note
+from dream.store.markdown.note_edits import apply_edits, event_line, link_to, replaced_line
+from dream.store.store import Store
+from dream.util.markdown import sentence_spans
+from dream.util.text import one_line
+from dream.util.words import invented_in, missing_specifics, terms
 
 _SOURCE_KEYS = ("source", "sources", "origin", "originSessionId")
 
@@ -87,7 +84,7 @@ class Merge(Labelled, kw_only=True, tag="merge"):
         source, survivor = existing_note(store, self.note), existing_note(store, self.survivor)
         if self.edits:
             require_as_read(source, self.text_digest)
-        source_blurb, shelved = index_of(store).hook_of(self.note), store.unused_name(SHELF + self.note)
+        source_blurb, shelved = index_of(store).blurb_of(self.note), store.unused_name(SHELF + self.note)
         origins = "".join(f" {key}: {source.front.get(key)}." for key in _SOURCE_KEYS if source.front.get(key))
         history = [replaced_line(today, edit.old, edit.new) for edit in self.edits if edit.old]
         history.append(event_line(today, f"merged in {link_to(shelved, on=self.survivor)}.{origins}"))
@@ -145,14 +142,14 @@ def _sentences_named(note: Note, words: str) -> list[str]:
     return [one_line(note.live[a:b]) for a, b in sentence_spans(note.live) if a < end and start < b]
 
 
-def _keep_findable(store: Store, survivor: str, source: Note, source_hook: str) -> None:
-    """The survivor's hook must still lead to what the merged note was about, and lose none of its facts."""
+def _keep_findable(store: Store, survivor: str, source: Note, source_blurb: str) -> None:
+    """The survivor's blurb must still lead to what the merged note was about, and lose none of its facts."""
     if not index_of(store).entry_of(survivor):
         list_note(store, survivor)
     entry = index_of(store).entry_of(survivor)
-    if not entry or not source_hook or redact(source_hook) != source_hook:
+    if not entry or not source_blurb or redact(source_blurb) != source_blurb:
         return
-    said = f"{entry.title} {entry.hook}"
-    leads_there = terms(said) & terms(f"{source.title} {source_hook} {source.live}")
-    if not leads_there or missing_specifics(source_hook, said + note_of(store, survivor).live):
-        write_hook(store, entry, "; ".join(filter(None, (entry.hook, source_hook))))
+    said = f"{entry.title} {entry.blurb}"
+    leads_there = terms(said) & terms(f"{source.title} {source_blurb} {source.live}")
+    if not leads_there or missing_specifics(source_blurb, said + note_of(store, survivor).live):
+        write_blurb(store, entry, "; ".join(filter(None, (entry.blurb, source_blurb))))

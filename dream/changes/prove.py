@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 from itertools import chain
 
-from dream.base.dates import now
-from dream.base.text import digest
 from dream.changes.change import UNREAD, Change
-from dream.data.answers import Edit, Probe
 from dream.proof.context import Context
+from dream.proof.git.repository import run_probe
 from dream.proof.objection import Objection, doubt
-from dream.proof.probes import run_probe
 from dream.proof.structure import check_edit, check_label, private_detail_in
-from dream.store.conflict import Conflict
+from dream.schema.answers import Edit, Probe
+from dream.store.store import Conflict
+from dream.util.dates import now
+from dream.util.text import digest
 
 
 def prove(change: Change, context: Context) -> Change:

@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING, Any, Union
 
 import msgspec
 
-from dream.base.records import plain
 from dream.changes.add import Add
 from dream.changes.change import Change, Logged
 from dream.changes.index_repair import Dedupe, ListNote, Relink, Unlist
@@ -15,6 +14,7 @@ from dream.changes.relabel import Relabel
 from dream.changes.retire import Retire
 from dream.changes.split import Split
 from dream.changes.update import Update
+from dream.util.records import plain
 
 PROPOSABLE: dict[str, type[Change]] = {
     "add": Add,

@@ -4,19 +4,18 @@ from collections.abc import Iterator
 
 import msgspec
 
-from dream.base.text import count, newline_of, with_newlines
-from dream.base.words import invented_in
 from dream.changes.change import Change, Footprint
 from dream.proof.context import Context
 from dream.proof.objection import Objection
 from dream.proof.structure import check_label
-from dream.store.conflict import Conflict
-from dream.store.folder import Store
-from dream.store.index import index_of
-from dream.store.index_edits import content, end_of_block, list_note, place_in_section, plain_label, splice
 from dream.store.layout import INDEX, is_sub_index
-from dream.store.note import all_said_by
-from dream.store.page import Line
+from dream.store.markdown.index import index_of
+from dream.store.markdown.index_edits import content, end_of_block, list_note, place_in_section, plain_label, splice
+from dream.store.markdown.note import all_said_by
+from dream.store.markdown.page import Line
+from dream.store.store import Conflict, Store
+from dream.util.text import count, newline_of, with_newlines
+from dream.util.words import invented_in
 
 _SPILL_BLURB = "not loaded at start; open it for more notes"
 
@@ -78,7 +77,7 @@ class Group(Regrouping, kw_only=True, tag="group"):
         return f"group {count(len(self.entries), 'entry', 'entries')} under “{self.heading}”"
 
     def before_and_after(self, store: Store, limit: int) -> Iterator[str]:
-        yield from (f"{path}: {index_of(store).hook_of(path)}" for path in self.entries)
+        yield from (f"{path}: {index_of(store).blurb_of(path)}" for path in self.entries)
 
 
 class Spill(Regrouping, kw_only=True, tag="spill"):

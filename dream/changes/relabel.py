@@ -5,19 +5,17 @@ from collections.abc import Iterator
 
 import msgspec
 
-from dream.base.secrets import PLACEHOLDER
-from dream.base.words import invented_in, missing_specifics, stands_in
 from dream.changes.change import C, Change, Footprint, Wording
-from dream.data.answers import Edit, Operation
 from dream.proof.context import Context
 from dream.proof.objection import Objection
-from dream.store.folder import Store
-from dream.store.history import event_line, with_history
-from dream.store.index import index_of
-from dream.store.index_edits import set_hook, set_title
-from dream.store.note import Note, all_said_by, existing_note
-from dream.store.note_edits import apply_edits, set_description
-from dream.store.view import show_note
+from dream.redact.redactor import PLACEHOLDER
+from dream.schema.answers import Edit, Operation
+from dream.store.markdown.index import index_of
+from dream.store.markdown.index_edits import set_blurb, set_title
+from dream.store.markdown.note import Note, all_said_by, existing_note, show_note
+from dream.store.markdown.note_edits import apply_edits, event_line, set_description, with_history
+from dream.store.store import Store
+from dream.util.words import invented_in, missing_specifics, stands_in
 
 
 class Labelled(Change, kw_only=True):
@@ -59,7 +57,7 @@ class Labelled(Change, kw_only=True):
             # A label that holds a secret can be replaced whole, but not edited around its placeholder.
             return Edit(current, wanted) if wanted != current and (is_given or not PLACEHOLDER.search(wanted)) else None
 
-        self.blurb = label(entry.hook if entry else "", operation.hook)
+        self.blurb = label(entry.blurb if entry else "", operation.hook)
         self.title = label(entry.title, operation.title) if entry and entry.link.raw.form == "inline" else None
         self.description = label(note.description, operation.description) if note.front.field("description") else None
 
@@ -80,7 +78,7 @@ class Labelled(Change, kw_only=True):
         if history:
             store.put(note.path, with_history(note, history))
         if blurb:
-            set_hook(store, note.path, blurb)
+            set_blurb(store, note.path, blurb)
         if self.title:
             set_title(store, note.path, self.title)
 
@@ -107,8 +105,8 @@ class Relabel(Labelled, kw_only=True, tag="rehook"):
     def apply(self, store: Store, today: str) -> list[str]:
         old = index_of(store).entry_of(self.note)
         self.save(store, existing_note(store, self.note), today, [], records_blurb=False)
-        is_replaced = old and old.hook and old.hook != index_of(store).hook_of(self.note)
-        return [f"[{old.title}]({self.note}) — {old.hook}"] if old and is_replaced else []
+        is_replaced = old and old.blurb and old.blurb != index_of(store).blurb_of(self.note)
+        return [f"[{old.title}]({self.note}) — {old.blurb}"] if old and is_replaced else []
 
     def footprint(self) -> Footprint:
         return Footprint(edits=self.note)

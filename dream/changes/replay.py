@@ -4,18 +4,16 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Generic
 
-from dream.base.dates import now
-from dream.base.text import newline_of, with_newlines
 from dream.changes.change import C
-from dream.store.conflict import Conflict
-from dream.store.faults import find_faults
-from dream.store.folder import Store
-from dream.store.history import event_line
-from dream.store.index import index_of
-from dream.store.index_edits import list_note
+from dream.store.diffs import Patch, patches_between
 from dream.store.layout import DROPPED_LINES, INDEX
-from dream.store.patches import Patch, patches_between
-from dream.store.unfit import require_writable
+from dream.store.markdown.index import find_faults, index_of
+from dream.store.markdown.index_edits import list_note
+from dream.store.markdown.note_edits import event_line
+from dream.store.store import Conflict, Store
+from dream.store.writable import require_writable
+from dream.util.dates import now
+from dream.util.text import newline_of, with_newlines
 
 
 @dataclass

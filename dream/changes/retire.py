@@ -5,23 +5,20 @@ from collections.abc import Iterator
 
 import msgspec
 
-from dream.base.text import digest, excerpt
-from dream.base.words import terms
 from dream.changes.change import Change, Footprint
-from dream.data.answers import Operation
 from dream.proof.backing import backing_for, check_may_end
 from dream.proof.context import Context
+from dream.proof.new_text import check_not_overwriting
 from dream.proof.objection import Objection, doubt
-from dream.proof.timeline import check_not_overwriting
-from dream.store.conflict import Conflict
-from dream.store.folder import Store
-from dream.store.history import event_line, link_to, with_history
-from dream.store.index import index_of
-from dream.store.index_edits import remove_entry
+from dream.schema.answers import Operation
 from dream.store.layout import SHELF
-from dream.store.note import Note, all_said_by, existing_note, note_of
-from dream.store.relink import files_that_may_link_to, redirect_links
-from dream.store.view import show_note
+from dream.store.markdown.index import index_of
+from dream.store.markdown.index_edits import files_that_may_link_to, redirect_links, remove_entry
+from dream.store.markdown.note import Note, all_said_by, existing_note, note_of, show_note
+from dream.store.markdown.note_edits import event_line, link_to, with_history
+from dream.store.store import Conflict, Store
+from dream.util.text import digest, excerpt
+from dream.util.words import terms
 
 _LINK = re.compile(r"\[\[[^\[\]]*\]\]|\]\([^()]*\)|(?<![\w./-])[\w./-]+\.md\b")
 
@@ -88,11 +85,11 @@ def shelve(
         record += f" {relation} {link_to(successor, on=shelved)}."
     while entry := index_of(store).entry_of(path):
         line = remove_entry(store, entry).strip().removeprefix("- ")
-        known = f"{path} {re.sub('[_%]', ' ', entry.link.raw.target)} {entry.hook} {store.text(path)}"
+        known = f"{path} {re.sub('[_%]', ' ', entry.link.raw.target)} {entry.blurb} {store.text(path)}"
         if terms(re.sub(r"^\d+[.)]|\]\([^()]*\)", " ", line)) - terms(known):
             record += f" Its line was “{line}”."
-        elif entry.hook:
-            record += f" Its hook was “{entry.hook}”."
+        elif entry.blurb:
+            record += f" Its hook was “{entry.blurb}”."
     redirect_links(store, path, successor or shelved, files_that_may_link_to(store, path))
     store.move(path, shelved, with_history(note_of(store, path), [event_line(today, record)]))
 
@@ -119,5 +116,5 @@ def digests_of_labels(store: Store, note: Note) -> list[str]:
 
 def _labels(store: Store, note: Note) -> dict[str, str]:
     """Return the labels and the pin, less the names of other notes, since dream itself repoints those."""
-    hook, description = (_LINK.sub("", text) for text in (index_of(store).hook_of(note.path), note.description))
-    return {"hook": hook, "description": description, "pin": note.front.get("pinned")}
+    blurb, description = (_LINK.sub("", text) for text in (index_of(store).blurb_of(note.path), note.description))
+    return {"hook": blurb, "description": description, "pin": note.front.get("pinned")}

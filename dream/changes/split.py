@@ -4,21 +4,19 @@ from collections.abc import Iterator
 
 import msgspec
 
-from dream.base.sentences import sentences
-from dream.base.text import one_line
 from dream.changes.add import Creating
 from dream.changes.change import Change, Footprint, Wording
-from dream.data.answers import Edit, Operation
 from dream.proof.context import Context
+from dream.proof.edits import check_twins, edited, exact_edits
 from dream.proof.objection import Objection
-from dream.proof.spans import check_twins, edited, exact_edits
-from dream.store.folder import Store
-from dream.store.history import event_line, link_to, with_history
+from dream.schema.answers import Edit, Operation
 from dream.store.layout import is_note
-from dream.store.note import RULE_TYPES, all_said_by, existing_note
-from dream.store.note_edits import apply_edits
-from dream.store.relink import rebased
-from dream.store.view import show_note
+from dream.store.markdown.index_edits import rebased
+from dream.store.markdown.note import RULE_TYPES, all_said_by, existing_note, show_note
+from dream.store.markdown.note_edits import apply_edits, event_line, link_to, with_history
+from dream.store.store import Store
+from dream.util.markdown import sentences
+from dream.util.text import one_line
 
 
 class Split(Creating, kw_only=True, tag="split"):

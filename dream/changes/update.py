@@ -2,27 +2,24 @@
 
 from collections.abc import Iterator
 
-from dream.base.secrets import redact
-from dream.base.text import excerpt
-from dream.base.words import invented_in, stands_in
 from dream.changes.change import Change, Footprint, Wording
 from dream.changes.relabel import Labelled, Relabel
-from dream.data.answers import Edit, Operation
-from dream.data.evidence import ProbeResult, after_moves
 from dream.proof.backing import Backing, backing_for, check_may_end
 from dream.proof.context import Context
-from dream.proof.grounding import check_instructions, check_new_text
+from dream.proof.edits import check_twins, edited, exact_edits
+from dream.proof.git.repository import is_about
+from dream.proof.new_text import check_instructions, check_moved_date, check_new_text, check_not_overwriting
 from dream.proof.objection import Objection
-from dream.proof.probes import is_about
 from dream.proof.renames import only_follows, sign_of_elsewhere
-from dream.proof.spans import check_twins, edited, exact_edits
-from dream.proof.timeline import check_moved_date, check_not_overwriting
-from dream.store.folder import Store
-from dream.store.history import check_lines, replaced_line
-from dream.store.index import index_of
-from dream.store.note import Note, all_said_by, existing_note, note_of
-from dream.store.note_edits import apply_edits
-from dream.store.view import show_note
+from dream.redact.redactor import redact
+from dream.schema.answers import Edit, Operation
+from dream.schema.evidence import ProbeResult, after_moves
+from dream.store.markdown.index import index_of
+from dream.store.markdown.note import Note, all_said_by, existing_note, note_of, show_note
+from dream.store.markdown.note_edits import apply_edits, check_lines, replaced_line
+from dream.store.store import Store
+from dream.util.text import excerpt
+from dream.util.words import invented_in, stands_in
 
 
 class Update(Labelled, kw_only=True, tag="update"):
@@ -129,7 +126,7 @@ class Update(Labelled, kw_only=True, tag="update"):
         replaced = [specific for specific in invented_in(note.live, after.live) if len(specific) > 1]
         for name, label in {
             "title": title,
-            "hook": entry.hook if entry else "",
+            "hook": entry.blurb if entry else "",
             "description": note.description,
         }.items():
             stale = [specific for specific in replaced if stands_in(specific, label)]

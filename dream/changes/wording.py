@@ -2,10 +2,10 @@
 
 import re
 
-from dream.base.dates import to_the_minute, weekday
-from dream.base.text import one_line
 from dream.changes.change import Change
-from dream.data.evidence import Evidence, Signal
+from dream.schema.evidence import Evidence, Signal
+from dream.util.dates import to_the_minute, weekday
+from dream.util.text import one_line
 
 _UUID_TAIL = re.compile(r"(?<= [0-9a-f]{8})(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}$")
 _WHO = {

@@ -11,15 +11,15 @@ from typing import Any, NoReturn
 import click
 
 from dream import __version__
-from dream.base.errors import DreamError
-from dream.base.streams import is_closed_pipe, prepare_streams
 from dream.cli.terminal import flush_questions, give_up_on_output, show
+from dream.util.errors import DreamError
+from dream.util.system import is_closed_pipe, prepare_streams
 
 _KNOWN_AS = {"search": "memories", "list": "memories", "add": "remember", "delete": "forget", "help": "--help"}
 # The sections of the help. Each command is named as `module.function`, in this package.
 _SECTIONS = {
     "Dream": ("dreaming.run", "dreaming.demo", "housekeeping.status", "housekeeping.clean"),
-    "Decide": ("review.review", "deciding.apply", "deciding.undo", "why.why", "deciding.write_off"),
+    "Decide": ("review.review", "deciding.apply", "deciding.undo", "deciding.why", "deciding.write_off"),
     "The store by day": (
         "daily.remember",
         "daily.memories",
@@ -28,7 +28,7 @@ _SECTIONS = {
         "daily.prime",
         "daily.mcp",
     ),
-    "Look back": ("asking.ask", "promoting.promote", "housekeeping.semantic"),
+    "Look back": ("dreaming.ask", "promoting.promote", "housekeeping.semantic"),
     "Check": ("checks.check_index", "checks.check_facts", "checks.verify"),
     "Be reminded": ("reminders.due", "reminders.hook"),
     "One stage at a time": ("dreaming.export", "dreaming.analyze", "dreaming.organize"),
@@ -131,8 +131,8 @@ def _fail(message: str, hint: str, exit_code: int = 2) -> NoReturn:
 def _log_crash() -> str:
     import traceback
 
-    from dream.base.files import write_private
-    from dream.base.user_folders import state_home
+    from dream.util.files import write_private
+    from dream.util.paths import state_home
 
     path = state_home() / "crash.log"
     try:

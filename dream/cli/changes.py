@@ -1,15 +1,15 @@
 """How changes look in the terminal."""
 
-from dream.base.text import one_line
 from dream.changes.change import Change
 from dream.changes.wording import attribution, describe_reading, worth_showing
 from dream.cli.terminal import show, show_diff_line, show_wrapped
-from dream.data.evidence import Evidence
-from dream.organize.causes import Cause
+from dream.organize.overview import ReviewGroup
+from dream.schema.evidence import Evidence
 from dream.store.diffs import FileDiff
+from dream.util.text import one_line
 
 
-def show_groups(groups: dict[Cause, list[Change]], most: int | None = None) -> None:
+def show_groups(groups: dict[ReviewGroup, list[Change]], most: int | None = None) -> None:
     for cause, changes in groups.items():
         show(f"{cause.title} ({len(changes)})", bold=True)
         for change in changes[:most]:

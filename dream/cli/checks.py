@@ -5,9 +5,9 @@ from typing import Any
 
 import click
 
-from dream.base.text import count
 from dream.cli import options
 from dream.cli.terminal import show, show_json
+from dream.util.text import count
 
 _store_gate = options.together(
     click.argument("folders", metavar="[STORE]...", type=options.FOLDER, nargs=-1),
@@ -64,8 +64,8 @@ def check_facts(**given: Any) -> int:
 @options.place
 def verify(folder: Path, as_json: bool, project: Path | None, store: Path | None) -> int:
     """Check that every source of RUN has an answer worth reading."""
-    from dream.base.paths import resolved
-    from dream.gates.verify import verify
+    from dream.checks.verify import verify
+    from dream.util.paths import resolved
     from dream.workspace.run import Run
 
     run = Run(resolved(folder))

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from dream.base.errors import DreamError
 from dream.cli import options, places
 from dream.cli.terminal import show, show_json
+from dream.util.errors import DreamError
 
 if TYPE_CHECKING:
-    from dream.daily.reply import Reply
+    from dream.memories.memories import Reply
     from dream.workspace.workspace import Workspace
 
 _actor = click.option(
@@ -38,7 +38,7 @@ def _answer(as_json: bool, ask: Callable[[], "Reply"]) -> None:
 
 
 def _existing(project: Path | None, store: Path | None) -> "Workspace":
-    from dream.daily.lookup import require_named_store
+    from dream.memories.lookup import require_named_store
 
     return require_named_store(places.find_workspace(project, store), store)
 
@@ -58,9 +58,9 @@ def remember(
 
     A TEXT of - is read from standard input. Put -- before one that begins with a dash.
     """
-    from dream.base.encodings import decode
-    from dream.daily.authors import author_of_command
-    from dream.daily.remember import remember
+    from dream.memories.remember import remember
+    from dream.memories.writing import author_of_command
+    from dream.util.encodings import decode
 
     said = decode(sys.stdin.buffer.read())[0] if text == "-" else text
     author = author_of_command(actor)
@@ -73,7 +73,7 @@ def remember(
 @options.place
 def memories(query: tuple[str, ...], as_json: bool, project: Path | None, store: Path | None) -> None:
     """List the memories, or search them, best match first."""
-    from dream.daily.lookup import list_memories
+    from dream.memories.lookup import list_memories
 
     _answer(as_json, lambda: list_memories(_existing(project, store), " ".join(query)))
 
@@ -87,7 +87,7 @@ def recall(key: str, as_json: bool, project: Path | None, store: Path | None) ->
 
     Exits 1 if no memory has the key.
     """
-    from dream.daily.lookup import recall
+    from dream.memories.lookup import recall
 
     _answer(as_json, lambda: recall(_existing(project, store), key))
 
@@ -104,9 +104,8 @@ def forget(key: str, purges: bool, actor: str, as_json: bool, project: Path | No
 
     Exits 1 if no memory has the key.
     """
-    from dream.daily.authors import author_of_command
-    from dream.daily.forget import forget
-    from dream.daily.purge import purge
+    from dream.memories.forget import forget, purge
+    from dream.memories.writing import author_of_command
 
     _answer(as_json, lambda: (purge if purges else forget)(_existing(project, store), key, author_of_command(actor)))
 
@@ -118,11 +117,11 @@ def forget(key: str, purges: bool, actor: str, as_json: bool, project: Path | No
 @options.place
 def prime(query: tuple[str, ...], hook: bool, as_json: bool, project: Path | None, store: Path | None) -> None:
     """Print the briefing for a session, in at most 10,000 characters."""
-    from dream.base.shell import place_options
-    from dream.daily.prime import prime
+    from dream.memories.prime import prime
+    from dream.util.shell import place_options
 
     if hook:
-        from dream.daily.session_start import session_start
+        from dream.hooks.session_start import session_start
 
         session_start([f"--{name}={path}" for name, path in (("project", project), ("store", store)) if path])
         return
@@ -137,7 +136,7 @@ def mcp(project: Path | None, store: Path | None) -> None:
     It can neither apply a dream nor purge. Needs the `mcp` extra.
     """
     try:
-        from dream.daily.mcp_server import serve
+        from dream.memories.mcp_server import serve
     except ImportError as error:
         raise DreamError(
             f"`dream mcp` needs version 2 of the MCP SDK ({error}).", "Install it: pip install 'dream-memory[mcp]'"

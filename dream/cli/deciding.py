@@ -1,16 +1,17 @@
-"""The commands that write a decision, or take one back."""
+"""These commands write a decision, take one back, or explain one."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from dream.base.text import count
 from dream.cli import options, places
-from dream.cli.terminal import Terminal, show, show_json
+from dream.cli.terminal import Terminal, show, show_json, show_wrapped
+from dream.util.dates import to_the_minute
+from dream.util.text import count, one_line
 
 if TYPE_CHECKING:
-    from dream.apply.apply import Applied
+    from dream.decide.apply import Applied
     from dream.workspace.workspace import Workspace
 
 
@@ -55,12 +56,12 @@ def apply(
 
     Without RUN, takes the last run and whatever else is waiting.
     """
-    from dream.apply.apply import Selection, apply
-    from dream.apply.docket import open_docket
+    from dream.decide.apply import Selection, apply
+    from dream.decide.pending import open_pending
 
     workspace, run = places.find_optional_run(folder, project, store)
     terminal = Terminal(yes, keeps_stdout_free=as_json)
-    applied = apply(open_docket(workspace, run, revived=only), Selection(only, skip, index_only), terminal)
+    applied = apply(open_pending(workspace, run, revived=only), Selection(only, skip, index_only), terminal)
     if as_json:
         listed = {"applied": applied.made, "refused": applied.refused, "waiting": applied.waiting}
         held = [{"id": change.id, "why": why} for change, why in applied.held_back]
@@ -83,7 +84,7 @@ def show_applied(applied: "Applied") -> None:
 
 
 def offer_commit(workspace: "Workspace", applied: "Applied", terminal: Terminal, commit: bool | None = None) -> None:
-    from dream.apply.store_git import commit_files, is_own_repository
+    from dream.decide.apply import commit_files, is_own_repository
 
     if not applied.files or commit is False:
         return
@@ -107,7 +108,7 @@ def undo(change_id: str | None, force: bool, yes: bool, project: Path | None, st
 
     A whole write's changes wait again. A change taken back singly is not proposed again without newer evidence.
     """
-    from dream.apply.undo import undo_change, undo_last
+    from dream.decide.undo import undo_change, undo_last
 
     workspace = places.find_workspace(project, store)
     if change_id is not None:
@@ -126,10 +127,60 @@ def undo(change_id: str | None, force: bool, yes: bool, project: Path | None, st
 @options.place
 def write_off(before: str, yes: bool, project: Path | None, store: Path | None) -> None:
     """Give up the unread backlog, so that it stops counting as due."""
-    from dream.apply.write_off import write_off
+    from dream.decide.write_off import write_off
 
     if sources := write_off(places.find_workspace(project, store), before, Terminal(yes)):
         undo = places.typed("undo")
         show(f"Wrote off {count(len(sources), 'source')}. {undo} takes that back; --all still reads them.")
     else:
         show("Nothing to write off.")
+
+
+@click.command()
+@click.argument("note")
+@options.as_json
+@options.place
+def why(note: str, as_json: bool, project: Path | None, store: Path | None) -> None:
+    """Tell who said what a note says, and every decision about it."""
+    from dream.changes.change import Change
+    from dream.changes.registry import with_every_key
+    from dream.changes.wording import describe_reading
+    from dream.cli.changes import show_evidence
+    from dream.decide.why import why
+    from dream.util.records import plain
+
+    account = why(places.find_workspace(project, store), note)
+    if as_json:
+        steps = [plain(step) | {"change": with_every_key(step.change)} for step in account.steps]
+        show_json(plain(account) | {"steps": steps})
+        return
+    where = (
+        "" if account.place == account.note else f" (now {account.place})" if account.place else " (not in the store)"
+    )
+    show(account.note + where, bold=True)
+    for skipped in account.unproven:
+        show_wrapped(f"The last dream could not {skipped.action} it: {skipped.why}.", "  ", fg="yellow")
+    if not account.steps and not account.unproven:
+        show("No dream has proposed or changed anything in it, so dream has no record of who said it.")
+    told = set()
+    for step in account.steps:
+        change = step.change
+        show(
+            f"\n{to_the_minute(step.time) or 'now':<16}  {step.decision:<8}  {change.id}  {change.describe()}",
+            bold=True,
+        )
+        if change.id in told:
+            continue
+        told.add(change.id)
+        show_wrapped(change.reason + (" You reworded it in review." if change.owner_wrote else ""), "  ")
+        for edit in filter(None, (*change.wording.edits, change.wording.labels.get("hook"))):
+            if edit.old:
+                show_wrapped(f"- {one_line(edit.old)}", "  ", "  ", fg="red")
+            if edit.new and not change.wording.body:
+                show_wrapped(f"+ {one_line(edit.new)}", "  ", "  ", fg="green")
+        if change.wording.body:
+            show_wrapped(f"+ {one_line(change.wording.body)}", "  ", "  ", fg="green")
+        if isinstance(change, Change) and change.reading:
+            show_wrapped(describe_reading(change), "  ", dim=True)
+        for item in change.evidence:
+            show_evidence(item, "  ")

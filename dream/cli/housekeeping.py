@@ -4,10 +4,10 @@ from pathlib import Path
 
 import click
 
-from dream.base.dates import to_the_minute
-from dream.base.text import count
 from dream.cli import options, places
 from dream.cli.terminal import show, show_json
+from dream.util.dates import to_the_minute
+from dream.util.text import count
 
 
 @click.command()
@@ -16,7 +16,7 @@ from dream.cli.terminal import show, show_json
 @options.place
 def status(backend: str, as_json: bool, project: Path | None, store: Path | None) -> None:
     """Say which project, store, sources, back end and hooks dream finds."""
-    from dream.gates.status import status
+    from dream.status import status
 
     found = status(places.find_workspace(project, store), backend)
     if as_json:
@@ -67,8 +67,8 @@ def clean(answers: bool, everywhere: bool, yes: bool, project: Path | None, stor
 
     Waiting changes, undo and the record of decisions stay, so it does not ask.
     """
-    from dream.base.user_folders import state_home
-    from dream.workspace.expiry import remove_answers, remove_runs, runs_in
+    from dream.util.paths import state_home
+    from dream.workspace.run_folders import remove_answers, remove_runs, runs_in
 
     states = list(state_home().glob("*/")) if everywhere else [places.find_workspace(project, store).state.folder]
     removed = [count(sum(len(remove_runs(state)) for state in states), "run directory", "run directories")]
@@ -86,7 +86,7 @@ def semantic(download: bool) -> None:
 
     It needs the `semantic` extra. No other command downloads anything.
     """
-    from dream.analyze import embeddings
+    from dream.analyze import semantic as embeddings
 
     if download:
         embeddings.download()

@@ -17,7 +17,7 @@ def together(*options: Callable[[Any], Any]) -> Callable[[F], F]:
 
 
 def date(_context: click.Context, _parameter: click.Parameter, value: str | None) -> str:
-    from dream.base.dates import parse_since
+    from dream.util.dates import parse_since
 
     if value and not parse_since(value):
         raise click.BadParameter(f"{value!r} is not a date. Write it as 2026-03-01, or as 7d for a week ago.")

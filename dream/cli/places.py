@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 def typed(command: str) -> str:
     """Return another command, in back-ticks, with the --project and --store that this one was given."""
-    from dream.base.shell import place_options
+    from dream.util.shell import place_options
 
     given = click.get_current_context().params
     return f"`dream {command}{place_options(given.get('project'), given.get('store'))}`"
@@ -25,7 +25,7 @@ def find_workspace(project: Path | None, store: Path | None) -> "Workspace":
 
 
 def recovered(workspace: "Workspace") -> "Workspace":
-    from dream.journal.recovery import finish_recovery
+    from dream.journal.transaction import finish_recovery
 
     if outcome := finish_recovery(workspace.store_path):
         show(outcome, err=True)
@@ -34,7 +34,7 @@ def recovered(workspace: "Workspace") -> "Workspace":
 
 def _choose_workspace(project: Path | None, store: Path | None) -> "Workspace":
     """Open the workspace, and ask which store is meant if several fit."""
-    from dream.workspace.stores import SeveralStores
+    from dream.workspace.project import SeveralStores
     from dream.workspace.workspace import open_workspace
 
     try:
@@ -52,7 +52,7 @@ def _choose_workspace(project: Path | None, store: Path | None) -> "Workspace":
 
 
 def find_run(folder: Path, project: Path | None, store: Path | None) -> "tuple[Workspace, Run]":
-    from dream.base.paths import resolved
+    from dream.util.paths import resolved
     from dream.workspace.run import Run
 
     run = Run(resolved(folder))
@@ -60,7 +60,7 @@ def find_run(folder: Path, project: Path | None, store: Path | None) -> "tuple[W
 
 
 def find_optional_run(folder: Path | None, project: Path | None, store: Path | None) -> "tuple[Workspace, Run | None]":
-    from dream.base.paths import is_within
+    from dream.util.paths import is_within
 
     if not folder:
         return find_workspace(project, store), None

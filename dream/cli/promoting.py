@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING
 
 import click
 
-from dream.base.errors import DreamError
 from dream.changes.registry import with_every_key
 from dream.cli import options, places
 from dream.cli.terminal import Terminal, is_attended, show, show_json, show_wrapped
+from dream.util.errors import DreamError
 
 if TYPE_CHECKING:
-    from dream.apply.promote import Promotion
+    from dream.decide.promote import Promotion
 
 _ANSWERS = click.Choice(["y", "n", "l", "yes", "no", "later"], case_sensitive=False)
 
@@ -48,7 +48,7 @@ def promote(
 
     Shows your words and the diff for each rule, and asks. Those files are shared with everyone who has the repository.
     """
-    from dream.apply.promote import accept, find_candidates, prepare, refuse
+    from dream.decide.promote import accept, find_candidates, prepare, refuse
 
     if refusing and (only_list or not notes):
         raise click.UsageError("--refuse needs the name of a note, and does not go with --list.")

@@ -45,7 +45,7 @@ def due(seconds: int | None, as_json: bool, project: Path | None, store: Path | 
 
     Exits 0 either way. A snooze quiets the hook; the store stays due.
     """
-    from dream.gates.due import check_due, snooze
+    from dream.checks.due import check_due, snooze
 
     workspace = places.find_workspace(project, store)
     if store and not workspace.store_path.exists():
@@ -73,7 +73,7 @@ def stop(context: click.Context, finished: bool, project: Path | None, store: Pa
 
     Speaks at most once a session, when the store is due and the session is finished. Always exits 0.
     """
-    from dream.gates.hook.stop import stop
+    from dream.hooks.stop import stop
 
     place = [f"--{name}={path}" for name, path in (("project", project), ("store", store)) if path]
     stop([*context.args, *place, *(["--finished"] if finished else [])])
@@ -86,7 +86,7 @@ def install(project: Path | None, **given: Any) -> None:
 
     AGENT is claude-code, codex or dsh; by default each one that is on this machine.
     """
-    from dream.gates.hook.install import install
+    from dream.hooks.install import install
     from dream.workspace.project import find_project
 
     show("\n".join(install(project=find_project(project).root, console=Terminal(), **given)))
@@ -99,7 +99,7 @@ def uninstall(project: Path | None, **given: Any) -> None:
 
     AGENT is claude-code, codex or dsh; by default all of them.
     """
-    from dream.gates.hook.install import uninstall
+    from dream.hooks.install import uninstall
     from dream.workspace.project import find_project
 
     show("\n".join(uninstall(project=find_project(project).root, console=Terminal(), **given)))

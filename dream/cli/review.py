@@ -5,16 +5,15 @@ from typing import TYPE_CHECKING
 
 import click
 
-from dream.base.errors import DreamError
-from dream.base.text import count
 from dream.cli import options, places
 from dream.cli.terminal import Terminal, is_attended, show, show_json, show_wrapped
+from dream.util.errors import DreamError
+from dream.util.text import count
 
 if TYPE_CHECKING:
-    from dream.apply.docket import Docket
-    from dream.apply.review import Choice
     from dream.changes.change import Change
-    from dream.organize.causes import Cause
+    from dream.decide.pending import Choice, PendingChanges
+    from dream.organize.overview import ReviewGroup
 
 _CHOICES: "dict[str, Choice]" = {"a": "accept", "r": "refuse", "l": "later"}
 _DONE = {"accept": ("accepted", "green"), "refuse": ("refused", "red"), "later": ("left for later", "yellow")}
@@ -30,55 +29,54 @@ def review(folder: Path | None, as_list: bool, as_json: bool, project: Path | No
 
     Each decision is saved at once, so a review resumes where it stopped. Nothing is written until its last question.
     """
-    from dream.apply.docket import open_docket
     from dream.changes.registry import with_every_key
     from dream.cli.changes import show_groups
-    from dream.organize.causes import by_cause
+    from dream.decide.pending import open_pending
+    from dream.organize.overview import by_review_group
 
     terminal = Terminal()
-    docket = open_docket(*places.find_optional_run(folder, project, store))
-    for change, why in docket.lapsed:
+    pending = open_pending(*places.find_optional_run(folder, project, store))
+    for change, why in pending.lapsed:
         terminal.say(f"{change.id} ({change.describe()}) no longer holds: {why}.")
     if as_json:
-        show_json({"changes": list(map(with_every_key, docket.changes.values()))})
-    elif not docket.changes:
+        show_json({"changes": list(map(with_every_key, pending.changes.values()))})
+    elif not pending.changes:
         show("No change is waiting.")
     elif as_list:
-        show_groups(by_cause(docket.changes.values()))
+        show_groups(by_review_group(pending.changes.values()))
     elif not is_attended():
         raise DreamError(
             "A review needs a terminal.",
             "List the changes with `dream review --list`, then use `dream apply --only ID` or `--skip ID`.",
         )
-    elif _Review(docket).go_through():
-        _apply_accepted(docket, terminal)
+    elif _Review(pending).go_through():
+        _apply_accepted(pending, terminal)
     else:
         show(f"Your decisions are saved, and the store is untouched. {places.typed('review')} goes on from here.")
 
 
 class _Review:
-    def __init__(self, docket: "Docket") -> None:
+    def __init__(self, pending: "PendingChanges") -> None:
         from dream.organize.overview import preview
 
-        self._docket = docket
-        reviewed = docket.ledger.reviewed
-        undecided = [change for change in docket.changes.values() if change.id not in reviewed]
-        self._open = undecided or [change for change in docket.changes.values() if reviewed[change.id] == "later"]
-        self._diffs = preview(docket.context.store, list(docket.changes.values()), docket.context)[1]
+        self._pending = pending
+        reviewed = pending.ledger.reviewed
+        undecided = [change for change in pending.changes.values() if change.id not in reviewed]
+        self._open = undecided or [change for change in pending.changes.values() if reviewed[change.id] == "later"]
+        self._diffs = preview(pending.context.store, list(pending.changes.values()), pending.context)[1]
         self._shown = 0
 
     def go_through(self) -> bool:
         """False if the owner quit before the end."""
-        from dream.organize.causes import by_cause
+        from dream.organize.overview import by_review_group
 
-        groups = by_cause(self._open)
-        earlier = len(self._docket.changes) - len(self._open)
+        groups = by_review_group(self._open)
+        earlier = len(self._pending.changes) - len(self._open)
         show(f"{count(len(self._open), 'change')} to review" + (f"; {earlier} decided earlier." if earlier else "."))
         return all(self._go_through_group(cause, changes) for cause, changes in groups.items())
 
-    def _go_through_group(self, cause: "Cause", changes: "list[Change]") -> bool:
-        from dream.apply.review import decide
-        from dream.apply.rewording import editable_text
+    def _go_through_group(self, cause: "ReviewGroup", changes: "list[Change]") -> bool:
+        from dream.decide.pending import decide, editable_text
 
         show(f"\n━━ {cause.title} ({len(changes)}) ━━", bold=True, fg="magenta")
         if cause.explanation:
@@ -96,23 +94,23 @@ class _Review:
                 changes[0] = self._edit(changes[0])
                 continue
             decided, choice = changes[:] if key.isupper() else changes[:1], _CHOICES[key.lower()]
-            decide(self._docket, decided, choice)
+            decide(self._pending, decided, choice)
             show(f"  {count(len(decided), 'change')} {_DONE[choice][0]}", fg=_DONE[choice][1])
             self._shown += len(decided)
             del changes[: len(decided)]
         return True
 
     def _show(self, change: "Change") -> None:
-        from dream.apply.store_git import personal_note_warning
         from dream.cli.changes import show_change
+        from dream.decide.apply import personal_note_warning
 
         show(f"\n[{self._shown + 1}/{len(self._open)}] {change.describe()}  ({change.id})", bold=True)
         show_change(change, self._diffs.get(change.id, []))
-        if warning := personal_note_warning(self._docket.workspace, [change]):
+        if warning := personal_note_warning(self._pending.workspace, [change]):
             show_wrapped(warning, "  ", fg="yellow")
 
     def _edit(self, change: "Change") -> "Change":
-        from dream.apply.rewording import editable_text, reworded
+        from dream.decide.pending import editable_text, reworded
         from dream.organize.overview import preview
         from dream.proof.objection import Objection
 
@@ -120,11 +118,11 @@ class _Review:
             text = click.edit(editable_text(change), extension=".md", require_save=False)
             if not text or text == editable_text(change):
                 return change
-            edited = reworded(self._docket, change, text)
+            edited = reworded(self._pending, change, text)
         except (Objection, click.ClickException) as problem:
             show_wrapped(f"Your edit was not taken: {problem}.", "  ", fg="red")
             return change
-        self._diffs |= preview(self._docket.context.store, [edited], self._docket.context)[1]
+        self._diffs |= preview(self._pending.context.store, [edited], self._pending.context)[1]
         return edited
 
 
@@ -143,12 +141,12 @@ def _ask(keys: str, left_in_group: int) -> str:
             return key or "q"
 
 
-def _apply_accepted(reviewed: "Docket", terminal: Terminal) -> None:
-    from dream.apply.apply import Selection, apply
-    from dream.apply.docket import open_docket
+def _apply_accepted(reviewed: "PendingChanges", terminal: Terminal) -> None:
     from dream.cli.deciding import offer_commit, show_applied
+    from dream.decide.apply import Selection, apply
+    from dream.decide.pending import open_pending
 
     show("\n━━ The accepted changes together ━━", bold=True, fg="magenta")
-    applied = apply(open_docket(reviewed.workspace, reviewed.run), Selection(), terminal)
+    applied = apply(open_pending(reviewed.workspace, reviewed.run), Selection(), terminal)
     show_applied(applied)
     offer_commit(reviewed.workspace, applied, terminal)

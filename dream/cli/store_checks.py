@@ -9,21 +9,29 @@ from typing import TYPE_CHECKING, ClassVar, Protocol
 import click
 import orjson
 
-from dream.base.errors import DreamError
-from dream.base.git import git_root
-from dream.base.paths import resolved
-from dream.base.secrets import Redactor
-from dream.base.shell import quoted
-from dream.base.text import count
+from dream.checks.check_index import find_warnings, index_findings, open_store
+from dream.checks.findings import (
+    BASELINE,
+    Baseline,
+    Finding,
+    Gate,
+    Sifted,
+    in_order,
+    load_baseline,
+    sift,
+    write_baseline,
+)
 from dream.cli.places import find_workspace, recovered
 from dream.cli.terminal import Terminal, is_attended, show, show_encoded_json, show_json
-from dream.gates.baseline import BASELINE, Baseline, Gate, Sifted, load_baseline, sift, write_baseline
-from dream.gates.check_index import index_findings, open_store
-from dream.gates.findings import Finding, in_order
-from dream.gates.index_warnings import find_warnings
-from dream.proof.checkout import Checkout
-from dream.store.folder import Store
+from dream.proof.git.checkout import Checkout
+from dream.redact.redactor import Redactor
 from dream.store.layout import INDEX
+from dream.store.store import Store
+from dream.util.errors import DreamError
+from dream.util.git import git_root
+from dream.util.paths import resolved
+from dream.util.shell import quoted
+from dream.util.text import count
 from dream.workspace.workspace import Workspace, open_workspace
 
 if TYPE_CHECKING:
@@ -56,7 +64,7 @@ class IndexGate:
         return in_order(index_findings(self._store) + warnings)
 
     def repairs(self) -> "list[Change]":
-        from dream.apply.safe_repairs import safe_index_repairs
+        from dream.decide.fix import safe_index_repairs
 
         return safe_index_repairs(self._store, Checkout(self._workspace.project.root))
 
@@ -74,7 +82,7 @@ class FactsGate:
     advice: ClassVar[str] = "`dream run` proposes corrections."
 
     def __init__(self, workspace: Workspace, store: Store) -> None:
-        from dream.gates.check_facts import open_checkout
+        from dream.checks.check_facts import open_checkout
 
         self._workspace, self._store = workspace, store
         self._checkout = open_checkout(workspace.project, store)
@@ -83,7 +91,7 @@ class FactsGate:
         return [finding for finding in self._found if with_warnings or not finding.is_warning]
 
     def repairs(self) -> "list[Change]":
-        from dream.apply.safe_repairs import safe_fact_repairs
+        from dream.decide.fix import safe_fact_repairs
 
         return safe_fact_repairs(self._store, self._checkout, self._found, Redactor(self._workspace.settings.redact))
 
@@ -98,7 +106,7 @@ class FactsGate:
 
     @cached_property
     def _found(self) -> list[Finding]:
-        from dream.gates.check_facts import check_facts
+        from dream.checks.check_facts import check_facts
 
         return check_facts(self._store, self._checkout)
 
@@ -200,7 +208,7 @@ def _settings_home(kind: type[StoreGate], folder: Path) -> Path | None:
 
 
 def _fix(kind: type[StoreGate], workspace: Workspace, options: GateOptions) -> Store:
-    from dream.apply.fix import fix
+    from dream.decide.fix import fix
 
     # Where nobody can be asked, as in a commit hook, --fix is itself the yes.
     terminal = Terminal(options.yes or not is_attended(), keeps_stdout_free=options.format != "text")
@@ -255,7 +263,7 @@ class _Printer:
         root = resolved(git_root(store) or Path.cwd())
         for finding in findings:
             file = Path(os.path.relpath(store / finding.file, root)).as_posix()
-            cause = f" Cause: {finding.cause}." if finding.cause else ""
+            cause = f" ReviewGroup: {finding.cause}." if finding.cause else ""
             message = self._safe(f"{file}:{finding.line}: {finding.problem}; {finding.remedy}.{cause}")
             name = _escaped(file).replace(":", "%3A").replace(",", "%2C")
             properties = f"file={name},line={finding.line},title=dream {finding.code}"

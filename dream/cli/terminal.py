@@ -8,9 +8,9 @@ from typing import Any
 
 import click
 
-from dream.base.errors import DreamError
-from dream.base.streams import is_closed_pipe, is_terminal
-from dream.base.text import escape_controls, printable
+from dream.util.errors import DreamError
+from dream.util.system import is_closed_pipe, is_terminal
+from dream.util.text import escape_controls, printable
 
 _DIFF_STYLES: tuple[tuple[str, dict[str, Any]], ...] = (
     ("+++ b/", {"bold": True}),
@@ -69,7 +69,7 @@ def show_diff_line(line: str, indent: str = "") -> None:
 
 
 def show_json(value: object) -> None:
-    from dream.base.records import to_json
+    from dream.util.records import to_json
 
     show_encoded_json(to_json(value))
 

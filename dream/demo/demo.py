@@ -7,18 +7,17 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from dream.analyze.choice import ModelChoice
-from dream.apply.apply import Selection, apply
-from dream.apply.docket import open_docket
-from dream.base.console import Console
-from dream.base.errors import DreamError
-from dream.base.paths import resolved
-from dream.base.text import count
-from dream.data.manifest import ExportOptions
-from dream.demo.build import build_project, write_sessions, write_store
+from dream.decide.apply import Selection, apply
+from dream.decide.pending import open_pending
+from dream.demo.fiction import build_project, write_sessions, write_store
+from dream.llm.choice import ModelChoice
 from dream.organize.overview import Overview
 from dream.pipeline import dream
+from dream.schema.corpus import ExportOptions
 from dream.sources import claude_code
+from dream.util.errors import Console, DreamError
+from dream.util.paths import resolved
+from dream.util.text import count
 from dream.workspace.workspace import open_workspace
 
 _KEPT_VARIABLES = (
@@ -50,7 +49,7 @@ def run_demo(console: Console, show_plan: Callable[[Overview], None]) -> Overvie
         changes = overview.plan.changes
         offers = count(sum(bool(change.hold) for change in changes), "offer")
         console.say(f"No model is at hand, so the demo says yes to the {offers}, as you would in `dream review`.\n")
-        apply(open_docket(workspace, overview.run), Selection(only=tuple(change.id for change in changes)), console)
+        apply(open_pending(workspace, overview.run), Selection(only=tuple(change.id for change in changes)), console)
     return overview
 
 

@@ -7,11 +7,10 @@ from typing import NamedTuple
 
 import msgspec
 
-from dream.base.finder import Finder, narrowed
-from dream.base.secrets import Redactor
-from dream.base.text import one_line, printable
-from dream.data.turns import REQUEST_MARK, Call, Speaker, Turn
 from dream.export.provenance import Places, files_saved_by, is_a_search, provenance_of
+from dream.redact.redactor import Finder, Redactor, narrowed
+from dream.schema.turns import REQUEST_MARK, Call, Speaker, Turn
+from dream.util.text import one_line, printable
 
 _LONGEST_COMMAND = 600
 _MOST_CALLS_REMEMBERED = 20_000

@@ -3,45 +3,71 @@
 import shutil
 import sys
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 
-from dream.base import records
-from dream.base.console import Console
-from dream.base.dates import is_before, now
-from dream.base.errors import DreamError
-from dream.base.files import make_private_folder
-from dream.base.git import why_no_git
-from dream.base.secrets import Redactor
-from dream.base.stamps import stamp
-from dream.base.text import digest, printable
-from dream.base.user_folders import state_home
-from dream.data.manifest import ExportOptions, Manifest, UnitKind
-from dream.data.turns import Passage
 from dream.export.passages import (
     Delivery,
     Tracker,
     issue_passages,
+    length_of,
     note_passages,
     open_account,
     read_tracker,
     unread_notes,
+    write_units,
 )
 from dream.export.provenance import Places
 from dream.export.staging import StagedSource, StagingJob, stage_all
-from dream.export.summary import summary_of
-from dream.export.units import length_of, write_units
+from dream.redact.redactor import Redactor
+from dream.schema.corpus import ExportOptions, Manifest, UnitKind
+from dream.schema.turns import Passage
 from dream.sources import READERS, find_sources
 from dream.sources.protocol import Scope, Source
-from dream.store.folder import Store
 from dream.store.layout import INDEX
-from dream.store.secret_traces import trace_secrets
-from dream.workspace.beads import other_memories
-from dream.workspace.expiry import expire
-from dream.workspace.run import Run
-from dream.workspace.run_folders import prepare_run, working_in
+from dream.store.store import Store
+from dream.util import records
+from dream.util.dates import is_before, now
+from dream.util.errors import Console, DreamError
+from dream.util.files import make_private_folder
+from dream.util.git import why_no_git
+from dream.util.paths import state_home
+from dream.util.system import stamp
+from dream.util.text import count, digest, printable
+from dream.workspace.project import other_memories
+from dream.workspace.run import Run, trace_secrets
+from dream.workspace.run_folders import expire, prepare_run, working_in
 from dream.workspace.workspace import Workspace
+
+
+def summary_of(manifest: Manifest) -> Iterator[str]:
+    """Yield the lines that say what was exported and what was left out."""
+    lanes = Counter(account.lane for account in manifest.sources if account.turns or account.lane != "issues")
+    names = (("sessions", "session"), ("runs", "run report"), ("issues", "closed issue"))
+    parts = [count(lanes[lane], noun) for lane, noun in names if lanes[lane]] or ["no new session or report"]
+    line = f"Exported {' and '.join(parts)}, with the store, as {count(len(manifest.units), 'unit')}"
+    if not manifest.units:
+        line = "Nothing new to read"
+    left_out = [
+        f"{manifest.already_read:,} already read" if manifest.already_read else "",
+        f"{manifest.before_since:,} from before {manifest.options.since}" if manifest.before_since else "",
+        f"{count(sum(manifest.redactions.values()), 'secret')} redacted" if manifest.redactions else "",
+    ]
+    yield "; ".join(filter(None, [line, *left_out])) + "."
+    yield from partial_reads(manifest)
+    unknown: Counter[str] = sum((Counter(account.unknown_records) for account in manifest.sources), Counter())
+    if unknown:
+        kinds = ", ".join(kind for kind, _ in unknown.most_common(5))
+        yield (f"Skipped {count(unknown.total(), 'record')} of kinds that this dream does not know: {kinds}.")
+
+
+def partial_reads(manifest: Manifest) -> Iterator[str]:
+    """Yield a line for each source that was read only in part."""
+    for account in manifest.sources:
+        if account.bad_lines or account.problems:
+            yield f"{account.path} was read only in part: {'; '.join(account.shortfalls())}."
+
 
 _MOST_UNSHARED_SESSIONS = 30
 

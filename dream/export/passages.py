@@ -1,32 +1,33 @@
-"""Makes export's second pass, which turns staged sources, notes and closed issues into passages.
+"""Makes export's second pass, which turns staged sources, notes and issues into passages and packs them into units.
 
 Each source gets an account in the manifest, which says how many of its bytes were delivered, clipped or dropped.
 """
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from dream.base.bd import Bd
-from dream.base.dates import is_before
-from dream.base.errors import DreamError
-from dream.base.secrets import Redactor
-from dream.base.text import count, digest, one_line, printable
-from dream.data.manifest import Manifest, SourceAccount
-from dream.data.turns import Passage
+from dream.bd import Bd
 from dream.export.condense import WHOLE_BELOW, clip, turns_over_the_cap, utf8_size
 from dream.export.staging import StagedSource
 from dream.journal.marks import note_key, note_mark
-from dream.proof.repository import Repository
-from dream.proof.stale import find_stale_paths
+from dream.proof.git.repository import Repository
+from dream.proof.git.stale import find_stale_paths
+from dream.redact.redactor import Redactor
+from dream.schema.corpus import Manifest, SourceAccount, Unit, UnitKind, render_unit
+from dream.schema.turns import Passage
 from dream.sources import READERS
 from dream.sources.issues import ISSUES_LANE, Issue, closed_issues, file_in
 from dream.sources.lines import read_lines
 from dream.sources.protocol import Tally, UnreadableSource
-from dream.store.folder import Store
-from dream.store.note import note_of
-from dream.store.view import show_note
-from dream.workspace.beads import is_kept_by_bd
+from dream.store.markdown.note import note_of, show_note
+from dream.store.store import Store
+from dream.util.dates import is_before
+from dream.util.errors import DreamError
+from dream.util.files import write_private
+from dream.util.text import count, digest, one_line, printable
+from dream.workspace.project import is_kept_by_bd
+from dream.workspace.run import Run
 from dream.workspace.workspace import Workspace
 
 
@@ -205,3 +206,65 @@ def _exported(folder: Path, tally: Tally) -> list[bytes]:
     output = bd.export()
     tally.bytes = len(output)
     return output.splitlines(keepends=True)
+
+
+_MARKER_LENGTH = 40
+_SHORTEST_REFERENCED = 80
+_LONGEST_CARRIED = 2_000
+
+
+def write_units(
+    run: Run, passages: Iterable[Passage], *, kind: UnitKind, name: str, label: str, limit: int, redactor: Redactor
+) -> list[tuple[Unit, set[str]]]:
+    """Write passages as units of about `limit` characters. Return each unit with the sources that it holds."""
+    written = []
+    for number, part in enumerate(_parts(passages, limit), 1):
+        text = redactor.sweep(render_unit(_with_back_references(part)))
+        unit_id = name if number == 1 else f"{name}-part{number}"
+        file, time = f"corpus/{unit_id}.txt", max(passage.time for passage in part)
+        write_private(run.folder / file, text, durable=False)
+        written.append((Unit(unit_id, kind, label, file, digest(text), len(text), time), {p.source for p in part}))
+    for number, (unit, _) in enumerate(written if len(written) > 1 else [], 1):
+        unit.label += f", part {number} of {len(written)}"
+    return written
+
+
+def _parts(passages: Iterable[Passage], limit: int) -> Iterator[list[Passage]]:
+    part: list[Passage] = []
+    length = exchange_start = length_before_exchange = 0
+    for passage in passages:
+        if part and (passage.speaker == "owner" or passage.source != part[-1].source):
+            exchange_start, length_before_exchange = len(part), length
+        own = _length(passage)
+        if part and length + own > limit:
+            cut = exchange_start if length_before_exchange > limit // 2 else len(part)
+            yield part[:cut]
+            part = _carried_over(part[cut - 1], [*part[cut:], passage][0]) + part[cut:]
+            length, exchange_start, length_before_exchange = length_of(part), 0, 0
+        part.append(passage)
+        length += own
+    if part:
+        yield part
+
+
+def _carried_over(last: Passage, following: Passage) -> list[Passage]:
+    """Return the reply to repeat at the top of the next unit. The owner's "yes, always" means nothing without it."""
+    is_answered = following.speaker == "owner" and last.speaker == "agent"
+    return [last] if is_answered and len(last.text) <= _LONGEST_CARRIED else []
+
+
+def length_of(passages: Iterable[Passage]) -> int:
+    return sum(map(_length, passages))
+
+
+def _length(passage: Passage) -> int:
+    return len(passage.text) + len(passage.command) + _MARKER_LENGTH
+
+
+def _with_back_references(part: list[Passage]) -> Iterator[Passage]:
+    first_seen: dict[tuple[str, str], int] = {}
+    for number, passage in enumerate(part, 1):
+        if passage.command and passage.speaker != "agent" and len(passage.text) >= _SHORTEST_REFERENCED:
+            first = first_seen.setdefault((passage.speaker, passage.text), number)
+            passage = passage if first == number else replace(passage, text=f"[the same output as turn {first}]")
+        yield passage

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
 
-from dream.base.finder import Finder, narrowed
-from dream.data.turns import Call, Speaker
+from dream.redact.redactor import Finder, narrowed
+from dream.schema.turns import Call, Speaker
 from dream.sources import READERS
 
 

@@ -19,13 +19,13 @@ from pathlib import Path
 
 import msgspec
 
-from dream.base.errors import DreamError
-from dream.base.files import open_private
-from dream.base.text import digest
 from dream.export.condense import CondensedTurn, Condenser
 from dream.export.provenance import Places
 from dream.sources import READERS
 from dream.sources.protocol import Source, Tally, UnreadableSource
+from dream.util.errors import DreamError
+from dream.util.files import open_private
+from dream.util.text import digest
 
 _BATCH_CHARACTERS = 2**19
 _TURN_OVERHEAD = 200

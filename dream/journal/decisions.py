@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 
-from dream.base.dates import is_before
-from dream.base.sentences import sentences
-from dream.base.text import digest, one_line
-from dream.base.words import share_in, terms
 from dream.changes.change import Change, Logged
 from dream.changes.manual import Tombstone
 from dream.journal.ledger import Event
 from dream.journal.state import State
+from dream.util.dates import is_before
+from dream.util.markdown import sentences
+from dream.util.text import digest, one_line
+from dream.util.words import share_in, terms
 
 
 @dataclass(frozen=True)

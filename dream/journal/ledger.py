@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from typing import ClassVar, Literal
 
 from dream.changes.registry import AnyChange, AnyLogged
-from dream.data.evidence import Signal
-from dream.store.patches import Patch
+from dream.schema.evidence import Signal
+from dream.store.diffs import Patch
 from dream.store.storage.protocol import StorageName
 
 Decision = Literal["applied", "refused", "undone", "returned"]

@@ -2,12 +2,12 @@
 
 from collections.abc import Container, Mapping
 
-from dream.base.dates import now
-from dream.base.text import digest, one_line
-from dream.data.manifest import Manifest
 from dream.journal.ledger import Progress
-from dream.store.folder import Store
-from dream.store.note import all_said_by
+from dream.schema.corpus import Manifest
+from dream.store.markdown.note import all_said_by
+from dream.store.store import Store
+from dream.util.dates import now
+from dream.util.text import digest, one_line
 
 
 def note_key(path: str) -> str:

@@ -4,16 +4,14 @@ import os
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
-from dream.base import records
-from dream.base.errors import DreamError
-from dream.base.files import PRIVATE_FILE, stage, write_private
-from dream.base.locks import exclusively
-from dream.base.paths import resolved
-from dream.base.text import digest
-from dream.base.user_folders import state_home
-from dream.base.words import slug
 from dream.journal.ledger import FileState, Ledger, Write
 from dream.store.storage.protocol import FileEdit
+from dream.util import records
+from dream.util.errors import DreamError
+from dream.util.files import PRIVATE_FILE, exclusively, stage, write_private
+from dream.util.paths import resolved, state_home
+from dream.util.text import digest
+from dream.util.words import slug
 
 ANSWERS, RUNS = "answers", "runs"
 

@@ -4,19 +4,18 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from dream.analyze.briefing import Briefing
-from dream.base.dates import is_before
-from dream.base.text import excerpt, one_line
-from dream.base.words import share_in, terms
+from dream.analyze.briefing import Briefing, closest_notes
 from dream.changes.change import Change
 from dream.changes.wording import describe_evidence
-from dream.data.corpus import render_unit
-from dream.data.evidence import Evidence, Signal
-from dream.data.turns import Passage
 from dream.proof.context import Context
-from dream.proof.timeline import ended_since
-from dream.store.note import note_of
-from dream.store.related import closest_notes
+from dream.proof.new_text import ended_since
+from dream.schema.corpus import render_unit
+from dream.schema.evidence import Evidence, Signal
+from dream.schema.turns import Passage
+from dream.store.markdown.note import note_of
+from dream.util.dates import is_before
+from dream.util.text import excerpt, one_line
+from dream.util.words import share_in, terms
 
 _CITED_TURN, _NEIGHBOUR, _LEAST = 2_400, 400, 200
 """How many characters of a turn are shown."""
@@ -39,7 +38,7 @@ class Case:
 
 def case_of(change: Change, signals: list[Signal], briefing: Briefing) -> Case:
     context = briefing.context
-    limit = max(_LEAST, min(_CITED_TURN, briefing.room.second_reading // (2 * len(change.evidence) + 2)))
+    limit = max(_LEAST, min(_CITED_TURN, briefing.limits.second_reading // (2 * len(change.evidence) + 2)))
     labels = [
         (f"OLD {name}: {edit.old}\n" if edit.old else "") + f"NEW {name}: {edit.new}"
         for name, edit in change.wording.labels.items()

@@ -1,14 +1,17 @@
-"""What the organizer works from: this run's proposals, and what earlier dreams left waiting."""
+"""Gathers what the organizer works from, and cuts it into slices where one context cannot hold it."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 
-from dream.changes.change import Change, Setback
+from dream.changes.change import Change, Skipped
 from dream.changes.prove import check_change, with_fresh_probes
-from dream.data.evidence import Evidence, Signal
+from dream.changes.wording import describe_change, describe_signal
 from dream.journal.decisions import Decisions
 from dream.journal.ledger import Ledger
 from dream.proof.context import Context
 from dream.proof.objection import Objection
+from dream.schema.evidence import Evidence, Signal
+from dream.util.words import terms
 from dream.workspace.run import Run
 
 
@@ -18,8 +21,8 @@ class Findings:
     signals: list[Signal] = field(default_factory=list)
     remembered: list[Signal] = field(default_factory=list)
     health: list[str] = field(default_factory=list)
-    unproven: list[Setback] = field(default_factory=list)
-    declined: list[Setback] = field(default_factory=list)
+    unproven: list[Skipped] = field(default_factory=list)
+    declined: list[Skipped] = field(default_factory=list)
     lapsed: list[Change] = field(default_factory=list)
     """The waiting changes among the unproven."""
     replaced: dict[str, list[Change]] = field(default_factory=dict)
@@ -49,9 +52,82 @@ def gather(run: Run, ledger: Ledger, decisions: Decisions, context: Context) -> 
             findings.changes[change.id] = check_change(with_fresh_probes(change, context), context)
         except Objection as objection:
             if change.id not in decisions.latest:
-                findings.unproven.append(change.set_back(objection, origin))
+                findings.unproven.append(change.skipped(objection, origin))
                 findings.lapsed += [change] if change in waiting else []
     cited = {item.id for signal in findings.signals for item in signal.evidence}
     findings.remembered = [s for s in ledger.signals if not cited.issuperset(item.id for item in s.evidence)]
     findings.health = list(dict.fromkeys(findings.health))
     return findings
+
+
+@dataclass
+class Slice:
+    changes: dict[str, Change] = field(default_factory=dict)
+    signals: list[Signal] = field(default_factory=list)
+    remembered: list[Signal] = field(default_factory=list)
+    is_last: bool = True
+    spare: int = 0
+    """Characters kept for what the earlier slices come to."""
+
+    def listing(self) -> str:
+        items = [(change.time, _block(change)) for change in self.changes.values()]
+        items += [(signal.time, _block(signal)) for signal in self.signals]
+        items += [(signal.time, _block(signal, " from an earlier dream")) for signal in self.remembered]
+        return "\n\n".join(block for _, block in sorted(items, key=lambda item: item[0])) or "Nothing."
+
+    def after(self, reduced: list[Change]) -> "Slice":
+        """With as many of the earlier slices' changes as fit, those that bear most on this one first."""
+        carried = [item for item in _closest(reduced, self, self.spare) if isinstance(item, Change)]
+        return replace(self, changes={change.id: change for change in carried} | self.changes)
+
+
+def slices_of(findings: Findings, room: int | None) -> list[Slice]:
+    whole = Slice(dict(findings.changes), findings.signals, findings.remembered)
+    if room is None or len(whole.listing()) <= room:
+        return [whole]
+    # Half of each slice is its own; the rest is for later reversals, and in the last for earlier changes.
+    items: list[Change | Signal] = [*findings.changes.values(), *findings.signals]
+    slices, left = [Slice(is_last=False)], room // 2
+    for item in sorted(items, key=lambda item: item.time):
+        if len(_block(item)) > left and left < room // 2:
+            slices.append(Slice(is_last=False))
+            left = room // 2
+        left -= len(_block(item))
+        if isinstance(item, Change):
+            slices[-1].changes[item.id] = item
+        else:
+            slices[-1].signals.append(item)
+    slices[-1].is_last, slices[-1].spare = True, room // 4
+    reversals = [[signal for signal in part.signals if signal.kind in ("reversal", "correction")] for part in slices]
+    for number, part in enumerate(slices):
+        later = [signal for signals in reversals[number + 1 :] for signal in signals]
+        extra = [
+            item
+            for item in _closest([*later, *findings.remembered], part, room // (4 if part.is_last else 2))
+            if isinstance(item, Signal)
+        ]
+        from_earlier_dreams = set(map(id, findings.remembered))
+        part.remembered = [signal for signal in extra if id(signal) in from_earlier_dreams]
+        part.signals = part.signals + [signal for signal in extra if id(signal) not in from_earlier_dreams]
+    return slices
+
+
+def _closest(candidates: Iterable[Change | Signal], part: Slice, room: int) -> list[Change | Signal]:
+    words = terms(part.listing())
+
+    def closeness(item: Change | Signal) -> float:
+        own = terms(item.wording.whole if isinstance(item, Change) else item.subject)
+        return len(own & words) / (len(own) + 1)
+
+    chosen = []
+    for item in sorted(candidates, key=closeness, reverse=True):
+        if (room := room - len(_block(item)) - 30) < 0:
+            break
+        chosen.append(item)
+    return chosen
+
+
+def _block(item: Change | Signal, origin: str = "") -> str:
+    if isinstance(item, Change):
+        return "\n  ".join([f"PROPOSAL {item.id}", *describe_change(item, with_ids=True)])
+    return "\n  ".join([f"REMARK{origin}", *describe_signal(item, with_ids=True)])

@@ -4,17 +4,16 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from dream.base.dates import from_epoch, parse_moment
-from dream.base.words import slug
 from dream.changes.change import Change
 from dream.changes.regroup import Fold, Spill, blocks, paths_in_block
 from dream.changes.replay import replay
-from dream.store.folder import Store
-from dream.store.index import index_of
 from dream.store.layout import INDEX, is_sub_index
-from dream.store.new_note import DATE_KEYS
-from dream.store.note import note_of
-from dream.store.size import LOADED_BYTES, LOADED_LINES, Budget, Size, measure
+from dream.store.markdown.index import LOADED_BYTES, LOADED_LINES, Budget, Size, index_of, measure
+from dream.store.markdown.new_note import DATE_KEYS
+from dream.store.markdown.note import note_of
+from dream.store.store import Store
+from dream.util.dates import from_epoch, parse_moment
+from dream.util.words import slug
 
 _ENTRIES_A_SUB_INDEX = 180
 _PINNED_LINE = re.compile(r"📌|\(pinned\)|<!--\s*pin(?:ned)?\s*-->", re.I)

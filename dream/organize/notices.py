@@ -3,18 +3,18 @@
 from collections.abc import Iterator
 
 from dream.analyze.briefing import Briefing
-from dream.base.errors import suggestion
-from dream.base.secrets import Redactor
-from dream.base.words import is_telling, missing_specifics, stands_in
 from dream.changes.change import Change
-from dream.data.evidence import StalePath
 from dream.organize.overview import Overview
 from dream.proof.context import Context
-from dream.store.folder import Store
+from dream.redact.redactor import Redactor
+from dream.schema.evidence import StalePath
 from dream.store.layout import INDEX
-from dream.store.note import all_said_by, note_of
-from dream.store.size import measure
-from dream.store.unfit import encoding_fault
+from dream.store.markdown.index import measure
+from dream.store.markdown.note import all_said_by, note_of
+from dream.store.store import Store
+from dream.store.writable import encoding_fault
+from dream.util.errors import suggestion
+from dream.util.words import is_telling, missing_specifics, stands_in
 from dream.workspace.run import Run
 from dream.workspace.workspace import Workspace
 

@@ -1,27 +1,88 @@
 """Makes the plan: one organizer and a second reader, then code settles, repairs and fits what they let stand."""
 
+import time
 from itertools import islice
 
 from dream.analyze.briefing import Briefing
-from dream.analyze.client import Client
-from dream.base import records
-from dream.base.dates import now
 from dream.changes.change import Change
 from dream.changes.index_repair import index_repairs
 from dream.changes.replay import replay
-from dream.gates.verify import go_on_without_missing, require_verified
+from dream.checks.verify import go_on_without_missing, require_verified
 from dream.journal.decisions import Decisions
-from dream.organize.arrange import Organizer, proposals_to_restore
+from dream.journal.ledger import Ledger
+from dream.journal.marks import count_as_ended, count_as_read
+from dream.journal.state import State
+from dream.journal.transaction import transaction
+from dream.llm.client import Client
 from dream.organize.findings import Findings, gather
 from dream.organize.fit import fit_index
 from dream.organize.notices import lapsed_notices, notices
 from dream.organize.offers import MOST_OFFERS, rule_offers
+from dream.organize.organizer import Organizer, proposals_to_restore
 from dream.organize.overview import Overview, survey
 from dream.organize.reports import write_reports
 from dream.organize.second_reading import SecondReader
 from dream.organize.settle import settle
-from dream.organize.waiting import keep_waiting, out_of_reach
-from dream.workspace.proposal import Plan
+from dream.proof.context import Context
+from dream.schema.evidence import Signal
+from dream.store.layout import INDEX, SHELF
+from dream.util import records
+from dream.util.dates import from_epoch, is_before, now
+from dream.util.git import ask_git
+from dream.util.paths import is_within
+from dream.workspace.run import Plan, Run
+from dream.workspace.workspace import Workspace
+
+_REMEMBERED_KINDS = ("reversal", "plan", "done", "correction")
+_MOST_REMEMBERED_OTHERS = 100
+_GRACE = 30 * 86_400
+
+
+def keep_waiting(state: State, run: Run, plan: Plan, earlier: Ledger, kept: list[Change]) -> None:
+    """Let the plan's changes wait. What was decided since `earlier`, the ledger as planning began, stands."""
+    with transaction(state) as write:
+        ledger = write.ledger
+        decided, joined = write.decided_since(earlier), {change.id for change in earlier.waiting}
+        planned = {change.id: change for change in plan.changes if change.id not in decided}
+        others = {change.id: change for change in ledger.waiting if change.id in decided or change.id not in joined}
+        others |= _on_hold([change for change in kept if change in ledger.waiting], decided)
+        waiting = planned | {name: change for name, change in others.items() if name not in planned}
+        write.replace_waiting(waiting.values(), decided)
+        ledger.signals = _remembered(ledger.signals + plan.signals)
+        ledger.last_run = str(run.folder)
+        if all(change.hold for change in plan.changes):
+            marks = run.marks_read()
+            count_as_read(ledger.read, marks, plan.read_by_model)
+            count_as_ended(ledger.read, run.manifest, marks)
+        write.save_ledger()
+
+
+def out_of_reach(lapsed: list[Change], workspace: Workspace, context: Context) -> list[Change]:
+    """Return the lapsed changes that may hold again, once their note is back or the default branch is checked out.
+
+    Their sources count as read, so nothing would propose them anew.
+    """
+    recent = [change for change in lapsed if is_before(from_epoch(time.time() - _GRACE), change.proved_at)]
+    store = context.store
+    if recent and is_within(store.root, workspace.project.root) and ask_git(store.root, "ls-files", "--", INDEX):
+        checked_out = (ask_git(store.root, "branch", "--show-current") or "").strip()
+        if checked_out != context.repository.branch:
+            return recent
+    missing = (change for change in recent if change.note != change.footprint().creates and change.note not in store)
+    return [change for change in missing if SHELF + change.note not in store]
+
+
+def _on_hold(changes: list[Change], decided: set[str]) -> dict[str, Change]:
+    reason = "its note is missing, or differs on this branch"
+    return {c.id: c.but(hold="wait", hold_reason=reason) for c in changes if c.id not in decided}
+
+
+def _remembered(signals: list[Signal]) -> list[Signal]:
+    """Return every reversal, and the latest of the other signals, each once."""
+    worthy = (s for s in signals if s.kind in _REMEMBERED_KINDS and any(e.speaker != "agent" for e in s.evidence))
+    unique = sorted({(s.kind, *sorted(e.id for e in s.evidence)): s for s in worthy}.values(), key=lambda s: s.time)
+    others = [signal for signal in unique if signal.kind != "reversal"]
+    return [signal for signal in unique if signal.kind == "reversal"] + others[-_MOST_REMEMBERED_OTHERS:]
 
 
 def organize(client: Client, briefing: Briefing) -> Overview:
@@ -68,7 +129,7 @@ def _assemble(client: Client, briefing: Briefing, arranged: list[Change], findin
         for change in changes:
             if old := rejected.get(change.id):
                 findings.declined.append(
-                    change.set_back(f"you turned down {old.id} before, and there is no newer evidence")
+                    change.skipped(f"you turned down {old.id} before, and there is no newer evidence")
                 )
         return [change for change in changes if change.id not in rejected]
 
@@ -89,5 +150,5 @@ def _assemble(client: Client, briefing: Briefing, arranged: list[Change], findin
         fit_index(result.store, workspace.budget, workspace.settings.pinned, client.run.manifest.opened)
     ):
         result = replay(store, ready + fitting)
-    findings.declined += [change.set_back(why) for change, why in result.held]
+    findings.declined += [change.skipped(why) for change, why in result.held]
     return [change for change, _ in result.made] + held

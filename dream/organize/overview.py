@@ -1,22 +1,67 @@
 """A plan as its readers see it: in the terminal, in report.md and in report.html."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from dream.base.text import count, with_newlines
 from dream.changes.change import Change
 from dream.changes.replay import replay
-from dream.data.manifest import SourceAccount
-from dream.data.spending import Spending
-from dream.organize.causes import Cause, by_cause
 from dream.proof.context import Context
+from dream.schema.corpus import SourceAccount
+from dream.schema.spending import Spending
 from dream.store.diffs import FileDiff, change_diffs
-from dream.store.folder import Store
-from dream.store.index import index_of
-from dream.store.size import Budget, Size, measure
-from dream.workspace.proposal import Plan
-from dream.workspace.run import Run
+from dream.store.markdown.index import Budget, Size, index_of, measure
+from dream.store.store import Store
+from dream.util.text import count, with_newlines
+from dream.workspace.run import Plan, Run
 from dream.workspace.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class ReviewGroup:
+    name: str
+    title: str
+    explanation: str
+
+
+REVIEW_GROUPS = (
+    ReviewGroup(
+        "ask",
+        "Needs your yes",
+        "Code or the second reader has a doubt. They are applied only if you accept them one by one.",
+    ),
+    ReviewGroup(
+        "unread",
+        "Offered, for a yes each",
+        "No model has read these against their evidence, so judge them yourself. The likeliest rules come first.",
+    ),
+    ReviewGroup("retire", "No longer true", "Each note moves to closed/, with the date and the reason."),
+    ReviewGroup("repeated", "You had to say it again", "The store held these, and the agent missed them."),
+    ReviewGroup("update", "Corrected by later evidence", "The old text stays under the note's History."),
+    ReviewGroup("said", "New, from your own words", ""),
+    ReviewGroup("seen", "New, from output and reports", ""),
+    ReviewGroup("merge", "Merged or split", "Every number, path and identifier is kept."),
+    ReviewGroup("budget", "To fit the index's budget", ""),
+    ReviewGroup("hook", "Hooks and headings", ""),
+    ReviewGroup("moved", "Files that git shows moved", ""),
+    ReviewGroup("repair", "Index repairs", "Dead, missing and double entries."),
+    ReviewGroup("wait", "Waiting for a merge", "True only on a branch so far. A later dream looks again."),
+)
+
+
+def by_review_group(changes: Iterable[Change]) -> dict[ReviewGroup, list[Change]]:
+    named: dict[str, list[Change]] = {}
+    for change in changes:
+        named.setdefault(_group_of(change), []).append(change)
+    return {cause: named[cause.name] for cause in REVIEW_GROUPS if cause.name in named}
+
+
+def _group_of(change: Change) -> str:
+    if change.hold_codes == ["unread"]:
+        return "unread"
+    is_repeated = change.repeated and change.review_group() != "retire"
+    return change.hold or ("repeated" if is_repeated else change.review_group())
+
 
 COLD_START_BUDGET = 20_000
 
@@ -27,7 +72,7 @@ class Overview:
     run: Run
     plan: Plan
     after: Store
-    groups: dict[Cause, list[Change]]
+    groups: dict[ReviewGroup, list[Change]]
     diffs: dict[str, list[FileDiff]]
     size_before: Size
     size_after: Size
@@ -92,7 +137,7 @@ def survey(workspace: Workspace, run: Run, plan: Plan, context: Context) -> Over
         run=run,
         plan=plan,
         after=after,
-        groups=by_cause(plan.changes),
+        groups=by_review_group(plan.changes),
         diffs=diffs,
         size_before=measure(store),
         size_after=measure(after),

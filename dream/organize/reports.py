@@ -8,12 +8,12 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from dream.base.files import write_private
-from dream.base.secrets import Redactor
-from dream.base.text import count, one_line, printable
 from dream.changes.wording import attribution, describe_change, describe_reading, describe_signal, worth_showing
 from dream.organize.overview import COLD_START_BUDGET, Overview
+from dream.redact.redactor import Redactor
 from dream.store.layout import INDEX
+from dream.util.files import write_private
+from dream.util.text import count, one_line, printable
 
 
 @cache

@@ -5,17 +5,17 @@ from contextlib import suppress
 from dataclasses import replace
 
 from dream.analyze.briefing import Briefing
-from dream.analyze.client import Client
-from dream.analyze.meter import CapReached
-from dream.analyze.schemas import READINGS_SCHEMA
-from dream.base.text import count, digest, one_line
 from dream.changes.change import Change, Reading
 from dream.changes.prove import lacks_verdict, prove, reading_digest
-from dream.data.answers import VERDICTS, Judgement, Readings, parse_answer
-from dream.models.protocol import AnswerPending, Request, RequestFailed
+from dream.llm.client import Client
+from dream.llm.cost import CapReached
+from dream.llm.protocol import AnswerPending, Request, RequestFailed
+from dream.llm.schemas import READINGS_SCHEMA
 from dream.organize.cases import Case, case_of, later_reversals
 from dream.organize.findings import Findings
 from dream.proof.objection import Objection
+from dream.schema.answers import VERDICTS, Judgement, Readings, parse_answer
+from dream.util.text import count, digest, one_line
 
 _MOST_CHANGES_A_CALL = 20
 _OUTPUT_TOKENS = 16_000
@@ -39,7 +39,7 @@ class SecondReader:
                 is_settled = change in self._proved
                 proved.append(change if is_settled else prove(change.but(reading=reading), self._briefing.context))
             except Objection as objection:
-                self._findings.unproven.append(change.set_back(objection, "the second reading"))
+                self._findings.unproven.append(change.skipped(objection, "the second reading"))
         self._proved += proved
         return proved
 
@@ -72,7 +72,7 @@ class SecondReader:
     def _batches(self, cases: list[Case]) -> Iterator[list[Case]]:
         batch: list[Case] = []
         for case in cases:
-            is_full = sum(other.size for other in [*batch, case]) > self._briefing.room.second_reading
+            is_full = sum(other.size for other in [*batch, case]) > self._briefing.limits.second_reading
             if batch and (is_full or len(batch) == _MOST_CHANGES_A_CALL):
                 yield batch
                 batch = []

@@ -5,20 +5,20 @@ import re
 from dataclasses import replace
 from itertools import pairwise
 
-from dream.base.sentences import sentences
-from dream.base.text import one_line
-from dream.base.words import missing_specifics, stands_in
-from dream.changes.change import Change, Footprint, Setback, Wording
-from dream.data.answers import Edit
+from dream.changes.change import Change, Footprint, Skipped, Wording
 from dream.proof.quotes import sentences_as_said
-from dream.store.folder import Store
+from dream.schema.answers import Edit
+from dream.store.store import Store
+from dream.util.markdown import sentences
+from dream.util.text import one_line
+from dream.util.words import missing_specifics, stands_in
 
 
 class _Outranked(Exception):
     pass
 
 
-def settle(changes: list[Change], store: Store) -> tuple[list[Change], list[Setback]]:
+def settle(changes: list[Change], store: Store) -> tuple[list[Change], list[Skipped]]:
     kept: list[Change] = []
     declined = []
     ranked = sorted(enumerate(changes), key=lambda item: (_rank(item[1]), item[0]), reverse=True)
@@ -27,7 +27,7 @@ def settle(changes: list[Change], store: Store) -> tuple[list[Change], list[Setb
             if rest := _beside(kept, change):
                 kept.append(_with_own_name(rest, kept, store))
         except _Outranked as why:
-            declined.append(change.set_back(str(why)))
+            declined.append(change.skipped(str(why)))
     return kept[::-1], declined
 
 

@@ -3,15 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from dream.base.numbers import NUMBER
-from dream.base.sentences import sentences
-from dream.base.text import one_line
-from dream.base.words import invented_in, stands_in
-from dream.data.evidence import Evidence, ProbeResult
+from dream.proof.git.repository import is_about
 from dream.proof.objection import Objection, doubt
-from dream.proof.probes import is_about
 from dream.proof.quotes import says_verbatim
-from dream.store.note import Note
+from dream.schema.evidence import Evidence, ProbeResult
+from dream.store.markdown.note import Note
+from dream.util.markdown import sentences
+from dream.util.text import one_line
+from dream.util.words import NUMBER, invented_in, stands_in
 
 _WITNESSES = ("owner", "output", "report", "script", "probe")
 _WHY_NOT = {

@@ -4,15 +4,15 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from dream.base.secrets import Redactor
-from dream.base.text import nfc, one_line
-from dream.proof.branches import Branches
-from dream.proof.cited_turns import CitedTurns
+from dream.proof.git.branches import Branches
+from dream.proof.git.repository import Repository
 from dream.proof.objection import Objection
-from dream.proof.repository import Repository
+from dream.proof.quotes import CitedTurns
+from dream.redact.redactor import Redactor
 from dream.store.dating import Dating
-from dream.store.folder import Store
-from dream.store.note import Note, note_of
+from dream.store.markdown.note import Note, note_of
+from dream.store.store import Store
+from dream.util.text import nfc, one_line
 
 
 @dataclass

@@ -1,18 +1,18 @@
-"""Finds a quote in a unit, and takes its speaker and date from where it stands."""
+"""Finds a quote in a run's corpus, and takes its speaker and date from where it stands."""
 
 import re
 import unicodedata
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
-from dream.base.sentences import sentences
-from dream.base.text import digest, one_line
-from dream.base.words import stands_in
-from dream.data.answers import Quote
-from dream.data.evidence import Evidence
-from dream.data.owner_words import without_pastes
-from dream.data.turns import Passage, Speaker
+from dream.schema.answers import Quote
+from dream.schema.corpus import Manifest, Unit
+from dream.schema.evidence import Evidence
+from dream.schema.turns import Passage, Speaker, without_pastes
+from dream.util.markdown import sentences
+from dream.util.text import digest, one_line
+from dream.util.words import stands_in
 
 _TYPOGRAPHY = str.maketrans(
     dict.fromkeys("‘’‚‛′", "'") | dict.fromkeys("“”„‟″«»", '"') | dict.fromkeys("‐‑‒–—―−", "-")
@@ -153,3 +153,22 @@ def _in_context(passage: Passage, wanted: str) -> str:
     context = one_line(" ".join(covered))
     fits = wanted in normalized(context) and normalized(context) in whole
     return context if fits and len(context) <= len(wanted) + _LONGEST_CONTEXT else wanted
+
+
+_UNITS_IN_MEMORY = 32
+
+
+class CitedTurns:
+    def __init__(self, manifest: Manifest | None = None, read: Callable[[Unit], list[Passage]] = lambda _: []) -> None:
+        self._units = {unit.id: unit for unit in manifest.units} if manifest else {}
+        self._units_of_source = {source.label: source.units for source in manifest.sources} if manifest else {}
+        self.book: Callable[[str], QuoteBook] = lru_cache(_UNITS_IN_MEMORY)(
+            lambda name: QuoteBook(name, read(self._units[name]))
+        )
+
+    def locate(self, item: Evidence) -> tuple[QuoteBook, int] | None:
+        """Its unit and its place there. Evidence from an earlier dream is found if this run read its session again."""
+        for name in dict.fromkeys([item.unit, *self._units_of_source.get(item.source, ())]):
+            if name in self._units and (place := self.book(name).place_of(item)) is not None:
+                return self.book(name), place
+        return None

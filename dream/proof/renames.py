@@ -2,14 +2,14 @@
 
 import re
 
-from dream.base.sentences import sentence_spans
-from dream.base.text import one_line
-from dream.base.words import stands_in
-from dream.data.answers import Edit
-from dream.data.evidence import ProbeResult, after_moves
 from dream.proof.context import Context
-from dream.store.note import Note, labels_of
-from dream.store.note_edits import locate
+from dream.schema.answers import Edit
+from dream.schema.evidence import ProbeResult, after_moves
+from dream.store.markdown.note import Note, labels_of
+from dream.store.markdown.note_edits import locate
+from dream.util.markdown import sentence_spans
+from dream.util.text import one_line
+from dream.util.words import stands_in
 
 # These only ever send a change to a reader, so a match too many costs no more than a yes.
 _ELSEWHERE = re.compile(

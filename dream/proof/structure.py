@@ -4,16 +4,15 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from dream.base.dates import DATE
-from dream.base.fences import has_open_fence
-from dream.base.relative_dates import relative_date_in
-from dream.base.secrets import PLACEHOLDER, Redactor
-from dream.base.text import printable
-from dream.data.answers import Edit
 from dream.proof.objection import Objection
-from dream.store.folder import Store
-from dream.store.links import find_links
-from dream.store.page import resolve
+from dream.redact.redactor import PLACEHOLDER, Redactor
+from dream.schema.answers import Edit
+from dream.store.markdown.links import find_links
+from dream.store.markdown.page import resolve
+from dream.store.store import Store
+from dream.util.dates import DATE, relative_date_in
+from dream.util.markdown import has_open_fence
+from dream.util.text import printable
 
 _LONGEST_LABEL = 300
 _LONGEST_TEXT = 6_000

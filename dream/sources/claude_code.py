@@ -11,7 +11,7 @@ from typing import Any, TypedDict
 
 import msgspec
 
-from dream.data.turns import Call, Speaker, Turn
+from dream.schema.turns import Call, Speaker, Turn
 from dream.sources.jsonl import Json, first_record, mapping, read_turns, settings_in, text_of
 from dream.sources.lines import read_side_file
 from dream.sources.protocol import Scope, Source, Tally, harness_home, is_directory, utf16_units

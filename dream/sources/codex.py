@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from dream.data.turns import Call, Speaker, Turn
+from dream.schema.turns import Call, Speaker, Turn
 from dream.sources.jsonl import Json, first_record, integer, mapping, object_in, read_turns, text_of
 from dream.sources.protocol import Scope, Source, Tally, UnreadableSource, harness_home, is_directory
 from dream.sources.turns import UNKNOWN_CALL, command_line, describe_call, dialog, moment, said, stamped

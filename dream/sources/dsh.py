@@ -7,11 +7,11 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from dream.base.dates import from_epoch
-from dream.data.turns import Call, Speaker, Turn
+from dream.schema.turns import Call, Speaker, Turn
 from dream.sources.jsonl import Json, first_record, integer, mapping, object_in, read_turns, text_of
 from dream.sources.protocol import Scope, Source, Tally, harness_home, is_directory, utf16_units
 from dream.sources.turns import UNKNOWN_CALL, describe_call, dialog, said, stamped
+from dream.util.dates import from_epoch
 
 LANE = "sessions"
 OWN_FOLDERS: tuple[str, ...] = (".dsh/sessions", ".dsh/archived_sessions", ".dsh/memories")

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 
-from dream.data.turns import Speaker, Turn
+from dream.schema.turns import Speaker, Turn
 from dream.sources.jsonl import (
     LARGEST_DOCUMENT,
     Json,

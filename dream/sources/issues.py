@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from dream.base.dates import parse_moment
-from dream.base.paths import is_within
 from dream.sources.jsonl import Json, object_in, parse_leniently, records_in
 from dream.sources.lines import opening_text
 from dream.sources.protocol import Tally
+from dream.util.dates import parse_moment
+from dream.util.paths import is_within
 
 ISSUES_LANE = "issues"
 _TEXTS = ("description", "design", "acceptance_criteria", "notes")

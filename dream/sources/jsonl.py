@@ -13,11 +13,11 @@ from typing import Any
 import msgspec
 import orjson
 
-from dream.base.encodings import decode
-from dream.base.text import with_newlines
-from dream.data.turns import Turn
+from dream.schema.turns import Turn
 from dream.sources.lines import LONGEST_LINE, opening_text, read_lines
 from dream.sources.protocol import Tally, UnreadableSource
+from dream.util.encodings import decode
+from dream.util.text import with_newlines
 
 Records = Iterator[tuple[int, bytes | None]]
 """Each record comes with the number of its first line. None stands for one that is too long or does not parse."""

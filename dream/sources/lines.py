@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-from dream.base.encodings import decode
-from dream.base.paths import is_within
 from dream.sources.protocol import Tally, UnreadableSource
+from dream.util.encodings import decode
+from dream.util.paths import is_within
 
 LONGEST_LINE = 16 * 2**20
 _CHUNK = 2**18

@@ -14,13 +14,13 @@ from pathlib import Path, PurePath
 from typing import NamedTuple
 from urllib.parse import quote
 
-from dream.base.dates import from_epoch
-from dream.base.text import printable
-from dream.data.turns import Turn
+from dream.schema.turns import Turn
 from dream.sources.jsonl import WRONG_SHAPE, Json, mapping, object_in, parse_leniently, text_of
 from dream.sources.lines import LONGEST_LINE, opening_text
 from dream.sources.protocol import Scope, Source, Tally, UnreadableSource, harness_home
 from dream.sources.turns import describe_call, dialog, said, stamped, without_spans
+from dream.util.dates import from_epoch
+from dream.util.text import printable
 
 LANE = "sessions"
 OWN_FOLDERS: tuple[str, ...] = ("share/opencode",)

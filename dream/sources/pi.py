@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from dream.data.turns import Call, Turn
+from dream.schema.turns import Call, Turn
 from dream.sources.jsonl import Json, first_record, integer, object_in, read_turns, text_of
 from dream.sources.lines import LONGEST_LINE, opening_text
 from dream.sources.protocol import Scope, Source, Tally, harness_home, is_directory

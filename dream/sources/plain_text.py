@@ -10,13 +10,13 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Literal
 
-from dream.base.dates import date_in_name, from_epoch, parse_moment
-from dream.base.paths import is_within
-from dream.base.text import digest, without_escapes
-from dream.data.turns import Call, Turn
+from dream.schema.turns import Call, Turn
 from dream.sources.lines import LONGEST_LINE, read_lines
 from dream.sources.protocol import Scope, Source, Tally, UnreadableSource, decode_for
 from dream.sources.turns import UNKNOWN_CALL, describe_call, said
+from dream.util.dates import date_in_name, from_epoch, parse_moment
+from dream.util.paths import is_within
+from dream.util.text import digest, without_escapes
 
 LANE = "sessions"
 OWN_FOLDERS: tuple[str, ...] = ()

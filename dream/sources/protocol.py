@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol, TypeGuard
 
-from dream.base.encodings import decode, is_misread
-from dream.base.paths import resolved
-from dream.base.text import nfc
-from dream.data.turns import Turn
+from dream.schema.turns import Turn
+from dream.util.encodings import decode, is_misread
+from dream.util.paths import resolved
+from dream.util.text import nfc
 
 _FULL_PATH = re.compile(r"(?:[A-Za-z]:)?[/\\][^\0]{0,4096}")
 

@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from dream.base.dates import date_in_name, from_epoch, parse_moment
-from dream.base.frontmatter import parse_front_matter
-from dream.base.git import ask_git, literal
-from dream.base.paths import is_within
-from dream.base.text import digest, one_line, printable, with_newlines
-from dream.data.turns import Turn
+from dream.schema.turns import Turn
 from dream.sources.lines import LONGEST_LINE
 from dream.sources.protocol import Scope, Source, Tally, UnreadableSource, decode_for
+from dream.util.dates import date_in_name, from_epoch, parse_moment
+from dream.util.git import ask_git, literal
+from dream.util.markdown import parse_front_matter
+from dream.util.paths import is_within
+from dream.util.text import digest, one_line, printable, with_newlines
 
 LANE = "runs"
 OWN_FOLDERS: tuple[str, ...] = ()

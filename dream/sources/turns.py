@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import Any
 
-from dream.base.dates import parse_moment
-from dream.data.turns import Call, Speaker, ToolKind, Turn
+from dream.schema.turns import Call, Speaker, ToolKind, Turn
+from dream.util.dates import parse_moment
 
 _MINUTES = frozenset(f":{minute:02}" for minute in range(60))
 _SECONDS = frozenset(f":{second:02}." for second in range(60))

@@ -1,11 +1,20 @@
-"""Finds the project and its checkouts."""
+"""Finds the project, its checkouts, and its store or the place for its first one."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
-from dream.base.errors import DreamError
-from dream.base.git import ask_git, git_root
-from dream.base.paths import as_on_disk, resolved
+from dream.journal.state import State
+from dream.sources import claude_code
+from dream.sources.claude_code import CLAUDE_PROJECT_FILES
+from dream.sources.jsonl import settings_in
+from dream.sources.lines import opening_text
+from dream.sources.protocol import Scope
+from dream.store.layout import BEADS, INDEX
+from dream.store.storage import open_storage
+from dream.util.errors import DreamError
+from dream.util.git import ask_git, git_root
+from dream.util.paths import as_on_disk, is_within, resolved
+from dream.util.text import count
 
 
 @dataclass(frozen=True)
@@ -40,3 +49,154 @@ def find_project(directory: Path | None = None) -> Project:
 
 def _may_have_worktrees(root: Path) -> bool:
     return (root / ".git").is_file() or (root / ".git" / "worktrees").is_dir()
+
+
+@dataclass
+class BeadsScope(Scope):
+    """Where one project holds several databases, as a town holds its rigs, a session belongs to the nearest."""
+
+    store: Path | None = None
+    is_nested: bool = False
+
+    def _holds(self, directory: Path) -> bool:
+        if not super()._holds(directory):
+            return False
+        for folder in (directory, *directory.parents):
+            if folder in self.checkouts:
+                break
+            if (folder / BEADS).is_dir() and is_kept_by_bd(nearest := redirected(folder / BEADS)):
+                return nearest == self.store
+        return not self.is_nested
+
+
+def scope_of(store: Path, project: Project, scope: Scope) -> Scope:
+    is_nested = project.root in store.parent.parents and store != find_beads(project)
+    root = store.parent if is_nested else scope.root
+    return BeadsScope(root, scope.checkouts, set(), scope.transcript_folders, store, is_nested)
+
+
+def find_beads(project: Project, start: Path | None = None) -> Path | None:
+    """Return the nearest database at or above `start` in the project. A Gas Town rig has its own."""
+    nested = [folder for folder in (start, *start.parents) if project.root in folder.parents] if start else []
+    # A worktree has a copy of the tracked files, and bd uses the main checkout's database.
+    for place in (*nested, project.main_checkout, project.root):
+        folder = place / BEADS
+        if folder.is_dir():
+            target = redirected(folder)
+            is_inside = any(is_within(target, checkout) for checkout in project.checkouts)
+            # What came with a clone may not lead to another project's database.
+            came_with_clone = not is_inside and ask_git(place, "ls-files", "--", *_leads(folder))
+            return None if came_with_clone else target
+    return None
+
+
+def redirected(folder: Path) -> Path:
+    lines = (line.strip() for line in opening_text(folder / "redirect").splitlines())
+    target = next((line for line in lines if line and not line.startswith("#") and "\0" not in line), "")
+    return resolved(folder.parent / target if target else folder)
+
+
+def is_kept_by_bd(folder: Path) -> bool:
+    """Return whether bd keeps this folder. beads_rust uses the same name, and a clone may have no bd."""
+    import shutil
+
+    if (folder / "dolt").is_dir() or (folder / "embeddeddolt").is_dir():
+        return True
+    has_only_issues = any((folder / name).exists() for name in ("issues.jsonl", "beads.db", "metadata.json"))
+    return ("dolt" in opening_text(folder / "metadata.json") or not has_only_issues) and bool(shutil.which("bd"))
+
+
+def other_memories(folder: Path | None, store: Path) -> str:
+    """Return a line about a beads database beside the store in use, if it holds memories or cannot be read."""
+    from dream.bd import MEMORY, Bd
+
+    if not folder or folder == store or not is_kept_by_bd(folder):
+        return ""
+    try:
+        Bd(folder).require_destination()
+        number = sum(row.startswith(MEMORY) for row in Bd(folder).rows())
+    except DreamError as error:
+        return f"beads may hold memories too. {error}"
+    held = count(number, "memory", "memories")
+    return f"beads holds {held} too; to dream those, pass --store {folder}" if number else ""
+
+
+def _leads(folder: Path) -> list[str]:
+    return [BEADS] if folder.is_symlink() else [f"{BEADS}/redirect"]
+
+
+_INSIDE = (".claude/memory", "memory")
+
+
+class SeveralStores(DreamError):
+    def __init__(self, stores: list[Path]) -> None:
+        listing = "".join(f"\n  {store}" for store in stores)
+        super().__init__(f"This project has several memory stores:{listing}", "Choose one with --store DIR.")
+        self.stores = stores
+
+
+def find_store(project: Project, configured: str, beads: Path | None = None) -> Path:
+    if configured:
+        store = project.root / configured
+        if configured.startswith("~") or not is_within(store, project.root) or ".git" in resolved(store).parts:
+            raise DreamError(
+                f"dream.toml names a store outside the project's files: {configured}.",
+                "That file comes with a clone, so it cannot. Use --store instead.",
+            )
+        if not store.exists():
+            _require_no_typo(project, configured)
+        if not open_storage(store).traits.is_database:
+            return resolved(store)
+        if not is_within(redirected(store), project.root) and redirected(store) != beads:
+            raise DreamError(
+                f"dream.toml names {configured}, which redirects out of the project.",
+                "That file comes with a clone, so it cannot. Use --store instead.",
+            )
+        return redirected(store)
+    claudes = claude_code_store(project)
+    inside = [project.root / folder for folder in _INSIDE if is_within(project.root / folder, project.root)]
+    found = list(dict.fromkeys(resolved(store) for store in (claudes, *inside) if (store / INDEX).is_file()))
+    # To ask bd would slow every command, so beside a Markdown store beads counts once dream has written to it.
+    if beads and (State(beads).write_path(1).exists() if found else is_kept_by_bd(beads)):
+        found.append(beads)
+    if len(found) > 1:
+        raise SeveralStores(found)
+    if found:
+        return found[0]
+    uses_claude_code = claudes.parent.is_dir() or claude_code.root().is_dir()
+    unused = [folder for folder in reversed(inside) if not folder.exists()]
+    return resolved(claudes if uses_claude_code or not unused else unused[0])
+
+
+def _require_no_typo(project: Project, configured: str) -> None:
+    """Let a first store start in a missing folder, unless a store of nearly that name is there already."""
+    import difflib
+
+    beside = resolved(project.root / configured).parent.glob(f"*/{INDEX}")
+    names = [index.parent.relative_to(project.root).as_posix() for index in beside]
+    names += [folder for folder in _INSIDE if (project.root / folder / INDEX).is_file()]
+    if close := difflib.get_close_matches(configured, names, 1, 0.8):
+        raise DreamError(
+            f"dream.toml names the store {configured}, which does not exist.",
+            f"Did you mean {close[0]}? To start a second store, create its folder first.",
+        )
+
+
+def claude_code_store(project: Project) -> Path:
+    """Return Claude Code's store for the project. It follows the main checkout, unless a setting moves it."""
+    for name in CLAUDE_PROJECT_FILES:
+        moved = _memory_setting(project.root / name, project.root)
+        # Either file may have come with a clone.
+        if moved and (is_within(moved, project.root) or _is_untracked(project, name)):
+            return moved
+    moved = _memory_setting(claude_code.root() / "settings.json", project.root)
+    return moved or claude_code.project_folder(project.main_checkout) / "memory"
+
+
+def _is_untracked(project: Project, path: str) -> bool:
+    return ask_git(project.root, "ls-files", "--", path) == ""
+
+
+def _memory_setting(settings: Path, project_root: Path) -> Path | None:
+    folder = settings_in(settings).get("autoMemoryDirectory")
+    return project_root / Path(folder).expanduser() if isinstance(folder, str) and folder else None

@@ -2,27 +2,112 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import ClassVar
 
-from dream.base import records
-from dream.base.errors import DreamError
-from dream.base.files import write_private
-from dream.base.secrets import Redactor
-from dream.base.shell import quoted
-from dream.data.corpus import parse_unit
-from dream.data.manifest import Manifest, Unit
-from dream.data.omissions import Omission, Omissions
-from dream.data.spending import Spending
-from dream.data.turns import Passage
-from dream.proof.cited_turns import CitedTurns
+from dream.changes.change import Skipped
+from dream.changes.registry import AnyChange
 from dream.proof.context import Context
-from dream.proof.repository import Repository
-from dream.store.folder import Store
-from dream.store.secret_traces import follow_traces
-from dream.workspace.proposal import Plan, Proposal
+from dream.proof.git.repository import Repository
+from dream.proof.quotes import CitedTurns
+from dream.redact.redactor import Redactor
+from dream.schema.answers import Analysis, Operation, Remark
+from dream.schema.corpus import Manifest, Omission, Omissions, SecretTrace, Unit, parse_unit
+from dream.schema.evidence import Signal
+from dream.schema.spending import Spending
+from dream.schema.turns import Passage
+from dream.store.layout import INDEX
+from dream.store.store import Store
+from dream.util import records
+from dream.util.errors import DreamError
+from dream.util.files import write_private
+from dream.util.shell import quoted
+from dream.util.text import digest
 from dream.workspace.workspace import Workspace, open_workspace
+
+
+@dataclass
+class Sections:
+    """An analyzer's answer as a proposal keeps it, with its operations sorted by what they do."""
+
+    summary: str
+    health: list[str]
+    update: list[Operation]
+    retire: list[Operation]
+    missing: list[Operation]
+    thin: list[Remark]
+
+    @classmethod
+    def of(cls, answer: Analysis) -> "Sections":
+        sections = cls(answer.summary, answer.health, [], [], [], answer.thin)
+        by_action = {"retire": sections.retire, "add": sections.missing}
+        for operation in answer.operations:
+            by_action.get(operation.action.strip().lower(), sections.update).append(operation)
+        return sections
+
+    def joined(self) -> Analysis:
+        return Analysis(self.summary, self.health, [*self.update, *self.retire, *self.missing], self.thin)
+
+
+@dataclass
+class Proposal:
+    VERSION: ClassVar[int] = 1
+
+    unit: str
+    unit_sha256: str
+    backend: str
+    model: str
+    answer: Sections
+    changes: list[AnyChange] = field(default_factory=list)
+    unproven: list[Skipped] = field(default_factory=list)
+    signals: list[Signal] = field(default_factory=list)
+    was_cached: bool = False
+    repair_due: bool = False
+    """Some operations were refused and have not had their one chance at repair."""
+
+
+@dataclass
+class Plan:
+    VERSION: ClassVar[int] = 1
+
+    created: str
+    backend: str
+    model: str
+    summary: str
+    branch: str = ""
+    commit: str = ""
+    """What the probes were put to."""
+    read_by_model: bool = False
+    changes: list[AnyChange] = field(default_factory=list)
+    declined: list[Skipped] = field(default_factory=list)
+    unproven: list[Skipped] = field(default_factory=list)
+    signals: list[Signal] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+
+
+_CHECK_LENGTH = 5
+
+
+def trace_secrets(store: Store, redactor: Redactor) -> list[SecretTrace]:
+    texts = {path: store.text(path) for path in [INDEX, *store.own_notes()]}
+    traces = (
+        SecretTrace(path, end - start, digest(text[start:end], _CHECK_LENGTH), kind)
+        for path, text in texts.items()
+        for start, end, kind in redactor.find_known(text)
+    )
+    return list(dict.fromkeys(traces))
+
+
+def follow_traces(store: Store, traces: list[SecretTrace]) -> dict[str, str]:
+    """The secrets' values, with their kinds."""
+    found: dict[str, str] = {}
+    for trace in traces:
+        text = store.text(trace.note)
+        pieces = (text[at : at + trace.length] for at in range(len(text) - trace.length + 1))
+        found |= {piece: trace.kind for piece in pieces if digest(piece, _CHECK_LENGTH) == trace.check}
+    return found
 
 
 @dataclass(frozen=True)

@@ -1,19 +1,28 @@
-"""Where a run is made, and who is at work in it."""
+"""Makes run directories, locks them, and removes them in time, since they hold transcript text."""
 
+import contextlib
 import os
 import secrets
+import shutil
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from dream.base.console import Console
-from dream.base.dates import now
-from dream.base.errors import DreamError
-from dream.base.files import PRIVATE_FOLDER, make_private_folder, write_private
-from dream.base.locks import exclusively, is_held_elsewhere
-from dream.base.paths import as_on_disk, is_within
-from dream.base.text import digest
+from dream.journal.state import ANSWERS, RUNS
 from dream.journal.transaction import transaction
+from dream.util.dates import now
+from dream.util.errors import Console, DreamError
+from dream.util.files import (
+    PRIVATE_FOLDER,
+    exclusively,
+    is_held_elsewhere,
+    make_private_folder,
+    remove_scratch_files,
+    write_private,
+)
+from dream.util.paths import as_on_disk, is_within, state_home
+from dream.util.text import digest
 from dream.workspace.run import Run
 from dream.workspace.workspace import Workspace
 
@@ -70,3 +79,67 @@ def working_in(run: Run, console: Console) -> Iterator[None]:
         console.say(f"{busy}; waiting up to a minute for it.")
     with exclusively(lock, f"{busy}."):
         yield
+
+
+_DAY = 86_400
+_ANSWER_DAYS = 90
+_UNREACHABLE_DAYS = 365
+_OWN_FOLDERS = ("corpus", "proposals", "requests", "answers", ".scratch")
+_OWN_FILES = (
+    *("manifest.json", "omissions.json", "cost.json", "backend", "plan.json"),
+    *("MEMORY.new.md", "report.md", "report.html", LOCK, MARKER),
+)
+
+
+def expire(keep_days: float) -> None:
+    """For every store, since nobody runs dream again in a project that they have left."""
+    for state in state_home().glob("*/"):
+        with contextlib.suppress(OSError):
+            remove_runs(state, keep_days)
+            remove_answers(state, _ANSWER_DAYS)
+
+
+def remove_runs(state: Path, older_than_days: float = 0) -> list[Path]:
+    """Not one that another command is working in."""
+    removed = []
+    for entry, run in _runs(state):
+        if (run / MARKER).is_file():
+            if _age_in_days(run) < older_than_days or is_held_elsewhere(run / LOCK):
+                continue
+            _remove_run(run)
+            removed.append(run)
+        # A missing parent may be a drive that is not mounted now.
+        if entry != run and (run.parent.exists() or _age_in_days(entry) > _UNREACHABLE_DAYS):
+            entry.unlink(missing_ok=True)
+    return removed
+
+
+def runs_in(state: Path) -> list[Path]:
+    return [run for _, run in _runs(state) if (run / MARKER).is_file()]
+
+
+def remove_answers(state: Path, older_than_days: float = 0) -> int:
+    old = [path for path in (state / ANSWERS).glob("*.json") if _age_in_days(path) >= older_than_days]
+    for path in old:
+        path.unlink()
+    return len(old)
+
+
+def _runs(state: Path) -> Iterator[tuple[Path, Path]]:
+    for entry in sorted((state / RUNS).glob("*")):
+        yield entry, Path(entry.read_text("utf-8", "replace")) if entry.suffix == POINTER_SUFFIX else entry
+
+
+def _remove_run(run: Path) -> None:
+    """Only what dream put there: the user chose this folder, and may have kept things in it."""
+    for name in _OWN_FOLDERS:
+        shutil.rmtree(run / name, ignore_errors=True)
+    remove_scratch_files(run)
+    for name in _OWN_FILES:
+        (run / name).unlink(missing_ok=True)
+    with contextlib.suppress(OSError):
+        run.rmdir()
+
+
+def _age_in_days(path: Path) -> float:
+    return max(0.0, time.time() - path.stat().st_mtime) / _DAY

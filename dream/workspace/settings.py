@@ -10,11 +10,11 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
-from dream.base.errors import DreamError, suggestion
-from dream.base.text import custom_pattern
-from dream.base.toml import TOMLDecodeError, read_toml
-from dream.base.user_folders import config_home
-from dream.data.spending import Amount, Price
+from dream.schema.spending import Amount, Price
+from dream.util.errors import DreamError, suggestion
+from dream.util.paths import config_home
+from dream.util.records import TOMLDecodeError, read_toml
+from dream.util.text import custom_pattern
 
 Positive = Annotated[int, msgspec.Meta(ge=1)]
 Days = Annotated[int, msgspec.Meta(ge=0, le=36_500)]

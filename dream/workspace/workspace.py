@@ -5,19 +5,17 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from dream.base.encodings import decode
-from dream.base.errors import DreamError
-from dream.base.paths import as_on_disk, is_within, resolved
 from dream.journal.state import State
 from dream.sources.protocol import Scope
-from dream.store.folder import Store
 from dream.store.layout import INDEX
-from dream.store.size import Budget
+from dream.store.markdown.index import Budget
 from dream.store.storage import open_storage
-from dream.workspace.beads import find_beads, redirected, scope_of
-from dream.workspace.project import Project, find_project
+from dream.store.store import Store
+from dream.util.encodings import decode
+from dream.util.errors import DreamError
+from dream.util.paths import as_on_disk, is_within, resolved
+from dream.workspace.project import Project, find_beads, find_project, find_store, redirected, scope_of
 from dream.workspace.settings import Settings, load_settings
-from dream.workspace.stores import find_store
 
 _INSTRUCTION_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "GEMINI.md")
 

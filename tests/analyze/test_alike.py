@@ -1,8 +1,8 @@
 import struct
 from pathlib import Path
 
-from dream.analyze.alike import Vectors
-from dream.base import records
+from dream.analyze.semantic import Vectors
+from dream.util import records
 
 
 def test_without_the_model_nothing_is_nominated_or_fetched(world, dream, model):

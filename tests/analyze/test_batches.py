@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from dream.analyze import batch
+from dream.llm import batches as batch
 from tests.support.api import EXPIRED, Fault
 from tests.support.script import op, source_of
 from tests.support.world import COMMAND

@@ -1,8 +1,8 @@
 import pytest
 
-from dream.base.bd import MEMORY
-from dream.base.errors import DreamError
+from dream.bd import MEMORY
 from dream.store.storage.beads_rows import files_in
+from dream.util.errors import DreamError
 
 
 def test_a_row_that_is_nested_too_deep_is_called_damaged():

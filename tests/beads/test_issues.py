@@ -67,7 +67,7 @@ def test_an_issue_proves_nothing_alone_even_when_a_session_shows_it(world, model
     model.on(REASON, op("retire", "queue.md", REASON), op("add", "gone", REASON, body=REASON))
     plan = dream.plan()
     assert not plan["changes"] and plan["unproven"]
-    assert all("only a lead" in setback["why"] for setback in plan["unproven"])
+    assert all("only a lead" in skipped["why"] for skipped in plan["unproven"])
 
 
 def test_a_tracker_that_cannot_be_read_is_named(world, dream):

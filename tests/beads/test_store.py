@@ -4,12 +4,12 @@ from pathlib import Path
 
 import pytest
 
-from dream.base.errors import DreamError
 from dream.journal.state import State
 from dream.journal.transaction import transaction
 from dream.store.storage import open_storage
 from dream.store.storage.beads_rows import files_in, rows_of
 from dream.store.storage.protocol import edit_of
+from dream.util.errors import DreamError
 from tests.support.beads import Beads
 from tests.support.script import op
 from tests.support.transcripts import shell

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from dream import __version__
-from dream.gates.hook.settings_text import hook_commands, with_hooks
+from dream.hooks.settings_text import hook_commands, with_hooks
 from tests.support.hooks import message, sessions, stop
 from tests.support.world import require_posix, write
 

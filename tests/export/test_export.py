@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from dream.data.corpus import parse_unit, render_unit
-from dream.data.turns import REQUEST_MARK, Passage
+from dream.schema.corpus import parse_unit, render_unit
+from dream.schema.turns import REQUEST_MARK, Passage
 from dream.sources import claude_code
 from tests.support.transcripts import agent, shell, tool
 from tests.support.world import World, file_bytes, require_posix, symlink, write

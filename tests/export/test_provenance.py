@@ -2,8 +2,8 @@
 
 import pytest
 
-from dream.data.turns import Call
 from dream.export.provenance import Places, Provenance
+from dream.schema.turns import Call
 from dream.sources import READERS
 
 

@@ -10,9 +10,8 @@ from functools import cache
 from types import SimpleNamespace
 from unittest import mock
 
-from dream.data.corpus import parse_unit
-from dream.data.manifest import ExportOptions
 from dream.export.export import export
+from dream.schema.corpus import ExportOptions, parse_unit
 from dream.workspace.workspace import open_workspace
 from tests.fuzz.damage import as_json
 from tests.support import transcripts

@@ -5,16 +5,16 @@ from types import SimpleNamespace
 
 from dream.analyze.briefing import Briefing
 from dream.analyze.repair import mended, repair_request
-from dream.base.records import plain
-from dream.base.secrets import Redactor
 from dream.changes.drafting import draft_and_check
 from dream.changes.registry import PROPOSABLE
-from dream.data.answers import Edit, Operation, Quote, Repairs, parse_answer, scrubbed
-from dream.data.turns import Passage
 from dream.proof.context import Context
+from dream.proof.git.repository import Repository
 from dream.proof.quotes import QuoteBook
-from dream.proof.repository import Repository
+from dream.redact.redactor import Redactor
+from dream.schema.answers import Edit, Operation, Quote, Repairs, parse_answer, scrubbed
+from dream.schema.turns import Passage
 from dream.store.storage import open_storage
+from dream.util.records import plain
 from tests.fuzz.damage import as_json, noise, reshaped
 from tests.support.world import write
 

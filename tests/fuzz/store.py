@@ -7,17 +7,14 @@ from dream.changes.regroup import Group
 from dream.changes.replay import replay
 from dream.changes.retire import Retire
 from dream.changes.update import Update
-from dream.data.answers import Edit
 from dream.organize.fit import fit_index
-from dream.proof.repository import Repository
-from dream.store.edited_file import EditedFile
-from dream.store.faults import find_faults
-from dream.store.index import index_of
+from dream.proof.git.repository import Repository
+from dream.schema.answers import Edit
+from dream.store.diffs import hunks_between
 from dream.store.layout import INDEX
-from dream.store.note import note_of
-from dream.store.patches import hunks_between
-from dream.store.revert import revert
-from dream.store.size import Budget
+from dream.store.markdown.index import Budget, find_faults, index_of
+from dream.store.markdown.note import note_of
+from dream.store.revert import EditedFile, revert
 from dream.store.storage import open_storage
 from tests.fuzz.damage import noise
 
@@ -63,7 +60,9 @@ def any_subset_of_changes_is_sound_and_can_be_taken_back(rng, folder):
         Retire(note=a, reason="Over.", successor=rng.choice(["", b]), text_digest=note_of(store, a).live_digest),
         Merge(note=c, reason="Same.", survivor=b),
         Update(
-            note=d, edits=[Edit(note_of(store, d).facts[0], "It is 2.")], blurb=Edit(index_of(store).hook_of(d), "is 2")
+            note=d,
+            edits=[Edit(note_of(store, d).facts[0], "It is 2.")],
+            blurb=Edit(index_of(store).blurb_of(d), "is 2"),
         ),
         Add(note="new.md", body="New.", type="project", title=Edit("", "New"), blurb=Edit("", "new")),
         Group(note=INDEX, heading="Group", entries=[b, d]),

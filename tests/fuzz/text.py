@@ -1,20 +1,18 @@
-"""The parsers in dream.base, and the rows that hold a store in beads."""
+"""The parsers in dream.util, and the rows that hold a store in beads."""
 
 import json
 from contextlib import suppress
 
-from dream.base import dates
-from dream.base.bd import MEMORY
-from dream.base.encodings import decode
-from dream.base.errors import DreamError
-from dream.base.frontmatter import parse_front_matter, yaml_scalar
-from dream.base.numbers import numbers_in
-from dream.base.relative_dates import make_absolute, past_days_in, relative_date_in
-from dream.base.secrets import redact
-from dream.base.sentences import sentence_spans
-from dream.base.text import one_line, printable, split_lines
-from dream.base.words import specifics, terms
+from dream.bd import MEMORY
+from dream.redact.redactor import redact
 from dream.store.storage.beads_rows import files_in, rows_of
+from dream.util import dates
+from dream.util.dates import make_absolute, past_days_in, relative_date_in
+from dream.util.encodings import decode
+from dream.util.errors import DreamError
+from dream.util.markdown import parse_front_matter, sentence_spans, yaml_scalar
+from dream.util.text import one_line, printable, split_lines
+from dream.util.words import numbers_in, specifics, terms
 from tests.fuzz.damage import as_json, noise, reshaped
 
 DATE_WORDS = [

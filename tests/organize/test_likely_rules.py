@@ -2,8 +2,8 @@
 
 import pytest
 
-from dream.data.turns import Passage
-from dream.organize.likely_rules import likely_rules
+from dream.organize.offers import likely_rules
+from dream.schema.turns import Passage
 
 
 def opening(text, day=1):

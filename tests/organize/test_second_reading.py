@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from dream.analyze import schemas
+from dream.llm import schemas
 from tests.support.api import MOST_PROPERTIES, Fault, properties_in
 from tests.support.script import cases_in, evidence_id, op, proposal_id
 from tests.support.transcripts import agent, shell

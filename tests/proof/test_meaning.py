@@ -2,7 +2,7 @@
 
 import pytest
 
-from dream.base.words import invented_in
+from dream.util.words import invented_in
 from tests.support.proof import outcome
 from tests.support.script import op
 

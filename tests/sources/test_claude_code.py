@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from dream.data.corpus import parse_unit
+from dream.schema.corpus import parse_unit
 from dream.sources.claude_code import likely_stores, slug
 from dream.sources.protocol import Scope
 from tests.support import transcripts

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from dream.data.corpus import parse_unit
+from dream.schema.corpus import parse_unit
 from tests.sources.test_claude_code import said_by
 from tests.support.world import write
 

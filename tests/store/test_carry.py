@@ -2,8 +2,8 @@
 
 import pytest
 
-from dream.data.answers import Edit
-from dream.store.carry import left_behind
+from dream.schema.answers import Edit
+from dream.store.markdown.carry import left_behind
 
 APPROVAL = "Deploys need approval."
 

@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from dream.base.dates import parse_moment
-from dream.base.encodings import decode
+from dream.util.dates import parse_moment
+from dream.util.encodings import decode
 from tests.support.world import file_bytes, write
 
 CODE = "Run:\n\n```python\nif x:\n    a()\n\n# Then\nb()\n```\n\n| a | b |\n|---|---|\n| 1 | 2 |"
@@ -61,7 +61,7 @@ def test_plain_utf_8_does_not_load_the_detector(world):
     world.session("The café works.")
     for command in ("prime", "export"):
         imports = world.dream(command, PYTHONPROFILEIMPORTTIME="1").stderr
-        assert "dream.base.encodings" in imports and "charset_normalizer" not in imports
+        assert "dream.util.encodings" in imports and "charset_normalizer" not in imports
 
 
 def test_an_index_in_another_code_page_is_named_and_not_garbled(world, dream):

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from dream.changes.drafting import draft_and_check
-from dream.data.answers import Operation, parse_answer
+from dream.schema.answers import Operation, parse_answer
 from dream.workspace.run import Run, context_of
 from tests.support.in_process import inside
 

@@ -3,7 +3,7 @@
 import json
 import os
 
-from dream.models import anthropic_api
+from dream.llm.backends import anthropic as anthropic_api
 from tests.support.api import INPUT_TOKENS, OUTPUT_TOKENS
 
 

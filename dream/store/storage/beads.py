@@ -7,21 +7,19 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from dream.base.bd import MEMORY, Bd
-from dream.base.encodings import decode
-from dream.base.errors import DreamError
-from dream.base.paths import resolved
-from dream.base.text import with_newlines
-from dream.data.answers import Edit
-from dream.store.disk import Disk, Traits
-from dream.store.folder import Store
-from dream.store.index_edits import link_target, plain_label
-from dream.store.keys import LONGEST_KEY, MOST_BYTES
-from dream.store.layout import DROPPED_LINES, INDEX, SHELF, is_note
-from dream.store.note import Note, note_of, parse_note
-from dream.store.note_edits import set_description
+from dream.bd import MEMORY, Bd
+from dream.schema.answers import Edit
+from dream.store.layout import DROPPED_LINES, INDEX, LONGEST_KEY, MOST_BYTES, SHELF, is_note
+from dream.store.markdown.index_edits import link_target, plain_label
+from dream.store.markdown.note import Note, note_of, parse_note
+from dream.store.markdown.note_edits import set_description
 from dream.store.storage.beads_rows import aside_prefix, files_in, key_of, rows_of, summary_of, value_of
 from dream.store.storage.protocol import FileEdit
+from dream.store.store import Disk, Store, Traits
+from dream.util.encodings import decode
+from dream.util.errors import DreamError
+from dream.util.paths import resolved
+from dream.util.text import with_newlines
 
 _INDEX_OPENING = "<!-- beads: this list is generated, and `bd prime` injects every memory whole -->\n"
 

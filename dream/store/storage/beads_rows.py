@@ -12,16 +12,15 @@ from typing import ClassVar
 
 import msgspec
 
-from dream.base.bd import MEMORY
-from dream.base.errors import DreamError
-from dream.base.frontmatter import yaml_scalar
-from dream.base.records import plain, require_readable
-from dream.base.secrets import redact
-from dream.base.text import digest, nfc, one_line, printable
-from dream.store.index_edits import plain_label
-from dream.store.keys import type_in
-from dream.store.layout import SHELF, is_note
-from dream.store.note import Note, parse_note
+from dream.bd import MEMORY
+from dream.redact.redactor import redact
+from dream.store.layout import SHELF, is_note, type_in
+from dream.store.markdown.index_edits import plain_label
+from dream.store.markdown.note import Note, parse_note
+from dream.util.errors import DreamError
+from dream.util.markdown import yaml_scalar
+from dream.util.records import plain, require_readable
+from dream.util.text import digest, nfc, one_line, printable
 
 _NOTE, _SHELVED = "dream.note.", "dream.closed."
 _CHARACTERS_A_ROW = 16_000  # A row holds 65,535 bytes.

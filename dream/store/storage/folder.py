@@ -4,14 +4,13 @@ from abc import ABC, abstractmethod
 from dataclasses import replace
 from pathlib import Path
 
-from dream.base.encodings import decode
-from dream.base.errors import DreamError
-from dream.base.files import is_staged, mode_of, put_in_place, remove_file, remove_scratch_files, replace_file, stage
-from dream.base.paths import is_within, resolved
-from dream.store.disk import Disk
-from dream.store.folder import Store
 from dream.store.layout import INDEX, SHELF, is_sub_index
 from dream.store.storage.protocol import FileEdit
+from dream.store.store import Disk, Store
+from dream.util.encodings import decode
+from dream.util.errors import DreamError
+from dream.util.files import is_staged, mode_of, put_in_place, remove_file, remove_scratch_files, replace_file, stage
+from dream.util.paths import is_within, resolved
 
 
 class PlainFiles(ABC):

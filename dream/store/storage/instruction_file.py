@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from dream.base.errors import DreamError
-from dream.base.paths import resolved
 from dream.store.storage.folder import PlainFiles
 from dream.store.storage.protocol import FileEdit
+from dream.util.errors import DreamError
+from dream.util.paths import resolved
 
 
 class InstructionFileStorage(PlainFiles):

@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
-from dream.base.files import mode_of
-from dream.store.disk import Traits
-from dream.store.folder import Store
+from dream.store.store import Store, Traits
+from dream.util.files import mode_of
 
 StorageName = Literal["store", "instruction-file"]
 

@@ -1,1 +1,0 @@
-"""The owner's decisions: apply, refuse, undo, and the record of them."""

@@ -1,1 +1,0 @@
-"""Text, files, dates, git and secrets: helpers that know nothing of dreams."""

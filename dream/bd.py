@@ -1,0 +1,105 @@
+"""Calls `bd`, the beads command line, on one named database and no other."""
+
+import os
+import subprocess
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from dream.redact.redactor import redact
+from dream.util.errors import DreamError
+from dream.util.paths import resolved
+from dream.util.text import one_line, printable
+
+MEMORY = "memory."
+"""A memory is the key-value row of this prefix and its key."""
+_SECONDS = 120
+_OTHER_DESTINATIONS = ("BEADS_DB", "BD_DB")
+
+
+class Bd:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def require_destination(self) -> None:
+        """Check that bd answers for this folder. If it holds no database, bd silently uses the nearest one above."""
+        found = self._object(self._run("--readonly", "--json", "where")).get("path")
+        if not isinstance(found, str) or resolved(self.folder.parent / found) != resolved(self.folder):
+            raise DreamError(
+                f"bd answers for {found}, not for {self.folder}. Nothing was read or written.",
+                "`bd where` shows which database it uses; name that folder with --store if it is the one you mean.",
+            )
+
+    def rows(self) -> dict[str, str]:
+        """Return every row, memories included. Unlike `bd memories`, this hides none behind `schema_version`."""
+        listed = self._object(self._run("--readonly", "--json", "kv", "list"))
+        return {key: value for key, value in listed.items() if isinstance(value, str)}
+
+    def memory(self, key: str) -> str | None:
+        result = self._run("--readonly", "--json", "recall", "--", key)
+        answer = _parsed(result.stdout) or {}
+        return None if answer.get("found") in (False, "false") else str(self._object(result).get("value", ""))
+
+    def put(self, row: str, value: str | None) -> None:
+        """Set a row, or with None remove it. From 1.1.0 `kv` does not take the rows of memories."""
+        key = row.removeprefix(MEMORY)
+        if key != row:
+            arguments = ["forget", "--", key] if value is None else ["remember", f"--key={key}", "--", value]
+        else:
+            arguments = ["kv", "clear", "--", row] if value is None else ["kv", "set", "--", row, value]
+        self._output(self._run("--json", *arguments))
+
+    def export(self) -> bytes:
+        return self._output(self._run("--readonly", "export"))
+
+    def _run(self, *arguments: str) -> "subprocess.CompletedProcess[bytes]":
+        if not self.folder.is_dir():
+            raise DreamError(f"{self.folder} is not a beads store: there is no such folder.", "Check --store.")
+        environment = {name: value for name, value in os.environ.items() if name not in _OTHER_DESTINATIONS}
+        try:
+            return subprocess.run(
+                ["bd", "--sandbox", *arguments],  # --sandbox turns off the automatic push.
+                cwd=self.folder.parent,
+                env=environment | {"BEADS_DIR": str(self.folder), "BD_DISABLE_METRICS": "1"},
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                timeout=_SECONDS,
+            )
+        except subprocess.TimeoutExpired:
+            raise self._failure(f"no answer in {_SECONDS} seconds") from None
+        except OSError as error:
+            raise DreamError(
+                f"{self.folder} is a beads database, and `bd` cannot be run: {error.strerror}.",
+                "Put beads' `bd` on PATH, or name a Markdown store with --store.",
+            ) from None
+
+    def _output(self, result: "subprocess.CompletedProcess[bytes]") -> bytes:
+        if result.returncode:
+            errors = ((_parsed(stream) or {}).get("error") for stream in (result.stdout, result.stderr))
+            said = next(filter(None, errors), None) or (result.stderr or result.stdout).decode("utf-8", "replace")
+            raise self._failure(str(said) or f"exit status {result.returncode}")
+        return result.stdout
+
+    def _object(self, result: "subprocess.CompletedProcess[bytes]") -> dict[str, Any]:
+        answer = _parsed(self._output(result))
+        if answer is None:
+            raise self._failure("its answer is not a JSON object")
+        return answer
+
+    def _failure(self, cause: str) -> DreamError:
+        return DreamError(
+            f"bd failed on {self.folder}: {one_line(redact(printable(cause)), 300).rstrip('.')}.",
+            f"Run `bd doctor` in {self.folder.parent}, then try again.",
+        )
+
+
+def _parsed(output: bytes) -> dict[str, Any] | None:
+    """Return the JSON object in bd's output, taken out of its envelope if it has one."""
+    try:
+        answer = orjson.loads(output)
+    except orjson.JSONDecodeError:
+        return None
+    if isinstance(answer, dict) and "schema_version" in answer and isinstance(answer.get("data"), dict):
+        answer = answer["data"]
+    return answer if isinstance(answer, dict) else None

@@ -1,0 +1,94 @@
+"""What a check found, and the baseline of faults that a team has agreed to live with."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import ClassVar, Literal
+
+from dream.redact.redactor import redact
+from dream.schema.evidence import ProbeResult
+from dream.util import records
+from dream.util.files import mode_of, replace_file
+from dream.util.text import printable
+
+
+@dataclass(frozen=True)
+class Finding:
+    code: str
+    path: str
+    """What it is about: a file of the store, or for a stale fact a file of the project."""
+    file: str
+    """Where it stands, relative to the store."""
+    line: int
+    problem: str
+    remedy: str
+    is_warning: bool = False
+    detail: str = ""
+    """Tells apart the findings of one code and path, wherever their lines move."""
+    amount: int = 1
+    """How bad it is, so that a baseline notices it getting worse."""
+    cause: str = ""
+    """Shared by findings that one event explains."""
+    probe: ProbeResult | None = None
+
+    @property
+    def key(self) -> str:
+        return " ".join(filter(None, (self.code, self.path, self.detail)))
+
+
+def in_order(findings: Iterable[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda finding: (finding.is_warning, finding.file, finding.line, finding.path))
+
+
+BASELINE = ".dream-baseline.json"
+Gate = Literal["index", "facts"]
+
+
+@dataclass
+class Baseline:
+    """For each gate, how much of each finding is accepted. It holds no line numbers, so edits do not disturb it."""
+
+    VERSION: ClassVar[int] = 1
+
+    index: dict[str, int] = field(default_factory=dict)
+    facts: dict[str, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Sifted:
+    new: list[Finding]
+    known: int
+    mended: int
+    """How many of the baseline's faults no longer occur."""
+
+
+def load_baseline(path: Path) -> Baseline:
+    return records.load(path, Baseline, "`--write-baseline` makes a new one where there is no such file.")
+
+
+def write_baseline(path: Path, gate: Gate, findings: list[Finding]) -> None:
+    """The other gate's part stays."""
+    baseline = load_baseline(path) if path.exists() else Baseline()
+    amounts = Counter[str]()
+    for finding in findings:
+        amounts[_key(finding)] += finding.amount
+    setattr(baseline, gate, dict(sorted(amounts.items())))
+    replace_file(path, records.encoded(baseline), mode_of(path))
+
+
+def sift(findings: list[Finding], baseline: Baseline, gate: Gate) -> Sifted:
+    accepted = baseline.index if gate == "index" else baseline.facts
+    if not accepted:
+        return Sifted(findings, 0, 0)
+    seen, new = Counter[str](), []
+    for finding in findings:
+        key = _key(finding)
+        seen[key] += finding.amount
+        if seen[key] > accepted.get(key, 0):
+            new.append(finding)
+    return Sifted(new, len(findings) - len(new), len(accepted.keys() - seen.keys()))
+
+
+def _key(finding: Finding) -> str:
+    return printable(redact(finding.key))

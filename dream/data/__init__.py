@@ -1,1 +1,0 @@
-"""Plain data types that pass between the stages and into stored files."""

@@ -1,0 +1,1 @@
+"""The owner's decisions: review, apply, undo, why, promote and `--fix`."""

@@ -1,0 +1,197 @@
+"""Moves a rule that the owner keeps confirming from the store into the project's instruction file."""
+
+import re
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from dream.ask.search import export_past, turns_of
+from dream.changes.manual import Promote
+from dream.changes.relabel import Labelled
+from dream.changes.replay import replay
+from dream.changes.split import Split
+from dream.decide.confirmations import Confirmations, confirmations, owner_sentences
+from dream.decide.instruction_file import adding, diff_of, locate
+from dream.decide.why import why
+from dream.journal.decisions import Decisions
+from dream.journal.ledger import Event
+from dream.journal.transaction import transaction
+from dream.proof.quotes import sentences_as_said
+from dream.proof.structure import check_safe, private_detail_in
+from dream.redact.redactor import Redactor
+from dream.schema.corpus import ExportOptions
+from dream.store.diffs import unified_diff
+from dream.store.markdown.index import index_of
+from dream.store.markdown.note import Note, note_of
+from dream.store.storage.protocol import FileEdit, edits_of
+from dream.store.store import Store
+from dream.util.errors import Console, DreamError
+from dream.util.paths import resolved
+from dream.util.text import count, with_newlines
+from dream.workspace.workspace import Workspace
+
+_CODEX_LOADS = 32_768
+_LINK_TO_A_NOTE = re.compile(r"\[\[.+?\]\]|\]\([^):]+\.md")
+_CLAUDE_FILES = ("CLAUDE.md", ".claude/CLAUDE.md")
+
+
+@dataclass(frozen=True)
+class Candidates:
+    offered: list[Promote]
+    passed_over: dict[str, str]
+    """Why, for each note that was looked at and is not offered."""
+
+
+@dataclass(frozen=True)
+class Promotion:
+    """A promotion against the files as they stand."""
+
+    event: Event
+    file: FileEdit
+    store: Store
+    diff: str
+    warnings: list[str]
+
+    @property
+    def keeps_note(self) -> bool:
+        return not self.event.patches
+
+
+def find_candidates(workspace: Workspace, names: tuple[str, ...], to: str, times: int, console: Console) -> Candidates:
+    """Find the rules to offer among the named notes, or else among the `feedback` ones."""
+    store, target = workspace.open_store(), to or _default_file(workspace)
+    named = list(dict.fromkeys(why(workspace, name).note for name in names))
+    paths = named or [path for path in store.own_notes() if note_of(store, path).type == "feedback"]
+    result = Candidates([], {})
+    if not paths:
+        return result
+    run = export_past(workspace, ExportOptions(), None, console)
+    try:
+        said, redactor = owner_sentences(turns_of(run)), run.redactor(workspace, store)
+    finally:
+        shutil.rmtree(run.folder, ignore_errors=True)
+    decisions, instructions = Decisions.of(workspace.state), list(workspace.instruction_files().values())
+    applied = [
+        event
+        for event in decisions.latest.values()
+        if event.decision == "applied" and isinstance(event.change, Labelled) and not isinstance(event.change, Split)
+    ]
+    for path in paths:
+        if not store.has_note(path) or store.leads_outside(path):
+            result.passed_over[path] = "it is not a live note of this store"
+            continue
+        note = note_of(store, path)
+        events = [event for event in applied if path in event.change.footprint().files]
+        found = confirmations(note, index_of(store).blurb_of(path), events, said)
+        reason = f"You said so on {count(found.times, 'day')}, in {count(len(found.quotes), 'session')}."
+        change = Promote(
+            note=path,
+            reason=reason,
+            file=target,
+            body=_as_item(note),
+            text_digest=note.live_digest,
+            evidence=found.quotes,
+        )
+        problem = _unfit(change.body, redactor) or _unconfirmed(found, times)
+        if _is_in(instructions, note):
+            problem = "the project's instruction files already say it"
+        elif not problem and not named and decisions.rejection_of(change):
+            problem = "you refused it, and have not said it since"
+        if problem:
+            result.passed_over[path] = problem
+        else:
+            result.offered.append(change)
+    result.offered.sort(key=lambda change: -len(change.evidence))
+    return result
+
+
+def prepare(workspace: Workspace, change: Promote, keep_note: bool) -> Promotion:
+    store, root = workspace.open_store(), workspace.project.root
+    target = locate(root, change.file)
+    file = adding(target, change.body)
+    warnings = [
+        f"{change.file} is shared: once it is committed, everyone with the repository and their agents read it."
+    ]
+    if _is_claude_codes(workspace) and not keep_note and not _claude_code_loads(workspace, target):
+        keep_note = True
+        warnings.append("The note stays in the store, since no CLAUDE.md brings in that file with `@AGENTS.md`.")
+    if target.name == "AGENTS.md" and len(file.after or b"") > _CODEX_LOADS:
+        keep_note = True
+        warnings.append(f"The note stays in the store, since Codex loads only {_CODEX_LOADS:,} bytes of AGENTS.md.")
+    if _LINK_TO_A_NOTE.search(change.body):
+        warnings.append(f"The rule has a link that may lead nowhere from {change.file}; check it afterwards.")
+    draft, event = store, Event("applied", change)
+    if not keep_note:
+        moved = replay(store, [change])
+        if not moved.made:
+            cause = moved.held[0][1] if moved.held else "it is no longer in the store"
+            raise DreamError(f"Cannot move {change.note}: {cause}.", "Try again, or pass --keep-note.")
+        draft, event.patches = moved.store, moved.made[0][1]
+    diff = diff_of(file, workspace) + unified_diff(store, draft, Redactor(workspace.settings.redact))
+    return Promotion(event, file, draft, diff, warnings)
+
+
+def accept(workspace: Workspace, promotion: Promotion) -> None:
+    with transaction(workspace.state) as write:
+        write.commit("promote", [promotion.event], [promotion.file, *edits_of(promotion.store)])
+
+
+def refuse(workspace: Workspace, change: Promote) -> None:
+    with transaction(workspace.state) as write:
+        write.commit("refuse", [Event("refused", change)])
+
+
+def _default_file(workspace: Workspace) -> str:
+    """Return an instruction file that the agent whose store this is will load."""
+    root = workspace.project.root
+    has_agents = (root / "AGENTS.md").exists()
+    claude = next((name for name in _CLAUDE_FILES if (root / name).exists()), "")
+    if has_agents and (not claude or _claude_code_loads(workspace, resolved(root / "AGENTS.md"))):
+        return "AGENTS.md"
+    if _is_claude_codes(workspace):
+        return claude or "CLAUDE.md"
+    return "AGENTS.md" if has_agents else claude or "AGENTS.md"
+
+
+def _is_claude_codes(workspace: Workspace) -> bool:
+    store = workspace.store_path
+    return ".claude" in store.parts or (store.name == "memory" and store.parent.parent.name == "projects")
+
+
+def _claude_code_loads(workspace: Workspace, path: Path) -> bool:
+    root, texts = workspace.project.root, workspace.instruction_files()
+    imports = (re.search(r"(?<!\S)@(?:\.\.?/)?AGENTS\.md\b", texts.get(name, "")) for name in _CLAUDE_FILES)
+    return any(resolved(root / name) == path for name in _CLAUDE_FILES) or any(imports)
+
+
+def _as_item(note: Note) -> str:
+    """Return all of the note's live text as one list item, less its title."""
+    text = re.sub(r"\A\s*# .*\n", "", with_newlines(note.live)).strip()
+    lines = [line.rstrip() for line in text.split("\n")]
+    if re.match(r"[-*+] |\d+[.)] |#|```|~~~", text):
+        lines.insert(0, f"{note.title}:")
+    return "\n".join([f"- {lines[0]}", *(line and f"  {line}" for line in lines[1:])]) if text else ""
+
+
+def _unfit(item: str, redactor: Redactor) -> str:
+    if not item:
+        return "it has no text"
+    codes = {objection.code for objection in check_safe(item, redactor)}
+    if "secret" in codes:
+        return "it holds a secret"
+    if private_detail_in(item):
+        return "it holds a personal detail"
+    return "it holds control characters, a comment or an open code fence" if codes or "<!--" in item else ""
+
+
+def _unconfirmed(found: Confirmations, times: int) -> str:
+    if found.times >= times:
+        return ""
+    if found.objection:
+        return f"on {found.objection.time[:10]} you said “{found.objection.text}”"
+    return f"your own words confirm it on {count(found.times, 'day')}, and it takes {times} (--times)"
+
+
+def _is_in(instructions: list[str], note: Note) -> bool:
+    rule = sentences_as_said(note.opening)
+    return bool(rule) and any(rule <= sentences_as_said(text) for text in instructions)

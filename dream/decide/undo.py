@@ -1,0 +1,194 @@
+"""Takes back the last write, or one change from any write, without discarding later edits in silence."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial, reduce
+
+from dream.changes.change import Change, Logged
+from dream.changes.index_repair import ListNote
+from dream.changes.manual import Purge
+from dream.decide.instruction_file import taking_back
+from dream.decide.pending import find_ids
+from dream.journal.decisions import Decisions
+from dream.journal.ledger import Event, Write
+from dream.journal.marks import follow_own_edits
+from dream.journal.state import State
+from dream.journal.transaction import transaction
+from dream.redact.redactor import PLACEHOLDER, Redactor
+from dream.store.diffs import patches_between, unified_diff
+from dream.store.layout import INDEX, SHELF
+from dream.store.markdown.index import find_faults
+from dream.store.revert import keep_sub_indexes_listed, revert, text_before
+from dream.store.storage.protocol import edit_of, edits_of
+from dream.store.store import Conflict, Store
+from dream.util.dates import to_the_minute
+from dream.util.encodings import decode
+from dream.util.errors import Console, DreamError
+from dream.util.files import remove_empty_folders
+from dream.util.shell import quoted
+from dream.util.text import count, digest, nfc
+from dream.workspace.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Undone:
+    write: Write
+    restored: int
+    """How many files changed."""
+    waiting: int
+    """How many changes can be applied again."""
+
+
+def undo_last(workspace: Workspace, console: Console, force: bool = False) -> Undone:
+    """Take back the last write. A file that is as the write left it comes back byte for byte."""
+    state = workspace.state
+    writes = state.standing_writes()
+    last = next((write for write in reversed(writes) if write.files or write.action == "write-off"), None)
+    if writes and writes[-1].action == "purge":
+        console.say("The last write was a purge, which cannot be taken back.")
+    if last is None:
+        raise DreamError(
+            f"There is nothing to undo: dream has no standing write to {workspace.store_path}.",
+            "`dream status` shows which store this is.",
+        )
+    store = workspace.open_store()
+    draft, contents = _as_before(workspace, store, last, force, console)
+    instruction_edits = taking_back(workspace, last, console, force)
+    restored = len(instruction_edits) + sum(data != store.encoded(nfc(name)) for name, data in contents.items())
+    if restored:
+        _name_what_is_gone(store, last.events, console)
+    elif last.files:
+        console.say("The files are already as before that write. If it is on another git branch, it stays there.")
+    purged = [event.change for event in last.events if PLACEHOLDER.search(event.change.wording.whole)]
+    for change in purged if last.action == "apply" else ():
+        console.say(f"{change.id} ({change.describe()}) cannot be applied again, since a purge took some of its text.")
+    console.show_diff(unified_diff(store, draft, Redactor(workspace.settings.redact)))
+    console.require_yes(f"Take back the {last.action} of {to_the_minute(last.time)} UTC ({_extent(last)})?")
+    events = [Event("applied" if event.decision == "undone" else "returned", event.change) for event in last.events]
+    modes = {name: file.mode for file in last.files for name in (file.path, nfc(file.path))}
+    edits = [edit_of(store, name, data, modes.get(name)) for name, data in contents.items()]
+    with transaction(state) as write:
+        if all(standing.number != last.number for standing in state.standing_writes()):
+            raise DreamError("Another dream command undid that write meanwhile.", "Nothing was written.")
+        if last.action != "fix":  # Its repairs come from no plan, so they do not wait for review.
+            returned = (event.change for event in events if event.decision == "returned")
+            write.return_to_waiting(change for change in returned if isinstance(change, Change))
+        write.commit("undo", events, instruction_edits + edits, undoes=last)
+        remove_empty_folders(last.new_folders)
+    return Undone(last, restored, len(last.events) - len(purged) if last.action == "apply" else 0)
+
+
+def undo_change(workspace: Workspace, given_id: str, console: Console) -> Logged:
+    """Take back one change. It is then not proposed again without newer evidence."""
+    state = workspace.state
+    applied = {name: event for name, event in Decisions.of(state).latest.items() if event.decision == "applied"}
+    event = applied[find_ids(list(applied), (given_id,), "`dream why NOTE` lists the changes applied to a note.").pop()]
+    store, change = workspace.open_store(), event.change
+    if isinstance(change, Purge):
+        raise DreamError(f"{change.id} was a purge, which cannot be taken back.", "dream kept no copy of that note.")
+    draft, origin = store.fork(), next(write for write in reversed(state.standing_writes()) if event in write.events)
+    try:
+        revert(draft, event.patches, partial(_as_written, state, origin, by=event))
+        keep_sub_indexes_listed(draft, event.patches)
+        worse = find_faults(draft).beyond(find_faults(store))
+        # To take back a repair is to want its fault back.
+        expected = {change.note, *change.footprint().files} - {change.footprint().creates}
+        if not isinstance(change, ListNote) and {*worse.unindexed, *worse.dead, *worse.duplicate} - expected:
+            raise Conflict(f"that would leave {worse.describe()}")
+    except Conflict as conflict:
+        raise DreamError(
+            f"Cannot take back {change.id} ({change.describe()}) alone: {conflict}. Nothing was written.",
+            f"Undo the later change first (`dream why {quoted(change.note)}` lists them), or edit the file yourself.",
+        ) from None
+    draft.moved_from = _moves_back(event, store, draft)
+    _name_what_is_gone(store, [event], console)
+    instruction_edits = taking_back(workspace, origin, console)
+    console.show_diff(unified_diff(store, draft, Redactor(workspace.settings.redact)))
+    console.require_yes(f"Take back {change.id} ({change.describe()})?")
+    undone = Event("undone", change, patches_between(store, draft))
+    with transaction(state) as write:
+        follow_own_edits(write.ledger.read, store, draft, by_model=True)
+        write.commit("undo-one", [undone], instruction_edits + edits_of(draft))
+        remove_empty_folders([store.root / SHELF])
+    return change
+
+
+def _extent(write: Write) -> str:
+    return (
+        count(len(write.marks_before.by_model), "source")
+        if write.action == "write-off"
+        else count(len(write.events), "change")
+    )
+
+
+def _as_before(
+    workspace: Workspace, store: Store, write: Write, force: bool, console: Console
+) -> tuple[Store, dict[str, bytes | None]]:
+    draft, contents, conflicts, discarded = store.fork(), dict[str, bytes | None](), [], []
+    is_edited = False
+    for file in write.files_in("store"):
+        path = nfc(file.path)
+        before, after = workspace.state.blob(file.before), workspace.state.blob(file.after)
+        name = path if path in store else file.path
+        if store.encoded(path) not in (before, after):
+            is_edited = True
+            try:
+                patches = [patch for event in reversed(write.events) for patch in event.patches if patch.path == path]
+                revert(draft, patches, partial(_as_written, workspace.state, write))
+                contents[name] = draft.encoded(path)
+                if path in draft:
+                    console.say(f"{path} was edited after that write; those edits are kept.")
+                continue
+            except (Conflict, DreamError) as conflict:
+                conflicts.append(str(conflict).rstrip("."))
+                discarded.append(path)
+        contents[name] = before
+        draft.put(path, None if before is None else decode(before)[0])
+    if conflicts and not force:
+        raise DreamError(
+            f"Undoing would discard later edits: {'; '.join(conflicts)}. Nothing was written.",
+            "`dream undo ID` takes back single changes. `dream undo --force` restores the files anyway, "
+            "and keeps a copy of them in the state directory.",
+        )
+    if conflicts:
+        console.say(f"Discarding later edits: {'; '.join(conflicts)}.")
+    for path in discarded:
+        if data := store.encoded(path):
+            console.say(f"A copy of {path} as it is now stays in {workspace.state.blob_path(digest(data))}.")
+    if is_edited:
+        with suppress(Conflict):
+            if keep_sub_indexes_listed(draft, (patch for event in write.events for patch in event.patches)):
+                contents[INDEX] = draft.encoded(INDEX)
+        worse = find_faults(draft).beyond(find_faults(store))
+        for path in worse.dead:
+            console.say(f"The index will still link to {path}. `dream check-index --fix` drops a dead link.")
+        for path in worse.unindexed:
+            console.say(f"No index will lead to {path}. `dream run --backend rules` proposes a line for it.")
+        for path in worse.duplicate:
+            console.say(f"The index will list {path} twice. `dream check-index --fix` keeps one entry.")
+    for event in write.events:
+        draft.moved_from |= _moves_back(event, store, draft)
+    return draft, contents
+
+
+def _as_written(state: State, write: Write, path: str, by: Event | None = None) -> str:
+    """Return the file as the whole write left it, or as it was just after one of its changes."""
+    text = next((decode(state.blob(file.after) or b"")[0] for file in write.files if nfc(file.path) == path), "")
+    later = write.events[write.events.index(by) + 1 :] if by else []
+    patches = (patch for event in reversed(later) for patch in event.patches if patch.path == path)
+    return reduce(text_before, patches, text)
+
+
+def _name_what_is_gone(store: Store, events: list[Event], console: Console) -> None:
+    for path in (patch.path for event in events for patch in event.patches if patch.created):
+        if path not in store and not path.startswith(SHELF):
+            console.say(f"{path} is gone already. If it was renamed, it stays under its new name.")
+
+
+def _moves_back(event: Event, store: Store, draft: Store) -> dict[str, str]:
+    """Return where each note comes off the shelf from, so that it keeps its encoding and mode, and shows as a move."""
+    returning = [patch.path for patch in event.patches if patch.removed and patch.path in draft]
+    leaving = [
+        patch.path for patch in event.patches if patch.created and patch.path in store and patch.path not in draft
+    ]
+    return dict(zip(returning, leaving, strict=False))

@@ -1,0 +1,67 @@
+"""Every decision about a note, from the log that the write path keeps."""
+
+import difflib
+import posixpath
+from dataclasses import dataclass
+from pathlib import Path
+
+from dream.changes.change import Logged, Skipped
+from dream.changes.manual import ByKey
+from dream.store.layout import SHELF
+from dream.util.errors import DreamError
+from dream.util.paths import is_within, resolved
+from dream.util.text import nfc
+from dream.workspace.run import Run
+from dream.workspace.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Step:
+    time: str
+    decision: str
+    change: Logged
+
+
+@dataclass(frozen=True)
+class Account:
+    note: str
+    place: str
+    """Where the note is now; empty if it is nowhere."""
+    steps: list[Step]
+    unproven: list[Skipped]
+    """What the last dream wanted for it and could not prove, the second reader's contradictions included."""
+
+
+def why(workspace: Workspace, name: str) -> Account:
+    state, store = workspace.state, workspace.open_store()
+    steps = [Step(write.time, event.decision, event.change) for write in state.writes() for event in write.events]
+    steps += [Step("", "waiting", change) for change in state.ledger().waiting]
+    known = {path.removeprefix(SHELF) for path in store.paths()} | {
+        path for step in steps for path in _notes(step.change)
+    }
+    last = Run(Path(state.ledger().last_run))
+    unproven = last.plan().unproven if state.ledger().last_run and last.plan_path.exists() else []
+    known |= {skipped.note for skipped in unproven}
+    by_key = {step.change.key: step.change.note for step in steps if isinstance(step.change, ByKey)}
+    note = by_key.get(nfc(name)) or _note_named(name, workspace, known)
+    place = next((path for path in (note, SHELF + note) if path in store), "")
+    return Account(
+        note, place, [step for step in steps if note in _notes(step.change)], [s for s in unproven if s.note == note]
+    )
+
+
+def _notes(change: Logged) -> set[str]:
+    return {change.note, *change.footprint().files, *change.footprint().index_lines}
+
+
+def _note_named(name: str, workspace: Workspace, known: set[str]) -> str:
+    location = resolved(name)
+    if location.is_file() and is_within(location, workspace.store_path):
+        name = location.relative_to(workspace.store_path).as_posix()
+    name = nfc(name).removeprefix("./").removeprefix(SHELF)
+    by_stem = sorted(path for path in known if posixpath.basename(path) in (name, f"{name}.md"))
+    if found := next((path for path in (name, f"{name}.md", *by_stem) if path in known), None):
+        return found
+    close = difflib.get_close_matches(name, known, 1)
+    hint = f"Did you mean {close[0]}?" if close else "Give the note's file name, as the index links to it."
+    raise DreamError(f"Neither the store nor dream's log has a note {name}.", hint)

@@ -1,1 +1,0 @@
-"""Checks that pass or fail without a model."""

@@ -1,0 +1,60 @@
+"""`dream prime --hook` briefs an agent that does not load the store itself."""
+
+import json
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from dream.hooks.launcher import spoken_command
+from dream.hooks.payload import directory_of, harness_of, parse_arguments, read_payload, record_failure
+from dream.journal.transaction import finish_recovery
+from dream.memories.lookup import require_named_store
+from dream.memories.prime import prime
+from dream.sources.claude_code import claude_setting
+from dream.store.layout import INDEX
+from dream.util.paths import resolved
+from dream.util.shell import place_options
+from dream.util.text import printable
+from dream.workspace.project import claude_code_store
+from dream.workspace.workspace import Workspace, open_workspace
+
+
+def session_start(arguments: list[str]) -> None:
+    """Answer a SessionStart payload. A failure is told to agent and user, or it would look like an empty store."""
+    payload: dict[str, Any] = {}
+    answer: dict[str, Any] = {}
+    try:
+        payload = read_payload()
+        place = parse_arguments(arguments)[1]
+        store = Path(place["--store"]) if "--store" in place else None
+        workspace = require_named_store(open_workspace(Path(directory_of(payload, place)), store), store)
+        outcome = finish_recovery(workspace.store_path)
+        context, notices = _briefing(workspace, payload, place)
+        if told := " ".join(filter(None, [outcome, *notices])):
+            answer["systemMessage"] = f"dream: {printable(told)}"
+    except Exception as error:
+        context = f"dream could not read this project's memories, so none are loaded. {record_failure(error, payload)}"
+        answer["systemMessage"] = context = context[:2_000]
+    if context:
+        answer["hookSpecificOutput"] = {"hookEventName": "SessionStart", "additionalContext": context}
+    if answer:
+        with suppress(OSError):
+            print(json.dumps(answer), flush=True)
+
+
+def _briefing(workspace: Workspace, payload: dict[str, Any], place: dict[str, str]) -> tuple[str, list[str]]:
+    if harness_of(payload) == "claude-code" and _is_loaded_by_claude_code(workspace):
+        return "", []
+    options = place_options(place.get("--project"), place.get("--store"))
+    reply = prime(workspace, program=spoken_command(), options=options)
+    return reply.text if reply.data["shown"] or reply.data["left_out"] else "", reply.notices
+
+
+def _is_loaded_by_claude_code(workspace: Workspace) -> bool:
+    store = workspace.store_path
+    if store != resolved(claude_code_store(workspace.project)) or not (store / INDEX).is_file():
+        return False
+    if os.environ.get("CLAUDE_CODE_DISABLE_AUTO_MEMORY", "").lower() in ("1", "true", "yes", "on"):
+        return False
+    return bool(next(iter(claude_setting(workspace.project.root, "autoMemoryEnabled")), True))

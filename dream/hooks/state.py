@@ -1,0 +1,101 @@
+"""Between calls the hook remembers whom it asked, its last error, and when it had nothing to say."""
+
+import json
+import os
+import sys
+import time
+import zlib
+
+from dream.util.system import stamp
+
+VERSION = 1
+_SILENCE_SECONDS = 600
+_KEPT_SECONDS = 180 * 86_400
+
+
+def folder() -> str:
+    """Return `state_home()/hook`, without that function's imports where the platform allows."""
+    chosen = os.environ.get("XDG_STATE_HOME", "")
+    if os.path.isabs(chosen):
+        return os.path.join(chosen, "dream", "hook")
+    if sys.platform == "linux" and not chosen:
+        return os.path.expanduser("~/.local/state/dream/hook")
+    from dream.util.paths import state_home
+
+    return str(state_home() / "hook")
+
+
+def has_asked(session: str) -> bool:
+    return os.path.exists(_path("asked", session))
+
+
+def claim_question(session: str) -> bool:
+    """Return True to one caller a session, even where the plugin's hook and an installed one run side by side."""
+    path = _path("asked", session)
+    _prepare(path)
+    try:
+        os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+    except FileExistsError:
+        return False
+    return True
+
+
+def remember_silence(question: str, watched: dict[str, str]) -> None:
+    """Record that there was nothing to say. That stands for a few minutes, unless a watched path changes."""
+    _save(_path("silent", question), {"question": question, "time": time.time(), "watched": watched})
+
+
+def is_still_silent(question: str) -> bool:
+    record = _load(_path("silent", question))
+    since, watched = record.get("time"), record.get("watched")
+    if record.get("question") != question or not isinstance(since, float) or not isinstance(watched, dict):
+        return False
+    return 0 <= time.time() - since < _SILENCE_SECONDS and all(stamp(path) == old for path, old in watched.items())
+
+
+def record_error(message: str, directory: str) -> None:
+    moment = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+    _save(os.path.join(folder(), "error.json"), {"time": moment, "directory": directory, "message": message[:600]})
+
+
+def last_error() -> dict[str, str] | None:
+    record = _load(os.path.join(folder(), "error.json"))
+    return {key: str(record.get(key, "")) for key in ("time", "directory", "message")} if record else None
+
+
+def _path(kind: str, name: str) -> str:
+    """Return the file for a name, which comes from a payload and so must not choose the path."""
+    plain = "".join(character for character in name if character.isascii() and character.isalnum())
+    return os.path.join(folder(), kind, f"{plain[-80:]}-{zlib.crc32(name.encode('utf-8', 'replace')):08x}")
+
+
+def _prepare(path: str) -> None:
+    from contextlib import suppress
+    from pathlib import Path
+
+    from dream.util.files import make_private_folder
+
+    make_private_folder(Path(path).parent)
+    for old in Path(path).parent.iterdir():
+        with suppress(OSError):
+            if old.is_file() and time.time() - old.stat().st_mtime > _KEPT_SECONDS:
+                old.unlink()
+
+
+def _save(path: str, record: dict[str, object]) -> None:
+    from pathlib import Path
+
+    from dream.util.files import write_private
+
+    _prepare(path)
+    write_private(Path(path), json.dumps({"version": VERSION, **record}), durable=False)
+
+
+def _load(path: str) -> dict[str, object]:
+    """Read a record. Nothing here is precious, so a damaged or newer file reads as none."""
+    try:
+        with open(path, "rb") as file:
+            record = json.loads(file.read())
+    except (OSError, ValueError):
+        return {}
+    return record if isinstance(record, dict) and record.get("version") == VERSION else {}

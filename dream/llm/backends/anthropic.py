@@ -1,0 +1,321 @@
+"""The `anthropic` back end asks Anthropic's Messages API through its SDK, one request at a time or in batches."""
+
+import importlib.util
+import json
+import os
+import re
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import orjson
+
+from dream.llm.protocol import (
+    BackendOptions,
+    FailureKind,
+    Reply,
+    Request,
+    RequestFailed,
+    Traits,
+    host_of,
+    kind_of_status,
+    too_long,
+)
+from dream.schema.spending import Batch, Usage
+from dream.util.dates import to_epoch
+from dream.util.errors import DreamError
+from dream.util.text import one_line
+
+if TYPE_CHECKING:
+    import anthropic
+    from anthropic.types import Message
+
+DEFAULT_MODEL = "claude-sonnet-5-6"
+_CREDENTIAL_VARIABLES = (
+    "ANTHROPIC_API_KEY",
+    "ANTHROPIC_AUTH_TOKEN",
+    "ANTHROPIC_PROFILE",
+    "ANTHROPIC_IDENTITY_TOKEN",
+    "ANTHROPIC_IDENTITY_TOKEN_FILE",
+)
+_CLOUD_PACKAGES = {"bedrock": "botocore", "vertex": "google"}
+_STOPS: dict[str | None, tuple[FailureKind, str]] = {
+    None: ("transient", "the stream ended before the answer did"),
+    "max_tokens": ("cut", "the answer was cut short at the output limit"),
+    "refusal": ("refused", "the model refused to read it"),
+    "schema_enforcement_failed": ("invalid", "the answer never matched the schema"),
+    "model_context_window_exceeded": ("too long", "it does not fit the model's context"),
+}
+_FATAL_STATUSES = {
+    401: ("did not accept the credentials", "Check ANTHROPIC_API_KEY, or use --backend rules."),
+    402: ("asks for payment", "Check the account's billing."),
+    403: ("does not allow these credentials to do that", "Check the key's workspace and the model's name."),
+    404: ("does not know that model or address", "Check --model and ANTHROPIC_BASE_URL."),
+}
+MOST_REQUESTS = 100_000
+MOST_BYTES = 200 * 10**6
+"""A batch stays well under the service's limit of 256 MB."""
+_CLOCK_SKEW_SECONDS = 3_600
+
+
+def credential_source() -> str:
+    """Name the credentials that the SDK will find, without importing it: that alone takes seconds."""
+    if variable := next((name for name in _CREDENTIAL_VARIABLES if os.environ.get(name)), ""):
+        return variable
+    folder = Path(os.environ.get("ANTHROPIC_CONFIG_DIR") or Path.home() / ".config" / "anthropic")
+    has_profile = (folder / "active_config").is_file() or (folder / "configs" / "default.json").is_file()
+    return f"a profile in {folder}" if has_profile else ""
+
+
+class AnthropicBackend:
+    def __init__(self, options: BackendOptions) -> None:
+        self._effort, self._provider = options.effort, options.provider
+        self._first_call = threading.Lock()
+        self._has_begun = False
+        self._fatal: DreamError | None = None
+        if self._provider and not options.model:
+            raise DreamError(
+                f"Model ids differ on {self._provider}, so dream has no default.", "Name one with --model."
+            )
+        model = options.model or DEFAULT_MODEL
+        address = os.environ.get("ANTHROPIC_BASE_URL") or "https://api.anthropic.com"
+        if self._provider or "profile" in credential_source().lower():
+            address = str(self.client.base_url)  # A cloud or a profile names its own server.
+        context = options.context_tokens or (
+            1_000_000 if re.search(r"(?:sonnet|opus|haiku|fable)-5", model) else 200_000
+        )
+        host = host_of(address)
+        self.traits = Traits(
+            "anthropic", model, host, is_paid=True, context_tokens=context, output_tokens=min(32_000, context // 4)
+        )
+
+    @property
+    def has_batches(self) -> bool:
+        return not self._provider
+
+    def answer(self, request: Request) -> Reply:
+        import anthropic
+        import httpx2
+
+        try:
+            message = self._send(request)
+        except anthropic.APIStatusError as error:
+            raise self.failure(error) from None
+        except anthropic.APIConnectionError as error:
+            raise RequestFailed("transient", f"cannot reach {self.traits.destination}: {error}") from None
+        except httpx2.HTTPError as error:
+            raise RequestFailed("transient", f"the connection to {self.traits.destination} broke: {error}") from None
+        except (AssertionError, ValueError, RuntimeError, IndexError):
+            raise RequestFailed("transient", f"{self.traits.destination} did not answer as the API does") from None
+        return _reply_of(message)
+
+    @cached_property
+    def client(self) -> Any:
+        import anthropic
+
+        if self._provider and not importlib.util.find_spec(_CLOUD_PACKAGES[self._provider]):
+            raise DreamError(
+                f"{self._provider} needs packages that are not installed.",
+                f"Install dream with its `{self._provider}` extra.",
+            )
+        kinds: dict[str, Any] = {"bedrock": anthropic.AnthropicBedrock, "vertex": anthropic.AnthropicVertex}
+        try:
+            # The SDK would obey a retry-after of any length; the caller's retries are bounded.
+            return kinds.get(self._provider, anthropic.Anthropic)(max_retries=0)
+        except (anthropic.AnthropicError, ValueError) as error:
+            raise self.no_credentials(error) from None
+        except OSError as error:
+            raise DreamError(
+                f"The Anthropic SDK cannot set up TLS: {error.strerror or error}.",
+                "Check that SSL_CERT_FILE and SSL_CERT_DIR name certificates that exist, or unset them.",
+            ) from None
+
+    def parameters(self, request: Request) -> dict[str, Any]:
+        output = {"format": {"type": "json_schema", "schema": request.schema}}
+        return {
+            "model": self.traits.model,
+            "max_tokens": request.max_tokens,
+            "system": [{"type": "text", "text": request.system, "cache_control": {"type": "ephemeral"}}],
+            "messages": [{"role": "user", "content": request.prompt}],
+            "output_config": output | {"effort": self._effort} if self._effort else output,
+        }
+
+    def no_credentials(self, error: Exception) -> DreamError:
+        first = f"Sign in to {self._provider}" if self._provider else "Set ANTHROPIC_API_KEY"
+        return DreamError(
+            f"The Anthropic SDK found no usable credentials: {one_line(str(error), 200)}",
+            f"{first}, or use --backend rules, which needs no model.",
+        )
+
+    def _send(self, request: Request) -> "Message":
+        # One call goes ahead: the shared prefix is cached only once a response has begun.
+        with self._first_call:
+            if self._fatal:
+                raise self._fatal
+            opened = None if self._has_begun else self._open(request)
+        with opened or self._open(request) as stream:
+            return stream.get_final_message()  # type: ignore[no-any-return]
+
+    def _open(self, request: Request) -> Any:
+        import anthropic
+
+        try:
+            stream = self.client.messages.stream(**self.parameters(request)).__enter__()
+        except anthropic.APIStatusError as error:
+            raise self.failure(error) from None
+        except (anthropic.APIError, DreamError):
+            raise
+        except Exception as error:
+            # Each cloud's library has its own exceptions for a missing login.
+            if self._provider or isinstance(error, TypeError | anthropic.AnthropicError):
+                raise self.no_credentials(error) from None
+            raise
+        self._has_begun = True
+        return stream
+
+    def failure(self, error: "anthropic.APIStatusError") -> Exception:
+        body = error.body.get("error") if isinstance(error.body, dict) else None
+        detail = one_line(str(body.get("message")) if isinstance(body, dict) else error.message, 200)
+        status, said = error.status_code, f"{error.status_code}: {detail}"
+        is_spent = "spend_limit" in str(error.body) or (
+            status == 400 and any(w in detail for w in ("usage limit", "credit balance"))
+        )
+        if status in _FATAL_STATUSES or is_spent:
+            cause, hint = _FATAL_STATUSES.get(status, ("says that a spend limit is reached", "Raise it, or wait."))
+            self._fatal = DreamError(f"{self.traits.destination} {cause} ({said}). The store is untouched.", hint)
+            return self._fatal
+        if status == 413 or "prompt is too long" in detail:
+            return too_long()
+        return RequestFailed(kind_of_status(status), f"the service answered {said}", wait=_asked_wait(error))
+
+
+def _reply_of(message: "Message") -> Reply:
+    counted = message.usage
+    usage = Usage(
+        counted.input_tokens or 0,
+        counted.cache_creation_input_tokens or 0,
+        counted.cache_read_input_tokens or 0,
+        counted.output_tokens or 0,
+    )
+    if message.stop_reason != "end_turn":
+        kind, cause = _STOPS.get(message.stop_reason, ("invalid", f"the model stopped with {message.stop_reason}"))
+        category = getattr(message.stop_details, "category", None)
+        raise RequestFailed(kind, cause + (f" ({category})" if category else ""), usage)
+    texts = [block.text for block in message.content if block.type == "text"]
+    try:
+        return Reply(orjson.loads(texts[-1] if texts else ""), usage)
+    except orjson.JSONDecodeError:
+        raise RequestFailed("invalid", "the answer is not JSON" if texts else "the answer is empty", usage) from None
+
+
+def _asked_wait(error: "anthropic.APIStatusError") -> float | None:
+    headers = error.response.headers
+    try:
+        return float(headers["retry-after-ms"]) / 1000 if "retry-after-ms" in headers else float(headers["retry-after"])
+    except (KeyError, ValueError):
+        return None
+
+
+class NotSent(DreamError):
+    """The batch was turned down, so it is certain that none exists."""
+
+    def __init__(self, cause: DreamError) -> None:
+        super().__init__(str(cause), cause.hint)
+
+
+class BatchService:
+    """The batch service creates a batch, looks it up and collects its answers."""
+
+    def __init__(self, backend: AnthropicBackend) -> None:
+        self._backend = backend
+
+    def size_of(self, request: Request) -> int:
+        return len(json.dumps(self._backend.parameters(request))) + 100
+
+    def submit(self, requests: Mapping[str, Request]) -> str:
+        """Create a batch and return its id. The call has no idempotency key, so it is never retried."""
+        import anthropic
+
+        items: Any = [
+            {"custom_id": key, "params": self._backend.parameters(request)} for key, request in requests.items()
+        ]
+        with self._explained():
+            try:
+                return str(self._backend.client.messages.batches.create(requests=items).id)
+            except anthropic.APIStatusError as error:
+                if error.status_code < 500:
+                    raise NotSent(self._as_error(self._backend.failure(error))) from None
+                raise
+
+    def like(self, batch: Batch) -> list[str]:
+        """Return the ids of the service's batches that could be this one."""
+        earliest, found = to_epoch(batch.sent) - _CLOCK_SKEW_SECONDS, []
+        with self._explained():
+            for listed in self._batches.list(limit=100):
+                if listed.created_at.timestamp() < earliest:
+                    break
+                counts = listed.request_counts
+                size = counts.processing + counts.succeeded + counts.errored + counts.canceled + counts.expired
+                if size == len(batch.keys):
+                    found.append(listed.id)
+        return found
+
+    def has_ended(self, name: str) -> bool:
+        """Return whether the batch has ended, as one has that the service no longer knows."""
+        import anthropic
+
+        with self._explained():
+            try:
+                return bool(self._batches.retrieve(name).processing_status == "ended")
+            except anthropic.NotFoundError:
+                return True
+
+    def results(self, name: str) -> Iterator[tuple[str, Reply | RequestFailed]]:
+        import anthropic
+
+        with self._explained():
+            try:
+                if self._batches.retrieve(name).results_url:
+                    yield from ((item.custom_id, _outcome(item.result)) for item in self._batches.results(name))
+            except anthropic.NotFoundError:
+                return  # Results are kept for 29 days.
+
+    @property
+    def _batches(self) -> Any:
+        return self._backend.client.with_options(max_retries=2).messages.batches
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        import anthropic
+        import httpx2
+
+        try:
+            yield
+        except anthropic.APIStatusError as error:
+            raise self._as_error(self._backend.failure(error)) from None
+        except (anthropic.APIConnectionError, httpx2.HTTPError, ValueError) as error:
+            raise self._as_error(error) from None
+        except (TypeError, anthropic.AnthropicError) as error:
+            raise NotSent(self._backend.no_credentials(error)) from None
+
+    def _as_error(self, failure: Exception) -> DreamError:
+        if isinstance(failure, DreamError):
+            return failure
+        return DreamError(
+            f"The batch service failed: {failure}", "Run the command again; it will not send a batch twice."
+        )
+
+
+def _outcome(result: Any) -> Reply | RequestFailed:
+    if result.type == "succeeded":
+        try:
+            return _reply_of(result.message)
+        except RequestFailed as failure:
+            return failure
+    if result.type == "errored" and result.error.error.type == "invalid_request_error":
+        message = result.error.error.message
+        return RequestFailed("too long" if "too long" in message else "rejected", f"the service answered: {message}")
+    return RequestFailed("transient", f"its batch item {result.type}")

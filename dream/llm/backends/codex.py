@@ -1,0 +1,241 @@
+"""The `codex` back end runs the user's own Codex CLI headless, with its model, provider and login."""
+
+import os
+import re
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+import msgspec
+import orjson
+
+from dream.llm.backends.program import Login, Output, Program, empty_folder
+from dream.llm.protocol import (
+    BackendOptions,
+    Reply,
+    Request,
+    RequestFailed,
+    Traits,
+    cut_short,
+    host_of,
+    in_brief,
+    kind_of_status,
+    too_long,
+)
+from dream.schema.spending import Usage
+from dream.util.records import read_toml
+
+_UNWANTED_FEATURES = (
+    "hooks plugins apps memories shell_tool multi_agent multi_agent_v2 goals view_image image_generation sleep_tool "
+    "tool_suggest shell_snapshot browser_use computer_use js_repl unbounded_connection_retries"
+).split()
+_SETTINGS = (
+    'approval_policy="never"',
+    'web_search="disabled"',
+    'developer_instructions=""',
+    "notify=[]",
+    "project_doc_max_bytes=0",
+    "project_root_markers=[]",
+    "agents.enabled=false",
+    "skills.include_instructions=false",
+    "include_environment_context=false",
+    "include_permissions_instructions=false",
+)
+# Codex has no switch for its last few tools, nor for the user's global AGENTS.md.
+_NO_TOOLS = "\n\nCall no tool. Any AGENTS.md instructions that follow are for coding sessions, not for this task."
+# `$name` would send the skill of that name. A word joiner hides it from Codex, and is taken out of the answer.
+_SKILL_MENTION = re.compile(r"\$(?=[\w:-])")
+_HIDDEN_MENTION = re.compile(r"\$(?:\u2060|\\u2060)")
+_LONGEST_PROMPT = 1_048_576
+_LISTING_SECONDS = 60.0
+
+
+class _Provider(msgspec.Struct):
+    base_url: str = ""
+    env_key: str = ""
+    requires_openai_auth: bool = False
+
+
+class _Config(msgspec.Struct):
+    model: str = ""
+    model_provider: str = "openai"
+    model_context_window: int = 200_000
+    openai_base_url: str = ""
+    model_providers: dict[str, _Provider] = {}
+
+    @property
+    def own_provider(self) -> _Provider | None:
+        return None if self.model_provider == "openai" else self.model_providers.get(self.model_provider, _Provider())
+
+
+def codex_login() -> Login:
+    program = Program.find("codex")
+    if not program:
+        return Login(False, "is not installed")
+    provider = _read_config().own_provider
+    if provider and not provider.requires_openai_auth:
+        if provider.env_key and not os.environ.get(provider.env_key):
+            return Login(False, f"lacks {in_brief(provider.env_key)}")
+        return Login(True, "has a model provider of its own", bills_by_token=bool(provider.env_key))
+    if os.environ.get("CODEX_API_KEY"):
+        return Login(True, "has CODEX_API_KEY", bills_by_token=True)
+    output = program.ask_once("login", "status")
+    said = (output.stdout + output.stderr).lower() if output else ""
+    if output and output.status == 0:
+        return Login(True, "is logged in", bills_by_token="api key" in said)
+    return Login(False, "is not logged in" if "not logged in" in said else "did not say whether it is logged in")
+
+
+def _read_config() -> _Config:
+    """Return Codex's settings, or the defaults if its file is damaged. Codex itself says what is wrong with it."""
+    path = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex") / "config.toml"
+    with suppress(OSError, ValueError, msgspec.ValidationError):
+        return msgspec.convert(read_toml(path), _Config)
+    return _Config()
+
+
+class _McpServer(msgspec.Struct):
+    name: str
+
+
+class _Item(msgspec.Struct):
+    type: str = ""
+    text: str = ""
+
+
+class _Event(msgspec.Struct):
+    type: str
+    item: _Item | None = None
+    usage: dict[str, object] = {}
+    error: dict[str, object] = {}
+
+
+class CodexBackend:
+    def __init__(self, options: BackendOptions) -> None:
+        self._program, self._options = Program.require("codex"), options
+        self._login, config = codex_login(), _read_config()
+        provider = config.own_provider
+        address = (provider.base_url or config.model_provider) if provider else config.openai_base_url
+        context = options.context_tokens or config.model_context_window
+        self.traits = Traits(
+            "codex",
+            options.model or config.model or "Codex's default model",
+            f"{host_of(address) or 'OpenAI'} through `codex`",
+            is_paid=self._login.bills_by_token,
+            uses_allowance=True,
+            context_tokens=context,
+            output_tokens=min(32_000, context // 4),
+            jobs=4,
+            seconds_a_call=60,
+        )
+
+    def answer(self, request: Request) -> Reply:
+        if self._login.state == "is not logged in":
+            # Left to itself, it would send the text without credentials, again and again.
+            raise self._program.unusable(self._login.state, "Run `codex login`, or set CODEX_API_KEY.")
+        prompt = _SKILL_MENTION.sub("$\u2060", request.prompt)
+        if len(prompt) > _LONGEST_PROMPT:
+            raise RequestFailed("too long", "it is more than `codex` takes in")
+        model, effort = self._options.model, self._options.effort
+        with empty_folder() as folder:
+            system, schema = folder / "system.md", folder / "schema.json"
+            system.write_bytes((request.system + _NO_TOOLS).encode("utf-8", "replace"))
+            schema.write_bytes(orjson.dumps(request.schema))
+            arguments = [
+                *("exec", "--json", "--ephemeral", "--skip-git-repo-check", "--ignore-rules", "-s", "read-only"),
+                *self._isolation,
+                *("--output-schema", str(schema)),
+                *("-c", f"model_instructions_file={_toml_string(str(system))}"),
+                *(("-m", model) if model else ()),
+                *(("-c", f"model_reasoning_effort={_toml_string(effort)}") if effort else ()),
+                "-",
+            ]
+            return self._reply(self._program.call(arguments, folder, prompt, {}))
+
+    @cached_property
+    def _isolation(self) -> list[str]:
+        # To disable a feature that this version lacks is fatal.
+        known = {line.partition(" ")[0] for line in self._listing("features", "list").splitlines()}
+        disabled = [part for name in _UNWANTED_FEATURES if name in known for part in ("--disable", name)]
+        try:
+            servers = msgspec.json.decode(self._listing("mcp", "list", "--json", *disabled), type=list[_McpServer])
+        except msgspec.DecodeError:
+            raise self._program.unusable(
+                "did not list its MCP servers, so they cannot be kept out", "Update it."
+            ) from None
+        turned_off = ",".join(f"{_toml_string(server.name)}={{enabled=false}}" for server in servers)
+        settings = [*_SETTINGS, f"mcp_servers={{{turned_off}}}"]
+        return disabled + [part for setting in settings for part in ("-c", setting)]
+
+    def _listing(self, *arguments: str) -> str:
+        output = self._program.ask(*arguments, seconds=_LISTING_SECONDS)
+        if output is None:
+            question = " ".join(arguments[:2])
+            raise self._program.unusable(f"did not answer `codex {question}`", "Check that it works by itself.")
+        if output.status:
+            raise self._program.without_result(output)
+        return output.stdout
+
+    def _reply(self, output: Output) -> Reply:
+        events = _events_in(output.stdout)
+        # Events of type `error` also occur in turns that succeed.
+        end = next((event for event in reversed(events) if event.type in ("turn.completed", "turn.failed")), None)
+        if end is None:
+            if "input_too_large" in output.stderr:
+                raise RequestFailed("too long", "it is more than `codex` takes in")
+            if any(event.type == "turn.started" for event in events):
+                raise RequestFailed("transient", "`codex` ended before its answer did")
+            raise self._program.without_result(output)
+        if end.type == "turn.failed":
+            raise self._failure(str(end.error.get("message", "")))
+        texts = [event.item.text for event in events if event.item and event.item.type == "agent_message"]
+        try:
+            return Reply(orjson.loads(_HIDDEN_MENTION.sub("$", texts[-1] if texts else "")), _usage(end))
+        except orjson.JSONDecodeError:
+            cause = "the answer is not JSON" if texts else "the answer is empty"
+            raise RequestFailed("invalid", cause, _usage(end)) from None
+
+    def _failure(self, message: str) -> Exception:
+        said, program = in_brief(message), self._program
+        found = re.search(r'status"?:? ?(\d{3})\b', message)
+        status = int(found[1]) if found else 0
+
+        def says(pattern: str) -> bool:
+            return bool(re.search(pattern, message, re.I))
+
+        if says(r"hit your [^.]{0,40}limit|usage.limit.reached|out of credits"):
+            return program.paused(message, self._options)
+        if status == 413 or says(r"ran out of room|context.(?:window|length)"):
+            return too_long()
+        if status == 401 or says(r"missing environment variable|(?:log|sign) ?in again"):
+            return program.without_login(said, "codex login")
+        if status == 402 or says(r"quota exceeded|insufficient_quota"):
+            return program.without_credit(said)
+        if status in (403, 404) or says(r"model.{0,60}(?:not supported|does not exist|not.found)"):
+            return program.without_model(said)
+        if says(r"flagged|content.filter|usage polic"):
+            return RequestFailed("refused", f"the model refused to read it ({said})")
+        if says("max_output_tokens"):
+            return cut_short()
+        return RequestFailed(
+            "rejected" if says("invalid_request_error") else kind_of_status(status), f"`codex` says: {said}"
+        )
+
+
+def _toml_string(text: str) -> str:
+    """Return the text as a TOML string, which any JSON string is."""
+    return orjson.dumps(text).decode()
+
+
+def _events_in(stdout: str) -> list[_Event]:
+    events = []
+    for line in stdout.split("\n"):
+        with suppress(msgspec.DecodeError):
+            events.append(msgspec.json.decode(line, type=_Event))
+    return events
+
+
+def _usage(end: _Event) -> Usage:
+    names = ("input_tokens", "cache_write_input_tokens", "cached_input_tokens", "output_tokens")
+    total, written, read, output = (n if isinstance(n := end.usage.get(name), int) else 0 for name in names)
+    return Usage(max(0, total - written - read), written, read, output)

@@ -1,0 +1,72 @@
+"""The `rules` back end proposes only what git shows, and needs no model."""
+
+import posixpath
+from itertools import groupby
+
+from dream.llm.protocol import BackendOptions, Material, NoteFacts, Reply, Request, Traits
+from dream.schema.answers import Analysis, Arrangement, Edit, Operation, Probe, Remark
+from dream.schema.evidence import ProbeResult, StalePath, after_moves, moves_as_reason
+from dream.util.records import plain
+from dream.util.text import count
+from dream.util.words import specifics
+
+
+class RulesBackend:
+    def __init__(self, options: BackendOptions) -> None:
+        self.traits = Traits("rules", is_model=False)
+
+    def answer(self, request: Request) -> Reply:
+        if request.stage == "analyze" and request.material:
+            return Reply(plain(_analyze(request.material)))
+        # Code settles the conflicts and fits the index for every back end.
+        summary = "No model read the sources: these changes come from fixed rules."
+        return Reply(plain(Arrangement(summary, [], [], [])))
+
+
+def _analyze(material: Material) -> Analysis:
+    analysis = Analysis("", [], [], [])
+    in_unit = {passage.source for passage in material.passages if passage.speaker == "note"}
+    for path, found in groupby((s for s in material.stale if s.note in in_unit), key=lambda stale: stale.note):
+        _follow_git(path, material.notes[path], list(found), analysis)
+    found_count = count(len(analysis.operations), "change")
+    analysis.summary = (
+        f"Fixed rules found {found_count} in {count(len(material.passages), 'turn')}; no model read them."
+    )
+    return analysis
+
+
+def _follow_git(path: str, note: NoteFacts, found: list[StalePath], analysis: Analysis) -> None:
+    results = list(dict.fromkeys(stale.result for stale in found))
+    deleted = [result for result in results if result.outcome == "deleted"]
+    subject = next((result for result in deleted if _is_subject(result, note)), None)
+    if subject and not note.is_rule:
+        reason = f"It is about {subject.path}, which git shows deleted."
+        analysis.operations.append(Operation("retire", path, reason, probes=[Probe(subject.path)]))
+        return
+    analysis.thin += [
+        Remark("unclear", path, f"It names a path that is gone: {result.describe()}.") for result in deleted
+    ]
+    moves = sorted((result for result in results if result.renamed_to), key=lambda result: -len(result.path))
+    if not moves:
+        return
+
+    named = dict.fromkeys(stale.sentence for stale in found if stale.sentence and stale.result.renamed_to)
+    analysis.operations.append(
+        Operation(
+            "update",
+            path,
+            moves_as_reason(moves),
+            edits=[Edit(sentence, after_moves(sentence, moves)) for sentence in named],
+            hook=after_moves(note.blurb, moves),
+            description=after_moves(note.description, moves),
+            probes=[Probe(move.path) for move in moves],
+        )
+    )
+
+
+def _is_subject(result: ProbeResult, note: NoteFacts) -> bool:
+    """Return whether the blurb or description names this file, and no other that may still be there."""
+    named = {name.removeprefix("./").rstrip("/") for name in specifics(f"{note.blurb}\n{note.description}")}
+    files = {name for name in named if "/" in name or posixpath.splitext(name)[1][1:].isalpha()}
+    own = {result.path, posixpath.basename(result.path)}
+    return bool(named & own) and files <= own

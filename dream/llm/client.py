@@ -1,0 +1,241 @@
+"""The one client through which every stage asks a model: consent, the cache, one retry policy, and the meter.
+
+The store is not part of the key: an answer is proved again against the store as it is when it is used.
+"""
+
+import threading
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import ClassVar, TypeVar
+
+from dream.llm.choice import ContextLimits, ModelChoice, with_backend
+from dream.llm.cost import Estimate, Meter
+from dream.llm.prompts import Prompts
+from dream.llm.protocol import (
+    AnswerPending,
+    Backend,
+    FailureKind,
+    Request,
+    RequestFailed,
+    Traits,
+    too_long,
+)
+from dream.redact.redactor import Redactor
+from dream.schema.answers import Analysis, Repairs, parse_answer, scrubbed
+from dream.schema.spending import estimate_tokens
+from dream.util import records
+from dream.util.errors import AwaitingAnswers, Console, DreamError
+from dream.util.text import count, digest
+from dream.workspace.run import Run
+from dream.workspace.workspace import Workspace
+
+
+@dataclass
+class Cached:
+    VERSION: ClassVar[int] = 1
+
+    content: object = None
+    failure: FailureKind | None = None
+    """How a batch item failed. It stands in for one attempt, and is then forgotten."""
+    message: str = ""
+
+
+@dataclass(frozen=True)
+class AnswerCache:
+    folder: Path
+    asker: str
+    """The back end, the model, its effort and the prompts."""
+    is_bypassed: bool = False
+
+    def key(self, request: Request) -> str:
+        return digest(f"{self.asker}\n{request.stage}\n{request.identity or request.id}")
+
+    def get(self, request: Request) -> Cached | None:
+        path = self._path(self.key(request))
+        try:
+            return records.load(path, Cached, "") if path.exists() and not self.is_bypassed else None
+        except DreamError:
+            return None  # A damaged entry costs one call, and no more.
+
+    def put(self, key: str, content: object) -> None:
+        records.save(self._path(key), Cached(content))
+
+    def put_failure(self, key: str, failure: RequestFailed) -> None:
+        records.save(self._path(key), Cached(None, failure.kind, str(failure)))
+
+    def forget(self, request: Request) -> None:
+        self._path(self.key(request)).unlink(missing_ok=True)
+
+    def _path(self, key: str) -> Path:
+        return self.folder / f"{key}.json"
+
+
+A = TypeVar("A")
+T = TypeVar("T")
+_RETRIES: dict[FailureKind, int] = {"transient": 4, "cut": 1, "invalid": 1}
+_FIRST_WAIT = 0.5
+_LONGEST_WAIT = 60.0
+
+
+class Client:
+    def __init__(self, workspace: Workspace, run: Run, choice: ModelChoice, *, redactor: Redactor, console: Console):
+        self.workspace, self.run, self.redactor, self.console = workspace, run, redactor, console
+        settings = workspace.settings
+        self.choice = choice = with_backend(choice, settings, run, console)
+        self.prompts = Prompts(workspace.project.root)
+        self.meter = Meter(run, settings.prices, settings.max_cost if choice.max_cost is None else choice.max_cost)
+        self.analyzer, self.organizer = (Model(backend, self) for backend in choice.backends(settings, run.folder))
+        self.traits = self.analyzer.traits
+        """What the back end is like. Only the model's name and size may differ for the organizer."""
+        self.jobs = choice.jobs or settings.jobs or self.traits.jobs
+        self.stopped = threading.Event()
+        """Set when the run ends early, so that no further call is made."""
+        self._has_consent = False
+
+    @cached_property
+    def limits(self) -> ContextLimits:
+        return ContextLimits.of(self.analyzer.traits, self.organizer.traits)
+
+    def new_estimate(self, kind: type[Estimate] = Estimate) -> Estimate:
+        traits = self.traits
+        return kind(traits.name, traits.destination, traits.is_paid, traits.uses_allowance, cap_usd=self.meter.cap)
+
+    def require_consent(self, estimate: Estimate) -> None:
+        """Say what goes where at what cost, and ask. One yes covers the rest of the command."""
+        if self._has_consent or not estimate.calls:
+            return
+        if own := self.prompts.overridden:
+            self.console.say(f"This project's own prompts are used: {', '.join(own)}.")
+        self.console.say("\n".join(estimate.lines()))
+        if estimate.destination:
+            self.console.require_yes(f"Send it? The text is in {self.run.folder / 'corpus'}.")
+        self._has_consent = True
+
+    def in_parallel(self, work: Callable[[T], A], items: Iterable[T]) -> Generator[A, None, None]:
+        """Yield each result as it arrives."""
+        with ThreadPoolExecutor(self.jobs if self.traits.destination else 1) as pool:
+            try:
+                yield from (future.result() for future in as_completed([pool.submit(work, item) for item in items]))
+            except BaseException:
+                # Calls in flight are paid for, so they finish and are saved; no other begins.
+                self.stopped.set()
+                pool.shutdown(cancel_futures=True)
+                raise
+
+    def awaiting(self, waiting: dict[str, str]) -> AwaitingAnswers:
+        """Return the error that lists the open requests. `waiting` maps each id to what is wrong with its answer."""
+        folder = self.run.folder / "requests"
+        lines = [
+            f"  {folder / name}.md" + (f"\n    Its answer was refused: {why}." if why else "")
+            for name, why in sorted(waiting.items())
+        ]
+        return AwaitingAnswers(
+            "\n".join([f"Waiting for {count(len(waiting), 'answer')}:", *lines]),
+            "Give each request to a fresh agent. It says what to do, and where under answers/ to write its JSON.\n"
+            f"Then go on with `dream run --backend agent --out {self.run.argument}`.",
+        )
+
+
+class Model:
+    """One of the client's two models: the analyzers' or the organizer's."""
+
+    def __init__(self, backend: Backend, client: Client) -> None:
+        self.backend, self._client, workspace = backend, client, client.workspace
+        asker = " ".join((self.traits.name, self.traits.model, workspace.settings.effort, client.prompts.digest))
+        self.cache = AnswerCache(workspace.state.answers_folder, asker, client.choice.no_cache)
+
+    @property
+    def traits(self) -> Traits:
+        return self.backend.traits
+
+    def add_to(self, estimate: Estimate, requests: Iterable[Request], *, jobs: int = 1, batched: bool = False) -> None:
+        estimate.add(requests, self.traits, self._client.meter, jobs=jobs, batched=batched)
+
+    def ask(self, request: Request, kind: type[A]) -> A:
+        """Raises RequestFailed or AnswerPending for this request alone, and DreamError for the whole run."""
+        traits, failures = self.traits, list[FailureKind]()
+        request = replace(request, max_tokens=min(request.max_tokens, traits.output_tokens))
+        while True:
+            try:
+                return self._attempt(request, kind, None if failures else self.cached(request))
+            except AnswerPending as pending:
+                pending.request = request.id
+                raise
+            except RequestFailed as failure:
+                failure.request = request.id
+                failures.append(failure.kind)
+                is_optional = request.stage == "repair" and failure.kind != "transient"
+                if is_optional or traits.answers_later or failures.count(failure.kind) > _RETRIES.get(failure.kind, 0):
+                    raise
+                if failure.kind == "cut":
+                    request = replace(request, max_tokens=min(request.max_tokens * 2, self._room_to_answer(request)))
+                elif failure.kind == "transient":
+                    wait = _FIRST_WAIT * 2 ** (len(failures) - 1) if failure.wait is None else failure.wait
+                    self._client.stopped.wait(min(wait, _LONGEST_WAIT))
+
+    def ask_for_repairs(self, request: Request) -> Repairs:
+        """A repair has one chance, so a paid attempt that came to nothing is remembered as no repairs."""
+        try:
+            return self.ask(request, Repairs)
+        except RequestFailed as failure:
+            if failure.kind != "transient" and not self.traits.answers_later:
+                self.remember(request, Repairs([]))
+            raise
+
+    def cached(self, request: Request) -> Cached | None:
+        """An answer written into this run by hand is newer than any in the cache."""
+        is_answered_here = (self._client.run.folder / "answers" / f"{request.id}.json").exists()
+        return self.cache.get(request) if self.traits.is_model and not is_answered_here else None
+
+    def remember(self, request: Request, answer: object) -> None:
+        if self.traits.is_model:
+            self.cache.put(self.cache.key(request), scrubbed(answer, self._client.redactor))
+
+    def fits(self, request: Request) -> bool:
+        return self._room_to_answer(request) >= self.traits.output_tokens
+
+    def _room_to_answer(self, request: Request) -> int:
+        return self.traits.context_tokens - estimate_tokens(request.system + request.prompt)
+
+    def _attempt(self, request: Request, kind: type[A], cached: Cached | None) -> A:
+        try:
+            if cached and cached.failure:
+                raise RequestFailed(cached.failure, cached.message)
+            answer = _checked(cached.content if cached else self._call(request), kind)
+        except RequestFailed:
+            if cached:
+                self.cache.forget(request)
+            raise
+        if not cached:
+            self.remember(request, answer)
+        return answer
+
+    def _call(self, request: Request) -> object:
+        traits = self.traits
+        if self._room_to_answer(request) < traits.output_tokens // 4:
+            raise too_long()
+        with self._client.meter.allowance(request, traits) as allowed:
+            if self._client.stopped.is_set():
+                raise DreamError("The run was stopped.")
+            try:
+                reply = self.backend.answer(allowed)
+            except RequestFailed as failure:
+                if failure.usage:
+                    self._client.meter.charge(request.id, traits, failure.usage)
+                raise
+            if reply.usage:
+                self._client.meter.charge(request.id, traits, reply.usage)
+        return reply.content
+
+
+def _checked(content: object, kind: type[A]) -> A:
+    try:
+        answer = parse_answer(content, kind)
+    except ValueError as error:
+        raise RequestFailed("invalid", f"the answer does not match the schema: {error}") from None
+    if isinstance(answer, Analysis) and not answer.says_something():
+        raise RequestFailed("invalid", "the answer is empty; even with nothing to propose, it needs a summary")
+    return answer

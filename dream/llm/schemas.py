@@ -1,0 +1,74 @@
+"""The JSON schemas to which a model is held. dream.schema.answers has the same shapes as types.
+
+Each has at most 50 properties once its references are expanded: Anthropic's API has been seen to refuse 80.
+"""
+
+from dream.changes.registry import PROPOSABLE
+from dream.llm.protocol import Schema
+from dream.schema.answers import SIGNALS, VERDICTS
+
+
+def _object(**properties: Schema) -> Schema:
+    # Hosted services accept only closed objects, and limit optional properties.
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": list(properties),
+        "additionalProperties": False,
+    }
+
+
+def _list(items: Schema) -> Schema:
+    return {"type": "array", "items": items}
+
+
+_TEXT: Schema = {"type": "string"}
+_QUOTES = _list(_object(turn={"type": "integer"}, text=_TEXT))
+_EDITS = _list(_object(old=_TEXT, new=_TEXT))
+_OPERATION: Schema = {"$ref": "#/$defs/operation"}
+
+
+def _with_operation(schema: Schema, cites_ids: bool) -> Schema:
+    citations = {"evidence": _list(_TEXT), "replaces": _list(_TEXT)} if cites_ids else {"quotes": _QUOTES}
+    operation = _object(
+        action={"type": "string", "enum": list(PROPOSABLE)},
+        note=_TEXT,
+        **citations,
+        probes=_list(_object(path=_TEXT, text=_TEXT)),
+        edits=_EDITS,
+        covered=_EDITS,
+        **dict.fromkeys(("other", "type", "body", "title", "hook", "description", "heading", "reason"), _TEXT),
+        repeated={"type": "boolean"},
+    )
+    return schema | {"$defs": {"operation": operation}}
+
+
+ANALYSIS_SCHEMA = _with_operation(
+    _object(
+        summary=_TEXT,
+        health=_list(_TEXT),
+        operations=_list(_OPERATION),
+        thin=_list(
+            _object(kind={"type": "string", "enum": list(SIGNALS)}, subject=_TEXT, detail=_TEXT, quotes=_QUOTES)
+        ),
+    ),
+    cites_ids=False,
+)
+ARRANGEMENT_SCHEMA = _with_operation(
+    _object(
+        summary=_TEXT,
+        drop=_list(_object(proposal=_TEXT, reason=_TEXT)),
+        operations=_list(_OPERATION),
+        groups=_list(_object(heading=_TEXT, notes=_list(_TEXT))),
+    ),
+    cites_ids=True,
+)
+# A model writes the properties in this order, so it gives its grounds before its verdict.
+READINGS_SCHEMA = _object(
+    readings=_list(_object(change=_TEXT, why=_TEXT, verdict={"type": "string", "enum": list(VERDICTS)}))
+)
+CLAIMS_SCHEMA = _object(claims=_list(_object(text=_TEXT, quotes=_QUOTES)))
+
+
+def repairs_schema(cites_ids: bool) -> Schema:
+    return _with_operation(_object(repairs=_list(_object(number={"type": "integer"}, operation=_OPERATION))), cites_ids)

@@ -1,0 +1,1 @@
+"""The store as single memories: remember, recall, search, forget, prime and the MCP server."""

@@ -1,0 +1,1 @@
+"""Asks git what is true of the project."""

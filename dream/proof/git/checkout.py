@@ -1,0 +1,152 @@
+"""The project as it lies on disk, uncommitted changes included. No question here costs a git call for each note."""
+
+import os
+import posixpath
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+
+from dream.proof.git.repository import LOG_FORMAT, Repository, holds, log_entries, name_changes
+from dream.schema.answers import Probe
+from dream.schema.evidence import ProbeResult
+from dream.util.dates import now
+from dream.util.encodings import decode
+from dream.util.errors import DreamError
+from dream.util.git import literal, run_git
+from dream.util.paths import is_within
+from dream.util.text import nfc, one_line
+
+_VERSIONS_SEARCHED = 200
+
+
+class Checkout(Repository):
+    def __init__(self, root: Path) -> None:
+        super().__init__(root, "HEAD")
+
+    @cached_property
+    def commit(self) -> str:
+        return (self.ask("rev-parse", "--verify", "-q", "HEAD") or "").strip()
+
+    @cached_property
+    def files(self) -> frozenset[str]:
+        listing = self.ask("ls-tree", "-r", "-z", "--name-only", self.commit) if self.commit else ""
+        gone, added = {old for old, _ in self._uncommitted}, {new for _, new in self._uncommitted}
+        return frozenset((set(nfc(listing or "").split("\0")) - gone | added) - {""})
+
+    def require_history(self) -> None:
+        """A gate that cannot see removals must not pass."""
+        if self.is_shallow:
+            raise DreamError(
+                f"dream cannot tell which paths are stale: {self.root} is a shallow clone, without the history.",
+                "Run `git fetch --unshallow`. In GitHub Actions, give actions/checkout `fetch-depth: 0`.",
+            )
+        if self._removal_log is None:
+            raise DreamError(
+                f"dream cannot tell which paths are stale: git cannot read the history of {self.root}.",
+                "If it is a partial clone, clone it again without --filter. Otherwise run `git fsck`.",
+            )
+
+    def is_older(self, commit: str, other: str) -> bool:
+        """By their order in the history, which tells apart commits of the same second."""
+        return self._ages.get(commit, -1) > self._ages.get(other, len(self._ages))
+
+    def has_commit(self, commit: str) -> bool:
+        return commit in self._ages
+
+    def recheck(self, probes: Iterable[Probe]) -> dict[tuple[str, str], ProbeResult]:
+        """Each probe's result now, by its path and text. A text is looked for in the file's new place, too."""
+        results: dict[tuple[str, str], ProbeResult] = {}
+        lost: dict[tuple[str, str], ProbeResult] = {}
+        for probe in probes:
+            fate, text = self.probe(probe.path), one_line(probe.text)
+            home = fate.renamed_to or fate.path
+            if text and home in self.files and (contents := self._read(home)) is not None:
+                found = holds(contents, text)
+                fate = ProbeResult(fate.path, text, "contains" if found else "unknown", fate.renamed_to)
+                if not found:
+                    lost[probe.path, probe.text] = fate
+            results[probe.path, probe.text] = fate
+        return results | self._find_removals(lost)
+
+    def _fate(self, path: str) -> ProbeResult:
+        result = super()._fate(path)
+        # Git may only have stopped tracking it. A folder can outlive its files through what they left behind.
+        if result.outcome in ("deleted", "renamed") and path in self._removals and self._lies_on_disk(path):
+            return ProbeResult(path, "", "exists")
+        return result
+
+    def _lies_on_disk(self, path: str) -> bool:
+        """In this very letter case, which some file systems ignore."""
+        place = self.root / path
+        return os.path.lexists(place) and posixpath.basename(path) in map(nfc, os.listdir(place.parent))
+
+    def _contents(self, path: str, text: str) -> ProbeResult:
+        return self.recheck([Probe(path, text)])[path, text]
+
+    def _read(self, path: str) -> str | None:
+        if path not in self._texts:
+            place = self.root / path
+            if not place.is_file() or place.is_symlink() or not is_within(place, self.root):
+                return None
+            self._texts[path] = one_line(decode(place.read_bytes())[0])
+        return self._texts[path]
+
+    def _find_removals(self, lost: dict[tuple[str, str], ProbeResult]) -> dict[tuple[str, str], ProbeResult]:
+        """Absence proves nothing unless an earlier version of the file held the text."""
+        versions = self._versions({name for result in lost.values() for name in (result.path, result.renamed_to)})
+        contents = self._blobs({blob for found in versions.values() for blob, _, _ in found})
+        removals = {}
+        for key, result in lost.items():
+            commit, time = "", now()
+            for blob, made_in, made_at in versions.get(result.renamed_to, []) + versions.get(result.path, []):
+                if holds(contents.get(blob, ""), result.text):
+                    removals[key] = ProbeResult(result.path, result.text, "text removed", "", commit, time)
+                    break
+                commit, time = made_in, made_at
+        return removals
+
+    def _versions(self, paths: set[str]) -> dict[str, list[tuple[str, str, str]]]:
+        """For each path, newest first: the blob, and the commit that made it, with its time."""
+        listing = "".join(literal(path) + "\n" for path in sorted(paths) if path and "\n" not in path)
+        if not listing or not self.commit:
+            return {}
+        options = ("--raw", "--no-abbrev", "--no-renames", "--no-follow", "--root", "-z", LOG_FORMAT)
+        asked = f"{self.commit}\n--\n{listing}".encode("utf-8", "replace")
+        log = run_git(self.root, "log", *options, "--stdin", stdin=asked).stdout.decode("utf-8", "replace")
+        versions: dict[str, list[tuple[str, str, str]]] = {}
+        for commit, time, fields in log_entries(log):
+            for change, path in zip(fields[::2], fields[1::2], strict=False):
+                found = versions.setdefault(path, [])
+                if len(found) < _VERSIONS_SEARCHED:
+                    found.append((change.split()[3], commit, time))
+        return versions
+
+    def _blobs(self, names: set[str]) -> dict[str, str]:
+        if not names:
+            return {}
+        answer = run_git(self.root, "cat-file", "--batch", stdin="\n".join([*names, ""]).encode()).stdout
+        contents, position = {}, 0
+        while (end := answer.find(b"\n", position)) >= 0:
+            name, *kind_and_size = answer[position:end].decode().split()
+            position = end + 1
+            if len(kind_and_size) == 2:
+                size = int(kind_and_size[1])
+                contents[name] = one_line(decode(answer[position : position + size])[0])
+                position += size + 1
+        return contents
+
+    def _departures(self) -> Iterator[tuple[str, str, str, str]]:
+        time = now()
+        yield from ((old, new, "", time) for old, new in self._uncommitted if old)
+        yield from super()._departures()
+
+    @cached_property
+    def _uncommitted(self) -> list[tuple[str, str]]:
+        options = ("-M", "-l5000", "--diff-filter=ADR", "--name-status", "-z", "--no-ext-diff")
+        changes = self.ask("diff-index", *options, self.commit, "--") if self.commit else ""
+        return list(name_changes(nfc(changes or "").split("\0")))
+
+    @cached_property
+    def _ages(self) -> dict[str, int]:
+        listing = self.ask("rev-list", "--date-order", self.commit, "--") if self.commit else ""
+        return {commit: age for age, commit in enumerate((listing or "").split())}

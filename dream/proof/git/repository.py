@@ -1,0 +1,221 @@
+"""Puts read-only questions to git. A model may ask for a probe, but it never supplies a command."""
+
+import posixpath
+import re
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+
+from dream.schema.answers import Probe
+from dream.schema.evidence import Evidence, ProbeResult
+from dream.util.dates import from_epoch
+from dream.util.git import ask_git, literal, run_git
+from dream.util.text import digest, nfc, one_line
+from dream.util.words import is_telling, specifics, stands_in
+
+LOG_FORMAT = "--format=%x01%H %at"
+
+
+def log_entries(log: str) -> Iterator[tuple[str, str, list[str]]]:
+    """From `git log -z` in LOG_FORMAT: each commit, its time, and the fields that follow it."""
+    for entry in nfc(log).split("\x01")[1:]:
+        head, *fields = entry.split("\0")
+        commit, _, seconds = head.partition(" ")
+        if seconds.isdigit() and (time := from_epoch(int(seconds))):
+            yield commit, time, fields
+
+
+def name_changes(fields: Iterable[str]) -> Iterator[tuple[str, str]]:
+    """Old and new names from `--name-status -z`. An added file has no old name, a deleted one no new name."""
+    rest = iter(fields)
+    for status in map(str.strip, rest):
+        if name := next(rest, ""):
+            yield ("", name) if status == "A" else (name, next(rest, "") if status.startswith("R") else "")
+
+
+_USUAL_DEFAULTS = ("main", "master", "trunk", "develop")
+
+
+class Repository:
+    """One commit of the project: by default the tip of the default branch, so that a spike retires nothing."""
+
+    def __init__(self, root: Path, branch: str = "") -> None:
+        self.root = root
+        self._chosen = branch
+        self._texts: dict[str, str] = {}
+        self._results: dict[tuple[str, str], ProbeResult] = {}
+
+    @cached_property
+    def branch(self) -> str:
+        if self._chosen:
+            return self._chosen
+        remote_head = (self.ask("symbolic-ref", "--short", "refs/remotes/origin/HEAD") or "").strip()
+        names = [remote_head.removeprefix("origin/"), *_USUAL_DEFAULTS]
+        found = next((name for name in names if self.tip_of(name)), "")
+        return found or (self.ask("rev-parse", "--abbrev-ref", "HEAD") or "").strip()
+
+    @cached_property
+    def commit(self) -> str:
+        local, remote = (self._tips.get(f"refs/{side}/{self.branch}") for side in ("heads", "remotes/origin"))
+        if local and remote and local != remote and self.is_ancestor(local, remote):
+            return remote
+        return local or remote or (self.ask("rev-parse", "--verify", "-q", "HEAD") or "").strip()
+
+    @cached_property
+    def is_shallow(self) -> bool:
+        return (self.ask("rev-parse", "--is-shallow-repository") or "").strip() == "true"
+
+    @cached_property
+    def files(self) -> frozenset[str]:
+        listing = self.ask("ls-tree", "-r", "-z", "--name-only", self.commit) if self.commit else ""
+        return frozenset(nfc(listing or "").split("\0")) - {""}
+
+    @cached_property
+    def other_refs(self) -> list[str]:
+        """The names of the tags, and of the branches but this one."""
+        names = (re.sub(r"^refs/(?:heads|tags|remotes/origin)/", "", ref) for ref in self._tips)
+        return sorted(set(names) - {self.branch, "HEAD"})
+
+    def has_on(self, ref: str, path: str) -> bool:
+        return self.ask("cat-file", "-e", f"{self.tip_of(ref) or self._tips[f'refs/tags/{ref}']}:{path}") is not None
+
+    def ask(self, *arguments: str) -> str | None:
+        return ask_git(self.root, *arguments)
+
+    def tip_of(self, branch: str) -> str:
+        return self._tips.get(f"refs/heads/{branch}") or self._tips.get(f"refs/remotes/origin/{branch}", "")
+
+    def is_ancestor(self, earlier: str, later: str) -> bool:
+        return self.ask("merge-base", "--is-ancestor", earlier, later) is not None
+
+    def has(self, path: str) -> bool:
+        return path in self.files or path in self._folders
+
+    def had_folder(self, path: str) -> bool:
+        return path in self._removed_under
+
+    def has_file_named(self, name: str) -> bool:
+        return name in self._names
+
+    def mentions(self, text: str) -> bool:
+        """Whether any tracked file holds the text."""
+        return bool(self.commit) and self.ask("grep", "-qIFw", "--no-textconv", "-e", text, self.commit) is not None
+
+    def ignored_among(self, paths: Iterable[str]) -> set[str]:
+        listing = "\0".join(paths).encode("utf-8", "replace")
+        if not listing:
+            return set()
+        answer = run_git(self.root, "check-ignore", "--no-index", "-z", "--stdin", stdin=listing)
+        return set(answer.stdout.decode("utf-8", "replace").split("\0"))
+
+    def probe(self, path: str, text: str = "") -> ProbeResult:
+        path, text = posixpath.normpath(nfc(path).strip()), one_line(text)
+        if (path, text) not in self._results:
+            self._results[path, text] = self._contents(path, text) if text and path in self.files else self._fate(path)
+        return self._results[path, text]
+
+    def _fate(self, path: str) -> ProbeResult:
+        if self.has(path):
+            return ProbeResult(path, "", "exists")
+        if path in self._removals:
+            return self._follow(path)
+        inside = [self._follow(old) for old in self._removed_under.get(path, [])]
+        if not inside:
+            return ProbeResult(path, "", "unknown")
+        last = max(inside, key=lambda result: result.time)
+        moved = [result for result in inside if result.renamed_to]
+        if not moved:
+            return ProbeResult(path, "", "deleted", "", last.commit, last.time)
+        homes = {result.renamed_to.removesuffix(result.path[len(path) :]) for result in moved}
+        if len(homes) == 1 and (home := homes.pop()) in self._folders:
+            return ProbeResult(path, "", "renamed", home, last.commit, last.time)
+        return ProbeResult(path, "", "unknown")
+
+    def _follow(self, path: str) -> ProbeResult:
+        """To the end of a chain of renames."""
+        visited = {path}
+        target, commit, time = self._removals[path]
+        while target and target not in self.files and target not in visited and target in self._removals:
+            visited.add(target)
+            target, commit, time = self._removals[target]
+        target = target if target in self.files else ""
+        return ProbeResult(path, "", "renamed" if target else "deleted", target, commit, time)
+
+    def _contents(self, path: str, text: str) -> ProbeResult:
+        if path not in self._texts:
+            self._texts[path] = one_line(self.ask("cat-file", "blob", f"{self.commit}:{path}") or "")
+        if holds(self._texts[path], text):
+            return ProbeResult(path, text, "contains")
+        edge = "(^|[^[:alnum:]_])" * text[0].isalnum(), "([^[:alnum:]_]|$)" * text[-1].isalnum()
+        pattern = edge[0] + re.sub(r"[][.*+?(){}|^$\\]", r"\\\g<0>", text) + edge[1]
+        options = ("-1", "--format=%H %at", "--no-textconv", "--no-patch", f"-G{pattern}")
+        removal = (self.ask("log", *options, self.commit, "--", literal(path)) or "").split()
+        if len(removal) == 2:
+            return ProbeResult(path, text, "text removed", "", removal[0], from_epoch(int(removal[1])))
+        return ProbeResult(path, text, "unknown")
+
+    @cached_property
+    def _tips(self) -> dict[str, str]:
+        places = ("refs/heads", "refs/remotes/origin", "refs/tags")
+        listing = self.ask("for-each-ref", "--format=%(refname) %(objectname)", *places)
+        return {name: commit for name, _, commit in (line.rpartition(" ") for line in (listing or "").splitlines())}
+
+    @cached_property
+    def _folders(self) -> frozenset[str]:
+        return frozenset(folder for path in self.files for folder in _parents(path))
+
+    @cached_property
+    def _names(self) -> frozenset[str]:
+        return frozenset(map(posixpath.basename, self.files))
+
+    @cached_property
+    def _removals(self) -> dict[str, tuple[str, str, str]]:
+        """For each path that left: where it went, in which commit, and when. The last departure counts."""
+        removals: dict[str, tuple[str, str, str]] = {}
+        for old, new, commit, time in self._departures():
+            if old not in self.files:
+                removals.setdefault(old, (new, commit, time))
+        return removals
+
+    def _departures(self) -> Iterator[tuple[str, str, str, str]]:
+        """Old path, new path, commit and time, newest first."""
+        for commit, time, fields in log_entries(self._removal_log or ""):
+            yield from ((old, new, commit, time) for old, new in name_changes(fields) if old)
+
+    @cached_property
+    def _removal_log(self) -> str | None:
+        options = ("-M", "-l5000", "--diff-filter=DR", "--name-status", "-z", LOG_FORMAT)
+        return self.ask("log", *options, self.commit, "--") if self.commit else ""
+
+    @cached_property
+    def _removed_under(self) -> dict[str, list[str]]:
+        folders: dict[str, list[str]] = {}
+        for path in self._removals:
+            for folder in _parents(path):
+                folders.setdefault(folder, []).append(path)
+        return folders
+
+
+def holds(contents: str, text: str) -> bool:
+    """`LIMIT = 6` is not in a file that says `LIMIT = 60`. Both are given as one line."""
+    before, after = (r"(?<!\w)" * text[0].isalnum(), r"(?!\w|\.\d)" * text[-1].isalnum())
+    return text in contents and re.search(before + re.escape(text) + after, contents) is not None
+
+
+def _parents(path: str) -> list[str]:
+    return [path[:at] for at, letter in enumerate(path) if letter == "/"]
+
+
+def run_probe(probe: Probe, repository: Repository) -> Evidence:
+    result = repository.probe(probe.path, probe.text)
+    text = result.describe()
+    return Evidence("e" + digest(text, 6), "probe", text, result.time, "git", probe=result)
+
+
+def is_about(result: ProbeResult | Probe, text: str) -> bool:
+    """Whether the text names the file that was probed, or what was looked for in it."""
+    file = result.path.rpartition("/")[2]
+    if result.path.strip("./") and (stands_in(result.path, text) or ("." in file and file in specifics(text))):
+        return True
+    identifiers = [name for name in specifics(result.text) if is_telling(name) and not name[0].isdigit()]
+    return bool(result.text) and any(stands_in(name, text) for name in (result.text, *identifiers))

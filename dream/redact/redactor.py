@@ -1,0 +1,168 @@
+"""Finds and replaces secrets. One pass finds trigger words; a small pattern decides at each hit."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+from ahocorasick_rs import BytesAhoCorasick, Implementation, MatchKind
+
+from dream.redact.patterns import CONTEXT_RULES, TOKEN_RULES, WIDE_TRIGGERS, Secret
+from dream.util.text import custom_pattern, nfc, printable
+
+_MOST_WORDS_FOR_A_DFA = 10_000
+_FOLD = bytes(0 if code == 127 or (code < 32 and code not in b"\t\n") else code for code in range(256)).lower()
+
+
+def narrowed(text: str) -> bytes:
+    """One byte a character, so that a position in the bytes is the same position in the text."""
+    return text.encode("ascii", "replace")
+
+
+def folded(text: str) -> bytes:
+    """Narrowed and in lower case, with a zero for each ASCII control character but tab and line feed."""
+    return text.encode("ascii", "replace").translate(_FOLD)
+
+
+class Finder:
+    """Every character outside ASCII matches every other, so check a hit on a word that has one."""
+
+    def __init__(self, words: Sequence[str], may_overlap: bool = False) -> None:
+        # A DFA is the fastest, but its size grows quickly with the words.
+        kind = Implementation.DFA if len(words) <= _MOST_WORDS_FOR_A_DFA else Implementation.ContiguousNFA
+        matching = MatchKind.Standard if may_overlap else MatchKind.LeftmostLongest
+        self.find = BytesAhoCorasick(map(narrowed, words), matching, kind).find_matches_as_indexes
+        """Takes narrowed text, and gives each hit as (the word's position in the list, start, end)."""
+
+
+PLACEHOLDER = re.compile(r"\[REDACTED:[\w-]+\]")
+_TRIGGERS, _RULES = list(TOKEN_RULES | CONTEXT_RULES), list((TOKEN_RULES | CONTEXT_RULES).values())
+_FINDER = Finder(_TRIGGERS)
+_TOO_COMMON_TO_SWEEP = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|\d{4}-\d\d-\d\d.*")
+_SHORTEST_SWEPT = 8
+_NEAR_THE_END = 100
+_LONGEST_PLACEHOLDER = 30
+
+
+class Redactor:
+    """Replaces secrets, and remembers them so that their bare copies can be swept as well."""
+
+    def __init__(self, patterns: Iterable[str] = ()) -> None:
+        self._patterns = list(map(custom_pattern, patterns))
+        self._sweeper: tuple[Finder, list[set[int]]] | None = None
+        self.known: dict[str, str] = {}
+        self.counts: Counter[str] = Counter()
+
+    def redact(self, text: str) -> str:
+        found = self.notice(text)
+        return self._replace(text, found) if found else text
+
+    def redact_printable(self, text: str) -> str:
+        """`redact(printable(text))`, with one look at the bytes serving both."""
+        letters = folded(text)
+        if 0 in letters or not text.isascii():
+            cleaned = printable(text)
+            text, letters = cleaned, letters if cleaned is text else folded(cleaned)
+        found = self._notice(text, letters)
+        return self._replace(text, found) if found else text
+
+    def notice(self, text: str) -> list[Secret]:
+        """Learn the text's secrets, without replacing them."""
+        return self._notice(text, folded(text))
+
+    def _notice(self, text: str, letters: bytes) -> list[Secret]:
+        found: list[Secret] = []
+        covered: dict[int, int] = {}
+        for which, start, end in _FINDER.find(letters):
+            # Deep inside a secret, its own trigger would only find the same end again, at quadratic cost.
+            if found and start < covered.get(which, 0):
+                continue
+            if (secret := _RULES[which](text, start, end)) and not _names_a_placeholder(text, start):
+                found.append(secret)
+                covered[which] = secret.end - _NEAR_THE_END
+        if not text.isascii():
+            for word, rule in WIDE_TRIGGERS.items():
+                matches = re.finditer(word, text) if word in text else ()
+                found += [secret for match in matches if (secret := rule(text, *match.span()))]
+        for pattern in self._patterns:
+            found += [Secret(*match.span(), "custom") for match in _matches(pattern, text) if match[0]]
+        for secret in found:
+            self.learn(dict.fromkeys(_values_in(text[secret.start : secret.end], secret.kind), secret.kind))
+        return sorted(found, key=_leftmost_longest) if found else found
+
+    def learn(self, secrets: dict[str, str]) -> None:
+        for value, kind in secrets.items():
+            if value not in self.known and len(value) >= _SHORTEST_SWEPT and not _TOO_COMMON_TO_SWEEP.fullmatch(value):
+                self.known[value] = kind
+                self._sweeper = None
+
+    def sweep(self, text: str) -> str:
+        """Replace the secrets seen so far, wherever they stand."""
+        return self._replace(text, self.find_known(text))
+
+    def clean(self, text: str) -> str:
+        return self.sweep(self.redact(text))
+
+    def clean_printable(self, text: str) -> str:
+        """Control characters go first, since they may stand inside a secret."""
+        return self.sweep(self.redact_printable(text))
+
+    def find_known(self, text: str) -> list[Secret]:
+        if not self.known:
+            return []
+        if self._sweeper is None:
+            # Looking for each secret's last few characters keeps the automaton small; a hit is then checked whole.
+            lengths: dict[str, set[int]] = {}
+            for value in self.known:
+                lengths.setdefault(narrowed(value[-_SHORTEST_SWEPT:]).decode(), set()).add(len(value))
+            self._sweeper = Finder(list(lengths), may_overlap=True), list(lengths.values())
+        finder, lengths_by_ending = self._sweeper
+        spans = (
+            (end - n, end) for which, _, end in finder.find(narrowed(text), True) for n in lengths_by_ending[which]
+        )
+        found = [
+            Secret(start, end, self.known[text[start:end]])
+            for start, end in spans
+            if start >= 0 and text[start:end] in self.known
+        ]
+        return sorted(found, key=_leftmost_longest)
+
+    def _replace(self, text: str, secrets: list[Secret]) -> str:
+        pieces, position = [], 0
+        for secret in secrets:
+            if secret.start >= position:
+                pieces += [text[position : secret.start], f"[REDACTED:{secret.kind}]"]
+                self.counts[secret.kind] += 1
+            position = max(position, secret.end)
+        return "".join(pieces) + text[position:]
+
+
+def redact(text: str) -> str:
+    return Redactor().clean(text)
+
+
+def _matches(pattern: re.Pattern[str], text: str) -> Iterator[re.Match[str]]:
+    """Also where the text has its accents decomposed."""
+    yield from pattern.finditer(text)
+    if not unicodedata.is_normalized("NFC", text):
+        for composed in {match[0] for match in pattern.finditer(nfc(text))}:
+            if (decomposed := unicodedata.normalize("NFD", composed)) != composed:
+                yield from re.finditer(re.escape(decomposed), text)
+
+
+def _names_a_placeholder(text: str, trigger: int) -> bool:
+    """The "token" in `[REDACTED:token]: word` is dream's own, and says nothing of what follows."""
+    opening = text.rfind("[REDACTED:", max(0, trigger - _LONGEST_PLACEHOLDER), trigger)
+    placeholder = PLACEHOLDER.match(text, opening, opening + _LONGEST_PLACEHOLDER) if opening >= 0 else None
+    return placeholder is not None and trigger < placeholder.end()
+
+
+def _leftmost_longest(secret: Secret) -> tuple[int, int]:
+    return secret.start, -secret.end
+
+
+def _values_in(secret: str, kind: str) -> list[str]:
+    """What may turn up alone elsewhere: each line of a key, each value of a cookie."""
+    if kind == "private-key":
+        return re.findall(r"[\w+/=]{20,}", secret)
+    return re.findall(r"=([^;\s]{16,})", secret) if kind == "cookie" else [secret]

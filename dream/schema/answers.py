@@ -1,0 +1,137 @@
+"""What a model may answer. Nothing here is trusted until `prove` has checked it."""
+
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import msgspec
+
+from dream.redact.redactor import Redactor
+from dream.util.records import map_strings, plain
+from dream.util.text import one_line
+
+A = TypeVar("A")
+
+VERDICTS = ("supported", "unsure", "contradicted")
+SIGNALS = ("reversal", "plan", "done", "correction", "failure", "unclear")
+
+
+@dataclass(frozen=True)
+class Edit:
+    """Exact text and its replacement. An empty `old` adds text."""
+
+    old: str
+    new: str
+
+    @property
+    def replaces(self) -> bool:
+        """Whether old words go, rather than only gain others."""
+        return one_line(self.old) not in one_line(self.new)
+
+
+@dataclass
+class Quote:
+    text: str
+    turn: int = 0
+
+
+@dataclass
+class Probe:
+    path: str
+    text: str = ""
+
+
+@dataclass
+class Operation:
+    action: str
+    note: str
+    reason: str = ""
+    other: str = ""
+    edits: list[Edit] = field(default_factory=list)
+    covered: list[Edit] = field(default_factory=list)
+    title: str = ""
+    hook: str = ""
+    description: str = ""
+    type: str = ""
+    body: str = ""
+    heading: str = ""
+    repeated: bool = False
+    quotes: list[Quote] = field(default_factory=list)
+    probes: list[Probe] = field(default_factory=list)
+    evidence: list[str] = field(default_factory=list)
+    replaces: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Remark:
+    kind: str
+    subject: str
+    detail: str = ""
+    quotes: list[Quote] = field(default_factory=list)
+
+
+@dataclass
+class Analysis:
+    summary: str
+    health: list[str]
+    operations: list[Operation]
+    thin: list[Remark]
+
+    def says_something(self) -> bool:
+        """An honest "nothing here" has a summary; empty lists alone are no answer."""
+        return any(letter.isalnum() for letter in self.summary) or bool(self.operations or self.thin)
+
+
+@dataclass
+class Drop:
+    proposal: str
+    reason: str
+
+
+@dataclass
+class Grouping:
+    heading: str
+    notes: list[str]
+
+
+@dataclass
+class Arrangement:
+    summary: str
+    drop: list[Drop]
+    operations: list[Operation]
+    groups: list[Grouping]
+
+
+@dataclass
+class Mended:
+    number: int
+    operation: Operation
+
+
+@dataclass
+class Repairs:
+    repairs: list[Mended]
+
+
+@dataclass
+class Judgement:
+    change: str
+    why: str
+    verdict: str
+
+
+@dataclass
+class Readings:
+    readings: list[Judgement]
+
+
+def scrubbed(answer: object, redactor: Redactor) -> Any:
+    """Return an answer as plain data, without secrets or control characters."""
+    return map_strings(plain(answer), redactor.clean_printable)
+
+
+def parse_answer(content: object, kind: type[A]) -> A:
+    """Raises ValueError with the place of the first fault."""
+    try:
+        return msgspec.convert(content, kind)
+    except msgspec.ValidationError as error:
+        raise ValueError(str(error)) from None

@@ -1,0 +1,102 @@
+"""What code found to be true: a quote where it stands, or git's answer to a probe."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from typing import Literal
+
+from dream.schema.turns import Speaker
+from dream.util.text import MAY_TOUCH_A_PATH
+
+Outcome = Literal["exists", "contains", "deleted", "renamed", "text removed", "unknown"]
+
+
+@dataclass(frozen=True)
+class ProbeResult:
+    path: str
+    text: str
+    outcome: Outcome
+    renamed_to: str = ""
+    commit: str = ""
+    time: str = ""
+
+    def follow_in(self, text: str) -> str:
+        """The text with this path's new name, if it was renamed."""
+        if not self.renamed_to:
+            return text
+        spellings = "|".join(re.escape(unicodedata.normalize(form, self.path)) for form in ("NFC", "NFD"))
+        spellings = spellings.replace("/", r"[/\\]")
+        start = rf"(?:(?<![\w./\\-])|(?<=\.[/\\])(?<![\w.]\.[/\\])|(?<={MAY_TOUCH_A_PATH})(?=[!-~]))"
+        end = rf"(?:(?![\w-]|\.\w)|(?<=[!-~])(?={MAY_TOUCH_A_PATH}))"
+        old, on_windows = re.compile(f"{start}(?:{spellings}){end}"), self.renamed_to.replace("/", "\\")
+        return old.sub(lambda found: on_windows if "\\" in found[0] else self.renamed_to, text)
+
+    def describe(self) -> str:
+        where = f" in commit {self.commit[:7]} on {self.time[:10]}" if self.commit else ""
+        return {
+            "exists": f"{self.path} exists",
+            "contains": f"{self.path} contains: {self.text}",
+            "deleted": f"{self.path} was deleted{where}",
+            "renamed": f"{self.path} was renamed to {self.renamed_to}{where}",
+            "text removed": f"{self.path} lost this text{where}: {self.text}",
+            "unknown": f"git shows neither {self.text or self.path} nor its removal",
+        }[self.outcome]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    id: str
+    speaker: Speaker
+    text: str
+    time: str = ""
+    source: str = ""
+    branch: str = ""
+    command: str = ""
+    failed: bool = False
+    unit: str = ""
+    turn: int = 0
+    exchange: int = 0
+    """How many times the owner had spoken in the unit, this turn included."""
+    probe: ProbeResult | None = None
+    pasted: bool = False
+    """It stands in the owner's turn, but in a code fence, a quotation or a tag."""
+
+    @property
+    def is_owners_own(self) -> bool:
+        return self.speaker == "owner" and not self.pasted
+
+
+@dataclass(frozen=True)
+class StalePath:
+    """A path that a note gives as current, and that git shows deleted or renamed."""
+
+    note: str
+    line: int
+    sentence: str
+    """Empty where the path stands in the hook or description."""
+    result: ProbeResult
+
+
+def after_moves(text: str, results: list[ProbeResult]) -> str:
+    """The text with each renamed path followed."""
+    for result in sorted(results, key=lambda result: -len(result.path)):
+        text = result.follow_in(text)
+    return text
+
+
+def moves_as_reason(moves: list[ProbeResult]) -> str:
+    return "Git shows the move: " + "; ".join(f"{move.path} is now {move.renamed_to}" for move in moves) + "."
+
+
+@dataclass
+class Signal:
+    """Something that one unit cannot settle, such as a reversal whose subject lies in another."""
+
+    kind: str
+    subject: str
+    detail: str
+    evidence: list[Evidence]
+
+    @property
+    def time(self) -> str:
+        return max((item.time for item in self.evidence), default="")

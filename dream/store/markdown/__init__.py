@@ -1,0 +1,1 @@
+"""Reads and edits the Markdown of notes and indexes."""

@@ -1,0 +1,274 @@
+"""Edits single entries of an index in the owner's own style, and makes the links to a file follow it."""
+
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Callable
+from itertools import islice
+
+from dream.redact.redactor import redact
+from dream.schema.answers import Edit
+from dream.store.layout import INDEX, is_sub_index
+from dream.store.markdown.index import Entry, index_of, listed_on
+from dream.store.markdown.links import definition_on, definition_span
+from dream.store.markdown.note import note_of
+from dream.store.markdown.page import ITEM, UNBULLETED, Line, Link, cell_spans, read_page, resolve
+from dream.store.store import Conflict, Store
+from dream.util.text import newline_of, one_line
+
+HOOK_LIMIT = 150
+_DEFAULT_SEPARATOR = " — "
+_STYLE_SAMPLE = 40
+
+
+def splice(store: Store, page: str, start: int, end: int, new: list[str]) -> None:
+    """Replace lines `start` to `end` of an index. New lines come without line ends."""
+    lines = [line.raw for line in index_of(store).pages[page]]
+    newline = newline_of(store.text(page))
+    lacks_final_newline = bool(lines) and not lines[-1].endswith(("\n", "\r"))
+    if lacks_final_newline:
+        lines[-1] += newline
+    lines[start:end] = [line + newline for line in new]
+    text = "".join(lines)
+    store.put(page, text.removesuffix(newline) if lacks_final_newline else text)
+
+
+def content(line: Line) -> str:
+    return line.raw.rstrip("\r\n")
+
+
+def link_target(page: str, path: str) -> str:
+    relative = posixpath.relpath(f"/{path}", posixpath.dirname(f"/{page}"))
+    if re.match(r"[^/]*:(?! )", relative):  # Or it would read as a URL.
+        relative = f"./{relative}"
+    return re.sub(r"[%#()<>\s\\\"':|]|^~", lambda mark: "".join(f"%{b:02X}" for b in mark[0].encode()), relative)
+
+
+def plain_label(text: str, limit: int = HOOK_LIMIT) -> str:
+    """Text from a note, made safe to stand in an index line."""
+    text = re.sub(r"!?\[([^\[\]]*)\]\([^)]{0,2000}\)|\[\[([^\[\]]*)\]\]", r"\1\2", redact(text))
+    text = one_line(re.sub(r"<!--|-->|\*\*", "", text).translate(str.maketrans("[]·•|", "(),,/")), limit)
+    return text.replace("`", "") if text.count("`") % 2 else text
+
+
+def list_note(store: Store, path: str, title: str = "", blurb: str = "", heading: str = "") -> None:
+    """Give a file its line in the index. The title and the blurb default to what the file says."""
+    note = note_of(store, path)
+    if store.leads_outside(path) or is_sub_index(path):
+        title = title or plain_label(path[:-3])
+        blurb = blurb or ("more notes" if is_sub_index(path) else "")
+    else:
+        title = title or plain_label(note.title, 60)
+        blurb = blurb or plain_label(note.description or note.opening).removesuffix(".")
+    number, neighbour = _place_for(store, note.type, heading)
+    lines = index_of(store).pages[INDEX]
+    new = [_entry_line(store, neighbour, path, title or path, blurb)]
+    if not neighbour and number and lines[number - 1].role not in ("blank", "item"):
+        new.insert(0, "")
+    splice(store, INDEX, number, number, new)
+    if not index_of(store).entry_of(path):
+        raise Conflict(f"{INDEX} ends inside an open comment or code fence; close it")
+
+
+def set_blurb(store: Store, path: str, edit: Edit) -> None:
+    entry = index_of(store).entry_of(path)
+    if entry is None:
+        if edit.old:
+            raise Conflict(f"the index no longer lists {path}")
+        list_note(store, path, blurb=edit.new)
+    elif entry.blurb != edit.new:
+        if edit.old and redact(entry.blurb) != edit.old:
+            raise Conflict(f"the hook of {path} has changed")
+        write_blurb(store, entry, edit.new)
+
+
+def write_blurb(store: Store, entry: Entry, blurb: str) -> None:
+    (start, end), text = entry.hook_span, content(entry.line)
+    blurb = re.sub(r"(?<!\\)\|", r"\\|", blurb) if entry.line.role == "row" else blurb
+    if not text[entry.link.raw.end : start].strip("*_ "):
+        blurb = _separator(index_of(store).entries_in(entry.page)) + blurb if start == end else blurb
+    if start == end and not entry.is_alone and text[end:].strip() and entry.line.role == "item":
+        # What follows was an entry only by standing side by side; the dot keeps it one.
+        text = text[:end] + re.sub(r"^(?:[\s,;/+&·•、，]|and\b)+", " · ", text[end:])
+    comments = (comment for line in entry.continuation for comment in re.findall(r"<!--.*?(?:-->|$)", content(line)))
+    line = " ".join([text[:start] + blurb + text[end:], *comments])
+    splice(store, entry.page, entry.number, entry.number + 1 + entry.wrapped_lines, [line])
+
+
+def set_title(store: Store, path: str, edit: Edit) -> None:
+    entry = index_of(store).entry_of(path)
+    if entry is None or entry.link.raw.form != "inline" or entry.title == edit.new:
+        return
+    if redact(entry.title) != edit.old:
+        raise Conflict(f"the title of {path} has changed")
+    text, start = content(entry.line), entry.link.raw.start + 1
+    line = text[:start] + edit.new + text[start + len(entry.title) :]
+    splice(store, entry.page, entry.number, entry.number + 1, [line])
+
+
+def remove_entry(store: Store, entry: Entry) -> str:
+    """Take one entry out, leaving its neighbours on the line. Returns the text that went."""
+    text, link = content(entry.line), entry.link.raw
+    last = entry.number + 1 + entry.wrapped_lines
+    if entry.is_alone:
+        gone = " ".join(content(line) for line in entry.lines[entry.number : last])
+        # A comment that opens or closes on this line has its other end elsewhere.
+        comment = re.search(r"<!--(?!.*-->).*|^(?:(?!<!--).)*-->", text) if text != entry.line.visible else None
+        nested = entry.lines[last : end_of_block(entry.lines, entry.number)]
+        step = nested[0].indent - entry.line.indent if nested else 0
+        outdented = [re.sub(rf"^ {{0,{step}}}", "", content(line).expandtabs(4)) for line in nested]
+        splice(store, entry.page, entry.number, last + len(nested), ([comment[0]] if comment else []) + outdented)
+        return gone
+    siblings = listed_on(entry.line)
+    position = siblings.index(entry.link)
+    if position + 1 < len(siblings):
+        start, end = link.start, siblings[position + 1].raw.start
+    else:
+        previous = Entry(entry.page, entry.lines, entry.number, siblings[position - 1])
+        start, end = previous.tail_span[1], entry.tail_span[1]
+        if not previous.blurb and entry.blurb and not re.search(r"[·•|]", text[start : link.start]):
+            end, last = link.end, entry.number + 1  # The blurb is shared by the whole row of links.
+    splice(store, entry.page, entry.number, last, [text[:start] + text[end:]])
+    return text[start:end].strip(" ·•|,")
+
+
+def unlink(store: Store, mention: Entry, names_path: bool = False) -> None:
+    """Keep a link's words, and if asked its path as plain text."""
+    text, link = content(mention.line), mention.link.raw
+    words = link.text + (f" (`{link.target}`)" if names_path and link.target not in link.text else "")
+    splice(
+        store,
+        mention.page,
+        mention.number,
+        mention.number + 1,
+        [text[: link.start] + words + text[link.end :]],
+    )
+
+
+def _place_for(store: Store, note_type: str, heading: str) -> tuple[int, Entry | None]:
+    """The line at which a new entry goes, and the entry above it."""
+    index = index_of(store)
+    lines = index.pages[INDEX]
+    for number, line in enumerate(lines if heading else []):
+        if line.role == "heading" and line.heading.casefold() == heading.casefold():
+            return place_in_section(lines, number)
+    from_the_end = (entry for entry in index.each_entry_in(INDEX, backwards=True) if not entry.line.indent)
+    entries = list(islice(from_the_end, 400))[::-1]
+    notes = [entry for entry in entries if not is_sub_index(entry.link.path)]
+    is_sectioned = notes and any(line.role == "heading" for line in lines[notes[0].number :])
+    if is_sectioned:
+        notes = [entry for entry in notes if note_of(store, entry.link.path).type == note_type] or notes
+    if notes or entries:
+        last = (notes or entries)[-1]
+        return end_of_block(lines, last.number), last
+    return len(lines), None
+
+
+def place_in_section(lines: list[Line], heading: int) -> tuple[int, Entry | None]:
+    end = next((at for at in range(heading + 1, len(lines)) if lines[at].role == "heading"), len(lines))
+    for number in range(end - 1, heading, -1):
+        if lines[number].entries and not lines[number].indent:
+            return end_of_block(lines, number), Entry(INDEX, lines, number, lines[number].entries[0])
+    while lines[end - 1].role == "blank":
+        end -= 1
+    return end, None
+
+
+def end_of_block(lines: list[Line], number: int) -> int:
+    """The line after an item, its wrapped lines and the items nested in it."""
+    end = number + 1
+    while end < len(lines) and lines[end].role in ("item", "prose") and lines[end].indent > lines[number].indent:
+        end += 1
+    return end
+
+
+def _entry_line(store: Store, neighbour: Entry | None, path: str, title: str, blurb: str) -> str:
+    peers = list(islice(index_of(store).each_entry_in(INDEX), _STYLE_SAMPLE))
+    link = _link_like(peers, path, title)
+    if neighbour and neighbour.line.role == "row":
+        cells, link_at, hook_at = cell_spans(neighbour.line), neighbour.link.raw.start, neighbour.hook_span[0]
+        blurb = blurb.replace("|", "\\|")
+        if hook_at == neighbour.link.raw.end and blurb:
+            link, hook_at = link + _DEFAULT_SEPARATOR + blurb, -1
+        row = (link if a <= link_at < b else blurb if a <= hook_at <= b else "" for a, b in cells)
+        return "| " + " | ".join(row) + " |"
+    item = ITEM.match(neighbour.line.visible) if neighbour else None
+    line = link + (_separator(peers) + blurb if blurb else "")
+    if not item:
+        return line if neighbour and UNBULLETED.match(line) else f"- {line}"
+    return re.sub(r"\d+", lambda number: str(int(number[0]) + 1), item[0]) + line
+
+
+def _link_like(peers: list[Entry], path: str, title: str) -> str:
+    def style(entry: Entry) -> tuple[str, str]:
+        text, link = entry.line.visible, entry.link.raw
+        form = "code" if text[link.start] == "`" else link.form
+        return form, "**" if text[: link.start].endswith("**") and text.startswith("**", link.end) else ""
+
+    form, bold = Counter(map(style, peers)).most_common(1)[0][0] if peers else ("inline", "")
+    simple = {"wiki": f"[[{path[:-3]}]]", "bare": path, "code": f"`{path}`"} if re.fullmatch(r"[\w./-]+", path) else {}
+    return bold + simple.get(form, f"[{title}]({link_target(INDEX, path)})") + bold
+
+
+def _separator(peers: list[Entry]) -> str:
+    seen = Counter(
+        entry.line.visible[entry.link.raw.end : entry.hook_span[0]].lstrip("*_")
+        for entry in peers[:_STYLE_SAMPLE]
+        if entry.line.role == "item" and entry.blurb
+    )
+    usual = seen.most_common(1)[0][0] if seen else ""
+    return usual if usual.strip() and "*" not in usual else _DEFAULT_SEPARATOR
+
+
+def redirect_links(store: Store, old: str, new: str, pages: list[str]) -> None:
+    """Point the links to `old` in these files at `new`. A note's History stays as it was."""
+    rewritten = {}
+    for page in pages:
+        note = note_of(store, page) if store.has_note(page) else None
+        position, lines = 0, []
+        for line in read_page(store, page):
+            is_live = note is None or note.is_live_in_file(position)
+            lines.append(_redirected(page, line, {old: new}.get, page) if is_live else line.raw)
+            position += len(line.raw)
+        rewritten[page] = "".join(lines)
+    for page, text in rewritten.items():
+        if text != store.text(page):
+            store.put(page, text)
+
+
+def rebased(store: Store, text: str, source: str, page: str) -> str:
+    """Text of `source`, with links that lead to the same notes from `page`."""
+    if posixpath.dirname(source) == posixpath.dirname(page):
+        return text
+    scratch = store.fork()
+    scratch.put(source, text)
+    return "".join(_redirected(source, line, lambda path: path, page) for line in read_page(scratch, source))
+
+
+def files_that_may_link_to(store: Store, path: str) -> list[str]:
+    note = note_of(store, path)
+    longest_word = max(re.findall(r"[A-Za-z0-9]+", note.stem), key=len, default="")
+    notes = (other for other in store.notes() if other != path and other not in store.disk.symlinks)
+    linking = [other for other in notes if longest_word in (text := store.text(other)) or "[[" in text]
+    return [*index_of(store).pages, *linking]
+
+
+def _redirected(page: str, line: Line, target_for: Callable[[str], str | None], new_page: str) -> str:
+    text = line.raw
+    definition = definition_on(line.visible) if line.role == "definition" else None
+    if definition and (new := target_for(resolve(posixpath.dirname(page), definition[1]))):
+        start, end = definition_span(line.visible)
+        return text[:start] + link_target(new_page, new) + text[end:]
+    for link in reversed(line.links):
+        if (new := target_for(link.path)) and link.raw.form != "reference":
+            start, end = link.raw.target_span
+            text = text[:start] + _written(new_page, link, new) + text[end:]
+    return text
+
+
+def _written(page: str, link: Link, path: str) -> str:
+    if link.raw.form == "inline":
+        return link_target(page, path)
+    relative = posixpath.relpath(f"/{path}", posixpath.dirname(f"/{page}"))
+    keeps_extension = link.raw.form == "bare" or link.raw.target.lower().endswith(".md")
+    return relative if keeps_extension else relative[:-3]

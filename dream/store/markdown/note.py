@@ -1,0 +1,162 @@
+"""Reads a note's parts: front matter, live text, and a final History section."""
+
+import posixpath
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+
+from dream.store.markdown.index import index_of
+from dream.store.store import Conflict, Store
+from dream.util.markdown import Fences, FrontMatter, has_open_fence, parse_front_matter, sentence_spans, sentences
+from dream.util.text import digest, line_at, newline_of, one_line, split_lines, with_newlines
+
+HISTORY = "## History"
+QUOTED = "  >"
+"""Opens each line of old text that History keeps with its layout."""
+RULE_TYPES, FACT_TYPES = ("user", "feedback"), ("project", "reference")
+TYPES = (*RULE_TYPES, *FACT_TYPES)
+_HISTORY_HEADING = re.compile(r"##[ \t]+History\s*", re.I)
+_HISTORY_LINE = re.compile(rf"- \d{{4}}-\d\d-\d\d: |<!-- dream check |{QUOTED}")
+_DREAMS_WORDING = re.compile(r"(?:was|added) “|: (?:merged|split|remembered) |<!-- dream check ")
+
+
+@dataclass(frozen=True)
+class Appended:
+    """Text that somebody added at the end of the file, below dream's History. It is live all the same."""
+
+    start: int
+    saved_at: int
+    lines_passed: int
+
+
+@dataclass(frozen=True)
+class Note:
+    path: str
+    text: str
+    """As it would be saved: appended text stands above the History."""
+    front: FrontMatter
+    live_end: int
+    appended: "Appended | None" = None
+
+    def line_at(self, offset: int) -> int:
+        """The line of the saved file on which this place in `text` stands."""
+        late = self.appended
+        shift = late.lines_passed if late and late.start <= offset < self.live_end else 0
+        return line_at(self.text, offset) + shift
+
+    def is_live_in_file(self, offset: int) -> bool:
+        late = self.appended
+        return self.front.end <= offset < (late.start if late else self.live_end) or bool(
+            late and offset >= late.saved_at
+        )
+
+    @property
+    def stem(self) -> str:
+        return posixpath.basename(self.path)[:-3]
+
+    @property
+    def live(self) -> str:
+        return self.text[self.front.end : self.live_end]
+
+    @property
+    def history(self) -> str:
+        return self.text[self.live_end :]
+
+    @property
+    def live_digest(self) -> str:
+        return digest(one_line(self.live), 16)
+
+    @property
+    def description(self) -> str:
+        return self.front.get("description")
+
+    @property
+    def type(self) -> str:
+        prefix = re.split(r"[-_]", self.stem)[0]
+        return self.front.get("type").lower() or (prefix if prefix in TYPES else "")
+
+    @property
+    def is_rule(self) -> bool:
+        return self.type in RULE_TYPES
+
+    @property
+    def may_be_rule(self) -> bool:
+        """A note with no type, a beads memory or a plain `remember` does not say whether it is the owner's rule."""
+        return self.type not in FACT_TYPES
+
+    @property
+    def title(self) -> str:
+        heading = re.match(r"\s*# +(.+)", self.live)
+        name = self.front.get("title") or (heading[1].strip() if heading else self.front.get("name")) or self.stem
+        words = name if " " in name else re.sub(r"[-_]+", " ", name)
+        return words[:1].upper() + words[1:]
+
+    @property
+    def facts(self) -> list[str]:
+        """The live sentences, less the headings."""
+        live = self.live
+        return [live[a:b] for a, b in sentence_spans(live) if not live[max(0, a - 2) : a].startswith("#")]
+
+    @property
+    def opening(self) -> str:
+        return next(iter(self.facts or sentences(self.live)), "")
+
+
+@lru_cache(maxsize=20_000)
+def parse_note(path: str, text: str) -> Note:
+    front = parse_front_matter(text)
+    live_end, is_last, position, fences = len(text), True, front.end, Fences()
+    for line in split_lines(text[front.end :]):
+        if not fences.holds(line) and line.startswith(("## ", "# ")):
+            is_last = bool(_HISTORY_HEADING.fullmatch(line))
+            live_end = position if is_last else live_end
+        position += len(line)
+    note = _with_appended_text_live(Note(path, text, front, live_end))
+    # A History with a section after it is the note's own text, unless dream wrote it.
+    return note if is_last or note.appended else Note(path, text, front, len(text))
+
+
+def is_history_line(line: str) -> bool:
+    return bool(_HISTORY_LINE.match(line))
+
+
+def _with_appended_text_live(note: Note) -> Note:
+    lines = split_lines(note.history)
+    first = next((at for at, line in enumerate(lines) if at and line.strip() and not is_history_line(line)), 0)
+    history, late = "".join(lines[:first]), "".join(lines[first:])
+    is_dreams_own = _DREAMS_WORDING.search(history) and not any(map(is_history_line, lines[first:]))
+    if not is_dreams_own or late[0].isspace() or has_open_fence(late):
+        return note
+    newline, start = newline_of(note.text), note.live_end
+    live = note.text[:start] + late.rstrip("\r\n") + newline * 2
+    text = live + history.rstrip("\r\n") + newline
+    return Note(note.path, text, note.front, len(live), Appended(start, start + len(history), first))
+
+
+def note_of(store: Store, path: str) -> Note:
+    return parse_note(path, store.text(path))
+
+
+def existing_note(store: Store, path: str) -> Note:
+    if not store.has_note(path):
+        raise Conflict(f"{path} is no longer in the store")
+    return note_of(store, path)
+
+
+def labels_of(store: Store, path: str) -> str:
+    """What names and sums up the note: its file name, title, blurb and description."""
+    note, entry = note_of(store, path), index_of(store).entry_of(path)
+    title = entry.title if entry and entry.link.raw.form != "bare" else note.title
+    return "\n\n".join([re.sub(r"[-_]", " ", note.stem), title, entry.blurb if entry else "", note.description])
+
+
+def all_said_by(store: Store, path: str) -> str:
+    return f"{labels_of(store, path)}\n\n{note_of(store, path).live}"
+
+
+def show_note(store: Store, path: str) -> str:
+    note, entry = note_of(store, path), index_of(store).entry_of(path)
+    labels = [("title", entry.title), ("hook", entry.blurb)] if entry else [("hook", "(not in the index)")]
+    front = [(field.key, field.value) for field in note.front.fields if field.value and field.key != "name"]
+    lines = [f"{key}: {value}" for key, value in (*labels, *front)]
+    return "\n".join([*lines, "text:", with_newlines(note.live).strip("\n")])

@@ -1,0 +1,247 @@
+"""Reads a Markdown file as lines, each with its role and its links, and tells which are an index's entries."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import groupby
+from typing import Literal
+
+from dream.store.layout import SHELF
+from dream.store.markdown.links import Definitions, RawLink, definition_on, find_links, mask_comments
+from dream.store.store import Store
+from dream.util.markdown import Fences, parse_front_matter
+from dream.util.text import nfc, split_lines
+
+Role = Literal["item", "row", "heading", "prose", "blank", "definition", "hidden"]
+
+ITEM = re.compile(r"(?P<quote>(?:[ \t]*> ?)*)(?P<indent>[ \t]*)(?:(?:[-*+•◦▪‣●–·▸►]|\d{1,9}[.)])[ \t\xa0]+|・ ?)")
+MARKDOWN_ITEM = re.compile(r"[ \t>]*(?:[-*+]|\d{1,9}[.)])[ \t]")
+HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(.*?)(?:[ \t]+#+)?[ \t]*$")
+_CHECKBOX = re.compile(r"^\[[ xX]\]")
+_LABELLED = re.compile(r"[^:：]{1,40}[:：](.*)")
+_SIDE_BY_SIDE = re.compile(r"(?:[\s*_,;/+&·•、，]|(?<![^\W_])and(?![^\W_]))*")
+_UNCHECKED = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:(?! )|[/\\~]")
+_ATTACHMENT = re.compile(r"\.(?:pdf|png|jpe?g|gif|svg|webp|canvas|base|mp[34]|csv|txt|docx|xlsx|pptx)$", re.I)
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    raw: RawLink
+    path: str
+    """Store-relative; empty for a target that is not checked."""
+    is_entry: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    raw: str
+    """As in the file, with its line end."""
+    visible: str
+    """Without the line end, and with comments blanked out."""
+    role: Role
+    links: tuple[Link, ...] = ()
+
+    @property
+    def indent(self) -> int:
+        return len(self.visible.expandtabs(4)) - len(self.visible.expandtabs(4).lstrip())
+
+    @property
+    def entries(self) -> list[Link]:
+        return [link for link in self.links if link.is_entry]
+
+    @property
+    def heading(self) -> str:
+        match = HEADING.match(self.visible)
+        return match[2] if match else ""
+
+    @property
+    def heading_level(self) -> int:
+        match = HEADING.match(self.visible)
+        return len(match[1]) if match else 0
+
+
+def read_page(store: Store, path: str) -> list[Line]:
+    text, folder = store.text(path), posixpath.dirname(path)
+    raw_lines = split_lines(text)
+    masked = _mask(raw_lines) if "<!--" in text or "```" in text or "~~~" in text else raw_lines
+    definitions: dict[str, str] = {}
+    if "]:" in text:
+        for label, target in filter(None, map(definition_on, filter(None, masked))):
+            definitions.setdefault(label, target)
+    defined = frozenset(definitions.items())
+    return [
+        _standalone_line(raw, visible, folder, defined) or _line(raw, visible, folder, defined, store)
+        for raw, visible in zip(raw_lines, masked, strict=True)
+    ]
+
+
+def resolve(folder: str, target: str) -> str:
+    """The store-relative path of a target, or an empty string if it is not one to check."""
+    if _UNCHECKED.match(target) or not target.lower().endswith(".md"):
+        return ""
+    path = posixpath.normpath(posixpath.join(folder, nfc(target)))
+    return "" if path.startswith("../") else path
+
+
+def cell_spans(line: Line) -> list[tuple[int, int]]:
+    """The cells of a table row."""
+    text = _without_links(line.visible, [link.raw for link in line.links])
+    bars = [bar.start() for bar in re.finditer(r"(?<!\\)\|", text)]
+    ends = [*bars[1:], len(text)] if text[bars[-1] + 1 :].strip() else bars[1:]
+    return [(start + 1, end) for start, end in zip(bars, ends, strict=False)]
+
+
+def _mask(raw_lines: list[str]) -> list[str]:
+    """Lines in a fence become empty strings, and comments become spaces."""
+    masked, fences, in_comment = [], Fences(), False
+    for raw in raw_lines:
+        if not in_comment and fences.holds(raw):
+            masked.append("")
+        elif in_comment or "<!--" in raw:
+            visible, in_comment = mask_comments(raw.rstrip("\r\n"), in_comment)
+            masked.append(visible)
+        else:
+            masked.append(raw)
+    return masked
+
+
+@lru_cache(maxsize=50_000)
+def _standalone_line(raw: str, visible: str, folder: str, definitions: Definitions) -> Line | None:
+    """A line whose meaning does not depend on which files exist, so that it is parsed only once."""
+    links = _raw_links(visible, definitions)
+    if any(link.form in ("wiki", "bare") for link in links):
+        return None
+    return _line(raw, visible, folder, definitions, None)
+
+
+@lru_cache(maxsize=50_000)
+def _raw_links(visible: str, definitions: Definitions) -> list[RawLink]:
+    return [] if definition_on(visible) else find_links(visible.rstrip("\r\n"), definitions)
+
+
+def _line(raw: str, visible: str, folder: str, definitions: Definitions, store: Store | None) -> Line:
+    candidates = _raw_links(visible, definitions)
+    visible = visible.rstrip("\r\n")
+    role = _role(raw, visible)
+    text = _without_links(visible, [link for link in candidates if link.form == "image"], " ")
+    links: list[Link] = []
+    for candidate in candidates:
+        path = resolve(folder, candidate.target)
+        if store and candidate.form == "wiki":
+            path = _resolve_wiki(store, folder, candidate.target)
+        if candidate.form == "image" or (candidate.form == "bare" and not (store and path and store.has_file(path))):
+            continue
+        links.append(Link(candidate, path, _is_entry(text, role, candidate, links)))
+    return Line(raw, visible, role, tuple(links))
+
+
+def _role(raw: str, visible: str) -> Role:
+    if not visible.strip():
+        return "hidden" if raw.strip() or not visible else "blank"
+    if ITEM.match(visible):
+        return "item"
+    if visible.lstrip().startswith("|"):
+        return "row"
+    if HEADING.match(visible):
+        return "heading"
+    return "definition" if definition_on(visible) else "prose"
+
+
+def _is_entry(text: str, role: Role, link: RawLink, earlier: list[Link]) -> bool:
+    if role not in ("item", "row"):
+        return False
+    between = text[earlier[-1].raw.end if earlier else 0 : link.start]
+    follows_entry = bool(earlier) and earlier[-1].is_entry
+    if follows_entry and _SIDE_BY_SIDE.fullmatch(between):
+        return True
+    if role == "row":
+        *before_cell, lead = re.split(r"(?<!\\)\|", between)
+        return bool(before_cell) and _is_decoration(lead) and not any(other.is_entry for other in earlier)
+    if earlier:
+        *before_dot, lead = re.split(r"[·•|]", between)
+        return follows_entry and bool(before_dot) and _is_decoration(lead)
+    item = ITEM.match(text)
+    if not item:
+        return False
+    lead = text[item.end() : link.start]
+    label = None if item["indent"] else _LABELLED.fullmatch(lead)
+    return _is_decoration(lead) or bool(label and _is_decoration(label[1]))
+
+
+def _is_decoration(text: str) -> bool:
+    return not any(letter.isalnum() for letter in _CHECKBOX.sub("", text.strip()))
+
+
+def _without_links(text: str, links: list[RawLink], filler: str = "x") -> str:
+    for link in links:
+        text = text[: link.start] + filler * (link.end - link.start) + text[link.end :]
+    return text
+
+
+def _resolve_wiki(store: Store, folder: str, name: str) -> str:
+    if not name:
+        return ""
+    stem = nfc(name[:-3] if name.lower().endswith(".md") else name)
+    path = resolve(folder, name if name.lower().endswith(".md") else name + ".md")
+    if path and store.has_file(path):
+        return path
+    found = store.derived(_by_stem).get(stem) or store.derived(_by_name).get(stem)
+    return found or ("" if _ATTACHMENT.search(name) else path)
+
+
+def _by_preference(store: Store) -> list[str]:
+    """Least preferred first, so that a later one wins in a dict."""
+    return sorted(store.paths(), key=lambda path: (path.startswith(SHELF), path), reverse=True)
+
+
+def _by_stem(store: Store) -> dict[str, str]:
+    return {path.rpartition("/")[2][:-3]: path for path in _by_preference(store)}
+
+
+def _by_name(store: Store) -> dict[str, str]:
+    return {_front_matter_name(store.text(path)): path for path in _by_preference(store)}
+
+
+@lru_cache(maxsize=20_000)
+def _front_matter_name(text: str) -> str:
+    name = parse_front_matter(text).field("name")
+    return nfc(name.value) if name and not name.indent else ""
+
+
+UNBULLETED = re.compile(r"(?:\[\[[^\[\]]+\]\]|\[[^\[\]]*\]\([^()]+\))(?: [—–→-] |: |：| \| [^|]*$)")
+
+
+def read_index_page(store: Store, path: str) -> list[Line]:
+    lines = read_page(store, path)
+    for number in _asides(store.text(path), lines):
+        if lines[number].role in ("item", "row"):
+            lines[number] = _recast(lines[number], "prose")
+    for number in () if any(line.entries for line in lines) else list(_unbulleted_list(lines)):
+        lines[number] = _recast(lines[number], "item")
+    return lines
+
+
+def _asides(text: str, lines: list[Line]) -> Iterator[int]:
+    """The lines of front matter and of Obsidian's `%%` blocks. Their lists are no part of the index's own."""
+    front = split_lines(text[: parse_front_matter(text).end])
+    if all(map(str.strip, front)):  # Else it may be a whole index between two rules.
+        yield from range(len(front))
+    marks = [number for number, line in enumerate(lines) if line.visible.strip() == "%%"] if "%%" in text else []
+    for start, end in zip(marks[::2], marks[1::2], strict=False):
+        yield from range(start, end)
+
+
+def _unbulleted_list(lines: list[Line]) -> Iterator[int]:
+    """The paragraphs in which every line is a link and a blurb, less the head of a table that has no outer bars."""
+    for is_prose, group in groupby(range(len(lines)), lambda number: lines[number].role == "prose"):
+        rows = list(group)
+        rows = rows[2:] if len(rows) > 1 and re.fullmatch(r"[-: ]+\|[-: ]+", lines[rows[1]].visible) else rows
+        if is_prose and all(lines[number].links and UNBULLETED.match(lines[number].visible) for number in rows):
+            yield from rows
+
+
+def _recast(line: Line, role: Role) -> Line:
+    links = (replace(link, is_entry=role == "item" and not at) for at, link in enumerate(line.links))
+    return replace(line, role=role, links=tuple(links))

@@ -1,0 +1,74 @@
+"""What stands in the way of writing a file: where it lies, its encoding, or a merge conflict."""
+
+import posixpath
+import re
+
+from dream.store.store import Conflict, Store
+from dream.util.encodings import UNREADABLE_BYTES, is_misread
+from dream.util.markdown import Fences
+from dream.util.paths import is_within, resolved
+from dream.util.text import printable, split_lines
+
+MIXED = "part UTF-16 and part UTF-8"
+_UTF16_WORD = re.compile(rb"(?:[ -~]\0){4}")
+_UTF8_LINE = re.compile(
+    rb"(?:^|\0\n?)(?=[^\0\n]*?(?:[a-z] [a-z]|\]\())(?:[\t -~]|[\xc2-\xf4][\x80-\xbf]+){10,}\r?\n(?!\0)"
+)
+_SAME_IN_MOST_CODE_PAGES = set("“”‘’—–…")
+
+
+def require_writable(store: Store, path: str, is_purge: bool) -> None:
+    """Raise Conflict if the store's text for `path` cannot be written. A purge does not wait for a merge."""
+    hidden_or_climbing = any(part.startswith(".") or not part for part in path.split("/"))
+    if hidden_or_climbing or posixpath.isabs(path) or "\\" in path or not path.lower().endswith(".md"):
+        raise Conflict(f"{path} is not a place for a note")
+    location = store.disk.location(path)
+    on_the_way = [location, *location.parents][: len(path.split("/"))]
+    if any(step.is_symlink() for step in on_the_way) or not is_within(location, store.root):
+        raise Conflict(f"{path} is reached through a symlink, and dream does not write through those")
+    for alias in () if path in store or is_purge else sorted(store.disk.symlinks):
+        if resolved(store.disk.location(alias)) == resolved(location):
+            raise Conflict(f"{alias} is a symlink to {path}; remove that link first")
+    if path not in store.disk.locations and (twin := store.disk.other_spelling(path)):
+        raise Conflict(f"this file system takes {twin} for {path[: len(twin)]}; rename it")
+    is_merged_by_git = path in store.disk.locations and not store.traits.is_database
+    if is_merged_by_git and not is_purge and merge_conflict_line(store.text(path)):
+        raise Conflict(f"{path} holds a merge conflict; resolve it")
+    origin = path if path in store.disk.locations else store.moved_from.get(path, "")
+    if origin in store.disk.locations and not is_purge and mixes_encodings(store, origin):
+        raise Conflict(f"{origin} is {MIXED}; save all of it as UTF-8")
+    if origin in store.disk.locations and path in store and not store.disk.read(origin)[1].is_exact:
+        raise Conflict(f"{origin} {UNREADABLE_BYTES}; save it as UTF-8")
+    if origin in store.disk.locations and is_misread(*store.disk.read(origin)):
+        added = set(store.text(path)) - set(store.disk.read(origin)[0]) - _SAME_IN_MOST_CODE_PAGES
+        if not "".join(added).isascii():
+            raise Conflict(f"{origin} is in a code page that dream cannot tell; save it as UTF-8")
+
+
+def encoding_fault(store: Store, path: str) -> str:
+    """Return what the file's encoding is, if its words are misread."""
+    if mixes_encodings(store, path):
+        return MIXED
+    text, encoding = store.disk.read(path)
+    return "neither Unicode nor Windows-1252" if is_misread(text, encoding) or not encoding.is_exact else ""
+
+
+def mixes_encodings(store: Store, path: str) -> bool:
+    """Return whether two shells appended to the file. It may still encode back, yet an edit would garble it."""
+    data = store.disk.read_bytes(path)
+    if b"\0" not in data or not _UTF16_WORD.search(data):
+        return False
+    return not store.disk.read(path)[1].is_wide or _UTF8_LINE.search(data) is not None
+
+
+def merge_conflict_line(text: str) -> int:
+    """Return where git's first unresolved conflict begins, counted from 1, or 0 if there is none."""
+    if "<<<<<<<" not in text or not re.search(r"(?m)^>{7}(?!\S)", text):
+        return 0
+    fences, lines = Fences(), enumerate(split_lines(text), 1)
+    return next((at for at, line in lines if not fences.holds(line) and re.match(r"<{7}(?!\S)", line)), 0)
+
+
+def recoding_notice(store: Store, path: str) -> str:
+    said = f"{printable(path)} becomes UTF-8, since Windows-1252 cannot hold the new text.\n"
+    return said if store.changes_encoding(path) else ""

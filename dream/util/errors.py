@@ -1,0 +1,41 @@
+"""Failures that a user can act on, and the console through which a stage talks to that user."""
+
+from collections.abc import Iterable
+from typing import Protocol
+
+
+class DreamError(Exception):
+    """Names the cause in its message and the next step in its hint."""
+
+    exit_code = 2
+
+    def __init__(self, message: str, hint: str = "") -> None:
+        super().__init__(message)
+        self.hint = hint
+
+
+class AwaitingAnswers(DreamError):
+    """The run is sound but cannot go on until someone answers its requests."""
+
+    exit_code = 3
+
+
+def suggestion(given: str, known: Iterable[str]) -> str:
+    """A hint for a slip of the finger; empty if nothing known is close."""
+    import difflib
+
+    close = difflib.get_close_matches(given, list(known), 1)
+    return f"Did you mean `{close[0]}`?" if close else ""
+
+
+class Console(Protocol):
+    def say(self, message: str) -> None:
+        """Report progress or a warning."""
+
+    def show_diff(self, diff: str) -> None: ...
+
+    def offer(self, question: str) -> bool:
+        """Ask about something optional. Without a person to ask, the answer is no."""
+
+    def require_yes(self, question: str) -> None:
+        """Return on a yes; raise DreamError on anything else."""

@@ -1,0 +1,211 @@
+"""Finds what a text is about (its terms) and what it commits to (its numbers, paths and identifiers)."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterator
+from functools import lru_cache, wraps
+
+from dream.util.dates import DATE, MONTH_OF_YEAR
+
+NUMBER = re.compile(r"\d+(?:\.\d+)*")
+THOUSANDS = re.compile(r"(?<=\d)[,_\u202f\xa0](?=\d{3}(?!\d))")
+_SMALL = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
+_ORDINALS = "zeroth first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth"
+NUMBER_WORDS = (
+    {word: value for value, word in enumerate(f"{_SMALL} seventeen eighteen nineteen".split())}
+    | {word: value for value, word in enumerate(_ORDINALS.split())}
+    | {
+        word: 10 * value
+        for value, word in enumerate("twenty thirty forty fifty sixty seventy eighty ninety".split(), 2)
+    }
+    | {"once": 1, "twice": 2, "dozen": 12, "noon": 12, "hundred": 100, "thousand": 1_000, "million": 1_000_000}
+)
+_LARGEST_SPOKEN = 10**18
+_SCALES = {"k": 1_000, "m": 1_000_000}
+
+
+@lru_cache(maxsize=1_000)
+def numbers_in(text: str) -> frozenset[str]:
+    """Every reading: "5k" gives 5 and 5000, and "11pm" gives 11, 23 and 0."""
+    text = DATE.sub(" ", text)
+    ungrouped = re.sub(r"(?<=\d)[. '](?=\d{3}(?![\d.]\d|\d))", "", THOUSANDS.sub("", text))
+    written = NUMBER.findall(f"{text} {THOUSANDS.sub('', text)} {ungrouped}")
+    return frozenset(map(bare_number, written)) | frozenset(map(str, _implied(text.lower())))
+
+
+def bare_number(number: str) -> str:
+    return number if "." in number else number.lstrip("0") or "0"
+
+
+def _implied(text: str) -> Iterator[int]:
+    for amount, scale in re.findall(r"(\d{1,9}(?:\.\d{1,3})?)([km])\b", text):
+        yield round(float(amount) * _SCALES[scale])
+    for hour, half in re.findall(r"\b(\d\d?)(?::\d\d)? ?([ap])\.?m\b", text):
+        yield from (int(hour) % 12 + 12 * (half == "p"), 0)
+    running = 0
+    for word in re.findall(r"[a-z]+", text):
+        value = NUMBER_WORDS.get(word)
+        if value is None:
+            running = 0
+            continue
+        running = 0 if running > _LARGEST_SPOKEN else running
+        running = max(running, 1) * value if value >= 100 else running + value
+        yield from (value, running)
+
+
+_FUNCTION_WORDS = frozenset(
+    """a about after again all also always am an and any anything are as at be because been before being
+    both but by can cannot could did do does doing don done down each either else even ever every for from
+    had has have he her here him his how i if in instead into is isn it its just let ll me more most much
+    may might must my never no nor not now of off on once one only or other our ours out over own please re s same
+    shall she should since so some still such t than that the their them then there these they this those
+    though through to too under until up us ve very was we were what when where whether which while who why
+    will with within without won would yes yet you your""".split()
+)
+_FOREIGN_WORDS = frozenset(
+    """der die das und nicht ist ein eine auf mit immer nie für wir es den el los las que nunca siempre por para una
+    con le les des est pas une pour
+    toujours jamais nous não sempre uma il non che per mai het een niet altijd""".split()
+)
+_FILLER = frozenset(
+    """apply get gets go goes got keep like make makes need needed needs new note ok okay ran run running runs
+    said say says see set take takes thank thanks thing things use used uses using want wants way""".split()
+)
+_COUNTING_WORDS = frozenset("three four five six seven eight nine ten eleven twelve twenty thirty".split())
+
+# Narrower than fulltext.UNSPACED, and it must stay so: the log holds digests of the terms of forgotten notes.
+_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+_WORD = re.compile(rf"([{_UNSPACED}]+)|([^\W_{_UNSPACED}]+)")
+_URL = re.compile(r"\b[a-z][a-z0-9+.-]{0,30}://[^\s<>`\"')\]]*[^\s<>`\"')\].,;:!?]", re.I)
+_TOKEN = re.compile(
+    rf"(?:--?(?=[A-Za-z])|[~.]{{0,20}}/|\.(?=[A-Za-z]))?(?:[^\W{_UNSPACED}]|[./-]{{1,20}}(?=[^\W{_UNSPACED}]))+/?"
+)
+_CODE = re.compile(r"```[^`\n]*\n(.*?)```|`([^`\n]+)`", re.S)
+_NOT_FACTS = re.compile(
+    r"<[\w -]+>|(?<=\])\([^():]*\.md[^)]{0,500}\)|\[\[[^\[\]]*\]\]|^[ \t]*\d+[.)] |\b(?:e\.g|i\.e)\.", re.M
+)
+_LOOKS_LIKE_CODE = re.compile(r"\w_\w|[a-z][A-Z]|^--?\w|\d|\w\w\.[A-Za-z]|^[~./]|/$|/.*/")
+# A flag, a path, a name with an underscore, a file or a host (but not Node.js), a commit.
+_NO_WORD = re.compile(r"^[-~./]|/$|://|_|^(?![A-Z]\w*\.(?i:js|io|ai|net|dev)$).*\w\.[A-Za-z]|^[0-9a-f]{7,}$")
+_SUFFIX = re.compile(r"(?<=...)(?:ings?|ers?|ed|es|ly|(?<!s)s|e)$")
+
+
+def _cached(find: Callable[[str], frozenset[str]]) -> Callable[[str], frozenset[str]]:
+    """Many notes and quotes are kept, but only a few long texts, which would fill the memory."""
+    short, long = lru_cache(maxsize=20_000)(find), lru_cache(maxsize=32)(find)
+    return wraps(find)(lambda text: short(text) if len(text) < 4_000 else long(text))
+
+
+@_cached
+def terms(text: str) -> frozenset[str]:
+    """Content words as rough stems, with the text's specifics. Unspaced scripts give character pairs."""
+    found = {specific.lower() for specific in specifics(text)}
+    undated = unicodedata.normalize("NFKC", DATE.sub(" ", THOUSANDS.sub("", text)))
+    for unspaced, word in set(_WORD.findall(undated.lower())):
+        if unspaced:
+            found.update(unspaced[at : at + 2] for at in range(max(1, len(unspaced) - 1)))
+        elif len(word) > 1 and not word[0].isdigit() and word not in _FUNCTION_WORDS and word not in _FILLER:
+            found.add(_stem(word))
+    return frozenset(found)
+
+
+@_cached
+def specifics(text: str) -> frozenset[str]:
+    """The numbers, paths, URLs, flags and identifiers in the text. Dates are not among them."""
+    text = _NOT_FACTS.sub(" ", THOUSANDS.sub("", unicodedata.normalize("NFC", text)))
+    found = set(_URL.findall(text))
+    text = MONTH_OF_YEAR.sub(" ", DATE.sub(" ", _URL.sub(" ", text)))
+    in_code = {token for match in _CODE.finditer(text) for token in _TOKEN.findall(match[1] or match[2] or "")}
+    for token in set(_TOKEN.findall(text)):
+        if token.isalpha() and token[1:].islower() and token not in in_code and token.lower() not in _COUNTING_WORDS:
+            continue
+        if re.fullmatch(r"[\d.]+[A-Za-z]{0,3}(?:[-/]\w+)*", token):
+            found.update(NUMBER.findall(token))
+        elif token in in_code or _LOOKS_LIKE_CODE.search(token):
+            found.add(token)
+        elif token.lower() in _COUNTING_WORDS:
+            found.add(str(NUMBER_WORDS[token.lower()]))
+    return frozenset(found)
+
+
+def stands_in(specific: str, text: str) -> bool:
+    """Whether the text holds this specific whole: 80 does not stand in 8080, nor `app` in `app_v2`."""
+    if NUMBER.fullmatch(specific):
+        return bare_number(specific) in numbers_in(text)
+    name = re.escape(specific.removeprefix("./").rstrip("/") or specific).replace("/", r"[/\\]")
+    haystack = THOUSANDS.sub("", unicodedata.normalize("NFC", text))
+    return re.search(rf"(?<![A-Za-z0-9_]){name}(?![A-Za-z0-9_])", haystack, re.I) is not None
+
+
+def missing_specifics(text: str, grounds: str) -> list[str]:
+    return sorted(specific for specific in specifics(text) if not stands_in(specific, grounds))
+
+
+def invented_in(text: str, grounds: str) -> list[str]:
+    """The numbers, paths, URLs, flags and code in the text that the grounds lack.
+
+    Words and the names of products are passed over, since "localStorage" may well be "local storage".
+    """
+    code = "\n".join(match[1] or match[2] or "" for match in _CODE.finditer(text))
+    missing = missing_specifics(text, grounds)
+    return [name for name in missing if stands_in(name, code) or not _may_be_wording(name, text, grounds)]
+
+
+def _may_be_wording(name: str, text: str, grounds: str) -> bool:
+    if NUMBER.fullmatch(name):
+        return name not in THOUSANDS.sub("", text)  # It is spelt out, and may be a count of what the grounds list.
+    if _NO_WORD.search(name):
+        return False
+    if "/" in name:
+        return all(stands_in(part, grounds) for part in name.split("/"))  # As in "read/write/delete".
+    # A version counts, as in v22 or Postgres16, but not the digits that spell S3 or i18n.
+    numbers = [number for number in NUMBER.findall(name) if len(number) > 2 or re.search(r"^v\d|\d\d$", name)]
+    return all(stands_in(number, grounds) for number in numbers)
+
+
+def is_telling(specific: str) -> bool:
+    """Whether sharing this specific is unlikely to be chance, as sharing "2" or `make` would be."""
+    if NUMBER.fullmatch(specific):
+        return len(specific) >= 3
+    return len(specific) >= 4 and _LOOKS_LIKE_CODE.search(specific) is not None
+
+
+def share_in(text: str, other: str) -> float:
+    """The share of the text's terms that the other text has too."""
+    own = terms(text)
+    return len(own & terms(other)) / len(own) if own else 1.0
+
+
+def is_foreign(text: str) -> bool:
+    """Whether it is plainly not English."""
+    return _language(text) not in ("", "english")
+
+
+def slug(text: str, limit: int = 48) -> str:
+    """A file name's stem from any text, in any script. It can hold no separator and no dot."""
+    words = re.findall(r"[^\W_]+", unicodedata.normalize("NFC", text).lower())
+    joined = "-".join(words)
+    return joined if len(joined) <= limit else joined[: limit + 1].rpartition("-")[0] or joined[:limit]
+
+
+def _language(text: str) -> str:
+    prose = _CODE.sub(" ", text)
+    letters = [letter for letter in prose if letter.isalpha()]
+    if sum(letter > "\u036f" for letter in letters) > len(letters) / 4:
+        return "other script"
+    words = re.findall(r"[^\W\d_]+", prose.lower())
+    foreign = sum(word in _FOREIGN_WORDS or not word.isascii() for word in words)
+    if foreign > sum(word in _FUNCTION_WORDS for word in words) and len(words) > 2:
+        return "other"
+    if len(words) < 8:
+        return "english" if any(len(word) > 1 and word in _FUNCTION_WORDS for word in words) else ""
+    english = sum(word in _FUNCTION_WORDS for word in words) / len(words)
+    return "english" if english > 0.12 else "other"
+
+
+@lru_cache(maxsize=50_000)
+def _stem(word: str) -> str:
+    if not word.isalpha():
+        return word
+    stem = _SUFFIX.sub("", word)
+    return (stem[:-1] if len(stem) > 3 and stem[-1] == stem[-2] else stem)[:7]

@@ -1,0 +1,212 @@
+"""The `claude` and `codex` back ends and the default choice, with stand-ins for the programs."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from dream.llm.backends import BACKENDS, program
+from dream.llm.protocol import BackendOptions, Request, RequestFailed
+from dream.llm.schemas import ANALYSIS_SCHEMA
+from dream.util.errors import DreamError
+from tests.support.programs import FakeClaude, FakeCodex
+from tests.support.script import Script, op
+from tests.support.world import file_bytes, symlink, write
+
+pytestmark = pytest.mark.skipif(os.name == "nt", reason="the stand-ins are shell scripts")
+both = pytest.mark.parametrize("kind", [FakeClaude, FakeCodex])
+RULE = "Always set $TZ to UTC before running the tests."
+
+
+@pytest.fixture(autouse=True)
+def _sources(world, model):
+    model.env = {}
+    (world.root / "git-only").mkdir()
+    symlink(world.root / "git-only" / "git", shutil.which("git"))
+    world.env["PATH"] = str(world.root / "git-only")
+    world.note("known", "The kiosk runs on battery.")
+    world.session(RULE)
+
+
+@pytest.fixture
+def backend(world, monkeypatch):
+    def make(fake):
+        monkeypatch.setenv("PATH", world.env["PATH"])
+        return BACKENDS[fake.NAME](BackendOptions(world.root))
+
+    return make
+
+
+def request(prompt="Read this."):
+    return Request("one", "analyze", "Be brief.", prompt, ANALYSIS_SCHEMA)
+
+
+def adding(rule):
+    added = op("add", "utc", rule, title="UTC", hook="tests need UTC", type="feedback", body=rule)
+    return Script().answer("analyze", "") | {"operations": [added]}
+
+
+def value_of(call, flag):
+    return call["arguments"][call["arguments"].index(flag) + 1]
+
+
+@both
+def test_a_dream_runs_outside_the_project_with_the_chosen_models(world, dream, kind):
+    fake = kind(world)
+    fake.on("to UTC", fake.answer(adding(RULE)))
+    chosen = ("--backend", fake.NAME, "--model", "small", "--organizer-model", "large")
+    dream("run", "--yes", *chosen, CLAUDECODE="1")
+    dream("apply", "--yes")
+    assert RULE in world.text("utc.md")
+    calls = fake.calls()
+    models = {(call["stage"], value_of(call, "--model" if kind is FakeClaude else "-m")) for call in calls}
+    assert models == {("analyze", "small"), ("organize", "large"), ("second-reading", "large")}
+    for call in calls:
+        assert not Path(call["cwd"]).exists() and "CLAUDECODE" not in call["env"]
+        assert "battery" not in str(call["arguments"]) and "UTC" not in str(call["arguments"])
+
+
+@both
+def test_nothing_is_sent_without_a_yes(world, dream, kind):
+    fake = kind(world)
+    assert f"through `{fake.NAME}`" in dream("run", expect=2).stderr and not fake.calls()
+
+
+@pytest.mark.parametrize(
+    ("kind", "limit"),
+    [
+        (FakeClaude, FakeClaude.failure("You've hit your session limit · resets 3pm", 429)),
+        (FakeCodex, FakeCodex.failure("You’ve hit your usage limit. Try again at 3pm.")),
+    ],
+)
+def test_a_plan_limit_pauses_the_run_and_the_hint_resumes_it(world, dream, kind, limit):
+    fake, before = kind(world), file_bytes(world.store)
+    fake.prints(organize=limit)
+    said = dream("run", "--yes", expect=3).stderr
+    assert "3pm" in said and file_bytes(world.store) == before
+    paid = len(fake.calls())
+    fake.prints(organize=fake.answer(Script().answer("organize", "")))
+    dream(*said.rpartition("`dream ")[2].partition("`")[0].split(), "--yes")
+    assert [call["stage"] for call in fake.calls()[paid:]] == ["organize"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "output", "expected"),
+    [
+        (FakeClaude, FakeClaude.failure("Server is limiting requests (not your usage limit)", 429), "transient"),
+        (FakeClaude, FakeClaude.failure("Prompt is too long"), "too long"),
+        (FakeClaude, FakeClaude.failure("Declined", stop_reason="refusal"), "refused"),
+        (FakeClaude, FakeClaude.failure("API Error: 400 bad input", 400), "rejected"),
+        (FakeClaude, FakeClaude.answer(None), "invalid"),
+        (FakeClaude, {"stderr": "stdin exceeds 10MB", "status": 1}, "too long"),
+        (FakeCodex, FakeCodex.failure("last status: 429 Too Many Requests"), "transient"),
+        (FakeCodex, FakeCodex.failure("Codex ran out of room"), "too long"),
+        (FakeCodex, FakeCodex.failure("unexpected status 400 Bad Request"), "rejected"),
+        (FakeCodex, {"stdout": '{"type": "turn.completed"}'}, "invalid"),
+        (FakeCodex, {"stdout": '{"type": "turn.started"}\n{"type": "it', "status": 1}, "transient"),
+    ],
+)
+def test_one_request_fails_with_its_kind(world, backend, kind, output, expected):
+    fake = kind(world)
+    fake.prints(analyze=output)
+    with pytest.raises(RequestFailed) as failure:
+        backend(fake).answer(request())
+    assert failure.value.kind == expected
+
+
+@pytest.mark.parametrize(
+    ("kind", "output", "next_step"),
+    [
+        (FakeClaude, FakeClaude.failure("Not logged in"), "claude auth login"),
+        (FakeClaude, FakeClaude.failure("No such model", 404), "--model"),
+        (FakeClaude, {"stderr": "error: unknown option '--safe-mode'", "status": 1}, "update it"),
+        (FakeCodex, FakeCodex.failure("unexpected status 401 Unauthorized"), "codex login"),
+        (FakeCodex, FakeCodex.failure("The 'x' model is not supported on this plan"), "--model"),
+    ],
+)
+def test_what_no_request_can_get_past_stops_the_run(world, backend, kind, output, next_step):
+    fake = kind(world)
+    fake.prints(analyze=output)
+    with pytest.raises(DreamError) as error:
+        backend(fake).answer(request())
+    assert error.value.exit_code == 2 and next_step in error.value.hint
+
+
+def test_a_missing_program_or_login_is_named(world, dream):
+    assert "not on PATH" in dream("run", "--yes", "--backend", "claude", expect=2).stderr
+    codex = FakeCodex(world, logged_in=False)
+    assert "codex login" in dream("run", "--yes", "--backend", "codex", expect=2).stderr and not codex.calls()
+
+
+def test_a_call_that_hangs_is_ended(world, backend, monkeypatch):
+    claude = FakeClaude(world)
+    claude.prints(analyze={"sleep": 600})
+    monkeypatch.setattr(program, "CALL_SECONDS", 0.2)
+    with pytest.raises(RequestFailed, match="gave no answer"):
+        backend(claude).answer(request())
+
+
+def test_claude_is_given_no_command_and_may_print_more_than_its_result(world, backend):
+    claude = FakeClaude(world)
+    claude.prints(analyze={"stdout": f'Update available\n[{{"type": "system"}}, {claude.answer([1])["stdout"]}]\n'})
+    reply = backend(claude).answer(request("/clear"))
+    assert (reply.content, reply.usage.total_input) == ([1], 1000)
+    assert not claude.calls()[0]["prompt"].startswith("/")
+
+
+def test_a_login_by_api_key_is_not_shown_as_free(world, backend):
+    assert backend(FakeClaude(world, method="api_key")).traits.is_paid
+    assert not backend(FakeCodex(world)).traits.is_paid
+
+
+def test_codex_sees_no_skill_name_and_its_quotes_still_match(world, backend):
+    codex = FakeCodex(world)
+    codex.prints(analyze=codex.answer("run $\u2060deploy"))
+    assert backend(codex).answer(request("run $deploy")).content == "run $deploy"
+    [call] = codex.calls()
+    assert "$deploy" not in call["prompt"] and 'mcp_servers={"team.wiki"={enabled=false}}' in call["arguments"]
+    disabled = [
+        name for flag, name in zip(call["arguments"], call["arguments"][1:], strict=False) if flag == "--disable"
+    ]
+    assert disabled == ["hooks", "shell_tool"]
+
+
+def chosen(dream, **env):
+    status = json.loads(dream("status", "--json", **env).stdout)
+    return status["backend"], status["backend_reason"]
+
+
+@pytest.mark.parametrize(
+    ("claude", "codex", "name", "reason"),
+    [
+        (True, True, "claude", "`claude` is logged in"),
+        (False, True, "codex", "`claude` is not logged in, and `codex` is logged in"),
+        (None, False, "rules", "`claude` is not installed, `codex` is not logged in"),
+    ],
+)
+def test_the_default_is_the_first_usable(world, dream, claude, codex, name, reason):
+    if claude is not None:
+        FakeClaude(world, claude)
+    FakeCodex(world, codex)
+    backend, why = chosen(dream)
+    assert backend == name and reason in why
+    assert chosen(dream, ANTHROPIC_API_KEY="dummy")[0] == "anthropic"
+
+
+def test_the_choice_passes_over_a_program_that_hangs_or_cannot_start(world, dream, monkeypatch):
+    FakeClaude(world).prints(auth={"sleep": 600})
+    FakeCodex(world).path.write_bytes(b"\0not a program")
+    monkeypatch.setattr(program, "QUESTION_SECONDS", 0.2)
+    backend, why = chosen(dream)
+    assert backend == "rules" and why.count("did not say") == 2
+
+
+def test_codex_with_its_own_provider_needs_that_key_and_no_login(world, dream):
+    FakeCodex(world, logged_in=False)
+    provider = '[model_providers.own]\nbase_url = "http://me:hunter2@127.0.0.1:9/v1"\nenv_key = "OWN_KEY"\n'
+    write(world.home / ".codex" / "config.toml", f'model_provider = "own"\n{provider}')
+    assert "`codex` lacks OWN_KEY" in chosen(dream)[1]
+    said = dream("run", expect=2, OWN_KEY="dummy").stderr
+    assert "127.0.0.1:9 through `codex`" in said and "hunter2" not in said
