@@ -1,6 +1,7 @@
 """What format 1 stored still opens. The fixture is frozen: a new format gets a new folder and a migration."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -14,20 +15,44 @@ from tests.support.world import file_bytes, write
 FIXTURE = Path(__file__).parent / "fixtures" / "format-1"
 
 
-@pytest.fixture
-def run(world, dream):
-    """One applied dream, with a refusal, and a second whose plan waits."""
-    world.commit({"server.toml": "port = 8123\n"})
-    shutil.copytree(FIXTURE / "store", world.store)
+def restore(world, dream, fixture):
+    shutil.copytree(fixture / "store", world.store)
     state = Path(json.loads(dream("status", "--json").stdout)["state"])
     places = {"RUN": world.root / "run", "STATE": state, "STORE": world.store}
     places |= {"LOGS": world.logs, "PROJECT": world.project}
     for folder in ("run", "state"):
-        for name, data in file_bytes(FIXTURE / folder).items():
+        for name, data in file_bytes(fixture / folder).items():
             for mark, path in places.items():
                 data = data.replace(f"@{mark}@".encode(), path.as_posix().encode())
             write(places[folder.upper()] / name, data)
     return places["RUN"]
+
+
+@pytest.fixture
+def run(world, dream):
+    """One applied dream, with a refusal, and a second whose plan waits."""
+    world.commit({"server.toml": "port = 8123\n"})
+    return restore(world, dream, FIXTURE)
+
+
+def test_every_kind_of_change_is_undone_listed_and_applied_as_it_was(world, dream):
+    """The log has a purge, a remember, a forget, a promotion, and then a dream with each other kind."""
+    fixture, instructions = FIXTURE.with_name("format-1-kinds"), world.project / "CLAUDE.md"
+    shutil.copy(fixture / "instructions.txt", instructions)
+    restore(world, dream, fixture)
+    assert [step["change"]["kind"] for step in world.quick_json("why", "vpn")["steps"]] == ["remember", "forget"]
+    dream("undo", "--yes")
+    waiting = world.quick_json("review")["changes"]
+    assert len({change["kind"] for change in waiting}) == 13 and len({frozenset(change) for change in waiting}) == 1
+
+    def undated(folder):
+        return {name: re.sub(rb"\d{4}-\d\d-\d\d", b"", data) for name, data in file_bytes(folder).items()}
+
+    dream(*world.yes_to_all())
+    assert undated(world.store) == undated(fixture / "store")
+    for _ in ("apply", "promote", "forget", "remember"):
+        dream("undo", "--yes")
+    assert file_bytes(world.store) == file_bytes(fixture / "store-before") and not instructions.exists()
 
 
 def test_a_write_can_be_explained_and_undone(world, dream, run):

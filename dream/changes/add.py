@@ -23,7 +23,7 @@ from dream.util.text import one_line, with_newlines
 
 
 class Creating(Labelled, kw_only=True):
-    """The base of the kinds that make a note."""
+    """This is the base of the kinds that make a note."""
 
     type: str = ""
     heading: str = ""
@@ -119,7 +119,7 @@ class Add(Creating, kw_only=True, tag="add"):
 
 
 def _already_said(body: str, context: Context) -> str:
-    """The file that has every sentence of the body word for word."""
+    """Return the file that has every sentence of the body word for word."""
     holders = context.store.derived(_sentences_by_file) | {
         name: sentences_as_said(text) for name, text in context.instructions.items()
     }

@@ -116,7 +116,7 @@ def _cited(operation: Operation, citable: Citable, context: Context) -> list[Evi
                 f"the quote “{one_line(quote.text, 80)}” is not in the source; copy it exactly, from one turn",
             )
         found.append(item)
-    # What proves nothing is kept only to explain a refusal.
+    # What proves nothing is kept only to explain the objection.
     useful = [item for item in found if item.speaker not in PROVES_NOTHING]
     needs_no_quote = operation.probes or operation.action.lower() not in ("add", "update", "retire")
     return useful or ([] if needs_no_quote else found)
@@ -136,7 +136,7 @@ def _probed(operation: Operation, context: Context) -> list[Evidence]:
 
 
 def _with_specifics_shown(change: Change, context: Context) -> Change:
-    """Adds the sentences of the cited turns that hold its other specifics, so that its evidence outlives the run."""
+    """Add the sentences of the cited turns that hold its other specifics, so that its evidence outlives the run."""
     backing, found = Backing.of(change.evidence), []
     old = all_said_by(context.store, change.note) if context.store.has_note(change.note) else ""
     for name in backing.lacks(change.wording.whole, old):
@@ -149,7 +149,7 @@ def _with_specifics_shown(change: Change, context: Context) -> Change:
 
 
 def _with_calls_shown(change: Change, context: Context) -> Change:
-    """Adds the commands that show an instruction really run, which the model need not think to quote."""
+    """Add the commands that show an instruction really run, which the model need not think to quote."""
     backing = Backing.of(change.evidence)
     books = dict.fromkeys(place[0] for place in map(context.turns.locate, backing.quotes) if place)
     calls = []

@@ -19,7 +19,7 @@ from dream.util.words import missing_specifics, share_in, specifics, stands_in
 
 
 class IndexRepair(Change, kw_only=True):
-    """The base of the repairs. Each names a fault, and does nothing if the store does not have it."""
+    """This is the base of the repairs. Each names a fault, and does nothing if the store does not have it."""
 
     REVIEW_GROUP = "repair"
     IS_WORKED_OUT = True
@@ -103,7 +103,7 @@ class Dedupe(IndexRepair, kw_only=True, tag="dedupe"):
 
 
 def index_repairs(store: Store, after: Store, repository: Repository) -> list[Change]:
-    """Repairs for the store's faults that are still there `after` the other changes."""
+    """Return repairs for the store's faults that are still there `after` the other changes."""
     before, left = find_faults(store), find_faults(after)
     unindexed = sorted(set(before.unindexed) & set(left.unindexed))
     behind_a_sub_index = _reached_through(store, list(filter(is_sub_index, unindexed)))
@@ -132,7 +132,7 @@ def index_repairs(store: Store, after: Store, repository: Repository) -> list[Ch
 
 
 def _reached_through(store: Store, sub_indexes: list[str]) -> set[str]:
-    """What linking the unread sub-indexes will bring back, so that it is not listed twice."""
+    """Return what linking the unread sub-indexes will bring back, so that it is not listed twice."""
     reached: set[str] = set()
     for path in sorted(sub_indexes, key=lambda path: path.count("/")):
         if path not in reached:
@@ -141,7 +141,7 @@ def _reached_through(store: Store, sub_indexes: list[str]) -> set[str]:
 
 
 def _loosely(path: str) -> str:
-    """The same for a file that moved to another folder, or whose name differs in case or separators."""
+    """Return a name that stays the same when a file changes its folder, its case or its separators."""
     return re.sub(r"[-_ ]", "", posixpath.basename(path.replace("\\", "/")).casefold())
 
 
@@ -168,7 +168,7 @@ def _list_once(store: Store, path: str) -> list[str]:
 
 
 def _says_more(store: Store, path: str, blurb: str) -> bool:
-    """Whether a second blurb holds something that is neither in the note nor known to be outdated."""
+    """Return whether a second blurb holds something that is neither in the note nor known to be outdated."""
     said, history = all_said_by(store, path), note_of(store, path).history
     if any(stands_in(specific, history) and not stands_in(specific, said) for specific in specifics(blurb)):
         return False

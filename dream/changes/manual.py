@@ -19,7 +19,7 @@ from dream.util.text import newline_of, one_line, with_newlines
 
 
 class ByKey(Logged, kw_only=True):
-    """The base of the changes that name a memory by its key."""
+    """This is the base of the changes that name a memory by its key."""
 
     key: str = ""
     author: str = ""
@@ -82,7 +82,7 @@ class Remember(ByKey, kw_only=True, tag="remember"):
 
 
 class Tombstone(ByKey, kw_only=True):
-    """The base of the changes that end a memory. They stay in the log, so that old evidence cannot bring it back."""
+    """These changes end a memory. They stay in the log, so that old evidence cannot bring it back."""
 
     fingerprint: str = msgspec.field(default="", name="base")
 
@@ -143,7 +143,7 @@ class Promote(Logged, kw_only=True, tag="promote"):
 
 
 def shelved_name(path: str) -> re.Pattern[str]:
-    """Matches the names that a note can get on the shelf."""
+    """Return a pattern for the names that a note can get on the shelf."""
     return re.compile(rf"{re.escape(SHELF + path[:-3])}(?:-\d+)?{re.escape(path[-3:])}")
 
 

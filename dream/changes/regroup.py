@@ -21,7 +21,7 @@ _SPILL_BLURB = "not loaded at start; open it for more notes"
 
 
 class Regrouping(Change, kw_only=True):
-    """The base of these kinds. `note` is the index."""
+    """This is the base of the kinds that rearrange the index. Their `note` is the index."""
 
     entries: list[str] = []
 
@@ -153,7 +153,7 @@ class Fold(Regrouping, kw_only=True, tag="fold"):
 
 
 def blocks(lines: list[Line]) -> list[range]:
-    """The lines that move together: an unindented entry with whatever is nested in it."""
+    """Return the blocks of lines that move together: an unindented entry with whatever is nested in it."""
     found = (range(at, end_of_block(lines, at)) for at, line in enumerate(lines) if line.entries and not line.indent)
     return [block for block in found if not any(_holds_comment_end(lines[at]) for at in block)]
 

@@ -19,7 +19,7 @@ from dream.util.words import invented_in, missing_specifics, stands_in
 
 
 class Labelled(Change, kw_only=True):
-    """The base of every kind that can give a note labels."""
+    """This is the base of every kind that can give a note labels."""
 
     title: Edit | None = None
     blurb: Edit | None = msgspec.field(default=None, name="hook")

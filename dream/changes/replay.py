@@ -26,7 +26,7 @@ class Replayed(Generic[C]):
 
 
 def replay(store: Store, changes: Iterable[C], index_only: bool = False) -> Replayed[C]:
-    """The store after the changes. One that does not fit is held back and leaves no trace."""
+    """Return the store after the changes. One that does not fit is held back and leaves no trace."""
     ordered = sorted(changes, key=lambda change: (change.ORDER, change.time))
     result = _replay(store, ordered, index_only, gate_each=False)
     # Checking the gates after every change is slow, so it is done only to find a culprit.

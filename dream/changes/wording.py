@@ -20,7 +20,7 @@ _WHO = {
 
 
 def attribution(item: Evidence) -> str:
-    """Who said it, when and where."""
+    """Return who said it, when and where."""
     if item.probe:
         return "git"
     who = "text that the owner pasted" if item.pasted else _WHO.get(item.speaker, item.speaker)
@@ -32,7 +32,7 @@ def attribution(item: Evidence) -> str:
 
 
 def worth_showing(evidence: list[Evidence]) -> list[Evidence]:
-    """A command is named beside its output already."""
+    """Leave out each command that is named beside its output already."""
     commands = {item.command for item in evidence if item.speaker == "output"}
     return [item for item in evidence if item.speaker != "call" or item.command not in commands]
 
@@ -43,7 +43,7 @@ def describe_evidence(item: Evidence, with_id: bool = False) -> str:
 
 
 def describe_reading(change: Change) -> str:
-    """The second reader's verdict; empty if there is none."""
+    """Return the second reader's verdict, or nothing if there is none."""
     return f"Second reader: {change.reading.verdict}. {change.reading.why}".strip() if change.reading else ""
 
 

@@ -25,6 +25,8 @@ _WHY_NOT = {
 
 @dataclass(frozen=True)
 class Backing:
+    """This is a change's evidence, sorted by what each piece may do."""
+
     witnesses: list[Evidence]
     """Quotes and probes that can prove something."""
     calls: list[Evidence]
@@ -32,7 +34,7 @@ class Backing:
     remarks: list[Evidence]
     """The agent's words in a witness's session. They can name what a witness is about, but give no number."""
     answered: list[Evidence]
-    """Those to which the owner replies in a quote. Whether with a yes is for the second reader."""
+    """The remarks that the owner answers in a quote. The second reader judges whether that answer is a yes."""
 
     @classmethod
     def of(cls, evidence: list[Evidence]) -> "Backing":
@@ -62,7 +64,7 @@ class Backing:
         return "\n\n".join(map(words_of, self.witnesses + self.answered + self.calls))
 
     def lacks(self, new: str, old: str) -> list[str]:
-        """The specifics of the new text that neither this evidence nor the old text has."""
+        """Return the specifics of the new text that neither this evidence nor the old text has."""
         named = "\n\n".join(item.text for item in self.remarks)
         missing = invented_in(new, f"{self.grounds}\n\n{old}")
         return [name for name in missing if NUMBER.fullmatch(name) or not stands_in(name, named)]

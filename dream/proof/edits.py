@@ -17,7 +17,7 @@ _LOOSE_MARKS = dict.fromkeys("'‘’", "['‘’]") | dict.fromkeys('"“”', 
 
 
 def exact_edits(note: Note, edits: list[Edit], redactor: Redactor) -> list[Edit]:
-    """Each edit as the whole sentences that it touches, so that it is found again after other edits."""
+    """Return each edit as the whole sentences that it touches, so that it is found again after other edits."""
     live, spans = note.live, sentence_spans(note.live)
     groups: list[tuple[int, int, list[tuple[Span, str]]]] = []
     for (start, end), new in sorted(place_of(note, edit) for edit in edits if edit.old.strip()):
@@ -95,7 +95,7 @@ def _any_spelling(letter: str) -> str:
 
 
 def _smallest(old: str, new: str) -> list[Edit]:
-    """Leaves out the sentences that an edit names and does not change."""
+    """Leave out the sentences that an edit names and does not change."""
     before, after = sentence_spans(old), sentence_spans(new)
     if len(before) == len(after) > 1 and _between(old, before) == _between(new, after):
         pairs = (Edit(old[a:b], new[c:d]) for (a, b), (c, d) in zip(before, after, strict=True))
@@ -115,7 +115,7 @@ def _between(text: str, spans: list[Span]) -> list[str]:
 
 
 def _keep_wrapping(old: str, new: str) -> str:
-    """`new`, with the white space of `old` wherever their leading and trailing words agree."""
+    """Return `new`, with the white space of `old` wherever their leading and trailing words agree."""
     before, after = re.findall(r"\S+\s*", old), re.findall(r"\S+\s*", new)
     head, tail = common_ends(old.split(), new.split())
     if head and (head == len(before) or head == len(after)):

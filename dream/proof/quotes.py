@@ -28,17 +28,19 @@ def normalized(text: str) -> str:
 
 
 def sentences_as_said(text: str) -> set[str]:
-    """The text's sentences, less what differs between two copies of the same words."""
+    """Return the text's sentences, less what differs between two copies of the same words."""
     return {normalized(sentence).rstrip(".!。").casefold() for sentence in sentences(text)}
 
 
 def says_verbatim(text: str, sentence: str) -> bool:
-    """Whether the text has the sentence's words, in their order and with nothing between them."""
+    """Return whether the text has the sentence's words, in their order and with nothing between them."""
     wanted = normalized(sentence).rstrip(".!。")
     return bool(wanted) and wanted in normalized(text) and stands_in(wanted, normalized(text))
 
 
 class QuoteBook:
+    """This holds one unit's turns, to find quotes in."""
+
     def __init__(self, unit: str, passages: list[Passage]) -> None:
         self.unit, self.passages = unit, passages
 
@@ -60,12 +62,12 @@ class QuoteBook:
         return max(found, key=lambda item: (item.turn == quote.turn, _WEIGHT.get(item.speaker, 0)), default=None)
 
     def confirms(self, item: Evidence) -> bool:
-        """Whether this evidence stands here just as it claims to."""
+        """Return whether this evidence stands here just as it claims to."""
         found = self.find(Quote(item.text, item.turn))
         return found is not None and replace(found, id=item.id, text=item.text) == item
 
     def place_of(self, item: Evidence) -> int | None:
-        """Which passage holds this evidence. A session that is exported again may number its turns anew."""
+        """Return which passage holds this evidence. A session that is exported again may number its turns anew."""
         wanted = normalized(item.text)
         places = [
             place
@@ -75,7 +77,7 @@ class QuoteBook:
         return max(places, key=lambda place: self.passages[place].number == item.turn, default=None)
 
     def quote_with(self, specific: str, place: int) -> Quote | None:
-        """The words around a number, path or name in this passage."""
+        """Return the words around a number, path or name in this passage."""
         passage = self.passages[place]
         for line in passage.text.splitlines() if stands_in(specific, passage.text) else ():
             words = line.split()
@@ -86,7 +88,7 @@ class QuoteBook:
         return None
 
     def call_that(self, fits: Callable[[str], bool]) -> Evidence | None:
-        """A command of this kind that ran and did not fail."""
+        """Return a command that fits, and that ran and did not fail."""
         ran = (p for p in self.passages if p.speaker == "output" and not p.failed and not _only_prints(p.command))
         passage = next((p for p in ran if fits(p.command)), None)
         return self.find(Quote(passage.command, passage.number)) if passage else None
@@ -122,7 +124,7 @@ class QuoteBook:
 
 
 def _last_match(pattern: re.Pattern[str], text: str) -> re.Match[str] | None:
-    """The last, so that words in both a command and its output count as output."""
+    """Return the last match, so that words in both a command and its output count as output."""
     return next(reversed(list(pattern.finditer(text))), None)
 
 
@@ -131,7 +133,7 @@ def _only_prints(command: str) -> bool:
 
 
 def _is_dictated(wanted: str, command: str) -> bool:
-    """Output that only gives back the command's own prose. A search is meant to, and a setting is no prose."""
+    """Return whether output only gives back its command's prose. A search is meant to, and a setting is no prose."""
     if wanted in command:
         return _only_prints(command) or (wanted.count(" ") >= 3 and not re.search(r"\b(?:grep|rg)\b", command))
     literals = re.findall(r"(?:echo|printf|print\(|log\() *[\"']([^\"']{13,})", command)
@@ -139,7 +141,7 @@ def _is_dictated(wanted: str, command: str) -> bool:
 
 
 def _in_context(passage: Passage, wanted: str) -> str:
-    """The whole sentence or line around the quote, so that no "never" or "not" is cut off."""
+    """Return the whole sentence or line around the quote, so that no "never" or "not" is cut off."""
     pieces = passage.text.splitlines() if passage.command else sentences(passage.text)
     whole = normalized(passage.text)
     start, position, covered = whole.find(wanted), 0, []
@@ -159,6 +161,8 @@ _UNITS_IN_MEMORY = 32
 
 
 class CitedTurns:
+    """This finds the turn behind a piece of evidence, in any unit of a run."""
+
     def __init__(self, manifest: Manifest | None = None, read: Callable[[Unit], list[Passage]] = lambda _: []) -> None:
         self._units = {unit.id: unit for unit in manifest.units} if manifest else {}
         self._units_of_source = {source.label: source.units for source in manifest.sources} if manifest else {}
@@ -167,7 +171,7 @@ class CitedTurns:
         )
 
     def locate(self, item: Evidence) -> tuple[QuoteBook, int] | None:
-        """Its unit and its place there. Evidence from an earlier dream is found if this run read its session again."""
+        """Return the item's unit and its place there. An older one is found if this run read its session again."""
         for name in dict.fromkeys([item.unit, *self._units_of_source.get(item.source, ())]):
             if name in self._units and (place := self.book(name).place_of(item)) is not None:
                 return self.book(name), place

@@ -47,7 +47,7 @@ def _follows(edit: Edit, moves: list[ProbeResult]) -> bool:
 
 
 def _surroundings(note: Note, sentence: str) -> list[str]:
-    """The sentence, the three before it, and the last heading and lead-in above it."""
+    """Return the sentence, the three before it, and the last heading and lead-in above it."""
     found = [sentence]
     for start, _ in locate(note.live, sentence):
         above = note.live[:start]

@@ -1,4 +1,4 @@
-"""Refuses model text that would change a file's structure, or that must not be stored at all."""
+"""Objects to text that would change a file's structure, or that must not be stored at all."""
 
 import posixpath
 import re
@@ -35,7 +35,7 @@ _PRIVATE = re.compile(
 
 
 def check_safe(text: str, redactor: Redactor, *, name: str = "the text", old: str = "") -> Iterator[Objection]:
-    """The one check of any text that is to be stored. What the `old` text had already is not objected to."""
+    """Check any text that is to be stored. What the `old` text had already is not objected to."""
     if PLACEHOLDER.search(text) or redactor.clean(text) != text:
         yield Objection("secret", f"{name} holds a secret or its placeholder; say where the secret is kept, or nothing")
     if printable(text) != text.replace("\r\n", "\n") and printable(old) == old.replace("\r\n", "\n"):
