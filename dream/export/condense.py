@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from dream.export.provenance import Places, files_saved_by, is_a_search, provenance_of
+from dream.export.provenance import Places, Provenance, files_saved_by, is_a_search
 from dream.redact.redactor import Finder, Redactor, narrowed
 from dream.schema.turns import REQUEST_MARK, Call, Speaker, Turn
 from dream.util.text import one_line, printable
@@ -18,7 +18,7 @@ _MAY_HOLD_SECRETS = re.compile(
     r"(?i)env|secret|credential|config|settings|rc$|\.(?:ya?ml|toml|json|ini|cfg|conf|pem|key)$"
 )
 
-WHOLE_BELOW = 2_000
+_WHOLE_BELOW = 2_000
 _HEAD, _TAIL, _ERRORS, _LONGEST_ERROR_LINE = 350, 450, 600, 200
 _ERROR_WORDS = Finder("error fail fatal panic exception traceback denied refused warning deprecat".split())
 
@@ -53,20 +53,13 @@ class _CallSummary(NamedTuple):
     is_a_search: bool
 
 
-@lru_cache(maxsize=1)
-def _plain_calls(places: Places, patterns: tuple[str, ...]) -> dict[tuple[str, str, str], _CallSummary]:
-    """Return the process's cache of calls that tell nothing about their source, which all sources share."""
-    return {}
-
-
 class Condenser:
     """A condenser takes the turns of one source, in order."""
 
     def __init__(self, places: Places, patterns: tuple[str, ...]) -> None:
         self.redactor = Redactor(patterns)
         self.opened: set[str] = set()
-        self._provenance = provenance_of(places)
-        self._calls = _plain_calls(places, patterns)
+        self._provenance, self._calls = _shared(places, patterns)
         self._downloads: set[str] = set()
         self._has_spoken = self._is_own_call = False
 
@@ -88,7 +81,7 @@ class Condenser:
             if REQUEST_MARK in text or (shown.is_a_search and self._provenance.has_hits_outside(text)):
                 speaker = "outside"
             text = self._redacted(text)
-            if len(text) >= WHOLE_BELOW and speaker != "agent":
+            if len(text) >= _WHOLE_BELOW and speaker != "agent":
                 text, clipped = clip(text)
         delivered = max(0, total - clipped) + shown.delivered
         speaker = "outside" if self._is_own_call else speaker
@@ -128,7 +121,7 @@ class Condenser:
 
 def clip(text: str) -> tuple[str, int]:
     """Shorten long output to its start, its error lines and its end. Also return how many bytes that leaves out."""
-    if len(text) < WHOLE_BELOW:
+    if len(text) < _WHOLE_BELOW:
         return text, 0
     head_end = text.rfind("\n", _HEAD // 2, _HEAD) + 1 or _HEAD
     tail_start = text.find("\n", len(text) - _TAIL, len(text) - _TAIL // 2) + 1 or len(text) - _TAIL
@@ -142,22 +135,6 @@ def clip(text: str) -> tuple[str, int]:
 
 def utf8_size(text: str) -> int:
     return len(text) if text.isascii() else len(text.encode("utf-8", "replace"))
-
-
-def _error_lines(text: str) -> list[str]:
-    lines: dict[str, None] = {}
-    room, line_end = _ERRORS, 0
-    for _, at, _ in _ERROR_WORDS.find(narrowed(text).lower()):
-        if at < line_end:
-            continue
-        line_start, line_end = text.rfind("\n", 0, at) + 1, text.find("\n", at) % (len(text) + 1)
-        start = max(line_start, at - _LONGEST_ERROR_LINE // 2)
-        line = text[start : min(line_end, start + _LONGEST_ERROR_LINE)]
-        if line not in lines and not line.endswith(("PASSED", " ok")):
-            lines[line] = None
-            if (room := room - len(line)) <= 0:
-                break
-    return list(lines)
 
 
 def turns_over_the_cap(turns: Iterable[CondensedTurn], first: int, cap: int) -> set[int]:
@@ -179,3 +156,25 @@ def turns_over_the_cap(turns: Iterable[CondensedTurn], first: int, cap: int) -> 
         else:
             left_out.add(place)
     return left_out
+
+
+@lru_cache(maxsize=1)
+def _shared(places: Places, patterns: tuple[str, ...]) -> tuple[Provenance, dict[tuple[str, str, str], _CallSummary]]:
+    """Return what a process's sources share: a provenance, and a cache of calls that tell nothing of their source."""
+    return Provenance(places), {}
+
+
+def _error_lines(text: str) -> list[str]:
+    lines: dict[str, None] = {}
+    room, line_end = _ERRORS, 0
+    for _, at, _ in _ERROR_WORDS.find(narrowed(text).lower()):
+        if at < line_end:
+            continue
+        line_start, line_end = text.rfind("\n", 0, at) + 1, text.find("\n", at) % (len(text) + 1)
+        start = max(line_start, at - _LONGEST_ERROR_LINE // 2)
+        line = text[start : min(line_end, start + _LONGEST_ERROR_LINE)]
+        if line not in lines and not line.endswith(("PASSED", " ok")):
+            lines[line] = None
+            if (room := room - len(line)) <= 0:
+                break
+    return list(lines)

@@ -40,6 +40,35 @@ from dream.workspace.run import Run, trace_secrets
 from dream.workspace.run_folders import expire, prepare_run, working_in
 from dream.workspace.workspace import Workspace
 
+_MOST_UNSHARED_SESSIONS = 30
+
+
+def export(
+    workspace: Workspace, options: ExportOptions, out: Path | None, console: Console, largest_unit: int = sys.maxsize
+) -> Run:
+    """Write the corpus and manifest into a new run, or into `out`, and tell the user what they hold."""
+    scope, store = workspace.scope(options.former_paths, options.transcripts), workspace.open_store()
+    sources = find_sources(scope, options.lanes)
+    tracker = read_tracker(workspace, options.lanes)
+    if tracker and (elsewhere := other_memories(workspace.beads, workspace.store_path)):
+        console.say(elsewhere)
+    if not sources and not (tracker and tracker.issues):
+        _report_no_sources(workspace, scope, store, console)
+    if not workspace.store_path.exists():
+        console.say(f"There is no store at {workspace.store_path} yet; applying a plan starts one there.")
+    if not workspace.project.has_git:
+        console.say(f"{why_no_git(workspace.project.root)}, so no fact can be checked against its files.")
+    marks = {} if options.reread else workspace.state.ledger().read.by_model
+    expire(workspace.settings.keep_runs_days)
+    run = prepare_run(workspace, out)
+    with working_in(run, console):
+        _clear(run)
+        manifest = _Exporter(workspace, run, options, largest_unit).write_all(sources, scope, tracker, store, marks)
+        records.save(run.folder / "manifest.json", manifest)
+    for line in summary_of(manifest):
+        console.say(line)
+    return run
+
 
 def summary_of(manifest: Manifest) -> Iterator[str]:
     """Yield the lines that say what was exported and what was left out."""
@@ -59,7 +88,7 @@ def summary_of(manifest: Manifest) -> Iterator[str]:
     unknown: Counter[str] = sum((Counter(account.unknown_records) for account in manifest.sources), Counter())
     if unknown:
         kinds = ", ".join(kind for kind, _ in unknown.most_common(5))
-        yield (f"Skipped {count(unknown.total(), 'record')} of kinds that this dream does not know: {kinds}.")
+        yield f"Skipped {count(unknown.total(), 'record')} of kinds that this dream does not know: {kinds}."
 
 
 def partial_reads(manifest: Manifest) -> Iterator[str]:
@@ -67,36 +96,6 @@ def partial_reads(manifest: Manifest) -> Iterator[str]:
     for account in manifest.sources:
         if account.bad_lines or account.problems:
             yield f"{account.path} was read only in part: {'; '.join(account.shortfalls())}."
-
-
-_MOST_UNSHARED_SESSIONS = 30
-
-
-def export(
-    workspace: Workspace, options: ExportOptions, out: Path | None, console: Console, largest_unit: int = sys.maxsize
-) -> Run:
-    """Write the corpus and manifest into a new run, or into `out`, and tell the user what they hold."""
-    scope, store = workspace.scope(options.former_paths, options.transcripts), workspace.open_store()
-    sources = find_sources(scope, options.lanes)
-    tracker = read_tracker(workspace, options.lanes)
-    if tracker and (elsewhere := other_memories(workspace.beads, workspace.store_path)):
-        console.say(elsewhere)
-    if not sources and not (tracker and tracker.issues):
-        _report_no_sources(workspace, scope, INDEX in store or bool(store.notes()), console)
-    if not workspace.store_path.exists():
-        console.say(f"There is no store at {workspace.store_path} yet; applying a plan starts one there.")
-    if not workspace.project.has_git:
-        console.say(f"{why_no_git(workspace.project.root)}, so no fact can be checked against its files.")
-    marks = {} if options.reread else workspace.state.ledger().read.by_model
-    expire(workspace.settings.keep_runs_days)
-    run = prepare_run(workspace, out)
-    with working_in(run, console):
-        _clear(run)
-        manifest = _Exporter(workspace, run, options, largest_unit).write_all(sources, scope, tracker, store, marks)
-        records.save(run.folder / "manifest.json", manifest)
-    for line in summary_of(manifest):
-        console.say(line)
-    return run
 
 
 def _clear(run: Run) -> None:
@@ -109,12 +108,12 @@ def _clear(run: Run) -> None:
     make_private_folder(run.folder / "corpus")
 
 
-def _report_no_sources(workspace: Workspace, scope: Scope, has_store: bool, console: Console) -> None:
+def _report_no_sources(workspace: Workspace, scope: Scope, store: Store, console: Console) -> None:
     message = f"Found no transcripts or run reports for {workspace.project.root}"
     hint = "Run dream in a project that an agent has worked in, or try `dream demo`."
     if scope.near_misses:
         hint = f"Some transcripts record {min(scope.near_misses)}; if the project moved, pass that to --former-path."
-    if not has_store:
+    if INDEX not in store and not store.notes():
         raise DreamError(f"{message}, and no memory store either.", hint)
     console.say(f"{message}, so only the store is read." + (f" {hint}" if scope.near_misses else ""))
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from dream.bd import Bd
-from dream.export.condense import WHOLE_BELOW, clip, turns_over_the_cap, utf8_size
+from dream.export.condense import clip, turns_over_the_cap, utf8_size
 from dream.export.staging import StagedSource
 from dream.journal.marks import note_key, note_mark
 from dream.proof.git.repository import Repository
@@ -29,6 +29,10 @@ from dream.util.text import count, digest, one_line, printable
 from dream.workspace.project import is_kept_by_bd
 from dream.workspace.run import Run
 from dream.workspace.workspace import Workspace
+
+_MARKER_LENGTH = 40
+_SHORTEST_REFERENCED = 80
+_LONGEST_CARRIED = 2_000
 
 
 class Delivery:
@@ -98,20 +102,6 @@ def open_account(staged: StagedSource) -> SourceAccount:
     )
 
 
-def _gap(turns: int, account: SourceAccount) -> Passage:
-    return Passage("outside", "", f"[… {count(turns, 'turn')} left out by --max-chars]", source=account.label)
-
-
-def _balance(account: SourceAccount) -> None:
-    """Hold an account's sum to the source's real size, since decoding can change a text's length."""
-    account.clipped = min(account.clipped, account.bytes)
-    account.delivered = min(account.delivered, account.bytes - account.clipped)
-    if account.lane == "runs" and account.turns:
-        account.delivered = account.bytes
-    account.dropped = account.bytes - account.delivered - account.clipped
-    account.whole = not account.shortfalls()
-
-
 def unread_notes(workspace: Workspace, store: Store, read: dict[str, str]) -> dict[str, dict[str, str]]:
     """Return the notes that are new, edited or overtaken by git, each with the marks that reading it will set."""
     marks = {path: {note_key(path): note_mark(store, path)} for path in store.own_notes()}
@@ -179,38 +169,22 @@ def issue_passages(
         elif issue.closed and is_before(issue.closed, manifest.options.since):
             manifest.before_since += 1
         else:
-            details = redactor.clean_printable(issue.details)
-            details, clipped = clip(details) if len(details) >= WHOLE_BELOW else (details, 0)
+            details, clipped = clip(redactor.clean_printable(issue.details))
             text = f"{redactor.clean_printable(issue.outcome)}\n{details}".strip()
             account = SourceAccount(
                 key, ISSUES_LANE, "beads", path, f"issue {name}", issue.bytes, ended=issue.closed, turns=1
             )
-            account.clipped, account.whole = min(clipped, issue.bytes), not clipped
-            account.delivered = min(utf8_size(text), issue.bytes - account.clipped)
-            account.dropped = issue.bytes - account.delivered - account.clipped
+            account.delivered, account.clipped = utf8_size(text), clipped
+            _balance(account)
             manifest.sources.append(account)
             manifest.marks[key], rest = mark, rest - issue.bytes
             yield Passage("issue", issue.closed, text, source=account.label)
     tally, rest = tracker.tally, max(0, rest)
     if rest or tally.bad_lines or tally.problems:
-        account = SourceAccount("issues", ISSUES_LANE, "beads", path, "the rest of the tracker", rest, dropped=rest)
+        account = SourceAccount("issues", ISSUES_LANE, "beads", path, "the rest of the tracker", rest)
         account.bad_lines, account.problems = tally.bad_lines, tally.problems
-        account.whole = not account.shortfalls()
+        _balance(account)
         manifest.sources.append(account)
-
-
-def _exported(folder: Path, tally: Tally) -> list[bytes]:
-    """Return the lines that `bd export` prints."""
-    bd = Bd(folder)
-    bd.require_destination()
-    output = bd.export()
-    tally.bytes = len(output)
-    return output.splitlines(keepends=True)
-
-
-_MARKER_LENGTH = 40
-_SHORTEST_REFERENCED = 80
-_LONGEST_CARRIED = 2_000
 
 
 def write_units(
@@ -227,6 +201,33 @@ def write_units(
     for number, (unit, _) in enumerate(written if len(written) > 1 else [], 1):
         unit.label += f", part {number} of {len(written)}"
     return written
+
+
+def length_of(passages: Iterable[Passage]) -> int:
+    return sum(map(_length, passages))
+
+
+def _gap(turns: int, account: SourceAccount) -> Passage:
+    return Passage("outside", "", f"[… {count(turns, 'turn')} left out by --max-chars]", source=account.label)
+
+
+def _balance(account: SourceAccount) -> None:
+    """Hold an account's sum to the source's real size, since decoding can change a text's length."""
+    account.clipped = min(account.clipped, account.bytes)
+    account.delivered = min(account.delivered, account.bytes - account.clipped)
+    if account.lane == "runs" and account.turns:
+        account.delivered = account.bytes
+    account.dropped = account.bytes - account.delivered - account.clipped
+    account.whole = not account.shortfalls()
+
+
+def _exported(folder: Path, tally: Tally) -> list[bytes]:
+    """Return the lines that `bd export` prints."""
+    bd = Bd(folder)
+    bd.require_destination()
+    output = bd.export()
+    tally.bytes = len(output)
+    return output.splitlines(keepends=True)
 
 
 def _parts(passages: Iterable[Passage], limit: int) -> Iterator[list[Passage]]:
@@ -251,10 +252,6 @@ def _carried_over(last: Passage, following: Passage) -> list[Passage]:
     """Return the reply to repeat at the top of the next unit. The owner's "yes, always" means nothing without it."""
     is_answered = following.speaker == "owner" and last.speaker == "agent"
     return [last] if is_answered and len(last.text) <= _LONGEST_CARRIED else []
-
-
-def length_of(passages: Iterable[Passage]) -> int:
-    return sum(map(_length, passages))
 
 
 def _length(passage: Passage) -> int:

@@ -3,7 +3,6 @@
 import os
 import re
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
 from pathlib import Path
 
 from dream.redact.redactor import Finder, narrowed
@@ -69,38 +68,17 @@ class Provenance:
     """A provenance tells the project's own output from fetched text, dependencies and memory read back."""
 
     def __init__(self, places: Places) -> None:
-        self.checkouts, self.store, self.private = places.checkouts, places.store, places.private
-        self._folders: dict[str, bool] = {}
-
-    @cached_property
-    def _own_spellings(self) -> list[str]:
-        """Return every way in which a command may spell the store and the private folders."""
-        spellings = set()
-        for folder in (self.store, *self.private):
-            spellings.add(folder.as_posix())
-            for base in (Path.home(), *self.checkouts):
-                if folder.is_relative_to(base) and folder != base:
-                    spellings.add(folder.relative_to(base).as_posix())
-        if os.sep == "/":
-            return sorted(spellings)
-        # Either slash will do on Windows, and a drive is written as C:, c: or Git Bash's /c.
-        drives = {form for path in spellings if path[1:2] == ":" for form in _drive_forms(path)}
-        return sorted({path.replace("/", slash) for path in spellings | drives for slash in "/\\"})
-
-    @cached_property
-    def _own_files(self) -> re.Pattern[str]:
-        names = "|".join(map(re.escape, self._own_spellings))
-        return re.compile(rf"(?<![\w.-])(?:{names})(?:[/\\]|(?=[\s\"';&]|$))")
-
-    @cached_property
-    def _hit_in_store(self) -> re.Pattern[str]:
-        return re.compile(rf"^\S*?{self._own_files.pattern}\S*\.md[:-]", re.M)
-
-    @cached_property
-    def _checkout_prefixes(self) -> tuple[str, ...]:
-        prefixes = {f"{checkout}{os.sep}" for checkout in self.checkouts}
+        spellings = _own_spellings(places)
+        names = "|".join(map(re.escape, spellings))
+        self._own_files = re.compile(rf"(?<![\w.-])(?:{names})(?:[/\\]|(?=[\s\"';&]|$))")
+        self._hit_in_store = re.compile(rf"^\S*?{self._own_files.pattern}\S*\.md[:-]", re.M)
+        self._hints = Finder([*_HINTS, *_DEPENDENCY_NAMES, *spellings])
+        """A command with none of these words needs no closer look, and most have none."""
+        prefixes = {f"{checkout}{os.sep}" for checkout in places.checkouts}
         prefixes |= {prefix[0].lower() + prefix[1:] for prefix in prefixes}  # Editors write the drive as c:.
-        return tuple(sorted(prefixes, key=len, reverse=True))
+        self._checkout_prefixes = sorted(prefixes, key=len, reverse=True)
+        self._store = places.store
+        self._folders: dict[str, bool] = {}
 
     def speaker_of(self, call: Call) -> Speaker:
         """Return the speaker to whom a call's output counts."""
@@ -144,23 +122,12 @@ class Provenance:
     def _is_outside_folder(self, folder: str) -> bool:
         inside = self._relative(folder + os.sep)
         in_dependency = os.path.isabs(folder) and not os.path.isabs(inside) and _READS_DEPENDENCY.search(inside)
-        return bool(in_dependency) or Path(folder).is_relative_to(self.store)
-
-    @cached_property
-    def _hints(self) -> Finder:
-        """Return a finder for the words without which a command needs no closer look. Most have none."""
-        return Finder([*_HINTS, *_DEPENDENCY_NAMES, *self._own_spellings])
+        return bool(in_dependency) or Path(folder).is_relative_to(self._store)
 
     def _relative(self, text: str) -> str:
         for prefix in self._checkout_prefixes:
             text = text.replace(prefix, "")
         return text
-
-
-@lru_cache(maxsize=1)
-def provenance_of(places: Places) -> Provenance:
-    """Return a provenance that is built once a process, not once a source."""
-    return Provenance(places)
 
 
 def is_a_search(call: Call) -> bool:
@@ -173,8 +140,20 @@ def files_saved_by(call: Call) -> list[str]:
     return [name for name in names if len(name) > 2 and name != "null"]
 
 
-def _drive_forms(path: str) -> list[str]:
-    return [path[0].lower() + path[1:], f"/{path[0].lower()}{path[2:]}"]
+def _own_spellings(places: Places) -> list[str]:
+    """Return every way in which a command may spell the store and the private folders."""
+    spellings = set()
+    for folder in (places.store, *places.private):
+        spellings.add(folder.as_posix())
+        for base in (Path.home(), *places.checkouts):
+            if folder.is_relative_to(base) and folder != base:
+                spellings.add(folder.relative_to(base).as_posix())
+    if os.sep == "/":
+        return sorted(spellings)
+    # Either slash will do on Windows, and a drive is written as C:, c: or Git Bash's /c.
+    for drive, rest in [(path[0].lower(), path[2:]) for path in spellings if path[1:2] == ":"]:
+        spellings |= {f"{drive}:{rest}", f"/{drive}{rest}"}
+    return sorted({path.replace("/", slash) for path in spellings for slash in "/\\"})
 
 
 def _names_outside(call: Call, target: str) -> bool:

@@ -29,7 +29,6 @@ from dream.util.text import digest
 
 _BATCH_CHARACTERS = 2**19
 _TURN_OVERHEAD = 200
-
 _WORTH_SEVERAL_PROCESSES = 8 * 2**20
 _MOST_WORKERS = 61  # Windows allows no more.
 
@@ -72,6 +71,29 @@ class StagedSource:
             with self.job.scratch.open("rb") as file:
                 for size in self.batch_sizes:
                     yield from decoder.decode(file.read(size))
+
+
+def stage_all(jobs: list[StagingJob]) -> list[StagedSource]:
+    """Stage every source, largest first, in several processes where that pays."""
+    sizes = {job: _size(job) for job in jobs}
+    jobs, workers = sorted(jobs, key=lambda job: -sizes[job]), min(len(jobs), os.cpu_count() or 1, _MOST_WORKERS)
+    if workers < 2 or sum(sizes.values()) <= _WORTH_SEVERAL_PROCESSES:
+        return list(map(_stage, jobs))
+    try:
+        pool = ProcessPoolExecutor(workers, initializer=_start_worker)
+    except (OSError, NotImplementedError):  # An agent's sandbox may allow no semaphores.
+        return list(map(_stage, jobs))
+    try:
+        with _ctrl_c_held_back():
+            staged = pool.map(_stage, jobs, chunksize=1 + len(jobs) // 200)
+        return list(staged)
+    except BrokenProcessPool:
+        raise DreamError(
+            "A process that reads transcripts was killed, perhaps for lack of memory. The store is untouched.",
+            "Run this again, or read less at a time with --since.",
+        ) from None
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def _stage(job: StagingJob) -> StagedSource:
@@ -121,29 +143,6 @@ def _count_batch(staged: StagedSource, batch: list[CondensedTurn]) -> None:
     staged.last_time, staged.last_id = max([staged.last_time, *times]), batch[-1].id
     staged.turns += len(batch)
     staged.characters += sum([len(turn.text) for turn in batch])
-
-
-def stage_all(jobs: list[StagingJob]) -> list[StagedSource]:
-    """Stage every source, largest first, in several processes where that pays."""
-    sizes = {job: _size(job) for job in jobs}
-    jobs, workers = sorted(jobs, key=lambda job: -sizes[job]), min(len(jobs), os.cpu_count() or 1, _MOST_WORKERS)
-    if workers < 2 or sum(sizes.values()) <= _WORTH_SEVERAL_PROCESSES:
-        return list(map(_stage, jobs))
-    try:
-        pool = ProcessPoolExecutor(workers, initializer=_start_worker)
-    except (OSError, NotImplementedError):  # An agent's sandbox may allow no semaphores.
-        return list(map(_stage, jobs))
-    try:
-        with _ctrl_c_held_back():
-            staged = pool.map(_stage, jobs, chunksize=1 + len(jobs) // 200)
-        return list(staged)
-    except BrokenProcessPool:
-        raise DreamError(
-            "A process that reads transcripts was killed, perhaps for lack of memory. The store is untouched.",
-            "Run this again, or read less at a time with --since.",
-        ) from None
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 @contextmanager

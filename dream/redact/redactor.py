@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 
 from ahocorasick_rs import BytesAhoCorasick, Implementation, MatchKind
 
@@ -14,38 +15,20 @@ _MOST_WORDS_FOR_A_DFA = 10_000
 _FOLD = bytes(0 if code == 127 or (code < 32 and code not in b"\t\n") else code for code in range(256)).lower()
 
 
-def narrowed(text: str) -> bytes:
-    """One byte a character, so that a position in the bytes is the same position in the text."""
-    return text.encode("ascii", "replace")
-
-
-def folded(text: str) -> bytes:
-    """Narrowed and in lower case, with a zero for each ASCII control character but tab and line feed."""
-    return text.encode("ascii", "replace").translate(_FOLD)
-
-
-class Finder:
-    """Every character outside ASCII matches every other, so check a hit on a word that has one."""
-
-    def __init__(self, words: Sequence[str], may_overlap: bool = False) -> None:
-        # A DFA is the fastest, but its size grows quickly with the words.
-        kind = Implementation.DFA if len(words) <= _MOST_WORDS_FOR_A_DFA else Implementation.ContiguousNFA
-        matching = MatchKind.Standard if may_overlap else MatchKind.LeftmostLongest
-        self.find = BytesAhoCorasick(map(narrowed, words), matching, kind).find_matches_as_indexes
-        """Takes narrowed text, and gives each hit as (the word's position in the list, start, end)."""
-
-
 PLACEHOLDER = re.compile(r"\[REDACTED:[\w-]+\]")
-_TRIGGERS, _RULES = list(TOKEN_RULES | CONTEXT_RULES), list((TOKEN_RULES | CONTEXT_RULES).values())
-_FINDER = Finder(_TRIGGERS)
+_RULES = list((TOKEN_RULES | CONTEXT_RULES).values())
 _TOO_COMMON_TO_SWEEP = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|\d{4}-\d\d-\d\d.*")
 _SHORTEST_SWEPT = 8
 _NEAR_THE_END = 100
 _LONGEST_PLACEHOLDER = 30
 
 
+def redact(text: str) -> str:
+    return Redactor().clean(text)
+
+
 class Redactor:
-    """Replaces secrets, and remembers them so that their bare copies can be swept as well."""
+    """A redactor replaces secrets, and remembers them so that their bare copies can be swept as well."""
 
     def __init__(self, patterns: Iterable[str] = ()) -> None:
         self._patterns = list(map(custom_pattern, patterns))
@@ -58,22 +41,22 @@ class Redactor:
         return self._replace(text, found) if found else text
 
     def redact_printable(self, text: str) -> str:
-        """`redact(printable(text))`, with one look at the bytes serving both."""
-        letters = folded(text)
+        """Return `redact(printable(text))`, with one look at the bytes serving both."""
+        letters = _folded(text)
         if 0 in letters or not text.isascii():
             cleaned = printable(text)
-            text, letters = cleaned, letters if cleaned is text else folded(cleaned)
+            text, letters = cleaned, letters if cleaned is text else _folded(cleaned)
         found = self._notice(text, letters)
         return self._replace(text, found) if found else text
 
     def notice(self, text: str) -> list[Secret]:
         """Learn the text's secrets, without replacing them."""
-        return self._notice(text, folded(text))
+        return self._notice(text, _folded(text))
 
     def _notice(self, text: str, letters: bytes) -> list[Secret]:
         found: list[Secret] = []
         covered: dict[int, int] = {}
-        for which, start, end in _FINDER.find(letters):
+        for which, start, end in _trigger_finder().find(letters):
             # Deep inside a secret, its own trigger would only find the same end again, at quadratic cost.
             if found and start < covered.get(which, 0):
                 continue
@@ -104,7 +87,7 @@ class Redactor:
         return self.sweep(self.redact(text))
 
     def clean_printable(self, text: str) -> str:
-        """Control characters go first, since they may stand inside a secret."""
+        """Clean the text of control characters and then of secrets, since one may stand inside a secret."""
         return self.sweep(self.redact_printable(text))
 
     def find_known(self, text: str) -> list[Secret]:
@@ -137,12 +120,34 @@ class Redactor:
         return "".join(pieces) + text[position:]
 
 
-def redact(text: str) -> str:
-    return Redactor().clean(text)
+def narrowed(text: str) -> bytes:
+    """Return one byte for each character, so that a position in the bytes is the same position in the text."""
+    return text.encode("ascii", "replace")
+
+
+class Finder:
+    """A finder finds many fixed words in one pass. All characters outside ASCII match each other."""
+
+    def __init__(self, words: Sequence[str], *, may_overlap: bool = False) -> None:
+        # A DFA is the fastest, but its size grows quickly with the words.
+        kind = Implementation.DFA if len(words) <= _MOST_WORDS_FOR_A_DFA else Implementation.ContiguousNFA
+        matching = MatchKind.Standard if may_overlap else MatchKind.LeftmostLongest
+        self.find = BytesAhoCorasick(map(narrowed, words), matching, kind).find_matches_as_indexes
+        """This takes narrowed text, and gives each hit as (the word's position in the list, start, end)."""
+
+
+def _folded(text: str) -> bytes:
+    """Return narrowed text in lower case, with a zero for each ASCII control character but tab and line feed."""
+    return text.encode("ascii", "replace").translate(_FOLD)
+
+
+@cache
+def _trigger_finder() -> Finder:
+    return Finder(list(TOKEN_RULES | CONTEXT_RULES))
 
 
 def _matches(pattern: re.Pattern[str], text: str) -> Iterator[re.Match[str]]:
-    """Also where the text has its accents decomposed."""
+    """Yield a pattern's matches, also where the text has its accents decomposed."""
     yield from pattern.finditer(text)
     if not unicodedata.is_normalized("NFC", text):
         for composed in {match[0] for match in pattern.finditer(nfc(text))}:
@@ -151,7 +156,7 @@ def _matches(pattern: re.Pattern[str], text: str) -> Iterator[re.Match[str]]:
 
 
 def _names_a_placeholder(text: str, trigger: int) -> bool:
-    """The "token" in `[REDACTED:token]: word` is dream's own, and says nothing of what follows."""
+    """Return whether a trigger is dream's own, as in `[REDACTED:token]: word`, and so says nothing."""
     opening = text.rfind("[REDACTED:", max(0, trigger - _LONGEST_PLACEHOLDER), trigger)
     placeholder = PLACEHOLDER.match(text, opening, opening + _LONGEST_PLACEHOLDER) if opening >= 0 else None
     return placeholder is not None and trigger < placeholder.end()
@@ -162,7 +167,7 @@ def _leftmost_longest(secret: Secret) -> tuple[int, int]:
 
 
 def _values_in(secret: str, kind: str) -> list[str]:
-    """What may turn up alone elsewhere: each line of a key, each value of a cookie."""
+    """Return the parts of a secret that may turn up alone: each line of a key, each value of a cookie."""
     if kind == "private-key":
         return re.findall(r"[\w+/=]{20,}", secret)
     return re.findall(r"=([^;\s]{16,})", secret) if kind == "cookie" else [secret]

@@ -1,4 +1,4 @@
-"""What a model may answer. Nothing here is trusted until `prove` has checked it."""
+"""Defines what a model may answer. Nothing here is trusted until `prove` has checked it."""
 
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -17,14 +17,14 @@ SIGNALS = ("reversal", "plan", "done", "correction", "failure", "unclear")
 
 @dataclass(frozen=True)
 class Edit:
-    """Exact text and its replacement. An empty `old` adds text."""
+    """An edit is exact text and its replacement. An empty `old` adds text."""
 
     old: str
     new: str
 
     @property
     def replaces(self) -> bool:
-        """Whether old words go, rather than only gain others."""
+        """Return whether old words go, rather than only gain others."""
         return one_line(self.old) not in one_line(self.new)
 
 
@@ -77,7 +77,7 @@ class Analysis:
     thin: list[Remark]
 
     def says_something(self) -> bool:
-        """An honest "nothing here" has a summary; empty lists alone are no answer."""
+        """Return whether this is an answer. An honest "nothing here" has a summary; empty lists alone are none."""
         return any(letter.isalnum() for letter in self.summary) or bool(self.operations or self.thin)
 
 
@@ -130,7 +130,7 @@ def scrubbed(answer: object, redactor: Redactor) -> Any:
 
 
 def parse_answer(content: object, kind: type[A]) -> A:
-    """Raises ValueError with the place of the first fault."""
+    """Convert an answer to its type, or raise ValueError with the place of the first fault."""
     try:
         return msgspec.convert(content, kind)
     except msgspec.ValidationError as error:

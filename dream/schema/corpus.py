@@ -1,4 +1,4 @@
-"""What an export leaves in a run: the text of each unit, the manifest, and the units that have no answer."""
+"""Defines what an export leaves in a run: the text of each unit, the manifest, and the units without an answer."""
 
 import re
 from collections.abc import Iterable
@@ -9,15 +9,19 @@ from dream.schema.turns import Passage, Speaker
 from dream.util.dates import weekday
 from dream.util.text import one_line
 
-HEADER = "@@ dream corpus 1\n"
+_HEADER = "@@ dream corpus 1\n"
 _SPEAKERS = "|".join(get_args(Speaker))
 _TURN = re.compile(rf"(\d+) ({_SPEAKERS}) (\S+)( failed)?(?: \$ (.*))?")
 _MARKER_LOOKALIKE = re.compile(r"^(?=\\*[ \t]*@@)", re.M)
 _ESCAPED = re.compile(r"^\\(?=\\*[ \t]*@@)", re.M)
 
 
+UnitKind = Literal["session", "reports", "store"]
+
+
 def render_unit(passages: Iterable[Passage]) -> str:
-    pieces = [HEADER]
+    """Return a unit's text. Analyzers read it, and code reads it back to learn who said a quote, and when."""
+    pieces = [_HEADER]
     source = branch = day = ""
     for number, passage in enumerate(passages, 1):
         if passage.source != source:
@@ -75,12 +79,9 @@ def exchanges(passages: Iterable[Passage]) -> list[list[Passage]]:
     return groups
 
 
-UnitKind = Literal["session", "reports", "store"]
-
-
 @dataclass
 class SourceAccount:
-    """`bytes` is `delivered + clipped + dropped`, measured after decompression and before redaction."""
+    """An account splits a source's `bytes`, unpacked but not yet redacted, into delivered, clipped and dropped."""
 
     key: str
     lane: str
@@ -101,7 +102,7 @@ class SourceAccount:
     units: list[str] = field(default_factory=list)
 
     def shortfalls(self) -> list[str]:
-        """Why the source was not read whole."""
+        """Return the reasons why the source was not read whole."""
         reasons = list(self.problems)
         if self.bad_lines:
             shown = ", ".join(map(str, self.bad_lines[:10])) + (", …" if len(self.bad_lines) > 10 else "")
@@ -125,7 +126,7 @@ class Unit:
 @dataclass(frozen=True)
 class ExportOptions:
     lanes: tuple[str, ...] = ()
-    """Empty means every lane."""
+    """No lanes means every lane."""
     since: str = ""
     reread: bool = False
     former_paths: tuple[str, ...] = ()
@@ -136,7 +137,7 @@ class ExportOptions:
 
 @dataclass(frozen=True)
 class SecretTrace:
-    """Enough to find, in a note, a secret that only a transcript showed to be one. Too little to guess it from."""
+    """A trace finds in a note a secret that only a transcript showed to be one. It is too little to guess from."""
 
     note: str
     length: int
@@ -159,19 +160,20 @@ class Manifest:
     redactions: dict[str, int] = field(default_factory=dict)
     secrets_in_store: list[SecretTrace] = field(default_factory=list)
     opened: dict[str, int] = field(default_factory=dict)
-    """For each note, how many sessions opened it."""
+    """This counts, for each note, the sessions that opened it."""
     marks: dict[str, str] = field(default_factory=dict)
-    """For each source, how far this export read it."""
+    """A source's mark says how far this export read it."""
     stamps: dict[str, str] = field(default_factory=dict)
-    """For each source that is now read to its end, its size and mtime before this export opened it."""
+    """A source that is now read to its end has the size and mtime that it had before this export opened it."""
 
 
 @dataclass
 class Omission:
     why: str
     was_refused: bool = False
-    """The model would not read it, so asking again in a later dream would only cost again."""
+    """The model declined to read the unit, so asking again in a later dream would only cost again."""
     is_accepted: bool = False
+    """The owner chose to go on without the unit."""
 
 
 @dataclass

@@ -1,4 +1,4 @@
-"""What code found to be true: a quote where it stands, or git's answer to a probe."""
+"""Defines what code found to be true: a quote where it stands, or git's answer to a probe."""
 
 import re
 import unicodedata
@@ -21,7 +21,7 @@ class ProbeResult:
     time: str = ""
 
     def follow_in(self, text: str) -> str:
-        """The text with this path's new name, if it was renamed."""
+        """Return the text with this path's new name, if it was renamed."""
         if not self.renamed_to:
             return text
         spellings = "|".join(re.escape(unicodedata.normalize(form, self.path)) for form in ("NFC", "NFD"))
@@ -56,10 +56,10 @@ class Evidence:
     unit: str = ""
     turn: int = 0
     exchange: int = 0
-    """How many times the owner had spoken in the unit, this turn included."""
+    """This counts how many times the owner had spoken in the unit, this turn included."""
     probe: ProbeResult | None = None
     pasted: bool = False
-    """It stands in the owner's turn, but in a code fence, a quotation or a tag."""
+    """A pasted quote stands in the owner's turn, but in a code fence, a quotation or a tag."""
 
     @property
     def is_owners_own(self) -> bool:
@@ -68,17 +68,17 @@ class Evidence:
 
 @dataclass(frozen=True)
 class StalePath:
-    """A path that a note gives as current, and that git shows deleted or renamed."""
+    """A stale path is one that a note gives as current, and that git shows deleted or renamed."""
 
     note: str
     line: int
     sentence: str
-    """Empty where the path stands in the hook or description."""
+    """The sentence is empty where the path stands in the blurb or description."""
     result: ProbeResult
 
 
 def after_moves(text: str, results: list[ProbeResult]) -> str:
-    """The text with each renamed path followed."""
+    """Return the text with each renamed path followed."""
     for result in sorted(results, key=lambda result: -len(result.path)):
         text = result.follow_in(text)
     return text
@@ -90,7 +90,7 @@ def moves_as_reason(moves: list[ProbeResult]) -> str:
 
 @dataclass
 class Signal:
-    """Something that one unit cannot settle, such as a reversal whose subject lies in another."""
+    """A signal is something that one unit cannot settle, such as a reversal whose subject lies in another."""
 
     kind: str
     subject: str

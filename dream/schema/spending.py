@@ -1,4 +1,4 @@
-"""What model calls use and cost. An unknown model has an unknown cost, never a zero one."""
+"""Records what model calls use and cost. An unknown model has an unknown cost, never a zero one."""
 
 import re
 from collections.abc import Mapping
@@ -12,13 +12,33 @@ from dream.util.text import count
 Amount = Annotated[float, msgspec.Meta(ge=0)]
 
 
+PRICES_AS_OF = "2026-12-25"
+CHARACTERS_PER_TOKEN = 2.5
+BATCH_FACTOR = 0.5
+_CACHE_WRITE_FACTOR = 1.25
+# model: (input tokens above which every rate is multiplied, the factor)
+_LONG_PROMPT_TIERS = {"claude-haiku-5-5": (100_000, 5)}
+
+
 @dataclass(frozen=True)
 class Price:
-    """US dollars per million tokens."""
+    """A price is in US dollars per million tokens."""
 
     input: Amount
     output: Amount
     cache_read: Amount | None = None
+
+
+# These are the list prices.
+_PRICES = {
+    "claude-sonnet-5-6": Price(2, 10, 0.10),
+    "claude-opus-5-6": Price(4, 20, 0.20),
+    "claude-fable-5-2": Price(8, 40, 0.20),
+    "claude-haiku-5-5": Price(0.10, 0.50, 0.01),
+    "claude-sonnet-5-5": Price(2, 10, 0.10),
+    "claude-opus-5-5": Price(4, 20, 0.20),
+    "claude-haiku-4-5": Price(1, 5, 0.10),
+}
 
 
 @dataclass(frozen=True)
@@ -39,7 +59,7 @@ class Charge:
     model: str
     usage: Usage
     usd: float | None
-    """None where the price is unknown."""
+    """The cost is None where the price is unknown."""
 
 
 @dataclass
@@ -54,7 +74,7 @@ class Spending:
 
     @property
     def usd(self) -> float | None:
-        """None where any call's price is unknown."""
+        """Return the total cost, or None if any call's price is unknown."""
         return None if any(charge.usd is None for charge in self.charges) else self.known_usd
 
     def describe(self, is_priced: bool) -> str:
@@ -73,15 +93,15 @@ class Batch:
     sent: str
     model: str
     keys: list[str]
-    """Each request's key in the answer cache, which is also its id in the batch."""
+    """Each request's key in the answer cache is also its id in the batch."""
     worst_usd: float
     id: str = ""
-    """Empty from just before it is sent until the service's reply is saved."""
+    """The id is empty from just before the batch is sent until the service's reply is saved."""
 
 
 @dataclass
 class Batches:
-    """The batches that are paid for and not yet collected. They outlive the run that sent them."""
+    """These batches are paid for and not yet collected. They outlive the run that sent them."""
 
     VERSION: ClassVar[int] = 1
 
@@ -91,23 +111,6 @@ class Batches:
 
 def dollars(amount: float) -> str:
     return f"${amount:,.4f}" if 0 < amount < 0.01 else f"${amount:,.2f}"
-
-
-PRICES_AS_OF = "2026-12-25"
-CHARACTERS_PER_TOKEN = 2.5
-BATCH_FACTOR = 0.5
-_CACHE_WRITE_FACTOR = 1.25
-_PRICES = {
-    "claude-sonnet-5-6": Price(2, 10, 0.10),
-    "claude-opus-5-6": Price(4, 20, 0.20),
-    "claude-fable-5-2": Price(8, 40, 0.20),
-    "claude-haiku-5-5": Price(0.10, 0.50, 0.01),
-    "claude-sonnet-5-5": Price(2, 10, 0.10),
-    "claude-opus-5-5": Price(4, 20, 0.20),
-    "claude-haiku-4-5": Price(1, 5, 0.10),
-}
-# model: (input tokens above which every rate is multiplied, the factor)
-_LONG_PROMPT_TIERS = {"claude-haiku-5-5": (100_000, 5)}
 
 
 def cost_of(model: str, usage: Usage, overrides: Mapping[str, Price]) -> float | None:

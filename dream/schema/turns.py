@@ -1,4 +1,4 @@
-"""One thing said or done in a source, and which words of a turn are the owner's own."""
+"""Defines a turn, which is one thing said or done in a source, and tells which of its words are the owner's own."""
 
 import re
 from dataclasses import dataclass
@@ -7,10 +7,10 @@ from typing import Literal
 import msgspec
 
 from dream.util.markdown import sentences
-from dream.util.text import one_line
+from dream.util.text import lazy_pattern, one_line
 
 REQUEST_MARK = "This is a request from dream, the memory tool."
-"""Opens every prompt, so that a transcript of dream's own call is known for one."""
+"""This opens every prompt, so that a transcript of dream's own call is known for one."""
 
 Speaker = Literal[
     "owner",  # the person, in their own turn
@@ -26,17 +26,40 @@ Speaker = Literal[
     "probe",  # git's answer to a question; only evidence has this speaker
 ]
 PROVES_NOTHING: frozenset[Speaker] = frozenset({"note", "outside", "abandoned"})
-"""Not even what another quote refers to."""
+"""These speakers cannot even show what another quote refers to."""
 ToolKind = Literal["shell", "read", "edit", "search", "fetch", "delegate", "other"]
 
 
+_PASSING = lazy_pattern(
+    r"\b(?:this time|for now|just (?:this|for)|right now|for the moment|for the time being|until|"
+    r"(?:for|in|during|on) this (?:one|session|task|pr|branch|change|run|chat|ticket|commit|test|file|function)|"
+    r"maybe|perhaps|might|i think|i guess|not sure|kidding|lol)\b",
+    re.I,
+)
+_TAKES_BACK = lazy_pattern(
+    r"\b(?:forget|scratch|ignore|never ?mind|drop|undo|take back|changed my mind|no longer|any ?more|no need to)\b",
+    re.I,
+)
+_SET_OFF = lazy_pattern(
+    r"```.*?(?:```|\Z)|^[ \t]*~~~.*?(?:~~~|\Z)|^[ \t]*>.*?$|<(\w[\w-]*)[^<>]*>.{0,20000}?</\1>", re.S | re.M
+)
+_QUOTED = lazy_pattern(rf"{_SET_OFF.pattern}|[\"“][^\"“”]{{25,}}[\"”]", re.S | re.M)
+_INTRODUCES_A_PASTE = lazy_pattern(
+    r"\b(?:says?|said|wrote|reads?|e-?mail|message|docs?|readme|log|output|pasted?|draft|text|example|prompt|"
+    r"translate|proofread|summari[sz]e|review|got this|from (?:a|an|my|the))\b[^\n]*:[ \t]*$"
+    r"|\b(?:got|copied|received|found) this\b",
+    re.I | re.M,
+)
+_LONGEST_TURN = 2_000
+
+
 class Call(msgspec.Struct, gc=False):
-    """A tool call, in terms that are the same for every harness."""
+    """A call describes a tool's use in terms that are the same for every harness."""
 
     kind: ToolKind
     name: str
     target: str
-    """The command, the path, or the arguments."""
+    """The target is the command, the path, or the arguments."""
     folder: str = ""
 
 
@@ -45,7 +68,7 @@ class Turn(msgspec.Struct, gc=False):
     time: str
     text: str
     id: str = ""
-    """The same in every file that holds a copy of this turn."""
+    """The id is the same in every file that holds a copy of this turn."""
     branch: str = ""
     call: Call | None = None
     failed: bool = False
@@ -53,7 +76,7 @@ class Turn(msgspec.Struct, gc=False):
 
 @dataclass(slots=True)
 class Passage:
-    """A turn as the corpus holds it: redacted, clipped, and headed by its command if it had one."""
+    """A passage is a turn as the corpus holds it: redacted, clipped, and headed by its command if it had one."""
 
     speaker: Speaker
     time: str
@@ -65,31 +88,8 @@ class Passage:
     number: int = 0
 
 
-_PASSING = re.compile(
-    r"\b(?:this time|for now|just (?:this|for)|right now|for the moment|for the time being|until|"
-    r"(?:for|in|during|on) this (?:one|session|task|pr|branch|change|run|chat|ticket|commit|test|file|function)|"
-    r"maybe|perhaps|might|i think|i guess|not sure|kidding|lol)\b",
-    re.I,
-)
-TAKES_BACK = re.compile(
-    r"\b(?:forget|scratch|ignore|never ?mind|drop|undo|take back|changed my mind|no longer|any ?more|no need to)\b",
-    re.I,
-)
-_SET_OFF = re.compile(
-    r"```.*?(?:```|\Z)|^[ \t]*~~~.*?(?:~~~|\Z)|^[ \t]*>.*?$|<(\w[\w-]*)[^<>]*>.{0,20000}?</\1>", re.S | re.M
-)
-_QUOTED = re.compile(rf"{_SET_OFF.pattern}|[\"“][^\"“”]{{25,}}[\"”]", re.S | re.M)
-_INTRODUCES_A_PASTE = re.compile(
-    r"\b(?:says?|said|wrote|reads?|e-?mail|message|docs?|readme|log|output|pasted?|draft|text|example|prompt|"
-    r"translate|proofread|summari[sz]e|review|got this|from (?:a|an|my|the))\b[^\n]*:[ \t]*$"
-    r"|\b(?:got|copied|received|found) this\b",
-    re.I | re.M,
-)
-_LONGEST_TURN = 2_000
-
-
 def own_sentences(passage: Passage) -> list[str]:
-    """Not what the owner quotes or pastes."""
+    """Return a turn's sentences, without what the owner quotes or pastes."""
     text = _QUOTED.sub(lambda quoted: "\n\n\0\n\n" if quoted[0][0] not in '"“' else "\0", passage.text)
     paste = _INTRODUCES_A_PASTE.search(text)
     text = text[: paste.start()] if paste else text
@@ -111,4 +111,4 @@ def is_passing(sentence: str) -> bool:
 
 
 def takes_back(sentence: str) -> bool:
-    return TAKES_BACK.search(sentence) is not None
+    return _TAKES_BACK.search(sentence) is not None

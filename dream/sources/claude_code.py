@@ -25,9 +25,8 @@ _SLUG_LIMIT = 200
 
 _IGNORED_KINDS = frozenset(
     """system progress summary api-request api-request-shape api-request-blob api-request-route atis-latch
-    queue-operation last-prompt
-    call-started declined-call file-history-snapshot file-history-delta tools-used mode permission-mode
-    cost-state ai-title custom-title agent-name pr-link tag""".split()
+    queue-operation last-prompt call-started declined-call file-history-snapshot file-history-delta tools-used mode
+    permission-mode cost-state ai-title custom-title agent-name pr-link tag""".split()
 )
 _INJECTED_TAGS = "system-reminder|ide_opened_file|ide_selection|ide_diagnostics|user-prompt-submit-hook"
 _INJECTED = re.compile(rf"^<({_INJECTED_TAGS})>", re.M)
@@ -177,9 +176,7 @@ class _Session:
         elif kind == "attachment":
             turns = self._from_attachment(record)
         else:
-            if kind not in _IGNORED_KINDS:
-                self._tally.unknown[str(kind)] += 1
-            return []
+            return self._tally.skip(kind, _IGNORED_KINDS)
         if turns:
             stamped(turns, moment(record.get("timestamp")), record.get("uuid"), str(record.get("gitBranch") or ""))
             self._count += len(turns)

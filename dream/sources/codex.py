@@ -15,11 +15,13 @@ from urllib.parse import unquote, urlsplit
 
 from dream.schema.turns import Call, Speaker, Turn
 from dream.sources.jsonl import Json, first_record, integer, mapping, object_in, read_turns, text_of
-from dream.sources.protocol import Scope, Source, Tally, UnreadableSource, harness_home, is_directory
+from dream.sources.protocol import Scope, Source, Tally, UnreadableSource, deletes_nothing, harness_home, is_directory
 from dream.sources.turns import UNKNOWN_CALL, command_line, describe_call, dialog, moment, said, stamped
 
 LANE = "sessions"
 OWN_FOLDERS: tuple[str, ...] = (".codex/sessions", ".codex/archived_sessions", ".codex/memories")
+days_kept = deletes_nothing
+
 _ID = re.compile(r"[0-9a-f-]{36}")
 _NAME = re.compile(rf"rollout-(?:\d{{4}}-\d\d-\d\dT\d\d-\d\d-\d\d-)?(.+?)(?:_({_ID.pattern}))?\.jsonl(?:\.zst)?")
 _IDE_REQUEST = "## My request for Codex:"
@@ -56,11 +58,6 @@ class _Rollout(Source):
         return f"{self.harness}:{self.id.rpartition('/')[2]}"
 
 
-def days_kept(project: Path) -> float | None:
-    """Return None, since Codex deletes no transcripts."""
-    return None
-
-
 def find(scope: Scope) -> Iterator[Source]:
     home = harness_home("CODEX_HOME", ".codex")
     paths = [path for name in ("sessions", "archived_sessions") for path in sorted((home / name).rglob("rollout-*"))]
@@ -92,21 +89,6 @@ def read(source: Source, tally: Tally) -> Iterator[Turn]:
     return read_turns(source.path, tally, _Thread(source, tally).interpret)
 
 
-def _meta_of(path: Path, named_thread: str) -> Json:
-    opening = first_record(path, lambda record: is_directory(record["payload"]["cwd"]), within=20)
-    meta = mapping(opening.get("payload"))
-    if _ID.fullmatch(named_thread) and meta.get("id") not in (None, named_thread) and opening.get("ordinal"):
-        # A subagent's log goes on with its parent's first line, which is found if its own is lost.
-        return {"cwd": meta["cwd"], "thread_source": "subagent"}
-    return meta
-
-
-def _original_turns(fork: _Rollout) -> Iterator[Turn]:
-    """Yield the turns of a fork's original. If that is unreadable, it is reported by itself and the fork is read."""
-    with suppress(OSError, UnreadableSource):
-        yield from read(replace(fork, path=fork.original or fork.path, original=None), Tally())
-
-
 class _Thread:
     """A thread makes turns from the records of one rollout, in order."""
 
@@ -135,11 +117,11 @@ class _Thread:
         elif kind == "event_msg":
             turns = self._from_event(payload)
         elif kind == "response_item":
-            turns = self._from_model(payload, has_items)
+            turns = self._from_model(payload, has_items=has_items)
         else:
             if kind == "turn_context":
                 self._folder = str(payload.get("cwd") or self._folder)
-            return self._skip(kind)
+            return self._tally.skip(kind, _IGNORED_KINDS)
         turns = [turn for turn in turns if not self._is_copy(turn)]
         if not turns:
             return turns
@@ -168,7 +150,7 @@ class _Thread:
         if kind == "Plan":
             return said("agent", item["text"])
         turns = tool_turns(item, self._folder)
-        return self._skip(kind) if turns is None else turns
+        return self._tally.skip(kind, _IGNORED_KINDS) if turns is None else turns
 
     def _from_event(self, event: Json) -> list[Turn]:
         kind = event["type"]
@@ -177,14 +159,14 @@ class _Thread:
         if kind == "agent_message":
             return said("agent", event["message"])
         if kind != "thread_rolled_back":
-            return self._skip(kind)
+            return self._tally.skip(kind, _IGNORED_KINDS)
         kept = max(0, len(self._prompts) - event["num_turns"])
         if undone := self._prompts[kept:]:
             self._tally.abandon(undone[0], self._count)
             del self._prompts[kept:]
         return []
 
-    def _from_model(self, item: Json, has_items: bool) -> list[Turn]:
+    def _from_model(self, item: Json, *, has_items: bool) -> list[Turn]:
         kind = item["type"]
         if kind == "agent_message":
             return said("agent", text_of(item["content"]).split("Payload:\n", 1)[-1])
@@ -192,8 +174,8 @@ class _Thread:
             self._calls.open(item, self._folder)
             return []
         if kind in ("function_call_output", "custom_tool_call_output"):
-            return self._calls.close(item, has_items)
-        return self._skip(kind)
+            return self._calls.close(item, has_items=has_items)
+        return self._tally.skip(kind, _IGNORED_KINDS)
 
     def _typed(self, text: str) -> list[Turn]:
         if text.startswith(("# Context from my IDE", "\n# Context from my IDE", "\n# Files mentioned")):
@@ -209,11 +191,6 @@ class _Thread:
             self._copied = None
         return self._copied is not None
 
-    def _skip(self, kind: str) -> list[Turn]:
-        if kind not in _IGNORED_KINDS:
-            self._tally.unknown[str(kind)] += 1
-        return []
-
 
 def tool_turns(item: Json, folder: str) -> list[Turn] | None:
     """Return the turns for a tool's item on the screen, or None if the tool is unknown."""
@@ -225,7 +202,7 @@ def tool_turns(item: Json, folder: str) -> list[Turn] | None:
         call = Call("shell", "shell", line, _path_in(place) if place.startswith("file://") else place)
         return [Turn("output", "", text_of(item.get("aggregated_output")), call=call, failed=failed)]
     if kind == "FileChange":
-        return _edits(list(item["changes"]), folder, text_of(item.get("stderr")), failed)
+        return _edits(list(item["changes"]), folder, text_of(item.get("stderr")), failed=failed)
     if kind == "WebSearch":
         return [Turn("output", "", "", call=describe_call("web_search", item))]
     if kind in ("McpToolCall", "DynamicToolCall"):
@@ -245,7 +222,7 @@ class _ModelCalls:
     def open(self, request: Json, folder: str) -> None:
         self._open[request["call_id"]] = (request, folder)
 
-    def close(self, result: Json, has_items: bool) -> list[Turn]:
+    def close(self, result: Json, *, has_items: bool) -> list[Turn]:
         """Return the turns for a call's output. Where items show the tools, only the owner's answers are new."""
         request, folder = self._open.pop(result["call_id"], ({}, ""))
         name = request.get("name", "local_shell")
@@ -257,7 +234,7 @@ class _ModelCalls:
             return dialog(object_in(given).get("questions"), object_in(output).get("answers"))
         preamble, text, failed = _unwrapped(output)
         if name == "apply_patch" and (paths := _PATCHED_FILE.findall(str(object_in(given).get("input") or given))):
-            return _edits(paths, folder, text, failed)
+            return _edits(paths, folder, text, failed=failed)
         call = describe_call(name, given, folder) if request else UNKNOWN_CALL
         if name == "write_stdin":
             # This output is the rest of an earlier command's, and comes from wherever that one's did.
@@ -265,6 +242,21 @@ class _ModelCalls:
         elif running := _STILL_RUNNING.search(preamble):
             self._running[running[1]] = call
         return [Turn("output", "", text, call=call, failed=failed)]
+
+
+def _meta_of(path: Path, named_thread: str) -> Json:
+    opening = first_record(path, lambda record: is_directory(record["payload"]["cwd"]), within=20)
+    meta = mapping(opening.get("payload"))
+    if _ID.fullmatch(named_thread) and meta.get("id") not in (None, named_thread) and opening.get("ordinal"):
+        # A subagent's log goes on with its parent's first line, which is found if its own is lost.
+        return {"cwd": meta["cwd"], "thread_source": "subagent"}
+    return meta
+
+
+def _original_turns(fork: _Rollout) -> Iterator[Turn]:
+    """Yield the turns of a fork's original. If that is unreadable, it is reported by itself and the fork is read."""
+    with suppress(OSError, UnreadableSource):
+        yield from read(replace(fork, path=fork.original or fork.path, original=None), Tally())
 
 
 def _path_in(uri: str) -> str:
@@ -285,6 +277,6 @@ def _unwrapped(output: str) -> tuple[str, str, bool]:
     return "", output, bool(_NEVER_RAN.match(output))
 
 
-def _edits(paths: list[str], folder: str, error: str, failed: bool) -> list[Turn]:
+def _edits(paths: list[str], folder: str, error: str, *, failed: bool) -> list[Turn]:
     calls = (Call("edit", "apply_patch", path, folder) for path in paths)
     return [Turn("output", "", error if failed else "", call=call, failed=failed) for call in calls]

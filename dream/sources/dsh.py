@@ -9,12 +9,14 @@ from pathlib import Path
 
 from dream.schema.turns import Call, Speaker, Turn
 from dream.sources.jsonl import Json, first_record, integer, mapping, object_in, read_turns, text_of
-from dream.sources.protocol import Scope, Source, Tally, harness_home, is_directory, utf16_units
+from dream.sources.protocol import Scope, Source, Tally, deletes_nothing, harness_home, is_directory, utf16_units
 from dream.sources.turns import UNKNOWN_CALL, describe_call, dialog, said, stamped
 from dream.util.dates import from_epoch
 
 LANE = "sessions"
 OWN_FOLDERS: tuple[str, ...] = (".dsh/sessions", ".dsh/archived_sessions", ".dsh/memories")
+days_kept = deletes_nothing
+
 _NEWEST_FORMAT = 4
 _LOG_NAME = re.compile(r"session(?:\.v(\d+))?\.jsonl(?:\.zstd)?")
 _EXIT_CODE = re.compile(r"\[(?:exit code: -?[1-9]\d*|killed by signal: \w+|timed out after [^\]]*)\]\s*\Z")
@@ -24,11 +26,6 @@ _IGNORED_KINDS = frozenset(
     sandbox schedule session session-log-deepseek step subagent system text-chunks todo tool tool-call-chunks
     turn working-directory""".split()
 )
-
-
-def days_kept(project: Path) -> float | None:
-    """Return None, since DeepSeek Harness deletes no transcripts."""
-    return None
 
 
 def find(scope: Scope) -> Iterator[Source]:

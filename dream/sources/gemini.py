@@ -25,7 +25,7 @@ from dream.sources.jsonl import (
     settings_in,
     text_of,
 )
-from dream.sources.lines import LONGEST_LINE, opening_text, read_side_file
+from dream.sources.lines import opening_text, read_side_file
 from dream.sources.protocol import Scope, Source, Tally, UnreadableSource, harness_home
 from dream.sources.turns import UNKNOWN_CALL, describe_call, dialog, moment, said, stamped, without_spans
 
@@ -68,7 +68,7 @@ def find(scope: Scope) -> Iterator[Source]:
     hashes = {hashlib.sha256(bytes(checkout)).hexdigest(): str(checkout) for checkout in scope.checkouts}
     chats: dict[str, list[_Log]] = defaultdict(list)
     for root in (home / ".gemini", home / ".cache" / ".gemini"):
-        listed = mapping(object_in(opening_text(root / "projects.json", LONGEST_LINE)).get("projects"))
+        listed = mapping(settings_in(root / "projects.json").get("projects"))
         directories = {str(slug): directory for directory, slug in listed.items()}
         for folder in sorted(root.glob("tmp/*/chats")):
             name = folder.parent.name

@@ -35,91 +35,28 @@ _BRACE_ON_ITS_OWN_LINE = re.compile(r"^([ \t]*)\{\n([ \t]*)", re.M)
 _GAP = re.compile(r"[\s,\[\]]*")
 
 Json = dict[str, Any]
-Interpreter = Callable[[Json], list[Turn]]
 WRONG_SHAPE = (AttributeError, TypeError, KeyError, IndexError, ValueError, OverflowError, RecursionError)
 _DEEPEST = 1_000
 _MOST_BAD_LINES = 100_000
 _TEXT_BLOCKS = ("text", "Text", "input_text", "output_text")
 
 
-def read_records(path: Path, tally: Tally, peeking: bool = False) -> Records:
+def read_records(path: Path, tally: Tally, *, peeking: bool = False) -> Records:
     """Yield a file's records, unparsed. Pass `peeking` to read only the first few."""
     size = path.stat().st_size
     # An array may be all on one line, and too long to be read as a line.
     if size <= LONGEST_LINE or not _DOCUMENT.match(opening_text(path)):
-        return records_in(read_lines(path, tally, peeking), tally)
+        return records_in(read_lines(path, tally, peeking=peeking), tally)
     tally.bytes += size
     if size > LARGEST_DOCUMENT and not peeking:
         raise UnreadableSource(_TOO_LARGE)
     return _in_document(with_newlines(opening_text(path, _PEEK if peeking else size)), tally)
 
 
-def records_in(lines: Iterable[bytes | None], tally: Tally) -> Records:
-    """Yield the records in some lines. The opening alone decides the layout, which keeps the usual one fast."""
-    rest = iter(lines)
-    opening = list(islice(rest, 1))
-    if not (opening and opening[0] and opening[0].startswith(b'{"')):
-        opening += islice(rest, _OPENING_LINES)
-        if _DOCUMENT.match(_joined(line and line[:100] for line in opening)):
-            return _in_document(_joined(chain(opening, rest)), tally)
-    return enumerate(chain(opening, rest), 1)
-
-
-def objects_in(text: str, at: int, restart: re.Pattern[str] | None, tally: Tally, is_list: bool = False) -> Records:
-    """Yield the objects that follow each other from a position on. After a damaged one, `restart` finds the next.
-
-    With `is_list` they are one list within a larger value, whose other parts are ignored.
-    """
-    decoder, line, counted, damaged = json.JSONDecoder(), 1, 0, 0
-    while gap := _GAP.match(text, at):
-        start, has_ended = gap.end(), is_list and "]" in gap[0]
-        if start == len(text) and not is_list:
-            return
-        line, counted = line + text.count("\n", counted, start), start
-        try:
-            at = decoder.raw_decode(text, start)[1] if text.startswith("{", start) and not has_ended else start
-        except (ValueError, RecursionError):
-            at = start
-        if at > start:
-            yield line, text[start:at].encode("utf-8", "backslashreplace")  # Which escapes as JSON does.
-            continue
-        following = restart and restart.search(text, start + (not has_ended))
-        if following or not has_ended:
-            yield line, None
-        if not following:
-            return
-        if (damaged := damaged + 1) == _MOST_DAMAGED:
-            tally.problems.append(f"reading stopped at line {line:,}, after {damaged} damaged records")
-            return
-        at = following.start()
-
-
-def _in_document(text: str, tally: Tally) -> Records:
-    """Yield the records of an array or a pretty-printed log.
-
-    Only its indent tells a record from an object inside a damaged one, which must not pass for a record.
-    """
-    first = text.find("{")
-    laid_out = _BRACE_ON_ITS_OWN_LINE.match(text, text.rfind("\n", 0, first) + 1)
-    outer, inner = laid_out.groups() if laid_out else ("", " ")
-    # The harness may have gone on appending lines of its own.
-    restart = re.compile(rf"^(?:{outer})?\{{" if inner != outer else r'^\{"', re.M)
-    return objects_in(text, 0, restart, tally)
-
-
-def _joined(lines: Iterable[bytes | None]) -> str:
-    text, size = [], 0
-    for line in lines:
-        text.append("?" if line is None else decode(line)[0].rstrip("\r\n"))
-        if (size := size + len(text[-1]) + 1) > LARGEST_DOCUMENT:
-            raise UnreadableSource(_TOO_LARGE)
-    return with_newlines("\n".join(text))
-
-
 def read_turns(
     path: Path,
     tally: Tally,
-    interpret: Interpreter,
+    interpret: Callable[[Json], list[Turn]],
     *,
     loads: Callable[[bytes], Any] = orjson.loads,
     records: Callable[[Path, Tally], Records] = read_records,
@@ -165,6 +102,46 @@ def first_record(path: Path, wanted: Callable[[Json], object], within: int = 200
     return {}
 
 
+def records_in(lines: Iterable[bytes | None], tally: Tally) -> Records:
+    """Yield the records in some lines. The opening alone decides the layout, which keeps the usual one fast."""
+    rest = iter(lines)
+    opening = list(islice(rest, 1))
+    if not (opening and opening[0] and opening[0].startswith(b'{"')):
+        opening += islice(rest, _OPENING_LINES)
+        if _DOCUMENT.match(_joined(line and line[:100] for line in opening)):
+            return _in_document(_joined(chain(opening, rest)), tally)
+    return enumerate(chain(opening, rest), 1)
+
+
+def objects_in(text: str, at: int, restart: re.Pattern[str] | None, tally: Tally, *, is_list: bool = False) -> Records:
+    """Yield the objects that follow each other from a position on. After a damaged one, `restart` finds the next.
+
+    With `is_list` they are one list within a larger value, whose other parts are ignored.
+    """
+    decoder, line, counted, damaged = json.JSONDecoder(), 1, 0, 0
+    while gap := _GAP.match(text, at):
+        start, has_ended = gap.end(), is_list and "]" in gap[0]
+        if start == len(text) and not is_list:
+            return
+        line, counted = line + text.count("\n", counted, start), start
+        try:
+            at = decoder.raw_decode(text, start)[1] if text.startswith("{", start) and not has_ended else start
+        except (ValueError, RecursionError):
+            at = start
+        if at > start:
+            yield line, text[start:at].encode("utf-8", "backslashreplace")  # Which escapes as JSON does.
+            continue
+        following = restart and restart.search(text, start + (not has_ended))
+        if following or not has_ended:
+            yield line, None
+        if not following:
+            return
+        if (damaged := damaged + 1) == _MOST_DAMAGED:
+            tally.problems.append(f"reading stopped at line {line:,}, after {damaged} damaged records")
+            return
+        at = following.start()
+
+
 def parse_leniently(data: bytes | None) -> Json:
     """Parse a JSON object, even with lone surrogates, another encoding or a byte-order mark."""
     try:
@@ -199,10 +176,7 @@ def object_in(value: object) -> Json:
 
 def settings_in(path: Path) -> Json:
     """Return a harness's JSON settings. A damaged file counts as empty, since it is for the harness to report."""
-    try:
-        return parse_leniently(path.read_bytes())
-    except (OSError, ValueError):
-        return {}
+    return object_in(opening_text(path, LONGEST_LINE))
 
 
 def text_of(content: object) -> str:
@@ -213,6 +187,28 @@ def text_of(content: object) -> str:
         return ""
     texts = (block.get("text") for block in content if block.get("type", "text") in _TEXT_BLOCKS)
     return "\n".join(text for text in texts if text)
+
+
+def _in_document(text: str, tally: Tally) -> Records:
+    """Yield the records of an array or a pretty-printed log.
+
+    Only its indent tells a record from an object inside a damaged one, which must not pass for a record.
+    """
+    first = text.find("{")
+    laid_out = _BRACE_ON_ITS_OWN_LINE.match(text, text.rfind("\n", 0, first) + 1)
+    outer, inner = laid_out.groups() if laid_out else ("", " ")
+    # The harness may have gone on appending lines of its own.
+    restart = re.compile(rf"^(?:{outer})?\{{" if inner != outer else r'^\{"', re.M)
+    return objects_in(text, 0, restart, tally)
+
+
+def _joined(lines: Iterable[bytes | None]) -> str:
+    text, size = [], 0
+    for line in lines:
+        text.append("?" if line is None else decode(line)[0].rstrip("\r\n"))
+        if (size := size + len(text[-1]) + 1) > LARGEST_DOCUMENT:
+            raise UnreadableSource(_TOO_LARGE)
+    return with_newlines("\n".join(text))
 
 
 def _depth(value: object) -> int:

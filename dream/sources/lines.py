@@ -22,7 +22,7 @@ _MOST_DAMAGED_FRAMES = 100
 _FRAME_START = b"\x28\xb5\x2f\xfd"
 
 
-def read_lines(path: Path, tally: Tally, peeking: bool = False) -> Iterator[bytes | None]:
+def read_lines(path: Path, tally: Tally, *, peeking: bool = False) -> Iterator[bytes | None]:
     """Yield each line in UTF-8, or None for one too long to hold. Pass `peeking` to read only the first few."""
     status = path.stat()
     if not stat.S_ISREG(status.st_mode):
@@ -65,25 +65,6 @@ def opening_text(path: Path, size: int = _OPENING) -> str:
         return ""
 
 
-def _split(chunks: Iterator[bytes]) -> Iterator[bytes | None]:
-    pending, too_long = bytearray(), False
-    for chunk in chunks:
-        *ended, rest = chunk.split(b"\n")
-        for piece in ended:
-            if pending or too_long:
-                yield None if too_long or len(pending) + len(piece) > LONGEST_LINE else bytes(pending + piece)
-                pending, too_long = bytearray(), False
-            else:
-                yield piece
-        pending += rest
-        if len(pending) > LONGEST_LINE:
-            pending, too_long = bytearray(), True
-    if too_long:
-        yield None
-    elif pending:
-        yield from bytes(pending).split(b"\r")
-
-
 def read_side_file(path: Path, session_folder: Path, tally: Tally) -> str:
     """Return long output that a harness saved beside its log.
 
@@ -101,6 +82,25 @@ def read_side_file(path: Path, session_folder: Path, tally: Tally) -> str:
         return ""
     tally.bytes += len(data)
     return decode(data)[0]
+
+
+def _split(chunks: Iterator[bytes]) -> Iterator[bytes | None]:
+    pending, too_long = bytearray(), False
+    for chunk in chunks:
+        *ended, rest = chunk.split(b"\n")
+        for piece in ended:
+            if pending or too_long:
+                yield None if too_long or len(pending) + len(piece) > LONGEST_LINE else bytes(pending + piece)
+                pending, too_long = bytearray(), False
+            else:
+                yield piece
+        pending += rest
+        if len(pending) > LONGEST_LINE:
+            pending, too_long = bytearray(), True
+    if too_long:
+        yield None
+    elif pending:
+        yield from bytes(pending).split(b"\r")
 
 
 def _unpack_zstd(file: BinaryIO, stored: int, tally: Tally) -> Iterator[bytes]:

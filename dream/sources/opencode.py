@@ -17,13 +17,15 @@ from urllib.parse import quote
 from dream.schema.turns import Turn
 from dream.sources.jsonl import WRONG_SHAPE, Json, mapping, object_in, parse_leniently, text_of
 from dream.sources.lines import LONGEST_LINE, opening_text
-from dream.sources.protocol import Scope, Source, Tally, UnreadableSource, harness_home
+from dream.sources.protocol import Scope, Source, Tally, UnreadableSource, deletes_nothing, harness_home
 from dream.sources.turns import describe_call, dialog, said, stamped, without_spans
 from dream.util.dates import from_epoch
 from dream.util.text import printable
 
 LANE = "sessions"
 OWN_FOLDERS: tuple[str, ...] = ("share/opencode",)
+days_kept = deletes_nothing
+
 _IGNORED_KINDS = frozenset(
     "reasoning step-start step-finish file compaction snapshot patch agent retry subtask".split()
 )
@@ -62,11 +64,6 @@ class _Row(NamedTuple):
 class _Stored(Source):
     session: _Session | None = None
     """The session is None for a database whose sessions cannot be listed."""
-
-
-def days_kept(project: Path) -> float | None:
-    """Return None, since OpenCode deletes no transcripts."""
-    return None
 
 
 def find(scope: Scope) -> Iterator[Source]:
@@ -138,9 +135,7 @@ def _from_part(part: Json, message: Json, session: _Session, tally: Tally) -> li
     if kind == "tool":
         return _from_tool(part, str(mapping(message.get("path")).get("cwd") or session.directory))
     if kind != "text":
-        if kind not in _IGNORED_KINDS:
-            tally.unknown[str(kind)] += 1
-        return []
+        return tally.skip(kind, _IGNORED_KINDS)
     if part.get("synthetic") or part.get("ignored"):
         return []
     if message.get("role") != "user":

@@ -9,23 +9,19 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from dream.schema.turns import Call, Turn
-from dream.sources.jsonl import Json, first_record, integer, object_in, read_turns, text_of
-from dream.sources.lines import LONGEST_LINE, opening_text
-from dream.sources.protocol import Scope, Source, Tally, harness_home, is_directory
+from dream.sources.jsonl import Json, first_record, integer, read_turns, settings_in, text_of
+from dream.sources.protocol import Scope, Source, Tally, deletes_nothing, harness_home, is_directory
 from dream.sources.turns import UNKNOWN_CALL, describe_call, moment, said, stamped, without_spans
 
 LANE = "sessions"
 OWN_FOLDERS: tuple[str, ...] = (".pi/agent/sessions", ".pi/agent/archived_sessions", ".pi/agent/memories")
+days_kept = deletes_nothing
+
 _NEWEST_FORMAT = 3
 _IGNORED_KINDS = frozenset(
     """session_info custom_message compaction branch_summary model_change thinking_level_change custom label usage
     context_edit system hookMessage compactionSummary branchSummary""".split()
 )
-
-
-def days_kept(project: Path) -> float | None:
-    """Return None, since pi deletes no transcripts."""
-    return None
 
 
 def find(scope: Scope) -> Iterator[Source]:
@@ -51,7 +47,7 @@ def read(source: Source, tally: Tally) -> Iterator[Turn]:
 
 def _session_folders(scope: Scope) -> list[Path]:
     home = harness_home("PI_CODING_AGENT_DIR", ".pi/agent")
-    setting = object_in(opening_text(home / "settings.json", LONGEST_LINE)).get("sessionDir")
+    setting = settings_in(home / "settings.json").get("sessionDir")
     chosen = (os.environ.get("PI_CODING_AGENT_SESSION_DIR"), setting)
     moved = [os.path.expanduser(name) for name in chosen if name and isinstance(name, str) and "\0" not in name]
     return list(dict.fromkeys([*(base / name for name in moved for base in scope.checkouts), home / "sessions"]))
@@ -76,7 +72,7 @@ class _Session:
             self._open(entry)
             return []
         self._link(entry)
-        turns = self._from_message(entry["message"]) if kind == "message" else self._skip(kind)
+        turns = self._from_message(entry["message"]) if kind == "message" else self._tally.skip(kind, _IGNORED_KINDS)
         # A fork opens with a copy of the live branch, which keeps its old times.
         if not turns or entry.get("timestamp", self._forked_at) < self._forked_at:
             return []
@@ -118,14 +114,9 @@ class _Session:
             call = self._calls.pop(message["toolCallId"], UNKNOWN_CALL)
             return [Turn("output", "", text_of(content), call=call, failed=bool(message.get("isError")))]
         if role != "bashExecution":
-            return self._skip(role)
+            return self._tally.skip(role, _IGNORED_KINDS)
         if message.get("excludeFromContext"):
             return []
         call = Call("shell", "shell", text_of(message["command"]), self._folder)
         failed = bool(message.get("exitCode") or message.get("cancelled"))
         return [Turn("output", "", text_of(message.get("output")), call=call, failed=failed)]
-
-    def _skip(self, kind: str) -> list[Turn]:
-        if kind not in _IGNORED_KINDS:
-            self._tally.unknown[str(kind)] += 1
-        return []

@@ -12,20 +12,22 @@ from typing import Literal
 
 from dream.schema.turns import Call, Turn
 from dream.sources.lines import LONGEST_LINE, read_lines
-from dream.sources.protocol import Scope, Source, Tally, UnreadableSource, decode_for
+from dream.sources.protocol import Scope, Source, Tally, UnreadableSource, decode_for, deletes_nothing
 from dream.sources.turns import UNKNOWN_CALL, describe_call, said
 from dream.util.dates import date_in_name, from_epoch, parse_moment
 from dream.util.paths import is_within
-from dream.util.text import digest, without_escapes
+from dream.util.text import digest, lazy_pattern, without_escapes
 
 LANE = "sessions"
 OWN_FOLDERS: tuple[str, ...] = ()
+days_kept = deletes_nothing
+
 _SUFFIXES = (".txt", ".text", ".md", ".markdown", ".log", "")
-_NAMED_CALL = re.compile(r"[`*]*([\w.-]+)[`*]*[:\s]*(.*)", re.S)
-_KEYWORD = re.compile(r"""\b(\w+) ?[=:] ?(["'])(.*?)(?<!\\)\2""", re.S)
-_FENCE_LINE = re.compile(r"^ {0,3}(?:`{3,}|~{3,})[\w-]*[ \t]*$\n?", re.M)
-_FAILED_NOTE = re.compile(r"error(?!\W*(?:false|no))|fail|exit\D{0,8}[1-9]", re.I)
-_FAILED_OUTPUT = re.compile(
+_NAMED_CALL = lazy_pattern(r"[`*]*([\w.-]+)[`*]*[:\s]*(.*)", re.S)
+_KEYWORD = lazy_pattern(r"""\b(\w+) ?[=:] ?(["'])(.*?)(?<!\\)\2""", re.S)
+_FENCE_LINE = lazy_pattern(r"^ {0,3}(?:`{3,}|~{3,})[\w-]*[ \t]*$\n?", re.M)
+_FAILED_NOTE = lazy_pattern(r"error(?!\W*(?:false|no))|fail|exit\D{0,8}[1-9]", re.I)
+_FAILED_OUTPUT = lazy_pattern(
     r"^\W?(?:(?:process |command )?exit(?:ed with)?(?: code| status)?:? ?-?[1-9]\d*)\b", re.I | re.M
 )
 
@@ -39,7 +41,7 @@ _ROLES: dict[_Role, str] = {
 }
 _TIME = r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?(?:Z|UTC|[+-]\d\d:?\d\d))?)?|\d\d?:\d\d(?::\d\d)?"
 _STAMP = rf"[\[(]?(?:{_TIME})[\])]?"
-_MARKER = re.compile(
+_MARKER = lazy_pattern(
     rf"(?:{_STAMP}[ |-]*)?(?P<open>(?:#{{1,6}} |[-=]{{2,9}} ?|> ?|- )?[*_\[]{{0,3}}(?:{_STAMP} )?"
     r"(?:[\u2190-\u2bff\ufe0f\u200d\U0001f300-\U0001faff]{1,5} ?[*_]{0,2})?)"
     rf"(?:{'|'.join(f'(?P<{role}>{names})' for role, names in _ROLES.items())})(?![^\W_])(?: said)?"
@@ -47,7 +49,7 @@ _MARKER = re.compile(
     r"(?P<close>[*_\]]{0,3} ?[:：>](?:[*_]{1,2}(?=\s|$))?|[*_\]]{1,3}| ?[-=]{2,9}|)[ \t]*",
     re.I,
 )
-_FENCE = re.compile(r"(?: {0,3}|[^`]{1,80}: )(`{3,}|~{3,}(?!~))([^`]*)")
+_FENCE = lazy_pattern(r"(?: {0,3}|[^`]{1,80}: )(`{3,}|~{3,}(?!~))([^`]*)")
 
 
 @dataclass(frozen=True)
@@ -77,11 +79,6 @@ class _Block:
         return "\n".join(self.lines).strip().removesuffix("\n---").rstrip()
 
 
-def days_kept(project: Path) -> float | None:
-    """Return None, since only the user deletes these files."""
-    return None
-
-
 def find(scope: Scope) -> Iterator[Source]:
     paths = set()
     for folder in scope.transcript_folders:
@@ -98,15 +95,6 @@ def find(scope: Scope) -> Iterator[Source]:
     return (_Transcript("text", path.as_posix(), path, saved=days[first]) for path, (first, _) in openings.items())
 
 
-def _opening(path: Path) -> tuple[str, str]:
-    """Return the id of the first turn, and the day on which the file was saved."""
-    try:
-        first = next(read(_Transcript("text", "", path), Tally()), None)
-        return first.id if first else "", from_epoch(path.stat().st_mtime)[:10]
-    except (OSError, UnreadableSource):
-        return "", ""
-
-
 def read(source: Source, tally: Tally) -> Iterator[Turn]:
     assert isinstance(source, _Transcript)
     turns = _turns(source, tally)
@@ -118,6 +106,15 @@ def read(source: Source, tally: Tally) -> Iterator[Turn]:
     for turn in chain(opening, turns):
         turn.id = identity = digest(f"{identity} {turn.speaker} {turn.call} {turn.text}", 16)
         yield turn
+
+
+def _opening(path: Path) -> tuple[str, str]:
+    """Return the id of the first turn, and the day on which the file was saved."""
+    try:
+        first = next(read(_Transcript("text", "", path), Tally()), None)
+        return first.id if first else "", from_epoch(path.stat().st_mtime)[:10]
+    except (OSError, UnreadableSource):
+        return "", ""
 
 
 def _turns(source: _Transcript, tally: Tally) -> Iterator[Turn]:
@@ -155,7 +152,7 @@ def _blocks(lines: Iterator[str]) -> Iterator[_Block]:
     block, size, style, follows_gap = _Block(None), 0, _Style(), True
     for line, is_fenced in _with_fencing(lines):
         marker = None if is_fenced else _parse_marker(line) or _disguised_marker(line)
-        if marker and style.accepts(marker, block, follows_gap):
+        if marker and style.accepts(marker, block, follows_gap=follows_gap):
             yield block
             block, size = _Block(marker, [marker.rest]), 0
         else:
@@ -182,10 +179,10 @@ class _Style:
         self._always_leaves_gap = True
         self._has_fetched = False
 
-    def accepts(self, marker: _Marker, current: _Block, follows_gap: bool) -> bool:
+    def accepts(self, marker: _Marker, current: _Block, *, follows_gap: bool) -> bool:
         inside = current.marker.role if current.marker else None
         known = self._spellings.setdefault(marker.role, set())
-        if inside and marker.spelling not in known and self._is_ordinary_text(marker, follows_gap):
+        if inside and marker.spelling not in known and self._is_ordinary_text(marker, follows_gap=follows_gap):
             return False
         if inside in ("call", "result") and marker.role == "owner":
             is_misplaced = self._always_leaves_gap and not follows_gap
@@ -199,7 +196,7 @@ class _Style:
             )
         return True
 
-    def _is_ordinary_text(self, marker: _Marker, follows_gap: bool) -> bool:
+    def _is_ordinary_text(self, marker: _Marker, *, follows_gap: bool) -> bool:
         """Return whether a seeming marker is only text, such as `user: postgres` or `Model: T14`."""
         name = marker.spelling.rstrip(": ")
         if not name.isalpha() or name.isupper():

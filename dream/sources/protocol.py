@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol, TypeGuard
@@ -14,7 +14,6 @@ from dream.util.paths import resolved
 from dream.util.text import nfc
 
 _FULL_PATH = re.compile(r"(?:[A-Za-z]:)?[/\\][^\0]{0,4096}")
-
 _MISREAD = "some of it is in an encoding that dream cannot tell; save it as UTF-8"
 
 
@@ -30,7 +29,7 @@ class Source:
     id: str
     path: Path
     is_child: bool = False
-    """True for a subagent's log, whose prompts are the parent agent's words."""
+    """A child is a subagent's log, whose prompts are the parent agent's words."""
 
     @property
     def key(self) -> str:
@@ -53,6 +52,12 @@ class Tally:
     abandoned: list[tuple[int, int]] = field(default_factory=list)
     """These ranges of turns, by position, were rewound according to a later record."""
 
+    def skip(self, kind: str, ignored: Container[str]) -> list[Turn]:
+        """Return no turns for a record, and count it unless its kind is known to hold nothing."""
+        if kind not in ignored:
+            self.unknown[str(kind)] += 1
+        return []
+
     def note_newer_format(self, name: object) -> None:
         self.problems.append(f"its format {name!r:.40} is newer than this dream knows")
 
@@ -62,16 +67,6 @@ class Tally:
             start = self.abandoned.pop()[0]
         if start < end:
             self.abandoned.append((start, end))
-
-
-def decode_for(tally: Tally, data: bytes) -> str:
-    """Decode bytes, and note in the tally if their encoding is in doubt."""
-    text, encoding = decode(data)
-    if (
-        not encoding.is_exact or "\0" in text.strip("\0") or is_misread(text, encoding)
-    ) and _MISREAD not in tally.problems:
-        tally.problems.append(_MISREAD)
-    return text
 
 
 @dataclass
@@ -88,8 +83,8 @@ class Scope:
     _verdicts: dict[str, bool] = field(default_factory=dict, init=False, repr=False)
 
     def owns(self, recorded_directory: object) -> bool:
-        # A relative path, or another system's, would be resolved against wherever dream runs.
         """Return whether a directory that a log records lies in the project."""
+        # A relative path, or another system's, would be resolved against wherever dream runs.
         if not is_directory(recorded_directory) or not os.path.isabs(recorded_directory):
             return False
         if recorded_directory not in self._verdicts:
@@ -137,6 +132,20 @@ class Reader(Protocol):
 
     def days_kept(self, project: Path) -> float | None:
         """Return how many days the harness keeps an idle transcript, or None if it deletes nothing."""
+
+
+def deletes_nothing(project: Path) -> float | None:
+    """Stand as `days_kept` in a reader whose sources only the user deletes."""
+    return None
+
+
+def decode_for(tally: Tally, data: bytes) -> str:
+    """Decode bytes, and note in the tally if their encoding is in doubt."""
+    text, encoding = decode(data)
+    is_in_doubt = not encoding.is_exact or "\0" in text.strip("\0") or is_misread(text, encoding)
+    if is_in_doubt and _MISREAD not in tally.problems:
+        tally.problems.append(_MISREAD)
+    return text
 
 
 def is_directory(recorded: object) -> TypeGuard[str]:

@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from pathlib import Path
 
 from dream.schema.turns import Turn
 from dream.sources.lines import LONGEST_LINE
-from dream.sources.protocol import Scope, Source, Tally, UnreadableSource, decode_for
+from dream.sources.protocol import Scope, Source, Tally, UnreadableSource, decode_for, deletes_nothing
 from dream.util.dates import date_in_name, from_epoch, parse_moment
 from dream.util.git import ask_git, literal
 from dream.util.markdown import parse_front_matter
@@ -15,14 +14,11 @@ from dream.util.text import digest, one_line, printable, with_newlines
 
 LANE = "runs"
 OWN_FOLDERS: tuple[str, ...] = ()
+days_kept = deletes_nothing
+
 FOLDERS = ("artifacts/runs", "runs")
 _ABOUT_A_DREAM = re.compile(r"memory[-_ ]dream|dream[-_ ]report|^\W*dream\W*$", re.I)
 _LONGEST_TURN = 30_000
-
-
-def days_kept(project: Path) -> float | None:
-    """Return None, since only the user deletes reports."""
-    return None
 
 
 def find(scope: Scope) -> Iterator[Source]:

@@ -62,11 +62,6 @@ def moment(timestamp: object) -> str:
     return parse_moment(timestamp)
 
 
-@lru_cache(maxsize=64)
-def _is_hour(text: str) -> bool:
-    return parse_moment(f"{text}:00") == f"{text}:00:00Z"
-
-
 def dialog(questions: object, answers: object, person: Speaker = "owner") -> list[Turn]:
     """Return a dialog's turns: the questions are the agent's words, and only the answers are the person's."""
     asked = questions if isinstance(questions, list) else [questions]
@@ -84,16 +79,6 @@ def without_spans(text: str, opening: str, closing: str) -> str:
         return text
     pieces = (piece.strip("\n") for piece in (*kept, text[at:]))
     return "\n".join(piece for piece in pieces if piece.strip())
-
-
-def _strings(value: object) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, list):
-        yield from (text for item in value for text in _strings(item))
-    elif isinstance(value, dict):
-        # Such a key beside plain text is a label; over a list or a table it is the name of a question.
-        yield from _strings([item for key, item in value.items() if key not in _NOT_WORDS or not isinstance(item, str)])
 
 
 def describe_call(name: str, arguments: object, folder: object = "") -> Call:
@@ -123,3 +108,18 @@ def command_line(arguments: list[str]) -> str:
     """Return a command as it would be typed, without a `sh -c` around it."""
     is_wrapped = len(arguments) == 3 and arguments[1] in ("-c", "-lc")
     return arguments[2] if is_wrapped else shlex.join(arguments)
+
+
+@lru_cache(maxsize=64)
+def _is_hour(text: str) -> bool:
+    return parse_moment(f"{text}:00") == f"{text}:00:00Z"
+
+
+def _strings(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list):
+        yield from (text for item in value for text in _strings(item))
+    elif isinstance(value, dict):
+        # Such a key beside plain text is a label; over a list or a table it is the name of a question.
+        yield from _strings([item for key, item in value.items() if key not in _NOT_WORDS or not isinstance(item, str)])

@@ -1,27 +1,30 @@
-"""Moments are ISO strings in UTC: `2026-02-05T13:31:00Z`, a bare day, or empty when unknown."""
+"""Finds dates in text, and works out which days words such as "yesterday" meant.
+
+A moment is an ISO string in UTC: `2026-02-05T13:31:00Z`, a bare day, or empty when unknown.
+"""
 
 import re
 from collections.abc import Iterator
 from datetime import date, datetime, timedelta, timezone
 
-from dream.util.text import nfc, one_line
+from dream.util.text import lazy_pattern, nfc, one_line
 
 _MONTHS = "january february march april may june july august september october november december".split()
-WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()
+_WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()
 # `(?a:` keeps letters such as "ſ" and "ı" from matching as another case of an ASCII one.
-MONTH = "(?a:" + "|".join(f"{name}|{name[:3]}" for name in _MONTHS) + r"|sept)\b\.?"
+_MONTH = "(?a:" + "|".join(f"{name}|{name[:3]}" for name in _MONTHS) + r"|sept)\b\.?"
 _YEAR = r"(?:19|20)\d\d"
 _SPELLINGS = (
     rf"(?=[\dadfjmnos])(?:(?P<y1>{_YEAR})[-/.年](?P<m1>\d\d?)[-/.月](?P<d1>\d\d?)(?!\d)日?"
-    rf"|(?P<d2>\d\d?)(?:st|nd|rd|th)?[ -](?:of )?(?P<m2>{MONTH}),?[ -](?P<y2>{_YEAR})\b"
-    rf"|(?P<m3>{MONTH}) (?P<d3>\d\d?)(?:st|nd|rd|th)?,? (?P<y3>{_YEAR})\b"
+    rf"|(?P<d2>\d\d?)(?:st|nd|rd|th)?[ -](?:of )?(?P<m2>{_MONTH}),?[ -](?P<y2>{_YEAR})\b"
+    rf"|(?P<m3>{_MONTH}) (?P<d3>\d\d?)(?:st|nd|rd|th)?,? (?P<y3>{_YEAR})\b"
     rf"|(?P<d4>\d\d?)\.(?P<m4>\d\d?)\.(?P<y4>{_YEAR})\b)"
 )
-DATE = re.compile(rf"(?<![\w.]){_SPELLINGS}", re.I)
+DATE = lazy_pattern(rf"(?<![\w.]){_SPELLINGS}", re.I)
 # Also in `_emphasis_`, and in scripts that leave no space. `words.terms` must keep to the narrower DATE.
-_DATE_IN_PROSE = re.compile(rf"(?<![a-z\d.])(?:(?<!_)|(?<!\w_)(?=[^_\n]{{8,20}}_(?!\w))){_SPELLINGS}", re.I)
-MONTH_OF_YEAR = re.compile(rf"\b{MONTH} {_YEAR}\b|(?<![\w.-]){_YEAR}-[01]\d(?![\w-])", re.I)
-_SLASHED = re.compile(rf"(?<![\w./-])(\d\d?)/(\d\d?)/({_YEAR})(?![\w/])")
+_DATE_IN_PROSE = lazy_pattern(rf"(?<![a-z\d.])(?:(?<!_)|(?<!\w_)(?=[^_\n]{{8,20}}_(?!\w))){_SPELLINGS}", re.I)
+MONTH_OF_YEAR = lazy_pattern(rf"\b{_MONTH} {_YEAR}\b|(?<![\w.-]){_YEAR}-[01]\d(?![\w-])", re.I)
+_SLASHED = lazy_pattern(rf"(?<![\w./-])(\d\d?)/(\d\d?)/({_YEAR})(?![\w/])")
 _FOREIGN_MONTHS = (
     "januar janvier enero gennaio janeiro januari",
     "februar février febrero febbraio fevereiro februari",
@@ -36,7 +39,28 @@ _FOREIGN_MONTHS = (
     "novembre noviembre novembro",
     "dezember décembre diciembre dicembre dezembro",
 )
-_MOMENT = re.compile(rf"({_YEAR}-\d\d-\d\d)[T ](\d\d:\d\d)(:\d\d)?(?:[.,]\d+)? ?(Z|[+-]\d\d:?\d\d)?")
+_MOMENT = lazy_pattern(rf"({_YEAR}-\d\d-\d\d)[T ](\d\d:\d\d)(:\d\d)?(?:[.,]\d+)? ?(Z|[+-]\d\d:?\d\d)?")
+
+
+_WEEKDAY = "(?a:" + "|".join(_WEEKDAYS) + ")"
+_RESOLVABLE = lazy_pattern(
+    rf"\b(?:(?P<near>(?a:yesterday|today|tonight|tomorrow))(?!['’]s)|(?P<days>\d\d?) days ago"
+    rf"|(?<!the )(?P<side>(?a:last|next|this)) (?P<weekday>{_WEEKDAY}))\b",
+    re.I,
+)
+_VAGUE = lazy_pattern(
+    r"\b(?:(?:days?|weeks?|months?) ago|(?<!the )(?:last|next|this) "
+    r"(?:week|month|sprint|night|morning|afternoon|evening))\b",
+    re.I,
+)
+_PREPOSITION = lazy_pattern(r"\b(?:from|since|until|by|on|of|before|after) $", re.I)
+_HABITUAL = lazy_pattern(r"\b(?:always|never|every|each|daily|nightly|weekly|monthly|defaults?|whenever)\b", re.I)
+_DATE_WORD = lazy_pattern(
+    rf"\b(?:{_MONTH}|{_WEEKDAY}|yesterday|today|tomorrow|(?:day|week|month|year|quarter)s?|\d\d?(?:st|nd|rd|th))\b"
+    r"|\d[/.]\d|[月日]",
+    re.I,
+)
+_SENTENCE_REACH = 500
 
 
 def now() -> str:
@@ -51,7 +75,7 @@ def from_epoch(seconds: float) -> str:
 
 
 def parse_moment(text: object) -> str:
-    """The first timestamp or unambiguous date in the text, or an empty string."""
+    """Return the first timestamp or unambiguous date in the text, or an empty string."""
     if not isinstance(text, str):
         return ""
     if match := _MOMENT.search(text):
@@ -70,13 +94,13 @@ def names_its_zone(text: str) -> bool:
 
 
 def date_in_name(name: str) -> str:
-    """Of a file, such as `2026_03_02 deploy.md` or `20260302-deploy.md`."""
+    """Return the date in a file's name, such as `2026_03_02 deploy.md` or `20260302-deploy.md`."""
     packed = re.search(rf"(?<![^\W_]){_YEAR}\d{{4}}(?![^\W_T])", name)
     return parse_moment(name.replace("_", "-")) or (_only_a_date(packed[0]) if packed else "")
 
 
 def parse_since(text: str) -> str:
-    """A date or a timestamp, or a span back from now such as `7d` or `2w`."""
+    """Parse a date, a timestamp, or a span back from now such as `7d` or `2w`."""
     span = re.fullmatch(r"(\d{1,4})([dw])", text.strip())
     if not span:
         return parse_moment(text)
@@ -85,7 +109,7 @@ def parse_since(text: str) -> str:
 
 
 def find_dates(text: str) -> Iterator[tuple[str, int]]:
-    """Each date in the text, with its position."""
+    """Yield each date in the text, with its position."""
     for match in _DATE_IN_PROSE.finditer(text):
         parts = {name[0]: value for name, value in match.groupdict().items() if value}
         month = parts["m"].lower()
@@ -96,13 +120,13 @@ def find_dates(text: str) -> Iterator[tuple[str, int]]:
 
 
 def is_before(first: str, second: str) -> bool:
-    """Whether `first` is known to be earlier. A bare day is not earlier than any time on that day."""
+    """Return whether `first` is known to be earlier. A bare day is not earlier than any time on that day."""
     shared = min(len(first), len(second))
     return first[:shared] < second[:shared]
 
 
 def to_epoch(moment: str) -> float:
-    """A bare day counts from its start."""
+    """Return a moment in seconds since 1970. A bare day counts from its start."""
     return datetime.fromisoformat(moment.removesuffix("Z")).replace(tzinfo=timezone.utc).timestamp()
 
 
@@ -111,11 +135,43 @@ def to_the_minute(moment: str) -> str:
 
 
 def weekday(moment: str) -> str:
-    return WEEKDAYS[date.fromisoformat(moment[:10]).weekday()].title() if moment else ""
+    return _WEEKDAYS[date.fromisoformat(moment[:10]).weekday()].title() if moment else ""
+
+
+def make_absolute(text: str, said: str, only_in: str) -> str:
+    """Replace words like "yesterday" and "next Monday" by the date that they meant in a quote from `said`."""
+    if not said:
+        return text
+    origin, quote = date.fromisoformat(said[:10]), only_in.lower()
+    starts = {match.start() for match in _meaning_one_day(_RESOLVABLE, text)}
+
+    def resolve(match: re.Match[str]) -> str:
+        if match.start() not in starts or match[0].lower() not in quote:
+            return match[0]
+        if match["near"]:
+            shift = {"yesterday": -1, "tomorrow": 1}.get(match["near"].lower(), 0)
+        elif match["days"]:
+            shift = -int(match["days"])
+        else:
+            ahead = (_WEEKDAYS.index(match["weekday"].lower()) - origin.weekday()) % 7
+            shift = {"last": ahead - 7, "next": ahead or 7, "this": ahead}[match["side"].lower()]
+        has_preposition = _PREPOSITION.search(text, max(0, match.start() - len("before ")), match.start())
+        lead = "" if has_preposition else "On " if match[0][0].isupper() else "on "
+        return f"{lead}{origin + timedelta(days=shift)}"
+
+    return _RESOLVABLE.sub(resolve, text)
+
+
+def relative_date_in(text: str) -> str:
+    return next((match[0] for pattern in (_VAGUE, _RESOLVABLE) for match in _meaning_one_day(pattern, text)), "")
+
+
+def speaks_of_a_date(text: str) -> bool:
+    return bool(DATE.search(text) or _DATE_WORD.search(text))
 
 
 def _only_a_date(text: str) -> str:
-    """Spellings that are safe to take for a date only where nothing else is expected."""
+    """Parse the spellings that are safe to take for a date only where nothing else is expected."""
     if match := re.fullmatch(rf"({_YEAR})(\d\d)(\d\d)", text):
         return _day(*map(int, match.groups()))
     if match := re.fullmatch(rf"\w{{3}} (\w{{3}} +\d\d?) [\d:]+ (?:\S+ )?({_YEAR})(?: [+-]\d+)?", text):
@@ -137,7 +193,7 @@ def _only_a_date(text: str) -> str:
 
 
 def _slashed_dates(text: str) -> Iterator[tuple[str, int]]:
-    """25/03/2026 and 3/25/2026, but not 03/05/2026, which can be read both ways."""
+    """Yield dates such as 25/03/2026 and 3/25/2026, but not 03/05/2026, which can be read both ways."""
     for match in _SLASHED.finditer(text) if "/" in text else ():
         first, second, year = map(int, match.groups())
         if len(days := {_day(year, first, second), _day(year, second, first)} - {""}) == 1:
@@ -152,76 +208,13 @@ def _day(year: int, month: int, day: int) -> str:
 
 
 def _format(moment: datetime) -> str:
-    """Empty for a year that only damage or a stand-in such as 0001-01-01 gives, and that sums would overflow."""
+    """Format a moment. A year that only damage or a stand-in gives is unknown, since sums could overflow."""
     moment = moment.astimezone(timezone.utc)
     return moment.isoformat(timespec="seconds").replace("+00:00", "Z") if 1900 <= moment.year < 2100 else ""
 
 
-_WEEKDAY = "(?a:" + "|".join(WEEKDAYS) + ")"
-_RESOLVABLE = re.compile(
-    rf"\b(?:(?P<near>(?a:yesterday|today|tonight|tomorrow))(?!['’]s)|(?P<days>\d\d?) days ago"
-    rf"|(?<!the )(?P<side>(?a:last|next|this)) (?P<weekday>{_WEEKDAY}))\b",
-    re.I,
-)
-_VAGUE = re.compile(
-    r"\b(?:(?:days?|weeks?|months?) ago|(?<!the )(?:last|next|this) "
-    r"(?:week|month|sprint|night|morning|afternoon|evening))\b",
-    re.I,
-)
-_PREPOSITION = re.compile(r"\b(?:from|since|until|by|on|of|before|after) $", re.I)
-_HABITUAL = re.compile(r"\b(?:always|never|every|each|daily|nightly|weekly|monthly|defaults?|whenever)\b", re.I)
-_DATE_WORD = re.compile(
-    rf"\b(?:{MONTH}|{_WEEKDAY}|yesterday|today|tomorrow|(?:day|week|month|year|quarter)s?|\d\d?(?:st|nd|rd|th))\b"
-    r"|\d[/.]\d|[月日]",
-    re.I,
-)
-_SENTENCE_REACH = 500
-
-
-def make_absolute(text: str, said: str, only_in: str) -> str:
-    """Replace words like "yesterday" and "next Monday" by the date that they meant in a quote from `said`."""
-    if not said:
-        return text
-    origin, quote = date.fromisoformat(said[:10]), only_in.lower()
-    starts = {match.start() for match in _meaning_one_day(_RESOLVABLE, text)}
-
-    def resolve(match: re.Match[str]) -> str:
-        if match.start() not in starts or match[0].lower() not in quote:
-            return match[0]
-        if match["near"]:
-            shift = {"yesterday": -1, "tomorrow": 1}.get(match["near"].lower(), 0)
-        elif match["days"]:
-            shift = -int(match["days"])
-        else:
-            ahead = (WEEKDAYS.index(match["weekday"].lower()) - origin.weekday()) % 7
-            shift = {"last": ahead - 7, "next": ahead or 7, "this": ahead}[match["side"].lower()]
-        has_preposition = _PREPOSITION.search(text, max(0, match.start() - len("before ")), match.start())
-        lead = "" if has_preposition else "On " if match[0][0].isupper() else "on "
-        return f"{lead}{origin + timedelta(days=shift)}"
-
-    return _RESOLVABLE.sub(resolve, text)
-
-
-def past_days_in(text: str, said: str) -> set[str]:
-    """The days that a quote from `said` looks back on, by date, by weekday or as "yesterday"."""
-    days = {day for day, _ in find_dates(text)}
-    for word in re.findall(rf"\b(?:{_WEEKDAY}|yesterday)\b", text.lower()) if said else ():
-        origin = date.fromisoformat(said[:10])
-        back = 1 if word == "yesterday" else (origin.weekday() - WEEKDAYS.index(word)) % 7 or 7
-        days.add((origin - timedelta(days=back)).isoformat())
-    return days
-
-
-def relative_date_in(text: str) -> str:
-    return next((match[0] for pattern in (_VAGUE, _RESOLVABLE) for match in _meaning_one_day(pattern, text)), "")
-
-
-def speaks_of_a_date(text: str) -> bool:
-    return bool(DATE.search(text) or _DATE_WORD.search(text))
-
-
 def _meaning_one_day(pattern: re.Pattern[str], text: str) -> Iterator[re.Match[str]]:
-    """The matches that do, outside code spans."""
+    """Yield the matches that stand outside code spans and mean one particular day."""
     backticks = counted = 0
     for match in pattern.finditer(text):
         backticks, counted = backticks + text.count("`", counted, match.start()), match.start()
@@ -230,7 +223,7 @@ def _meaning_one_day(pattern: re.Pattern[str], text: str) -> Iterator[re.Match[s
 
 
 def _means_one_day(text: str, match: re.Match[str]) -> bool:
-    """Not so in "the today widget", `date.today()` or "the report always covers yesterday"."""
+    """Return whether a match means one day, unlike "the today widget" or "it always covers yesterday"."""
     start, end = match.span()
     before, after = text[max(0, start - _SENTENCE_REACH) : start], text[end : end + _SENTENCE_REACH]
     if re.search(r"(?i)(?:\b(?:the|an?) |[.\"“'/_-])$", before[-10:]) or re.match(r"[(_/-]", after):

@@ -17,7 +17,7 @@ class Encoding:
     codec: str = "utf_8"
     mark: bytes = b""
     is_exact: bool = True
-    """The text that was read encodes back to the file's own bytes. No other file may be rewritten."""
+    """This is true if the text encodes back to the file's own bytes. Only such a file may be rewritten."""
 
     @property
     def is_wide(self) -> bool:

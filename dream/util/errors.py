@@ -1,11 +1,11 @@
-"""Failures that a user can act on, and the console through which a stage talks to that user."""
+"""Defines the failures that a user can act on, and the console through which a stage talks to that user."""
 
 from collections.abc import Iterable
 from typing import Protocol
 
 
 class DreamError(Exception):
-    """Names the cause in its message and the next step in its hint."""
+    """This error names its cause in the message and the next step in the hint. Any other error is a bug."""
 
     exit_code = 2
 
@@ -21,7 +21,7 @@ class AwaitingAnswers(DreamError):
 
 
 def suggestion(given: str, known: Iterable[str]) -> str:
-    """A hint for a slip of the finger; empty if nothing known is close."""
+    """Return a hint for a slip of the finger, or an empty string if nothing known is close."""
     import difflib
 
     close = difflib.get_close_matches(given, list(known), 1)
@@ -29,6 +29,8 @@ def suggestion(given: str, known: Iterable[str]) -> str:
 
 
 class Console(Protocol):
+    """A console lets a stage talk to whoever runs it, without knowing about terminals."""
+
     def say(self, message: str) -> None:
         """Report progress or a warning."""
 

@@ -4,7 +4,6 @@ import os
 import stat
 import sys
 import time
-import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -26,22 +25,22 @@ def make_private_folder(folder: Path) -> None:
     folder.mkdir(mode=PRIVATE_FOLDER, exist_ok=True)
 
 
-def write_private(path: Path, content: str | bytes, durable: bool = True) -> None:
+def write_private(path: Path, content: str | bytes, *, durable: bool = True) -> None:
     make_private_folder(path.parent)
     data = content.encode("utf-8", "replace") if isinstance(content, str) else content
-    replace_file(path, data, PRIVATE_FILE, durable)
+    replace_file(path, data, PRIVATE_FILE, durable=durable)
 
 
 def open_private(path: Path) -> BinaryIO:
     return _create(path, PRIVATE_FILE)
 
 
-def replace_file(path: Path, data: bytes, mode: int | None, durable: bool = True) -> None:
+def replace_file(path: Path, data: bytes, mode: int | None, *, durable: bool = True) -> None:
     """Write beside the target and rename, so that no reader or crash ever sees half a file."""
-    scratch = path.with_name(_SCRATCH.replace("*", uuid.uuid4().hex[:12]))
+    scratch = path.with_name(_SCRATCH.replace("*", os.urandom(6).hex()))
     try:
-        _write_scratch(scratch, path, data, mode, durable)
-        _rename(scratch, path, durable)
+        _write_scratch(scratch, path, data, mode, durable=durable)
+        _rename(scratch, path, durable=durable)
     except BaseException:
         with suppress(OSError):
             remove_file(scratch)
@@ -49,7 +48,7 @@ def replace_file(path: Path, data: bytes, mode: int | None, durable: bool = True
 
 
 def stage(path: Path, data: bytes, mode: int | None) -> None:
-    """The half of `replace_file` that needs space and permission. Only the holder of a lock may stage a file."""
+    """Do the half of `replace_file` that needs space and permission. Only the holder of a lock may stage a file."""
     unstage(path)
     _write_scratch(_staged(path), path, data, mode, durable=True)
 
@@ -59,7 +58,7 @@ def put_in_place(path: Path) -> None:
 
 
 def is_staged(path: Path) -> bool:
-    """After a crash, this tells that the file was never put in place."""
+    """Return whether a staged file is waiting. After a crash, that means it was never put in place."""
     return os.path.lexists(_staged(path))
 
 
@@ -74,13 +73,13 @@ def remove_file(path: Path) -> None:
 
 
 def remove_scratch_files(folder: Path) -> None:
-    """What a killed write left behind."""
+    """Remove what a killed write left behind."""
     for scratch in folder.glob(_SCRATCH):
         remove_file(scratch)
 
 
 def remove_empty_folders(folders: Sequence[str | Path]) -> None:
-    """Given outermost first."""
+    """Remove the folders that are empty. They must be given outermost first."""
     for folder in reversed(folders):
         with suppress(OSError):
             os.rmdir(folder)
@@ -90,11 +89,42 @@ def mode_of(path: Path) -> int | None:
     return stat.S_IMODE(path.stat().st_mode) if path.exists() else None
 
 
+class _Busy(DreamError):
+    """Another process holds the lock."""
+
+
+@contextmanager
+def exclusively(lock_file: Path, if_busy: str, seconds: float = 60) -> Iterator[None]:
+    """Hold a lock, which a thread may take again. The system frees it if its holder dies, so it is never stale."""
+    from filelock import FileLock, Timeout
+
+    make_private_folder(lock_file.parent)
+    lock = FileLock(lock_file, mode=PRIVATE_FILE, is_singleton=True)
+    try:
+        lock.acquire(seconds)
+    except Timeout:
+        raise _Busy(if_busy, "Try again when it ends.") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def is_held_elsewhere(lock_file: Path) -> bool:
+    if not lock_file.exists():
+        return False
+    try:
+        with exclusively(lock_file, "", seconds=0):
+            return False
+    except _Busy:
+        return True
+
+
 def _staged(path: Path) -> Path:
     return path.with_name(_SCRATCH.replace("*", digest(path.name, 12)))
 
 
-def _write_scratch(scratch: Path, target: Path, data: bytes, mode: int | None, durable: bool) -> None:
+def _write_scratch(scratch: Path, target: Path, data: bytes, mode: int | None, *, durable: bool) -> None:
     with _naming(target), _create(scratch, 0o666 if mode is None else mode) as file:
         file.write(data)
         if durable:
@@ -110,7 +140,7 @@ def _write_scratch(scratch: Path, target: Path, data: bytes, mode: int | None, d
             scratch.chmod(mode)
 
 
-def _rename(scratch: Path, target: Path, durable: bool) -> None:
+def _rename(scratch: Path, target: Path, *, durable: bool) -> None:
     with _naming(target):
         _change(target, lambda: os.replace(scratch, target))
     if durable:
@@ -118,7 +148,7 @@ def _rename(scratch: Path, target: Path, durable: bool) -> None:
 
 
 def _change(path: Path, change: Callable[[], None]) -> None:
-    """Windows will not replace or remove a read-only file, nor one that an editor or a virus scanner has open."""
+    """Retry a change on Windows, which will not touch a read-only file, nor one that another program has open."""
     if sys.platform == "win32":
         for pause in _PAUSES:
             with suppress(PermissionError):
@@ -131,7 +161,7 @@ def _change(path: Path, change: Callable[[], None]) -> None:
 
 @contextmanager
 def _naming(path: Path) -> Iterator[None]:
-    """An error names the file that the user knows, and not its scratch copy."""
+    """Make an error name the file that the user knows, and not its scratch copy."""
     try:
         yield
     except OSError as error:
@@ -149,7 +179,7 @@ def _sync(handle: int) -> None:
 
 
 def _sync_folder(folder: Path) -> None:
-    """As far as it can be done: Windows and many network shares refuse."""
+    """Sync a folder where that can be done. Windows and many network shares do not allow it."""
     with suppress(OSError):
         handle = os.open(folder, os.O_RDONLY)
         try:
@@ -161,34 +191,3 @@ def _sync_folder(folder: Path) -> None:
 def _create(path: Path, mode: int) -> BinaryIO:
     flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
     return os.fdopen(os.open(path, flags, mode), "wb")
-
-
-class Busy(DreamError):
-    pass
-
-
-@contextmanager
-def exclusively(lock_file: Path, if_busy: str, seconds: float = 60) -> Iterator[None]:
-    """A thread may take a lock again that it holds."""
-    from filelock import FileLock, Timeout
-
-    make_private_folder(lock_file.parent)
-    lock = FileLock(lock_file, mode=PRIVATE_FILE, is_singleton=True)
-    try:
-        lock.acquire(seconds)
-    except Timeout:
-        raise Busy(if_busy, "Try again when it ends.") from None
-    try:
-        yield
-    finally:
-        lock.release()
-
-
-def is_held_elsewhere(lock_file: Path) -> bool:
-    if not lock_file.exists():
-        return False
-    try:
-        with exclusively(lock_file, "", seconds=0):
-            return False
-    except Busy:
-        return True

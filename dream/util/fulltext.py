@@ -1,4 +1,4 @@
-"""An SQLite FTS5 table that lives for one query, and so is never stale."""
+"""Builds an SQLite FTS5 table that lives for one query, and so is never stale."""
 
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,14 +10,14 @@ UNSPACED = (
     "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005\u3040-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af"
     "\U00020000-\U0003134f]"
 )
-"""Thai, Lao, Burmese, Khmer, kana, Han, and Hangul, whose particles join the word."""
+"""These scripts are Thai, Lao, Burmese, Khmer, kana, Han, and Hangul, whose particles join the word."""
 MOST_QUERY_WORDS = 200
 _TOKENIZER = "porter unicode61 remove_diacritics 2 categories 'L* N* M*'"
 
 
 @contextmanager
 def indexed(rows: Iterable[Sequence[str]], columns: Sequence[str]) -> Iterator[sqlite3.Connection]:
-    """A database whose table `texts` has the rows, with their places as row ids."""
+    """Open a database whose table `texts` has the rows, with their positions as row ids."""
     names, marks = ", ".join(columns), ", ?" * len(columns)
     with closing(sqlite3.connect(":memory:")) as database:
         try:

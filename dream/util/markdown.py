@@ -6,20 +6,36 @@ from typing import NamedTuple
 
 import orjson
 
-from dream.util.text import one_line, split_lines
+from dream.util.text import lazy_pattern, one_line, split_lines
 
-_FENCE = re.compile(r"[ \t>]*(`{3,}(?=[^`]*$)|~{3,})")
+_FENCE = lazy_pattern(r"[ \t>]*(`{3,}(?=[^`]*$)|~{3,})")
+
+
+_MARKER = lazy_pattern(r"[ \t>]*(?:(?:[-*+•]|\d+[.)]|#{1,6})[ \t]+(?:\[[ xX]\][ \t]+)?)?")
+_OWN_LINE = lazy_pattern(r"[ \t>]*(?:[-*+•][ \t]|\d+[.)][ \t]|#{1,6}[ \t]|\||\*\*[^*]+(?::\*\*|\*\*:))")
+_STOP = lazy_pattern(r"`[^`]*`|\b(?:e\.g|i\.e|etc|vs|approx)\.|(?P<stop>[.!?][\"'”’)*_]*(?=\s)|[。！？])")
+
+Span = tuple[int, int]
+
+
+_KEY = lazy_pattern(r"([ \t]*)([\w-]+)[ \t]*:(?:[ \t]+|(?=[\r\n])|$|(?=[^/\s]))")
+_USUAL_KEYS = {"name", "description", "type", "title", "date"}
+_ONE_WORD_KEYS = {"type", "pinned"}
+_BLOCK_MARK = lazy_pattern(r"^[|>][+-]?[ \t]*(?=[\r\n])")
+_COMMENTED = lazy_pattern(r"""([^\s"']+|"(?:[^"\\]|\\.)*"|'(?:[^']|'')*')[ \t]+#[ \t].*""")
+_LIST_OF_ONE = lazy_pattern(r"- (\S+)|\[ ?([^\s,\[\]]+) ?\]")
+_NEEDS_QUOTES = lazy_pattern(r"""^[\s\-?:,\[\]{}#&*!|>'"%@`]|: | #|:$|^(?i:true|false|null|yes|no|[\d.]+)$""")
 
 
 class Fences:
-    """Follows the fences of one text, line by line."""
+    """This follows the code fences of one text, line by line. Nothing inside a fence is structure."""
 
     def __init__(self) -> None:
         self.opening = ""
-        """The mark of the fence that is open."""
+        """This is the mark of the fence that is open."""
 
     def holds(self, line: str) -> bool:
-        """Whether the next line is inside a fence, or is one of its two marks."""
+        """Return whether the next line is inside a fence, or is one of its two marks."""
         if not self.opening:
             found = _FENCE.match(line)
             self.opening = found[1] if found else ""
@@ -37,15 +53,8 @@ def has_open_fence(text: str) -> bool:
     return bool(fences.opening)
 
 
-_MARKER = re.compile(r"[ \t>]*(?:(?:[-*+•]|\d+[.)]|#{1,6})[ \t]+(?:\[[ xX]\][ \t]+)?)?")
-_OWN_LINE = re.compile(r"[ \t>]*(?:[-*+•][ \t]|\d+[.)][ \t]|#{1,6}[ \t]|\||\*\*[^*]+(?::\*\*|\*\*:))")
-_STOP = re.compile(r"`[^`]*`|\b(?:e\.g|i\.e|etc|vs|approx)\.|(?P<stop>[.!?][\"'”’)*_]*(?=\s)|[。！？])")
-
-Span = tuple[int, int]
-
-
 def sentence_spans(text: str) -> list[Span]:
-    """Spans without list markers. A heading, a table row and a line of code each count as a sentence."""
+    """Return each sentence's span, without list markers. A heading, a table row or a line of code counts as one."""
     spans: list[Span] = []
     for start, end in _blocks(text):
         for stop in _STOP.finditer(text, start, end):
@@ -60,40 +69,6 @@ def sentences(text: str) -> list[str]:
     return [text[start:end] for start, end in sentence_spans(text)]
 
 
-def _blocks(text: str) -> list[Span]:
-    blocks: list[Span] = []
-    position, fences, can_wrap = 0, Fences(), False
-    for line in split_lines(text):
-        start, position = position, position + len(line)
-        was_open = fences.opening
-        if fences.holds(line):
-            blocks += [(start, position)] if was_open and fences.opening else []
-            can_wrap = False
-        elif not line.strip():
-            can_wrap = False
-        elif can_wrap and not _OWN_LINE.match(line):
-            blocks[-1] = (blocks[-1][0], position)
-        else:
-            marker = _MARKER.match(line)
-            blocks.append((start + (marker.end() if marker else 0), position))
-            can_wrap = not line.lstrip().startswith(("#", "|"))
-    return blocks
-
-
-def _trimmed(text: str, start: int, end: int) -> Span:
-    piece = text[start:end]
-    return end - len(piece.lstrip()), start + len(piece.rstrip())
-
-
-_KEY = re.compile(r"([ \t]*)([\w-]+)[ \t]*:(?:[ \t]+|(?=[\r\n])|$|(?=[^/\s]))")
-_USUAL_KEYS = {"name", "description", "type", "title", "date"}
-_ONE_WORD_KEYS = {"type", "pinned"}
-_BLOCK_MARK = re.compile(r"^[|>][+-]?[ \t]*(?=[\r\n])")
-_COMMENTED = re.compile(r"""([^\s"']+|"(?:[^"\\]|\\.)*"|'(?:[^']|'')*')[ \t]+#[ \t].*""")
-_LIST_OF_ONE = re.compile(r"- (\S+)|\[ ?([^\s,\[\]]+) ?\]")
-_NEEDS_QUOTES = re.compile(r"""^[\s\-?:,\[\]{}#&*!|>'"%@`]|: | #|:$|^(?i:true|false|null|yes|no|[\d.]+)$""")
-
-
 class Field(NamedTuple):
     key: str
     value: str
@@ -105,6 +80,8 @@ class Field(NamedTuple):
 
 @dataclass(frozen=True)
 class FrontMatter:
+    """Front matter is read line by line, since much of what agents write there is not valid YAML."""
+
     fields: tuple[Field, ...] = ()
     end: int = 0
     """The body starts at this offset."""
@@ -158,12 +135,37 @@ def parse_front_matter(text: str) -> FrontMatter:
     return unclosed
 
 
-def _front_matter(text: str, spans: list[tuple[str, str, int, int]], end: int) -> FrontMatter:
-    return FrontMatter(tuple(Field(key, _value(text[a:b]), indent, a, b) for key, indent, a, b in spans), end)
-
-
 def yaml_scalar(value: str, quoted: bool = False) -> str:
     return orjson.dumps(value).decode() if quoted or _NEEDS_QUOTES.search(value) else value
+
+
+def _blocks(text: str) -> list[Span]:
+    blocks: list[Span] = []
+    position, fences, can_wrap = 0, Fences(), False
+    for line in split_lines(text):
+        start, position = position, position + len(line)
+        was_open = fences.opening
+        if fences.holds(line):
+            blocks += [(start, position)] if was_open and fences.opening else []
+            can_wrap = False
+        elif not line.strip():
+            can_wrap = False
+        elif can_wrap and not _OWN_LINE.match(line):
+            blocks[-1] = (blocks[-1][0], position)
+        else:
+            marker = _MARKER.match(line)
+            blocks.append((start + (marker.end() if marker else 0), position))
+            can_wrap = not line.lstrip().startswith(("#", "|"))
+    return blocks
+
+
+def _trimmed(text: str, start: int, end: int) -> Span:
+    piece = text[start:end]
+    return end - len(piece.lstrip()), start + len(piece.rstrip())
+
+
+def _front_matter(text: str, spans: list[tuple[str, str, int, int]], end: int) -> FrontMatter:
+    return FrontMatter(tuple(Field(key, _value(text[a:b]), indent, a, b) for key, indent, a, b in spans), end)
 
 
 def _value(written: str) -> str:

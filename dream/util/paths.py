@@ -1,12 +1,13 @@
 """Works out where a path really leads, and where dream's own folders are."""
 
 import os
-import unicodedata
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
 from platformdirs import user_cache_path, user_config_path, user_state_path
+
+from dream.util.text import nfc
 
 
 def resolved(path: Path | str) -> Path:
@@ -15,7 +16,7 @@ def resolved(path: Path | str) -> Path:
 
 
 def as_on_disk(path: Path) -> Path:
-    """Resolved, and spelled as its folders list it: macOS and Windows also open it in another case or accent form."""
+    """Resolve a path and spell it as its folders list it. macOS and Windows open other cases and accent forms."""
     path = resolved(path)
     place = Path(path.anchor)
     for name in path.parts[1:]:
@@ -23,23 +24,12 @@ def as_on_disk(path: Path) -> Path:
     return place
 
 
-def _listed_name(folder: Path, name: str) -> str:
-    def loosely(text: str) -> str:
-        return unicodedata.normalize("NFC", text).casefold()
-
-    with suppress(OSError):
-        may_differ = not name.isascii() or (name.swapcase() != name and (folder / name.swapcase()).exists())
-        if may_differ and (folder / name).exists() and name not in (names := os.listdir(folder)):
-            return next((listed for listed in names if loosely(listed) == loosely(name)), name)
-    return name
-
-
 def is_within(path: Path, folder: Path) -> bool:
     return resolved(path).is_relative_to(resolved(folder))
 
 
 def bundled(name: str) -> Path:
-    """A top-level folder of the repository, which a wheel carries inside the package."""
+    """Return a top-level folder of the repository, which a wheel carries inside the package."""
     package = Path(__file__).resolve().parent.parent
     packaged = package / "bundled" / name
     return packaged if packaged.is_dir() else package.parent / name
@@ -57,6 +47,15 @@ def cache_home() -> Path:
     return _folder("XDG_CACHE_HOME", user_cache_path)
 
 
+def _listed_name(folder: Path, name: str) -> str:
+    with suppress(OSError):
+        may_differ = not name.isascii() or (name.swapcase() != name and (folder / name.swapcase()).exists())
+        if may_differ and (folder / name).exists() and name not in (names := os.listdir(folder)):
+            return next((listed for listed in names if nfc(listed).casefold() == nfc(name).casefold()), name)
+    return name
+
+
 def _folder(variable: str, usual: Callable[..., Path]) -> Path:
+    """Return dream's folder under an XDG variable, which counts on every system, or else in the usual place."""
     chosen = os.environ.get(variable, "")
     return Path(chosen) / "dream" if os.path.isabs(chosen) else usual("dream", appauthor=False)

@@ -13,6 +13,13 @@ from dream.util.errors import DreamError
 from dream.util.files import write_private
 from dream.util.text import with_newlines
 
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
+
+TOMLDecodeError = tomllib.TOMLDecodeError
+
 
 class Record(Protocol):
     VERSION: ClassVar[int]
@@ -22,12 +29,12 @@ R = TypeVar("R", bound=Record)
 
 
 def plain(value: object) -> Any:
-    """The value as dicts, lists and scalars."""
+    """Return the value as dicts, lists and scalars."""
     return msgspec.to_builtins(value)
 
 
 def map_strings(value: Any, change: Callable[[str], str]) -> Any:
-    """Plain data with every string changed."""
+    """Return plain data with every string changed."""
     if isinstance(value, dict):
         return {change(key): map_strings(item, change) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -39,13 +46,13 @@ def to_json(value: object) -> bytes:
     options, content = orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE, plain(value)
     try:
         return orjson.dumps(content, option=options)
-    except orjson.JSONEncodeError:
-        return orjson.dumps(map_strings(content, _without_stray_bytes), option=options)
+    except orjson.JSONEncodeError:  # A stray byte, as in a file's name, is no valid UTF-8.
+        return orjson.dumps(map_strings(content, lambda text: text.encode("utf-8", "replace").decode()), option=options)
 
 
-def save(path: Path, record: Record, durable: bool = True) -> None:
-    """Without `durable` the file is still never half written, but a power cut may lose it."""
-    write_private(path, encoded(record), durable)
+def save(path: Path, record: Record, *, durable: bool = True) -> None:
+    """Save a record. Without `durable` the file is still never half written, but a power cut may lose it."""
+    write_private(path, encoded(record), durable=durable)
 
 
 def encoded(record: Record) -> bytes:
@@ -73,18 +80,6 @@ def require_readable(name: str, version: int, kind: type[Record]) -> None:
             f"{name} is in format {version}; this dream reads up to {kind.VERSION}.",
             "Upgrade dream to the release that wrote it.",
         )
-
-
-def _without_stray_bytes(text: str) -> str:
-    return text.encode("utf-8", "replace").decode()
-
-
-if sys.version_info >= (3, 11):
-    import tomllib
-else:
-    import tomli as tomllib
-
-TOMLDecodeError = tomllib.TOMLDecodeError
 
 
 def read_toml(path: Path) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Commands that dream writes for a person or an agent to run."""
+"""Writes commands for a person or an agent to run."""
 
 import re
 import shlex
@@ -8,7 +8,7 @@ from pathlib import Path
 
 
 def quoted(word: str | Path) -> str:
-    """On Windows the shell may be cmd, PowerShell or Git Bash. All three take forward slashes and double quotes."""
+    """Quote a word. Windows's cmd, PowerShell and Git Bash all take forward slashes and double quotes."""
     if sys.platform != "win32":
         return shlex.quote(str(word))
     text = str(word).replace("\\", "/")
@@ -20,6 +20,6 @@ def command_line(words: Iterable[str | Path]) -> str:
 
 
 def place_options(project: str | Path | None, store: str | Path | None) -> str:
-    """What makes another command reach the same project and store. Empty, or it begins with a space."""
+    """Return the options, each after a space, that make another command reach the same project and store."""
     given = (("project", project), ("store", store))
     return "".join(f" --{name} {quoted(Path(path).absolute())}" for name, path in given if path)

@@ -25,7 +25,7 @@ def is_terminal(stream: TextIO | None) -> bool:
 
 
 def prepare_streams() -> None:
-    """No character stops a command, and a pipe gets UTF-8 and LF on Windows too."""
+    """Set up the streams so that no character stops a command, and a pipe gets UTF-8 and LF on Windows too."""
     for name in ("stdin", "stdout", "stderr"):
         if getattr(sys, name) is None:  # A scheduler may start a command with its streams closed.
             setattr(sys, name, open(os.devnull, "r+"))  # noqa: SIM115
@@ -43,6 +43,7 @@ def is_closed_pipe(error: OSError) -> bool:
 
 
 def stamp(path: str | os.PathLike[str]) -> str:
+    """Return a file's size and mtime, which tell that it has changed without opening it."""
     try:
         found = os.stat(path)
     except OSError:

@@ -1,9 +1,10 @@
-"""Small steps on text: its lines, its control characters, and its short forms."""
+"""Handles plain text: its lines, its control characters, its short forms, and patterns to match it with."""
 
 import hashlib
 import re
 import unicodedata
 from collections.abc import Sequence
+from typing import cast
 
 MAY_TOUCH_A_PATH = r"[^\0-\u0dff]"
 """From Thai on, scripts leave no space before or after a Latin word."""
@@ -13,6 +14,20 @@ _LINE_END = re.compile(r"\r\n|\r|\n")
 _ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _WIDE_READ_AS_NARROW = re.compile(r"(?:[\t\r\n -~]\0){4,}")
+
+
+class _LazyPattern:
+    def __init__(self, pattern: str, flags: int) -> None:
+        self.pattern, self._flags = pattern, flags
+
+    def __getattr__(self, name: str) -> object:
+        found = vars(self)[name] = getattr(re.compile(self.pattern, self._flags), name)
+        return found
+
+
+def lazy_pattern(pattern: str, flags: int = 0) -> re.Pattern[str]:
+    """Return a pattern that compiles when first used, to save start-up. Call its methods; `re.sub` will not take it."""
+    return cast(re.Pattern[str], _LazyPattern(pattern, flags))
 
 
 def split_lines(text: str) -> list[str]:
@@ -44,21 +59,13 @@ def printable(text: str) -> str:
 
 
 def without_escapes(text: str) -> str:
-    """Less a terminal's colours and titles."""
+    """Return the text without a terminal's colours and titles."""
     return _ESCAPE_SEQUENCE.sub("", text)
 
 
 def escape_controls(json_text: str) -> str:
-    """JSON leaves some characters as they are that a terminal obeys. Escaped, they read back the same."""
+    """Escape the characters that JSON leaves alone but a terminal obeys. They read back the same."""
     return _CONTROL.sub(lambda control: f"\\u{ord(control[0]):04x}", json_text)
-
-
-def _is_plain(text: str) -> bool:
-    """Several times as fast as the pattern, which matters on every byte of a corpus."""
-    if text.isascii():
-        return not text.encode().translate(None, _PLAIN_ASCII)
-    rest = text.encode("utf-8", "surrogatepass").translate(None, _PLAIN_ASCII)
-    return not _CONTROL.search(rest.decode("utf-8", "surrogatepass"))
 
 
 def one_line(text: str, limit: int | None = None) -> str:
@@ -75,7 +82,7 @@ def one_line(text: str, limit: int | None = None) -> str:
 
 
 def common_ends(first: Sequence[str], second: Sequence[str]) -> tuple[int, int]:
-    """How many items the two share at their start, and how many more at their end."""
+    """Return how many items the two share at their start, and how many more at their end."""
     limit = min(len(first), len(second))
     head = next((at for at in range(limit) if first[at] != second[at]), limit)
     return head, next((at for at in range(limit - head) if first[-1 - at] != second[-1 - at]), limit - head)
@@ -86,7 +93,7 @@ def nfc(text: str) -> str:
 
 
 def custom_pattern(written: str) -> re.Pattern[str]:
-    """One from a settings file. In double quotes, TOML reads `\\b` as a backspace."""
+    """Compile a pattern from a settings file. In double quotes, TOML reads `\\b` as a backspace."""
     return re.compile(nfc(written).replace("\b", r"\b"))
 
 
@@ -111,3 +118,11 @@ def excerpt(text: str, quotes: list[str], limit: int) -> str:
         pieces += [" […] "] * (start - margin > shown) + [text[max(shown, start - margin) : end + margin]]
         shown = max(shown, end + margin)
     return "".join(pieces)
+
+
+def _is_plain(text: str) -> bool:
+    """Return whether the text has no control character, several times as fast as the pattern alone can."""
+    if text.isascii():
+        return not text.encode().translate(None, _PLAIN_ASCII)
+    rest = text.encode("utf-8", "surrogatepass").translate(None, _PLAIN_ASCII)
+    return not _CONTROL.search(rest.decode("utf-8", "surrogatepass"))

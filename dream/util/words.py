@@ -6,12 +6,13 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache, wraps
 
 from dream.util.dates import DATE, MONTH_OF_YEAR
+from dream.util.text import lazy_pattern, nfc
 
-NUMBER = re.compile(r"\d+(?:\.\d+)*")
-THOUSANDS = re.compile(r"(?<=\d)[,_\u202f\xa0](?=\d{3}(?!\d))")
+NUMBER = lazy_pattern(r"\d+(?:\.\d+)*")
+_THOUSANDS = lazy_pattern(r"(?<=\d)[,_\u202f\xa0](?=\d{3}(?!\d))")
 _SMALL = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
 _ORDINALS = "zeroth first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth"
-NUMBER_WORDS = (
+_NUMBER_WORDS = (
     {word: value for value, word in enumerate(f"{_SMALL} seventeen eighteen nineteen".split())}
     | {word: value for value, word in enumerate(_ORDINALS.split())}
     | {
@@ -22,35 +23,6 @@ NUMBER_WORDS = (
 )
 _LARGEST_SPOKEN = 10**18
 _SCALES = {"k": 1_000, "m": 1_000_000}
-
-
-@lru_cache(maxsize=1_000)
-def numbers_in(text: str) -> frozenset[str]:
-    """Every reading: "5k" gives 5 and 5000, and "11pm" gives 11, 23 and 0."""
-    text = DATE.sub(" ", text)
-    ungrouped = re.sub(r"(?<=\d)[. '](?=\d{3}(?![\d.]\d|\d))", "", THOUSANDS.sub("", text))
-    written = NUMBER.findall(f"{text} {THOUSANDS.sub('', text)} {ungrouped}")
-    return frozenset(map(bare_number, written)) | frozenset(map(str, _implied(text.lower())))
-
-
-def bare_number(number: str) -> str:
-    return number if "." in number else number.lstrip("0") or "0"
-
-
-def _implied(text: str) -> Iterator[int]:
-    for amount, scale in re.findall(r"(\d{1,9}(?:\.\d{1,3})?)([km])\b", text):
-        yield round(float(amount) * _SCALES[scale])
-    for hour, half in re.findall(r"\b(\d\d?)(?::\d\d)? ?([ap])\.?m\b", text):
-        yield from (int(hour) % 12 + 12 * (half == "p"), 0)
-    running = 0
-    for word in re.findall(r"[a-z]+", text):
-        value = NUMBER_WORDS.get(word)
-        if value is None:
-            running = 0
-            continue
-        running = 0 if running > _LARGEST_SPOKEN else running
-        running = max(running, 1) * value if value >= 100 else running + value
-        yield from (value, running)
 
 
 _FUNCTION_WORDS = frozenset(
@@ -73,34 +45,37 @@ _FILLER = frozenset(
 )
 _COUNTING_WORDS = frozenset("three four five six seven eight nine ten eleven twelve twenty thirty".split())
 
-# Narrower than fulltext.UNSPACED, and it must stay so: the log holds digests of the terms of forgotten notes.
+# Narrower than fulltext.UNSPACED, and it must stay so, since `terms` may not change.
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
-_WORD = re.compile(rf"([{_UNSPACED}]+)|([^\W_{_UNSPACED}]+)")
-_URL = re.compile(r"\b[a-z][a-z0-9+.-]{0,30}://[^\s<>`\"')\]]*[^\s<>`\"')\].,;:!?]", re.I)
-_TOKEN = re.compile(
+_WORD = lazy_pattern(rf"([{_UNSPACED}]+)|([^\W_{_UNSPACED}]+)")
+_URL = lazy_pattern(r"\b[a-z][a-z0-9+.-]{0,30}://[^\s<>`\"')\]]*[^\s<>`\"')\].,;:!?]", re.I)
+_TOKEN = lazy_pattern(
     rf"(?:--?(?=[A-Za-z])|[~.]{{0,20}}/|\.(?=[A-Za-z]))?(?:[^\W{_UNSPACED}]|[./-]{{1,20}}(?=[^\W{_UNSPACED}]))+/?"
 )
-_CODE = re.compile(r"```[^`\n]*\n(.*?)```|`([^`\n]+)`", re.S)
-_NOT_FACTS = re.compile(
+_CODE = lazy_pattern(r"```[^`\n]*\n(.*?)```|`([^`\n]+)`", re.S)
+_NOT_FACTS = lazy_pattern(
     r"<[\w -]+>|(?<=\])\([^():]*\.md[^)]{0,500}\)|\[\[[^\[\]]*\]\]|^[ \t]*\d+[.)] |\b(?:e\.g|i\.e)\.", re.M
 )
-_LOOKS_LIKE_CODE = re.compile(r"\w_\w|[a-z][A-Z]|^--?\w|\d|\w\w\.[A-Za-z]|^[~./]|/$|/.*/")
+_LOOKS_LIKE_CODE = lazy_pattern(r"\w_\w|[a-z][A-Z]|^--?\w|\d|\w\w\.[A-Za-z]|^[~./]|/$|/.*/")
 # A flag, a path, a name with an underscore, a file or a host (but not Node.js), a commit.
-_NO_WORD = re.compile(r"^[-~./]|/$|://|_|^(?![A-Z]\w*\.(?i:js|io|ai|net|dev)$).*\w\.[A-Za-z]|^[0-9a-f]{7,}$")
-_SUFFIX = re.compile(r"(?<=...)(?:ings?|ers?|ed|es|ly|(?<!s)s|e)$")
+_NO_WORD = lazy_pattern(r"^[-~./]|/$|://|_|^(?![A-Z]\w*\.(?i:js|io|ai|net|dev)$).*\w\.[A-Za-z]|^[0-9a-f]{7,}$")
+_SUFFIX = lazy_pattern(r"(?<=...)(?:ings?|ers?|ed|es|ly|(?<!s)s|e)$")
 
 
 def _cached(find: Callable[[str], frozenset[str]]) -> Callable[[str], frozenset[str]]:
-    """Many notes and quotes are kept, but only a few long texts, which would fill the memory."""
+    """Cache the results for many notes and quotes, but for only a few long texts, which would fill the memory."""
     short, long = lru_cache(maxsize=20_000)(find), lru_cache(maxsize=32)(find)
     return wraps(find)(lambda text: short(text) if len(text) < 4_000 else long(text))
 
 
 @_cached
 def terms(text: str) -> frozenset[str]:
-    """Content words as rough stems, with the text's specifics. Unspaced scripts give character pairs."""
+    """Return the text's specifics, and its content words as rough stems. Unspaced scripts give character pairs.
+
+    The log holds digests of the terms of forgotten notes, so the result for a text must never change.
+    """
     found = {specific.lower() for specific in specifics(text)}
-    undated = unicodedata.normalize("NFKC", DATE.sub(" ", THOUSANDS.sub("", text)))
+    undated = unicodedata.normalize("NFKC", DATE.sub(" ", _THOUSANDS.sub("", text)))
     for unspaced, word in set(_WORD.findall(undated.lower())):
         if unspaced:
             found.update(unspaced[at : at + 2] for at in range(max(1, len(unspaced) - 1)))
@@ -111,8 +86,8 @@ def terms(text: str) -> frozenset[str]:
 
 @_cached
 def specifics(text: str) -> frozenset[str]:
-    """The numbers, paths, URLs, flags and identifiers in the text. Dates are not among them."""
-    text = _NOT_FACTS.sub(" ", THOUSANDS.sub("", unicodedata.normalize("NFC", text)))
+    """Return the numbers, paths, URLs, flags and identifiers in the text. Dates are not among them."""
+    text = _NOT_FACTS.sub(" ", _THOUSANDS.sub("", nfc(text)))
     found = set(_URL.findall(text))
     text = MONTH_OF_YEAR.sub(" ", DATE.sub(" ", _URL.sub(" ", text)))
     in_code = {token for match in _CODE.finditer(text) for token in _TOKEN.findall(match[1] or match[2] or "")}
@@ -124,16 +99,25 @@ def specifics(text: str) -> frozenset[str]:
         elif token in in_code or _LOOKS_LIKE_CODE.search(token):
             found.add(token)
         elif token.lower() in _COUNTING_WORDS:
-            found.add(str(NUMBER_WORDS[token.lower()]))
+            found.add(str(_NUMBER_WORDS[token.lower()]))
     return frozenset(found)
 
 
+@lru_cache(maxsize=1_000)
+def numbers_in(text: str) -> frozenset[str]:
+    """Return every reading of the text's numbers: "5k" gives 5 and 5000, and "11pm" gives 11, 23 and 0."""
+    text = DATE.sub(" ", text)
+    ungrouped = re.sub(r"(?<=\d)[. '](?=\d{3}(?![\d.]\d|\d))", "", _THOUSANDS.sub("", text))
+    written = NUMBER.findall(f"{text} {_THOUSANDS.sub('', text)} {ungrouped}")
+    return frozenset(map(_bare_number, written)) | frozenset(map(str, _implied(text.lower())))
+
+
 def stands_in(specific: str, text: str) -> bool:
-    """Whether the text holds this specific whole: 80 does not stand in 8080, nor `app` in `app_v2`."""
+    """Return whether the text holds this specific whole: 80 does not stand in 8080, nor `app` in `app_v2`."""
     if NUMBER.fullmatch(specific):
-        return bare_number(specific) in numbers_in(text)
+        return _bare_number(specific) in numbers_in(text)
     name = re.escape(specific.removeprefix("./").rstrip("/") or specific).replace("/", r"[/\\]")
-    haystack = THOUSANDS.sub("", unicodedata.normalize("NFC", text))
+    haystack = _THOUSANDS.sub("", nfc(text))
     return re.search(rf"(?<![A-Za-z0-9_]){name}(?![A-Za-z0-9_])", haystack, re.I) is not None
 
 
@@ -142,7 +126,7 @@ def missing_specifics(text: str, grounds: str) -> list[str]:
 
 
 def invented_in(text: str, grounds: str) -> list[str]:
-    """The numbers, paths, URLs, flags and code in the text that the grounds lack.
+    """Return the numbers, paths, URLs, flags and code in the text that the grounds lack.
 
     Words and the names of products are passed over, since "localStorage" may well be "local storage".
     """
@@ -151,9 +135,61 @@ def invented_in(text: str, grounds: str) -> list[str]:
     return [name for name in missing if stands_in(name, code) or not _may_be_wording(name, text, grounds)]
 
 
+def is_telling(specific: str) -> bool:
+    """Return whether sharing this specific is unlikely to be chance, as sharing "2" or `make` would be."""
+    if NUMBER.fullmatch(specific):
+        return len(specific) >= 3
+    return len(specific) >= 4 and _LOOKS_LIKE_CODE.search(specific) is not None
+
+
+def share_in(text: str, other: str) -> float:
+    """Return the share of the text's terms that the other text has too."""
+    own = terms(text)
+    return len(own & terms(other)) / len(own) if own else 1.0
+
+
+def is_foreign(text: str) -> bool:
+    """Return whether the text is plainly not English."""
+    prose = _CODE.sub(" ", text)
+    letters = [letter for letter in prose if letter.isalpha()]
+    if sum(letter > "\u036f" for letter in letters) > len(letters) / 4:
+        return True  # It is in another script.
+    words = re.findall(r"[^\W\d_]+", prose.lower())
+    foreign = sum(word in _FOREIGN_WORDS or not word.isascii() for word in words)
+    english = sum(word in _FUNCTION_WORDS for word in words)
+    return (len(words) > 2 and foreign > english) or (len(words) >= 8 and english / len(words) <= 0.12)
+
+
+def slug(text: str, limit: int = 48) -> str:
+    """Return a file name's stem for any text, in any script. It can hold no separator and no dot."""
+    words = re.findall(r"[^\W_]+", nfc(text).lower())
+    joined = "-".join(words)
+    return joined if len(joined) <= limit else joined[: limit + 1].rpartition("-")[0] or joined[:limit]
+
+
+def _bare_number(number: str) -> str:
+    return number if "." in number else number.lstrip("0") or "0"
+
+
+def _implied(text: str) -> Iterator[int]:
+    for amount, scale in re.findall(r"(\d{1,9}(?:\.\d{1,3})?)([km])\b", text):
+        yield round(float(amount) * _SCALES[scale])
+    for hour, half in re.findall(r"\b(\d\d?)(?::\d\d)? ?([ap])\.?m\b", text):
+        yield from (int(hour) % 12 + 12 * (half == "p"), 0)
+    running = 0
+    for word in re.findall(r"[a-z]+", text):
+        value = _NUMBER_WORDS.get(word)
+        if value is None:
+            running = 0
+            continue
+        running = 0 if running > _LARGEST_SPOKEN else running
+        running = max(running, 1) * value if value >= 100 else running + value
+        yield from (value, running)
+
+
 def _may_be_wording(name: str, text: str, grounds: str) -> bool:
     if NUMBER.fullmatch(name):
-        return name not in THOUSANDS.sub("", text)  # It is spelt out, and may be a count of what the grounds list.
+        return name not in _THOUSANDS.sub("", text)  # It is spelt out, and may be a count of what the grounds list.
     if _NO_WORD.search(name):
         return False
     if "/" in name:
@@ -161,46 +197,6 @@ def _may_be_wording(name: str, text: str, grounds: str) -> bool:
     # A version counts, as in v22 or Postgres16, but not the digits that spell S3 or i18n.
     numbers = [number for number in NUMBER.findall(name) if len(number) > 2 or re.search(r"^v\d|\d\d$", name)]
     return all(stands_in(number, grounds) for number in numbers)
-
-
-def is_telling(specific: str) -> bool:
-    """Whether sharing this specific is unlikely to be chance, as sharing "2" or `make` would be."""
-    if NUMBER.fullmatch(specific):
-        return len(specific) >= 3
-    return len(specific) >= 4 and _LOOKS_LIKE_CODE.search(specific) is not None
-
-
-def share_in(text: str, other: str) -> float:
-    """The share of the text's terms that the other text has too."""
-    own = terms(text)
-    return len(own & terms(other)) / len(own) if own else 1.0
-
-
-def is_foreign(text: str) -> bool:
-    """Whether it is plainly not English."""
-    return _language(text) not in ("", "english")
-
-
-def slug(text: str, limit: int = 48) -> str:
-    """A file name's stem from any text, in any script. It can hold no separator and no dot."""
-    words = re.findall(r"[^\W_]+", unicodedata.normalize("NFC", text).lower())
-    joined = "-".join(words)
-    return joined if len(joined) <= limit else joined[: limit + 1].rpartition("-")[0] or joined[:limit]
-
-
-def _language(text: str) -> str:
-    prose = _CODE.sub(" ", text)
-    letters = [letter for letter in prose if letter.isalpha()]
-    if sum(letter > "\u036f" for letter in letters) > len(letters) / 4:
-        return "other script"
-    words = re.findall(r"[^\W\d_]+", prose.lower())
-    foreign = sum(word in _FOREIGN_WORDS or not word.isascii() for word in words)
-    if foreign > sum(word in _FUNCTION_WORDS for word in words) and len(words) > 2:
-        return "other"
-    if len(words) < 8:
-        return "english" if any(len(word) > 1 and word in _FUNCTION_WORDS for word in words) else ""
-    english = sum(word in _FUNCTION_WORDS for word in words) / len(words)
-    return "english" if english > 0.12 else "other"
 
 
 @lru_cache(maxsize=50_000)

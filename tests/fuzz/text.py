@@ -7,7 +7,7 @@ from dream.bd import MEMORY
 from dream.redact.redactor import redact
 from dream.store.storage.beads_rows import files_in, rows_of
 from dream.util import dates
-from dream.util.dates import make_absolute, past_days_in, relative_date_in
+from dream.util.dates import make_absolute, relative_date_in
 from dream.util.encodings import decode
 from dream.util.errors import DreamError
 from dream.util.markdown import parse_front_matter, sentence_spans, yaml_scalar
@@ -50,7 +50,6 @@ def decoded_bytes_can_be_written_back(rng, _):
 def any_moment_that_is_read_can_be_reckoned_with(rng, _):
     text, said = noise(rng, 8, DATE_WORDS), dates.parse_moment(noise(rng, 4, DATE_WORDS))
     assert dates.parse_moment(said) == said and bool(dates.weekday(said)) == bool(said), said
-    assert all(dates.weekday(day) for day in past_days_in(text, said))
     assert make_absolute(text, said, text) == text or relative_date_in(text)
     assert all(number[0].isdigit() for number in numbers_in(text))
 
