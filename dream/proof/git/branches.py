@@ -10,17 +10,17 @@ from dream.proof.objection import Objection, doubt
 from dream.schema.evidence import Evidence
 from dream.util.words import is_telling, specifics, stands_in
 
-Standing = Literal["merged", "unmerged", "unknown"]
+_Standing = Literal["merged", "unmerged", "unknown"]
 
 
 class Branches:
     def __init__(self, repository: Repository) -> None:
         self._repository = repository
-        self._standings: dict[str, Standing] = {}
+        self._standings: dict[str, _Standing] = {}
         self._differences: dict[str, str] = {}
 
-    def standing(self, branch: str) -> Standing:
-        """`unknown` is a branch that git no longer has: squashed and deleted, or thrown away."""
+    def standing(self, branch: str) -> _Standing:
+        """Return whether a branch is merged. It is `unknown` if git no longer has it: squashed, or thrown away."""
         repository = self._repository
         if branch in ("", "HEAD", repository.branch) or not repository.commit:
             return "merged"
@@ -68,7 +68,7 @@ class Branches:
         return self._repository.has(name.removeprefix("./").rstrip("/")) or self._repository.mentions(name)
 
     def _only_on(self, branch: str) -> str:
-        """The lines and file names that the branch adds or removes, and that no squash has brought over."""
+        """Return the lines and file names that the branch adds or removes, and that no squash has brought over."""
         if branch not in self._differences:
             commit, tip = self._repository.commit, self._repository.tip_of(branch)
             self._differences[branch] = "\n".join(
@@ -78,8 +78,8 @@ class Branches:
 
     def _changed(self, span: str) -> set[str]:
         options = ("--no-ext-diff", "--no-textconv", "--no-renames")
-        patch = self._repository.ask("diff", "-U0", *options, span, "--") or ""
-        names = self._repository.ask("diff", "--name-status", "--diff-filter=AD", *options, span, "--") or ""
+        patch = self._repository.output("diff", "-U0", *options, span, "--")
+        names = self._repository.output("diff", "--name-status", "--diff-filter=AD", *options, span, "--")
         lines = {
             line
             for line in patch.splitlines()
@@ -89,4 +89,4 @@ class Branches:
 
     @cached_property
     def _merge_subjects(self) -> str:
-        return self._repository.ask("log", "--merges", "--format=%s", self._repository.commit, "--") or ""
+        return self._repository.output("log", "--merges", "--format=%s", self._repository.commit, "--")

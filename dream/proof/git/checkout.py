@@ -1,10 +1,9 @@
-"""The project as it lies on disk, uncommitted changes included. No question here costs a git call for each note."""
+"""Sees the project as it lies on disk, uncommitted changes included, without a git call for each note."""
 
 import os
 import posixpath
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from pathlib import Path
 
 from dream.proof.git.repository import LOG_FORMAT, Repository, holds, log_entries, name_changes
 from dream.schema.answers import Probe
@@ -20,21 +19,21 @@ _VERSIONS_SEARCHED = 200
 
 
 class Checkout(Repository):
-    def __init__(self, root: Path) -> None:
-        super().__init__(root, "HEAD")
+    @cached_property
+    def branch(self) -> str:
+        return "HEAD"
 
     @cached_property
     def commit(self) -> str:
-        return (self.ask("rev-parse", "--verify", "-q", "HEAD") or "").strip()
+        return self._head
 
     @cached_property
     def files(self) -> frozenset[str]:
-        listing = self.ask("ls-tree", "-r", "-z", "--name-only", self.commit) if self.commit else ""
         gone, added = {old for old, _ in self._uncommitted}, {new for _, new in self._uncommitted}
-        return frozenset((set(nfc(listing or "").split("\0")) - gone | added) - {""})
+        return (super().files - gone | added) - {""}
 
     def require_history(self) -> None:
-        """A gate that cannot see removals must not pass."""
+        """Raise unless git has the whole history, since a check that cannot see removals must not pass."""
         if self.is_shallow:
             raise DreamError(
                 f"dream cannot tell which paths are stale: {self.root} is a shallow clone, without the history.",
@@ -47,14 +46,14 @@ class Checkout(Repository):
             )
 
     def is_older(self, commit: str, other: str) -> bool:
-        """By their order in the history, which tells apart commits of the same second."""
+        """Compare two commits by their order in the history, which tells apart those of the same second."""
         return self._ages.get(commit, -1) > self._ages.get(other, len(self._ages))
 
     def has_commit(self, commit: str) -> bool:
         return commit in self._ages
 
     def recheck(self, probes: Iterable[Probe]) -> dict[tuple[str, str], ProbeResult]:
-        """Each probe's result now, by its path and text. A text is looked for in the file's new place, too."""
+        """Return each probe's result now, by its path and text. A text is looked for in the file's new place, too."""
         results: dict[tuple[str, str], ProbeResult] = {}
         lost: dict[tuple[str, str], ProbeResult] = {}
         for probe in probes:
@@ -76,7 +75,7 @@ class Checkout(Repository):
         return result
 
     def _lies_on_disk(self, path: str) -> bool:
-        """In this very letter case, which some file systems ignore."""
+        """Return whether the path exists in this very letter case, which some file systems ignore."""
         place = self.root / path
         return os.path.lexists(place) and posixpath.basename(path) in map(nfc, os.listdir(place.parent))
 
@@ -106,7 +105,7 @@ class Checkout(Repository):
         return removals
 
     def _versions(self, paths: set[str]) -> dict[str, list[tuple[str, str, str]]]:
-        """For each path, newest first: the blob, and the commit that made it, with its time."""
+        """Return each path's versions, newest first: the blob, the commit that made it, and that commit's time."""
         listing = "".join(literal(path) + "\n" for path in sorted(paths) if path and "\n" not in path)
         if not listing or not self.commit:
             return {}
@@ -143,10 +142,10 @@ class Checkout(Repository):
     @cached_property
     def _uncommitted(self) -> list[tuple[str, str]]:
         options = ("-M", "-l5000", "--diff-filter=ADR", "--name-status", "-z", "--no-ext-diff")
-        changes = self.ask("diff-index", *options, self.commit, "--") if self.commit else ""
-        return list(name_changes(nfc(changes or "").split("\0")))
+        changes = self.output("diff-index", *options, self.commit, "--") if self.commit else ""
+        return list(name_changes(nfc(changes).split("\0")))
 
     @cached_property
     def _ages(self) -> dict[str, int]:
-        listing = self.ask("rev-list", "--date-order", self.commit, "--") if self.commit else ""
-        return {commit: age for age, commit in enumerate((listing or "").split())}
+        listing = self.output("rev-list", "--date-order", self.commit, "--") if self.commit else ""
+        return {commit: age for age, commit in enumerate(listing.split())}

@@ -14,79 +14,60 @@ from dream.util.text import digest, nfc, one_line
 from dream.util.words import is_telling, specifics, stands_in
 
 LOG_FORMAT = "--format=%x01%H %at"
-
-
-def log_entries(log: str) -> Iterator[tuple[str, str, list[str]]]:
-    """From `git log -z` in LOG_FORMAT: each commit, its time, and the fields that follow it."""
-    for entry in nfc(log).split("\x01")[1:]:
-        head, *fields = entry.split("\0")
-        commit, _, seconds = head.partition(" ")
-        if seconds.isdigit() and (time := from_epoch(int(seconds))):
-            yield commit, time, fields
-
-
-def name_changes(fields: Iterable[str]) -> Iterator[tuple[str, str]]:
-    """Old and new names from `--name-status -z`. An added file has no old name, a deleted one no new name."""
-    rest = iter(fields)
-    for status in map(str.strip, rest):
-        if name := next(rest, ""):
-            yield ("", name) if status == "A" else (name, next(rest, "") if status.startswith("R") else "")
-
-
 _USUAL_DEFAULTS = ("main", "master", "trunk", "develop")
 
 
 class Repository:
-    """One commit of the project: by default the tip of the default branch, so that a spike retires nothing."""
+    """A repository is seen at the tip of its default branch, so that an experiment on another retires nothing."""
 
-    def __init__(self, root: Path, branch: str = "") -> None:
+    def __init__(self, root: Path) -> None:
         self.root = root
-        self._chosen = branch
         self._texts: dict[str, str] = {}
         self._results: dict[tuple[str, str], ProbeResult] = {}
 
     @cached_property
     def branch(self) -> str:
-        if self._chosen:
-            return self._chosen
-        remote_head = (self.ask("symbolic-ref", "--short", "refs/remotes/origin/HEAD") or "").strip()
+        has_remote = any(ref.startswith("refs/remotes/") for ref in self._tips)
+        remote_head = self.output("symbolic-ref", "--short", "refs/remotes/origin/HEAD").strip() if has_remote else ""
         names = [remote_head.removeprefix("origin/"), *_USUAL_DEFAULTS]
         found = next((name for name in names if self.tip_of(name)), "")
-        return found or (self.ask("rev-parse", "--abbrev-ref", "HEAD") or "").strip()
+        return found or (self._head and self.output("rev-parse", "--abbrev-ref", "HEAD").strip())
 
     @cached_property
     def commit(self) -> str:
         local, remote = (self._tips.get(f"refs/{side}/{self.branch}") for side in ("heads", "remotes/origin"))
         if local and remote and local != remote and self.is_ancestor(local, remote):
             return remote
-        return local or remote or (self.ask("rev-parse", "--verify", "-q", "HEAD") or "").strip()
+        return local or remote or self._head
 
-    @cached_property
+    @property
     def is_shallow(self) -> bool:
-        return (self.ask("rev-parse", "--is-shallow-repository") or "").strip() == "true"
+        return self._shallow_and_head[:1] == ["true"]
 
     @cached_property
     def files(self) -> frozenset[str]:
-        listing = self.ask("ls-tree", "-r", "-z", "--name-only", self.commit) if self.commit else ""
-        return frozenset(nfc(listing or "").split("\0")) - {""}
+        listing = self.output("ls-tree", "-r", "-z", "--name-only", self.commit) if self.commit else ""
+        return frozenset(nfc(listing).split("\0")) - {""}
 
     @cached_property
     def other_refs(self) -> list[str]:
-        """The names of the tags, and of the branches but this one."""
+        """The other refs are the names of all tags, and of all branches but this one."""
         names = (re.sub(r"^refs/(?:heads|tags|remotes/origin)/", "", ref) for ref in self._tips)
         return sorted(set(names) - {self.branch, "HEAD"})
 
     def has_on(self, ref: str, path: str) -> bool:
-        return self.ask("cat-file", "-e", f"{self.tip_of(ref) or self._tips[f'refs/tags/{ref}']}:{path}") is not None
+        tip = self.tip_of(ref) or self._tips[f"refs/tags/{ref}"]
+        return ask_git(self.root, "cat-file", "-e", f"{tip}:{path}") is not None
 
-    def ask(self, *arguments: str) -> str | None:
-        return ask_git(self.root, *arguments)
+    def output(self, *arguments: str) -> str:
+        """Return what git prints, or nothing where it fails."""
+        return ask_git(self.root, *arguments) or ""
 
     def tip_of(self, branch: str) -> str:
         return self._tips.get(f"refs/heads/{branch}") or self._tips.get(f"refs/remotes/origin/{branch}", "")
 
     def is_ancestor(self, earlier: str, later: str) -> bool:
-        return self.ask("merge-base", "--is-ancestor", earlier, later) is not None
+        return ask_git(self.root, "merge-base", "--is-ancestor", earlier, later) is not None
 
     def has(self, path: str) -> bool:
         return path in self.files or path in self._folders
@@ -98,8 +79,9 @@ class Repository:
         return name in self._names
 
     def mentions(self, text: str) -> bool:
-        """Whether any tracked file holds the text."""
-        return bool(self.commit) and self.ask("grep", "-qIFw", "--no-textconv", "-e", text, self.commit) is not None
+        """Return whether any tracked file holds the text."""
+        search = ("grep", "-qIFw", "--no-textconv", "-e", text, self.commit)
+        return bool(self.commit) and ask_git(self.root, *search) is not None
 
     def ignored_among(self, paths: Iterable[str]) -> set[str]:
         listing = "\0".join(paths).encode("utf-8", "replace")
@@ -132,7 +114,7 @@ class Repository:
         return ProbeResult(path, "", "unknown")
 
     def _follow(self, path: str) -> ProbeResult:
-        """To the end of a chain of renames."""
+        """Follow a removed file to the end of its chain of renames."""
         visited = {path}
         target, commit, time = self._removals[path]
         while target and target not in self.files and target not in visited and target in self._removals:
@@ -143,22 +125,31 @@ class Repository:
 
     def _contents(self, path: str, text: str) -> ProbeResult:
         if path not in self._texts:
-            self._texts[path] = one_line(self.ask("cat-file", "blob", f"{self.commit}:{path}") or "")
+            self._texts[path] = one_line(self.output("cat-file", "blob", f"{self.commit}:{path}"))
         if holds(self._texts[path], text):
             return ProbeResult(path, text, "contains")
         edge = "(^|[^[:alnum:]_])" * text[0].isalnum(), "([^[:alnum:]_]|$)" * text[-1].isalnum()
         pattern = edge[0] + re.sub(r"[][.*+?(){}|^$\\]", r"\\\g<0>", text) + edge[1]
         options = ("-1", "--format=%H %at", "--no-textconv", "--no-patch", f"-G{pattern}")
-        removal = (self.ask("log", *options, self.commit, "--", literal(path)) or "").split()
+        removal = self.output("log", *options, self.commit, "--", literal(path)).split()
         if len(removal) == 2:
             return ProbeResult(path, text, "text removed", "", removal[0], from_epoch(int(removal[1])))
         return ProbeResult(path, text, "unknown")
 
     @cached_property
+    def _shallow_and_head(self) -> list[str]:
+        """One git process gives both answers. The second is missing before the first commit."""
+        return self.output("rev-parse", "--is-shallow-repository", "--revs-only", "HEAD").split()
+
+    @property
+    def _head(self) -> str:
+        return "".join(self._shallow_and_head[1:])
+
+    @cached_property
     def _tips(self) -> dict[str, str]:
         places = ("refs/heads", "refs/remotes/origin", "refs/tags")
-        listing = self.ask("for-each-ref", "--format=%(refname) %(objectname)", *places)
-        return {name: commit for name, _, commit in (line.rpartition(" ") for line in (listing or "").splitlines())}
+        listing = self.output("for-each-ref", "--format=%(refname) %(objectname)", *places)
+        return {name: commit for name, _, commit in (line.rpartition(" ") for line in listing.splitlines())}
 
     @cached_property
     def _folders(self) -> frozenset[str]:
@@ -170,7 +161,7 @@ class Repository:
 
     @cached_property
     def _removals(self) -> dict[str, tuple[str, str, str]]:
-        """For each path that left: where it went, in which commit, and when. The last departure counts."""
+        """Map each path that left to where it went, in which commit, and when. Its last departure counts."""
         removals: dict[str, tuple[str, str, str]] = {}
         for old, new, commit, time in self._departures():
             if old not in self.files:
@@ -178,14 +169,14 @@ class Repository:
         return removals
 
     def _departures(self) -> Iterator[tuple[str, str, str, str]]:
-        """Old path, new path, commit and time, newest first."""
+        """Yield the old path, new path, commit and time of each removal, newest first."""
         for commit, time, fields in log_entries(self._removal_log or ""):
             yield from ((old, new, commit, time) for old, new in name_changes(fields) if old)
 
     @cached_property
     def _removal_log(self) -> str | None:
         options = ("-M", "-l5000", "--diff-filter=DR", "--name-status", "-z", LOG_FORMAT)
-        return self.ask("log", *options, self.commit, "--") if self.commit else ""
+        return ask_git(self.root, "log", *options, self.commit, "--") if self.commit else ""
 
     @cached_property
     def _removed_under(self) -> dict[str, list[str]]:
@@ -196,16 +187,6 @@ class Repository:
         return folders
 
 
-def holds(contents: str, text: str) -> bool:
-    """`LIMIT = 6` is not in a file that says `LIMIT = 60`. Both are given as one line."""
-    before, after = (r"(?<!\w)" * text[0].isalnum(), r"(?!\w|\.\d)" * text[-1].isalnum())
-    return text in contents and re.search(before + re.escape(text) + after, contents) is not None
-
-
-def _parents(path: str) -> list[str]:
-    return [path[:at] for at, letter in enumerate(path) if letter == "/"]
-
-
 def run_probe(probe: Probe, repository: Repository) -> Evidence:
     result = repository.probe(probe.path, probe.text)
     text = result.describe()
@@ -213,9 +194,36 @@ def run_probe(probe: Probe, repository: Repository) -> Evidence:
 
 
 def is_about(result: ProbeResult | Probe, text: str) -> bool:
-    """Whether the text names the file that was probed, or what was looked for in it."""
+    """Return whether the text names the file that was probed, or what was looked for in it."""
     file = result.path.rpartition("/")[2]
     if result.path.strip("./") and (stands_in(result.path, text) or ("." in file and file in specifics(text))):
         return True
     identifiers = [name for name in specifics(result.text) if is_telling(name) and not name[0].isdigit()]
     return bool(result.text) and any(stands_in(name, text) for name in (result.text, *identifiers))
+
+
+def log_entries(log: str) -> Iterator[tuple[str, str, list[str]]]:
+    """Yield each commit of a `git log -z` in LOG_FORMAT, with its time and the fields that follow it."""
+    for entry in nfc(log).split("\x01")[1:]:
+        head, *fields = entry.split("\0")
+        commit, _, seconds = head.partition(" ")
+        if seconds.isdigit() and (time := from_epoch(int(seconds))):
+            yield commit, time, fields
+
+
+def name_changes(fields: Iterable[str]) -> Iterator[tuple[str, str]]:
+    """Yield old and new names from `--name-status -z`. An added file has no old name, a deleted one no new name."""
+    rest = iter(fields)
+    for status in map(str.strip, rest):
+        if name := next(rest, ""):
+            yield ("", name) if status == "A" else (name, next(rest, "") if status.startswith("R") else "")
+
+
+def holds(contents: str, text: str) -> bool:
+    """Return whether the contents hold the text whole: `LIMIT = 60` lacks `LIMIT = 6`. Each is given as one line."""
+    before, after = (r"(?<!\w)" * text[0].isalnum(), r"(?!\w|\.\d)" * text[-1].isalnum())
+    return text in contents and re.search(before + re.escape(text) + after, contents) is not None
+
+
+def _parents(path: str) -> list[str]:
+    return [path[:at] for at, letter in enumerate(path) if letter == "/"]

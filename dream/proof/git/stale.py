@@ -1,4 +1,4 @@
-"""Paths that the store gives as current and that git shows deleted or renamed.
+"""Finds the paths that the store gives as current and that git shows deleted or renamed.
 
 That a path does not exist proves little: notes name ignored files, other repositories and examples.
 So git must show the removal, and the line must not know of it already.
@@ -61,7 +61,7 @@ def removed_paths(text: str, repository: Repository) -> Iterator[ProbeResult]:
 
 
 def paths_in(text: str) -> Iterator[str]:
-    """What reads as a file with an extension, or as a folder."""
+    """Yield whatever reads as a file with an extension, or as a folder."""
     text = nfc(text)
     for match in _PATH.finditer(text) if "." in text or "/" in text else ():
         if match["spaced"]:
@@ -73,37 +73,11 @@ def paths_in(text: str) -> Iterator[str]:
             yield path
 
 
-def _paths_inside_words(text: str, repository: Repository) -> Iterator[str]:
-    """Files named in a script that leaves no space around them, unless git knows the whole run as a name."""
-    for run in () if text.isascii() else re.findall(r"[\w.@+/-]+", re.sub(r"`[^`]*`", " ", text)):
-        inner = [path for path in paths_in(_UNSPACED.sub(" ", run)) if path != run and not path.endswith("/")]
-        if inner and repository.probe(run.rstrip(".")).outcome == "unknown":
-            yield from inner
-
-
 def knows_of(text: str, result: ProbeResult) -> bool:
     prose = re.sub(r"\S*[/_]\S*|\S+\.\w+", " ", text)
     return bool(_KNOWS_OF_REMOVAL.search(prose)) or bool(
         "/" in result.renamed_to and result.renamed_to in text and stands_in(result.renamed_to, text)
     )
-
-
-def _offset_of(path: str, text: str) -> int:
-    text = _BACKSLASH.sub("/", text)
-    named = (match.start() for match in _PATH.finditer(text) if match["path"] and match["path"].rstrip("/") == path)
-    return next(named, max(0, text.find(path)))
-
-
-def _statements(store: Store, note: Note) -> Iterator[tuple[int | None, str, bool]]:
-    """Each sentence and label that could name a path, with its offset in the note; the blurb has none."""
-    live, entry = note.live, index_of(store).entry_of(note.path)
-    for start, end in sentence_spans(live):
-        if re.search(r"[/\\`]", live[start:end]):
-            yield note.front.end + start, live[start:end], False
-    if field := note.front.field("description"):
-        yield field.start, field.value, True
-    if entry:
-        yield None, entry.blurb, True
 
 
 def is_dated_log(note: Note) -> bool:
@@ -114,3 +88,29 @@ def is_dated_log(note: Note) -> bool:
         or DATE.search(name)
         or re.fullmatch(r"(?i)(change|work|session-)?log", name)
     )
+
+
+def _paths_inside_words(text: str, repository: Repository) -> Iterator[str]:
+    """Yield the files named in a script that puts no spaces around them, unless git knows the whole word."""
+    for run in () if text.isascii() else re.findall(r"[\w.@+/-]+", re.sub(r"`[^`]*`", " ", text)):
+        inner = [path for path in paths_in(_UNSPACED.sub(" ", run)) if path != run and not path.endswith("/")]
+        if inner and repository.probe(run.rstrip(".")).outcome == "unknown":
+            yield from inner
+
+
+def _offset_of(path: str, text: str) -> int:
+    text = _BACKSLASH.sub("/", text)
+    named = (match.start() for match in _PATH.finditer(text) if match["path"] and match["path"].rstrip("/") == path)
+    return next(named, max(0, text.find(path)))
+
+
+def _statements(store: Store, note: Note) -> Iterator[tuple[int | None, str, bool]]:
+    """Yield each sentence and label that could name a path, with its offset in the note. The blurb has none."""
+    live, entry = note.live, index_of(store).entry_of(note.path)
+    for start, end in sentence_spans(live):
+        if re.search(r"[/\\`]", live[start:end]):
+            yield note.front.end + start, live[start:end], False
+    if field := note.front.field("description"):
+        yield field.start, field.value, True
+    if entry:
+        yield None, entry.blurb, True
