@@ -1,9 +1,12 @@
-"""The times that the owner stated a rule, from the log of writes and from their own turns."""
+"""Finds the times that the owner stated a rule, in the log of writes and in their own turns.
+
+Only words are compared. So where a sentence sounds like the rule and differs from it, it counts against the rule.
+"""
 
 import re
 from collections.abc import Iterable
-from enum import Enum
-from typing import NamedTuple
+from operator import attrgetter
+from typing import Literal, NamedTuple
 
 from dream.changes.change import Change
 from dream.journal.ledger import Event
@@ -16,37 +19,21 @@ from dream.util.words import is_foreign, missing_specifics, share_in, terms
 
 _INSISTS = re.compile(
     r"\b(?:always|never|must|should|only|not|no|every|prefer|we use|again|told you|remember|from now on|"
-    r"going forward|rule|stop|avoid|instead)\b|n['’]t\b",
+    r"going forward|rule|stop|avoid|instead|rather)\b|n['’]t\b",
     re.I,
 )
-_DENIED = re.compile(
-    r"(?:\b(?:not|never|no longer|no|avoid|stop|instead of|rather than)|n['’]t)\s(?!forget)"
-    r"(.*?)(?=[,;:!—]|\.\s|\.?$|\s(?:but|because|so)\s)",
-    re.I,
-)
-_EXCEPTION = re.compile(r"\b(?:without|unless|until)\b", re.I)
-_COMPLAINT = re.compile(r"\byou (?:still )?(?:did|have)(?: not|n['’]t)", re.I)
-_STILL_HOLDS = re.compile(r"(?:n['’]t|not|never) (?:forget|ignore)|any ?more|no longer", re.I)
-_FOREIGN_DENIAL = re.compile(
-    r"\b(?:nicht|nie|niemals|kein\w*|nunca|jamais|não|niet|nooit|не|никогда)\b|ない|ません|禁止|不|别|勿|않|마세요",
-    re.I,
-)
+_FORBIDS = re.compile(r"(?:\b(?:not|never|no|avoid|stop|instead of|rather than)|n['’]t)\s(.*?)(?=[,;:!—]|\.\s|$)", re.I)
 _EXPLANATION = re.compile(r"\W*(?:why|reason|how to apply)\W*:", re.I)
-
-
-class _Stance(Enum):
-    NONE = 0
-    FOR = 1
-    AGAINST = 2
+_TIME = attrgetter("time")
 
 
 class Confirmations(NamedTuple):
     quotes: list[Evidence]
-    """Since the owner last spoke against the rule; one a session, oldest first."""
-    objection: Evidence | None
+    """The quotes since the owner last spoke against the rule are kept, one a session, oldest first."""
+    last_against: Evidence | None
 
     @property
-    def times(self) -> int:
+    def days(self) -> int:
         """One long session, or one day's parallel ones, are one occasion."""
         return len({item.time[:10] for item in self.quotes})
 
@@ -62,60 +49,42 @@ def owner_sentences(turns: Iterable[Passage]) -> list[Evidence]:
 
 
 def confirmations(note: Note, blurb: str, events: list[Event], said: list[Evidence]) -> Confirmations:
-    """`events` are the applied changes to this note, oldest first."""
+    """Return what confirms the note. `events` are the changes applied to it, oldest first."""
     statements = [text for text in (*note.facts[:3], blurb, note.description) if text and not _EXPLANATION.match(text)]
     whole, subject = f"{blurb}\n\n{note.live}", terms("\n\n".join(statements))
     logged: list[Evidence] = []
     for change in (event.change for event in events):
         if any(edit.old for edit in change.wording.edits) and not (isinstance(change, Change) and change.repeated):
             # What was said for the old wording counts only if it fits the new.
-            logged = [item for item in logged if _stance(item.text, statements, whole) == _Stance.FOR]
+            logged = [item for item in logged if _stance(item.text, statements, whole) == "for"]
         logged += [item for item in change.evidence if item.speaker == "owner" and item.time]
     proved = {(item.source, item.time) for item in logged}
-    stances = [
-        (item, _stance(item.text, statements, whole))
-        for item in said
-        if len(terms(item.text) & subject) > 1 and (item.source, item.time) not in proved
-    ]
-    objection = max((item for item, s in stances if s == _Stance.AGAINST), key=lambda item: item.time, default=None)
-    by_session = {
-        item.source: item
-        for item in sorted([*logged, *(item for item, s in stances if s == _Stance.FOR)], key=lambda item: item.time)
-        if not objection or is_before(objection.time, item.time)
-    }
-    return Confirmations(sorted(by_session.values(), key=lambda item: item.time), objection)
+    fresh = [item for item in said if len(terms(item.text) & subject) > 1 and (item.source, item.time) not in proved]
+    stances = {item: _stance(item.text, statements, whole) for item in fresh}
+    against = max((item for item in fresh if stances[item] == "against"), key=_TIME, default=None)
+    quotes = sorted([*logged, *(item for item in fresh if stances[item] == "for")], key=_TIME)
+    by_session = {item.source: item for item in quotes if not against or is_before(against.time, item.time)}
+    return Confirmations(sorted(by_session.values(), key=_TIME), against)
 
 
-def _stance(sentence: str, statements: list[str], whole: str) -> _Stance:
-    near = [text for text in statements if len(terms(text) & terms(sentence)) > 1]
-    rule = max(near, key=lambda text: share_in(text, sentence) + share_in(sentence, text), default="")
-    if not rule or max(share_in(rule, sentence), share_in(sentence, rule)) < 0.5:
-        return _Stance.NONE
-    if takes_back(_STILL_HOLDS.sub("", sentence)) and not takes_back(rule):
-        return _Stance.AGAINST
-    shared = terms(rule) & terms(sentence)
-    forbidden, denied = _denied_in(rule) & shared, _denied_in(sentence) & shared
-    denies_abroad = {_FOREIGN_DENIAL.search(text) is not None for text in (sentence, rule)}
-    if (denied - forbidden and (forbidden - denied or not forbidden)) or len(denies_abroad) == 2:
-        return _Stance.AGAINST
-    covers = share_in(rule, sentence) >= 0.6 or (share_in(sentence, rule) >= 0.75 and share_in(rule, sentence) >= 0.4)
-    if not covers or not (_INSISTS.search(sentence) or is_foreign(sentence)):
-        return _Stance.NONE
-    if missing_specifics(sentence, whole):
-        # Another number or name in the rule's own words is another rule.
-        return _Stance.AGAINST if missing_specifics(rule, sentence) else _Stance.NONE
-    if _ends_otherwise(sentence, rule, whole):
-        return _Stance.AGAINST
-    return _Stance.FOR if bool(forbidden) == bool(denied) else _Stance.NONE
+def _stance(sentence: str, statements: list[str], whole: str) -> Literal["for", "against", "neither"]:
+    """Compare a sentence with the nearest of the note's statements. `whole` is all of the note's text."""
+    words = terms(sentence)
+    rule = max(statements, key=lambda text: (len(terms(text) & words), share_in(text, sentence)), default="")
+    shared = terms(rule) & words
+    if len(shared) < 2 or max(share_in(rule, sentence), share_in(sentence, rule)) < 0.5:
+        return "neither"
+    if takes_back(sentence) and not takes_back(rule):
+        return "against"
+    if is_foreign(sentence):  # Any word that differs could be a "not".
+        return "for" if words == terms(rule) else "against"
+    if not _INSISTS.search(sentence):
+        return "neither"
+    swaps_a_word = terms(rule) - words and terms(_INSISTS.sub(" ", sentence)) - terms(whole)
+    if swaps_a_word or _forbidden_by(sentence) & shared != _forbidden_by(rule) & shared:
+        return "against"
+    return "for" if share_in(rule, sentence) >= 0.6 and not missing_specifics(sentence, whole) else "neither"
 
 
-def _ends_otherwise(sentence: str, rule: str, whole: str) -> bool:
-    """As "write commits in German" does for "write commits in English"."""
-    ours, theirs = (re.findall(r"\w+", text.lower()) for text in (rule, sentence))
-    new, old = terms(theirs[-1]), terms(ours[-1])
-    return ours[-3:-1] == theirs[-3:-1] and bool(new - terms(whole)) and bool(old - terms(sentence))
-
-
-def _denied_in(text: str) -> frozenset[str]:
-    """Nothing for "never push without testing", which asks for the same as "always test, then push"."""
-    return terms(" ".join(part for part in _DENIED.findall(_COMPLAINT.sub("", text)) if not _EXCEPTION.search(part)))
+def _forbidden_by(text: str) -> frozenset[str]:
+    return terms(" ".join(_FORBIDS.findall(text)))

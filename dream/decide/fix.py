@@ -2,7 +2,6 @@
 
 import posixpath
 import re
-from itertools import groupby
 
 from dream.changes.change import Change
 from dream.changes.index_repair import ListNote, Relink, Unlist, index_repairs
@@ -36,13 +35,40 @@ from dream.workspace.workspace import Workspace
 _PUT_ASIDE = re.compile(r"(?<![a-z])(?:archived?|old|deprecated|superseded|obsolete|retired|drafts?)(?![a-z])", re.I)
 
 
+def fix(workspace: Workspace, store: Store, repairs: list[Change], console: Console) -> list[Change]:
+    """Ask, write the repairs, and return those that were made."""
+    state = workspace.state
+    decisions, wanted = Decisions.of(state), []
+    for change in repairs:
+        if decisions.rejection_of(change):
+            console.say(f"Left alone, since you refused it before: {change.describe()}.")
+        else:
+            # An id of its own, or a later dream's repair of the same fault would count as decided.
+            wanted.append(change.but(id=digest(f"fix {change.id}", 7)))
+    result = replay(store, wanted)
+    for change, why in result.held:
+        console.say(f"Held back ({change.describe()}): {why}.")
+    made = [change for change, _ in result.made]
+    if not made:
+        return []
+    console.show_diff(unified_diff(store, result.store, Redactor(workspace.settings.redact)))
+    console.require_yes(f"Write {count(len(made), 'repair')} to {store.root}?")
+    events = [Event("applied", change, patches) for change, patches in result.made]
+    with transaction(state) as write:
+        write.settle({change.id for change in made})
+        follow_own_edits(write.ledger.read, store, result.store, by_model=False)
+        write.commit("fix", events, edits_of(result.store))
+    return made
+
+
 def safe_index_repairs(store: Store, project: Repository) -> list[Change]:
     repairs = index_repairs(store, store, project)
     unlisted = [change.note for change in repairs if isinstance(change, ListNote)]
     dead = [change.note for change in repairs if isinstance(change, Unlist | Relink)]
+    has_history = bool(dead or unlisted) and _has_history(store)
     # What git ignores may well exist on its owner's machine.
-    ignored = Repository(store.root).ignored_among(dead) if dead and _has_history(store) else set()
-    never_listed = _never_listed(store, unlisted)
+    ignored = Repository(store.root).ignored_among(dead) if has_history else set()
+    never_listed = _never_listed(store, unlisted) if unlisted and has_history else set()
 
     def is_safe(change: Change) -> bool:
         if isinstance(change, ListNote):
@@ -61,22 +87,21 @@ def safe_index_repairs(store: Store, project: Repository) -> list[Change]:
 
 
 def safe_fact_repairs(store: Store, checkout: Checkout, findings: list[Finding], redactor: Redactor) -> list[Change]:
-    """Follows renames. What to say in place of a deleted file is a judgement."""
+    """Return the changes that follow renames. What to say in place of a deleted file is a judgement."""
     owners: dict[tuple[str, int], list[str]] = {}
     for page in index_of(store).pages:
         for entry in index_of(store).entries_in(page):
             for number in range(entry.number, entry.number + entry.wrapped_lines + 1):
                 owners.setdefault((page, number + 1), []).append(entry.link.path)
-    moved = [
-        (path, finding)
-        for finding in findings
-        if finding.probe and finding.probe.renamed_to and not finding.is_warning
-        for path in owners.get((finding.file, finding.line), [finding.file])
-        if store.has_note(path) and not store.leads_outside(path)
-    ]
+    moved: dict[str, list[Finding]] = {}
+    for finding in findings:
+        if finding.probe and finding.probe.renamed_to and not finding.is_warning:
+            for path in owners.get((finding.file, finding.line), [finding.file]):
+                if store.has_note(path) and not store.leads_outside(path):
+                    moved.setdefault(path, []).append(finding)
     context, changes = Context(store, checkout, redactor), []
-    for path, pairs in groupby(sorted(moved, key=lambda pair: pair[0]), key=lambda pair: pair[0]):
-        change = _follow_moves(store, checkout, path, [finding for _, finding in pairs])
+    for path in sorted(moved):
+        change = _follow_moves(store, checkout, path, moved[path])
         try:
             if change.wording.whole and not (proved := prove(change, context)).hold:
                 changes.append(proved)
@@ -109,8 +134,6 @@ def _follow_moves(store: Store, checkout: Checkout, path: str, findings: list[Fi
 
 def _never_listed(store: Store, paths: list[str]) -> set[str]:
     """A note whose line someone took out is often outdated, and only git can tell it from a forgotten one."""
-    if not paths or not _has_history(store):
-        return set()
     options = ("-p", "-U0", "-m", "--text", "--format=", "--no-ext-diff", "--no-textconv")
     log = ask_git(store.root, "log", *options, "--", "*MEMORY*.md", ":(icase)*index*.md")
     if not log or "\0" in log:  # An index in UTF-16 cannot be searched this way.
@@ -130,29 +153,3 @@ def _never_listed(store: Store, paths: list[str]) -> set[str]:
 def _has_history(store: Store) -> bool:
     is_tracked = bool(ask_git(store.root, "ls-files", "--", INDEX))
     return is_tracked and not Repository(store.root).is_shallow
-
-
-def fix(workspace: Workspace, store: Store, repairs: list[Change], console: Console) -> list[Change]:
-    """Ask, write the repairs, and return those that were made."""
-    state = workspace.state
-    decisions, wanted = Decisions.of(state), []
-    for change in repairs:
-        if decisions.rejection_of(change):
-            console.say(f"Left alone, since you refused it before: {change.describe()}.")
-        else:
-            # An id of its own, or a later dream's repair of the same fault would count as decided.
-            wanted.append(change.but(id=digest(f"fix {change.id}", 7)))
-    result = replay(store, wanted)
-    for change, why in result.held:
-        console.say(f"Held back ({change.describe()}): {why}.")
-    made = [change for change, _ in result.made]
-    if not made:
-        return []
-    console.show_diff(unified_diff(store, result.store, Redactor(workspace.settings.redact)))
-    console.require_yes(f"Write {count(len(made), 'repair')} to {store.root}?")
-    events = [Event("applied", change, patches) for change, patches in result.made]
-    with transaction(state) as write:
-        write.settle({change.id for change in made})
-        follow_own_edits(write.ledger.read, store, result.store, by_model=False)
-        write.commit("fix", events, edits_of(result.store))
-    return made

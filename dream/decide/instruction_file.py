@@ -18,14 +18,7 @@ from dream.util.paths import is_within, resolved
 from dream.util.text import newline_of, split_lines, with_newlines
 from dream.workspace.workspace import Workspace
 
-HEADING = "## Standing rules"
-
-
-def diff_of(edit: FileEdit, workspace: Workspace) -> str:
-    path, root = Path(edit.path), workspace.project.root
-    name = path.relative_to(root).as_posix() if path.is_relative_to(root) else edit.path
-    before, after = (None if data is None else _text(data) for data in (edit.before, edit.after))
-    return text_diff(before, after, (name, name), Redactor(workspace.settings.redact))
+_HEADING = "## Standing rules"
 
 
 def locate(root: Path, name: str) -> Path:
@@ -41,13 +34,13 @@ def locate(root: Path, name: str) -> Path:
     return path
 
 
-def adding(path: Path, item: str) -> FileEdit:
+def edit_to_add(path: Path, item: str) -> FileEdit:
     before = read_instruction_file(path)
     after = _encoded(path, _with_item(_text(before), item, path), before)
     return FileEdit(str(path), before, after, mode_of(path), "instruction-file")
 
 
-def taking_back(workspace: Workspace, write: Write, console: Console, force: bool = False) -> list[FileEdit]:
+def edits_to_undo(workspace: Workspace, write: Write, console: Console, *, force: bool = False) -> list[FileEdit]:
     """Show and return the edits that undo a write to an instruction file. They keep what was written since."""
     state, edits = workspace.state, []
     for file in write.files_in("instruction-file"):
@@ -56,7 +49,7 @@ def taking_back(workspace: Workspace, write: Write, console: Console, force: boo
         wanted, event = before, write.events[0]
         if found not in (before, after):
             if event.decision == "undone":
-                wanted = adding(path, event.change.wording.body).after
+                wanted = edit_to_add(path, event.change.wording.body).after
             elif (text := _without_item(_text(found), event.change.wording.body)) is not None:
                 wanted = _encoded(path, text, found) if text.strip() or before is not None else None
             elif found is None:
@@ -73,19 +66,26 @@ def taking_back(workspace: Workspace, write: Write, console: Console, force: boo
     return edits
 
 
+def diff_of(edit: FileEdit, workspace: Workspace) -> str:
+    path, root = Path(edit.path), workspace.project.root
+    name = path.relative_to(root).as_posix() if path.is_relative_to(root) else edit.path
+    before, after = (None if data is None else _text(data) for data in (edit.before, edit.after))
+    return text_diff(before, after, (name, name), Redactor(workspace.settings.redact))
+
+
 def _with_item(text: str, item: str, path: Path) -> str:
     newline, lines = newline_of(text), split_lines(text)
     headings, is_open = _headings(lines)
     if is_open or has_open_fence(text):
         raise DreamError(f"{path} ends inside an open code fence or comment.", "Close it, then try again.")
-    start = next((at for at in headings if lines[at].strip() == HEADING), None)
+    start = next((at for at in headings if lines[at].strip() == _HEADING), None)
     end = len(lines) if start is None else next((at for at in headings if at > start), len(lines))
     while start is not None and not lines[end - 1].strip():
         end -= 1
     head = "".join(lines[:end])
     gap = "\n" if head and not head.endswith(("\n", "\r")) else ""
     if start is None:
-        gap += ("\n" if lines and lines[-1].strip() else "") + HEADING + "\n\n"
+        gap += ("\n" if lines and lines[-1].strip() else "") + _HEADING + "\n\n"
     return head + with_newlines(f"{gap}{item}\n", newline) + "".join(lines[end:])
 
 
@@ -99,7 +99,7 @@ def _without_item(text: str, item: str) -> str | None:
     if next(filter(None, keys[end:]), "")[:1].isspace():
         return None  # A line that was added to the item would go on another one.
     is_last = next(filter(None, keys[end:]), "#").startswith("#")
-    if is_last and at >= 2 and keys[at - 2 : at] == [HEADING, ""]:
+    if is_last and at >= 2 and keys[at - 2 : at] == [_HEADING, ""]:
         at -= 3 if at > 2 and not keys[at - 3] else 2
     return "".join(lines[:at] + lines[end:])
 

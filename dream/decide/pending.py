@@ -1,4 +1,4 @@
-"""The changes that wait for a decision, proved again as the store stands, and the owner's choices about them."""
+"""Proves the waiting changes again as the store stands, and records the owner's choices about them."""
 
 import re
 from dataclasses import dataclass, field
@@ -20,6 +20,9 @@ from dream.util.text import with_newlines
 from dream.workspace.run import Plan, Run, context_of
 from dream.workspace.workspace import Workspace
 
+Choice = Literal["accept", "refuse", "later"]
+_FIELD = re.compile(r"^=== (body|text \d+|title|hook|description) ===[ \t]*\n", re.M)
+
 
 @dataclass
 class PendingChanges:
@@ -28,12 +31,12 @@ class PendingChanges:
     plan: Plan | None
     context: Context
     ledger: Ledger
-    """As it stood when the pending was opened."""
+    """The ledger is as it stood when these changes were opened."""
     changes: dict[str, Change] = field(default_factory=dict)
     lapsed: list[tuple[Change, str]] = field(default_factory=list)
-    """Changes that no longer hold, and why."""
+    """These changes no longer hold, each for the reason given."""
     doubted: set[str] = field(default_factory=set)
-    """The changes that have gone on hold since they were planned."""
+    """These changes have gone on hold since they were planned."""
 
 
 def open_pending(workspace: Workspace, run: Run | None, revived: tuple[str, ...] = ()) -> PendingChanges:
@@ -83,17 +86,8 @@ def find_ids(known: list[str], given: tuple[str, ...], hint: str) -> set[str]:
     return found
 
 
-def _stands(item: Evidence, context: Context) -> bool:
-    if item.probe:
-        return item.speaker == "probe"  # Git is asked again anyway.
-    place = context.turns.locate(item)
-    return place is not None and place[0].confirms(item)
-
-
-Choice = Literal["accept", "refuse", "later"]
-
-
 def decide(pending: PendingChanges, changes: list[Change], choice: Choice) -> None:
+    """Save the owner's choice at once, so that a review resumes where it stopped."""
     with transaction(pending.workspace.state) as write:
         if choice == "refuse":
             write.settle({change.id for change in changes})
@@ -103,11 +97,8 @@ def decide(pending: PendingChanges, changes: list[Change], choice: Choice) -> No
             write.save_ledger()
 
 
-_FIELD = re.compile(r"^=== (body|text \d+|title|hook|description) ===[ \t]*\n", re.M)
-
-
 def editable_text(change: Change) -> str:
-    """The change's new wording for an editor; empty if it has none."""
+    """Return the change's new wording for an editor, or nothing if it has none."""
     wording = change.wording
     fields = {"body": wording.body} if wording.body else {}
     edits = [] if change.footprint().creates else wording.edits  # Text that moves to a new note moves as it is.
@@ -120,7 +111,7 @@ def editable_text(change: Change) -> str:
 
 
 def reworded(pending: PendingChanges, change: Change, text: str) -> Change:
-    """The owner's own wording needs no quote, but must still keep the files sound. Raises Objection."""
+    """Return the change in the owner's wording, or raise Objection. It needs no quote, but must keep files sound."""
     pieces = _FIELD.split(with_newlines(text) + "\n")[1:]
     fields = {name: value.strip() for name, value in zip(pieces[::2], pieces[1::2], strict=True)}
     if list(fields) != _FIELD.findall(editable_text(change)):
@@ -128,3 +119,10 @@ def reworded(pending: PendingChanges, change: Change, text: str) -> Change:
     edits = [Edit(edit.old, fields.get(f"text {number}", "")) for number, edit in enumerate(change.wording.edits, 1)]
     labels = {name: Edit(edit.old, fields[name]) for name, edit in change.wording.labels.items()}
     return prove(change.reworded(Wording(fields.get("body", ""), edits, labels)).but(owner_wrote=True), pending.context)
+
+
+def _stands(item: Evidence, context: Context) -> bool:
+    if item.probe:
+        return item.speaker == "probe"  # Git is asked again anyway.
+    place = context.turns.locate(item)
+    return place is not None and place[0].confirms(item)

@@ -11,7 +11,7 @@ from dream.changes.relabel import Labelled
 from dream.changes.replay import replay
 from dream.changes.split import Split
 from dream.decide.confirmations import Confirmations, confirmations, owner_sentences
-from dream.decide.instruction_file import adding, diff_of, locate
+from dream.decide.instruction_file import diff_of, edit_to_add, locate
 from dream.decide.why import why
 from dream.journal.decisions import Decisions
 from dream.journal.ledger import Event
@@ -39,12 +39,12 @@ _CLAUDE_FILES = ("CLAUDE.md", ".claude/CLAUDE.md")
 class Candidates:
     offered: list[Promote]
     passed_over: dict[str, str]
-    """Why, for each note that was looked at and is not offered."""
+    """Each note that was looked at and is not offered has its reason here."""
 
 
 @dataclass(frozen=True)
 class Promotion:
-    """A promotion against the files as they stand."""
+    """A promotion is worked out against the files as they stand, and not yet written."""
 
     event: Event
     file: FileEdit
@@ -83,7 +83,7 @@ def find_candidates(workspace: Workspace, names: tuple[str, ...], to: str, times
         note = note_of(store, path)
         events = [event for event in applied if path in event.change.footprint().files]
         found = confirmations(note, index_of(store).blurb_of(path), events, said)
-        reason = f"You said so on {count(found.times, 'day')}, in {count(len(found.quotes), 'session')}."
+        reason = f"You said so on {count(found.days, 'day')}, in {count(len(found.quotes), 'session')}."
         change = Promote(
             note=path,
             reason=reason,
@@ -92,8 +92,8 @@ def find_candidates(workspace: Workspace, names: tuple[str, ...], to: str, times
             text_digest=note.live_digest,
             evidence=found.quotes,
         )
-        problem = _unfit(change.body, redactor) or _unconfirmed(found, times)
-        if _is_in(instructions, note):
+        problem = _why_unfit(change.body, redactor) or _why_unconfirmed(found, times)
+        if _already_say(instructions, note):
             problem = "the project's instruction files already say it"
         elif not problem and not named and decisions.rejection_of(change):
             problem = "you refused it, and have not said it since"
@@ -108,11 +108,11 @@ def find_candidates(workspace: Workspace, names: tuple[str, ...], to: str, times
 def prepare(workspace: Workspace, change: Promote, keep_note: bool) -> Promotion:
     store, root = workspace.open_store(), workspace.project.root
     target = locate(root, change.file)
-    file = adding(target, change.body)
+    file = edit_to_add(target, change.body)
     warnings = [
         f"{change.file} is shared: once it is committed, everyone with the repository and their agents read it."
     ]
-    if _is_claude_codes(workspace) and not keep_note and not _claude_code_loads(workspace, target):
+    if _is_claude_code_store(workspace) and not keep_note and not _claude_code_loads(workspace, target):
         keep_note = True
         warnings.append("The note stays in the store, since no CLAUDE.md brings in that file with `@AGENTS.md`.")
     if target.name == "AGENTS.md" and len(file.after or b"") > _CODEX_LOADS:
@@ -148,12 +148,12 @@ def _default_file(workspace: Workspace) -> str:
     claude = next((name for name in _CLAUDE_FILES if (root / name).exists()), "")
     if has_agents and (not claude or _claude_code_loads(workspace, resolved(root / "AGENTS.md"))):
         return "AGENTS.md"
-    if _is_claude_codes(workspace):
+    if _is_claude_code_store(workspace):
         return claude or "CLAUDE.md"
     return "AGENTS.md" if has_agents else claude or "AGENTS.md"
 
 
-def _is_claude_codes(workspace: Workspace) -> bool:
+def _is_claude_code_store(workspace: Workspace) -> bool:
     store = workspace.store_path
     return ".claude" in store.parts or (store.name == "memory" and store.parent.parent.name == "projects")
 
@@ -173,7 +173,7 @@ def _as_item(note: Note) -> str:
     return "\n".join([f"- {lines[0]}", *(line and f"  {line}" for line in lines[1:])]) if text else ""
 
 
-def _unfit(item: str, redactor: Redactor) -> str:
+def _why_unfit(item: str, redactor: Redactor) -> str:
     if not item:
         return "it has no text"
     codes = {objection.code for objection in check_safe(item, redactor)}
@@ -184,14 +184,14 @@ def _unfit(item: str, redactor: Redactor) -> str:
     return "it holds control characters, a comment or an open code fence" if codes or "<!--" in item else ""
 
 
-def _unconfirmed(found: Confirmations, times: int) -> str:
-    if found.times >= times:
+def _why_unconfirmed(found: Confirmations, times: int) -> str:
+    if found.days >= times:
         return ""
-    if found.objection:
-        return f"on {found.objection.time[:10]} you said “{found.objection.text}”"
-    return f"your own words confirm it on {count(found.times, 'day')}, and it takes {times} (--times)"
+    if found.last_against:
+        return f"on {found.last_against.time[:10]} you said “{found.last_against.text}”"
+    return f"your own words confirm it on {count(found.days, 'day')}, and it takes {times} (--times)"
 
 
-def _is_in(instructions: list[str], note: Note) -> bool:
+def _already_say(instructions: list[str], note: Note) -> bool:
     rule = sentences_as_said(note.opening)
     return bool(rule) and any(rule <= sentences_as_said(text) for text in instructions)

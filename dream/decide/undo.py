@@ -7,7 +7,7 @@ from functools import partial, reduce
 from dream.changes.change import Change, Logged
 from dream.changes.index_repair import ListNote
 from dream.changes.manual import Purge
-from dream.decide.instruction_file import taking_back
+from dream.decide.instruction_file import edits_to_undo
 from dream.decide.pending import find_ids
 from dream.journal.decisions import Decisions
 from dream.journal.ledger import Event, Write
@@ -34,9 +34,9 @@ from dream.workspace.workspace import Workspace
 class Undone:
     write: Write
     restored: int
-    """How many files changed."""
+    """This many files changed."""
     waiting: int
-    """How many changes can be applied again."""
+    """This many changes can be applied again."""
 
 
 def undo_last(workspace: Workspace, console: Console, force: bool = False) -> Undone:
@@ -52,8 +52,8 @@ def undo_last(workspace: Workspace, console: Console, force: bool = False) -> Un
             "`dream status` shows which store this is.",
         )
     store = workspace.open_store()
-    draft, contents = _as_before(workspace, store, last, force, console)
-    instruction_edits = taking_back(workspace, last, console, force)
+    draft, contents = _as_before(workspace, store, last, console, force=force)
+    instruction_edits = edits_to_undo(workspace, last, console, force=force)
     restored = len(instruction_edits) + sum(data != store.encoded(nfc(name)) for name, data in contents.items())
     if restored:
         _name_what_is_gone(store, last.events, console)
@@ -102,7 +102,7 @@ def undo_change(workspace: Workspace, given_id: str, console: Console) -> Logged
         ) from None
     draft.moved_from = _moves_back(event, store, draft)
     _name_what_is_gone(store, [event], console)
-    instruction_edits = taking_back(workspace, origin, console)
+    instruction_edits = edits_to_undo(workspace, origin, console)
     console.show_diff(unified_diff(store, draft, Redactor(workspace.settings.redact)))
     console.require_yes(f"Take back {change.id} ({change.describe()})?")
     undone = Event("undone", change, patches_between(store, draft))
@@ -114,16 +114,15 @@ def undo_change(workspace: Workspace, given_id: str, console: Console) -> Logged
 
 
 def _extent(write: Write) -> str:
-    return (
-        count(len(write.marks_before.by_model), "source")
-        if write.action == "write-off"
-        else count(len(write.events), "change")
-    )
+    if write.action == "write-off":
+        return count(len(write.marks_before.by_model), "source")
+    return count(len(write.events), "change")
 
 
 def _as_before(
-    workspace: Workspace, store: Store, write: Write, force: bool, console: Console
+    workspace: Workspace, store: Store, write: Write, console: Console, *, force: bool
 ) -> tuple[Store, dict[str, bytes | None]]:
+    """Return the store as it was before the write, with later edits kept, and the bytes of each file to restore."""
     draft, contents, conflicts, discarded = store.fork(), dict[str, bytes | None](), [], []
     is_edited = False
     for file in write.files_in("store"):

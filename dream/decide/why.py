@@ -1,4 +1,4 @@
-"""Every decision about a note, from the log that the write path keeps."""
+"""Lists every decision about a note, from the log that the write path keeps."""
 
 import difflib
 import posixpath
@@ -26,22 +26,20 @@ class Step:
 class Account:
     note: str
     place: str
-    """Where the note is now; empty if it is nowhere."""
+    """The note lies here now. The place is empty if the note is gone."""
     steps: list[Step]
     unproven: list[Skipped]
-    """What the last dream wanted for it and could not prove, the second reader's contradictions included."""
+    """The last dream wanted these changes, and could not prove them or had them contradicted."""
 
 
 def why(workspace: Workspace, name: str) -> Account:
     state, store = workspace.state, workspace.open_store()
     steps = [Step(write.time, event.decision, event.change) for write in state.writes() for event in write.events]
     steps += [Step("", "waiting", change) for change in state.ledger().waiting]
-    known = {path.removeprefix(SHELF) for path in store.paths()} | {
-        path for step in steps for path in _notes(step.change)
-    }
-    last = Run(Path(state.ledger().last_run))
-    unproven = last.plan().unproven if state.ledger().last_run and last.plan_path.exists() else []
-    known |= {skipped.note for skipped in unproven}
+    last_run = state.ledger().last_run
+    unproven = last.plan().unproven if last_run and (last := Run(Path(last_run))).plan_path.exists() else []
+    known = {path.removeprefix(SHELF) for path in store.paths()}
+    known |= {path for step in steps for path in _notes(step.change)} | {skipped.note for skipped in unproven}
     by_key = {step.change.key: step.change.note for step in steps if isinstance(step.change, ByKey)}
     note = by_key.get(nfc(name)) or _note_named(name, workspace, known)
     place = next((path for path in (note, SHELF + note) if path in store), "")
