@@ -1,4 +1,4 @@
-"""The facts gate: the store is a cache of the repository, and git can tell when it went stale."""
+"""Checks the store against the project. The store is a cache of the repository, and git can tell when it went stale."""
 
 import posixpath
 import re
@@ -25,36 +25,6 @@ from dream.util.markdown import sentences
 from dream.util.text import common_ends, digest, one_line, split_lines
 from dream.util.words import specifics, stands_in
 from dream.workspace.project import Project
-
-
-def causes_of(results: Iterable[ProbeResult], repository: Repository) -> dict[ProbeResult, str]:
-    subjects = {result: _subject(result, repository) for result in results}
-    latest: dict[str, ProbeResult] = {}
-    for result in sorted(subjects, key=lambda result: result.time):
-        latest[subjects[result]] = result
-    return {result: f"{subject} ({_when(latest[subject])})" for result, subject in subjects.items()}
-
-
-def _subject(result: ProbeResult, repository: Repository) -> str:
-    if result.outcome == "text removed":
-        return f"{result.path} changed"
-    old, new = result.path.split("/"), result.renamed_to.split("/")
-    if not result.renamed_to:
-        folders = ("/".join(old[:depth]) for depth in range(1, len(old)))
-        folder = next((folder + "/" for folder in folders if repository.probe(folder).outcome == "deleted"), "")
-        is_folder = not folder and repository.had_folder(result.path)
-        return f"{folder or result.path + '/' * is_folder} was deleted"
-    _, kept = common_ends(["old", *old], ["new", *new])
-    if not kept and not repository.had_folder(result.path):
-        return f"{result.path} was renamed to {result.renamed_to}"
-    source, target = ("/".join(parts[: len(parts) - kept]) or "." for parts in (old, new))
-    stays = source == "." or repository.has(source)
-    return f"files moved from {source}/ to {target}/" if stays else f"{source}/ moved to {target}/"
-
-
-def _when(result: ProbeResult) -> str:
-    return f"commit {result.commit[:7]}, {result.time[:10]}" if result.commit else "not committed yet"
-
 
 _TELLS_OF_REMOVAL = re.compile(r"(?<![\w/.-])(?:removed|deleted|renamed|no longer exists?|is gone)(?![\w/-])", re.I)
 _OPENS_WITH_A_DATE = re.compile(rf"[\W_]*(?:{DATE.pattern})[*_\])]*\s*(?:[:：|—–-]|$)", re.I)
@@ -83,8 +53,38 @@ def check_facts(store: Store, checkout: Checkout) -> list[Finding]:
     }
     ignored = checkout.ignored_among({finding.path for finding in found.values()})
     findings = [finding for finding in found.values() if finding.path not in ignored or finding.code != "stale"]
-    causes = causes_of({finding.probe for finding in findings if finding.probe}, checkout)
+    causes = _causes_of({finding.probe for finding in findings if finding.probe}, checkout)
     return in_order(replace(finding, cause=causes[finding.probe]) if finding.probe else finding for finding in findings)
+
+
+def _causes_of(results: Iterable[ProbeResult], repository: Repository) -> dict[ProbeResult, str]:
+    """Name the one event behind several stale facts, such as a folder that moved."""
+    subjects = {result: _cause(result, repository) for result in results}
+    latest: dict[str, ProbeResult] = {}
+    for result in sorted(subjects, key=lambda result: result.time):
+        latest[subjects[result]] = result
+    return {result: f"{subject} ({_when(latest[subject])})" for result, subject in subjects.items()}
+
+
+def _cause(result: ProbeResult, repository: Repository) -> str:
+    if result.outcome == "text removed":
+        return f"{result.path} changed"
+    old, new = result.path.split("/"), result.renamed_to.split("/")
+    if not result.renamed_to:
+        folders = ("/".join(old[:depth]) for depth in range(1, len(old)))
+        folder = next((folder + "/" for folder in folders if repository.probe(folder).outcome == "deleted"), "")
+        is_folder = not folder and repository.had_folder(result.path)
+        return f"{folder or result.path + '/' * is_folder} was deleted"
+    _, kept = common_ends(["old", *old], ["new", *new])
+    if not kept and not repository.had_folder(result.path):
+        return f"{result.path} was renamed to {result.renamed_to}"
+    source, target = ("/".join(parts[: len(parts) - kept]) or "." for parts in (old, new))
+    stays = source == "." or repository.has(source)
+    return f"files moved from {source}/ to {target}/" if stays else f"{source}/ moved to {target}/"
+
+
+def _when(result: ProbeResult) -> str:
+    return f"commit {result.commit[:7]}, {result.time[:10]}" if result.commit else "not committed yet"
 
 
 def _named_paths(store: Store, checkout: Checkout) -> Iterator[Finding]:
@@ -102,7 +102,7 @@ def _named_paths(store: Store, checkout: Checkout) -> Iterator[Finding]:
 
 
 def _places(store: Store, checkout: Checkout, dating: Dating) -> Iterator[tuple[str, int, str, ProbeResult]]:
-    """File, line, the note that the text belongs to, and what became of the path."""
+    """Yield the file and line of each stale path, the note that the text belongs to, and what became of the path."""
     for stale in find_stale_paths(store, checkout, dating):
         if stale.line:
             yield stale.note, stale.line, stale.note, stale.result
@@ -130,7 +130,7 @@ def _was_written_after(result: ProbeResult, file: str, line: str, dating: Dating
 
 
 def _is_in_a_log(lines: list[str]) -> bool:
-    """Whether the last line, or the heading above it, opens with a date."""
+    """Return whether the last line, or the heading above it, opens with a date."""
     heading = next((line for line in reversed(lines) if line[:1] == "#" and HEADING.match(line)), "")
     return bool(_OPENS_WITH_A_DATE.match(lines[-1]) or DATE.match(heading.lstrip("# *[")))
 
@@ -149,7 +149,8 @@ def _recorded_probes(store: Store, checkout: Checkout) -> Iterator[Finding]:
         detail = f"in {note.path}" + (f" {digest(result.text, 8)}" if result.text else "")
         if result.outcome == "unknown":
             problem = f"a dream recorded a check of {result.path}, but {result.describe()}"
-            yield Finding("unconfirmed", result.path, note.path, line, problem, "check it yourself", True, detail)
+            remedy = "check it yourself"
+            yield Finding("unconfirmed", result.path, note.path, line, problem, remedy, is_warning=True, detail=detail)
         elif result.outcome == "text removed":
             problem, remedy = f"{result.path} no longer says “{result.text}”", "correct the note or retire it"
             yield Finding("changed", result.path, note.path, line, problem, remedy, detail=detail, probe=result)
@@ -158,7 +159,7 @@ def _recorded_probes(store: Store, checkout: Checkout) -> Iterator[Finding]:
 
 
 def _statement_of(probe: Probe, note: Note) -> tuple[int, str] | None:
-    """The line and sentence of the live text that the probe vouched for."""
+    """Return the line and sentence of the live text that the probe confirmed."""
     names = [*specifics(probe.text), probe.text] if probe.text else [probe.path]
     said = max(sentences(note.live), key=lambda text: sum(stands_in(name, text) for name in names), default="")
     if not any(stands_in(name, said) for name in names):
@@ -167,12 +168,12 @@ def _statement_of(probe: Probe, note: Note) -> tuple[int, str] | None:
     return note.line_at(offset), one_line(said)
 
 
-def _gone(file: str, line: int, result: ProbeResult, is_warning: bool = False) -> Finding:
+def _gone(file: str, line: int, result: ProbeResult, *, is_warning: bool = False) -> Finding:
     if result.renamed_to:
         problem, remedy = f"{result.path} is now {result.renamed_to}", "write the new path"
     else:
         problem, remedy = f"{result.path} was deleted", "correct the text or retire the note"
-    return Finding("stale", result.path, file, line, problem, remedy, is_warning, f"in {file}", probe=result)
+    return Finding("stale", result.path, file, line, problem, remedy, is_warning, detail=f"in {file}", probe=result)
 
 
 def _is_store_file(path: str) -> bool:

@@ -17,54 +17,15 @@ from dream.util.system import stamp
 from dream.util.text import count, printable
 from dream.workspace.workspace import Workspace
 
+_DAY = 86_400
+
 
 @dataclass(frozen=True)
-class Unread:
+class _Unread:
     harness: str
     is_report: bool
     bytes: int
     modified: float
-
-
-def find_unread(sources: Iterable[Source], read: Progress) -> Iterator[Unread]:
-    """Yield each session or report with unread work once, however many files it has."""
-    counted = set()
-    for source in sources:
-        key = printable(source.key)
-        marks = {table[key] for table in (read.by_model, read.by_rules) if key in table}
-        if source.is_child or (marks and read.stamps.get(key) == stamp(source.path)):
-            continue
-        reader = READERS[source.harness]
-        try:
-            is_new = _is_work(list(islice(reader.read(source, Tally()), 2)))
-            if is_new and any(marks):
-                is_new = _has_grown(reader.read(source, Tally()), marks)
-            found = source.path.stat()
-        except (OSError, UnreadableSource):
-            continue  # No dream could read it either.
-        if is_new and source.session_key not in counted:
-            counted.add(source.session_key)
-            yield Unread(source.harness, reader.LANE == "runs", found.st_size, found.st_mtime)
-
-
-def _is_work(opening: list[Turn]) -> bool:
-    """Return whether a source is real work: not an empty log, dream's own call, or a report about a dream."""
-    is_own_call = any(not turn.call and turn.text.lstrip().startswith(REQUEST_MARK) for turn in opening)
-    return bool(opening) and not is_own_call and opening[0].speaker != "outside"
-
-
-def _has_grown(turns: Iterable[Turn], marks: set[str]) -> bool:
-    """Return whether a prompt or a report's text follows the last turn read. The end of a reply is not new work."""
-    has_grown = False
-    for turn in turns:
-        if not turn.id or turn.id in marks:
-            has_grown = False
-        elif turn.speaker in ("owner", "script", "report"):
-            has_grown = True
-    return has_grown
-
-
-DAY = 86_400
 
 
 @dataclass(frozen=True)
@@ -75,7 +36,7 @@ class Due:
     action: Literal["dream", "review", ""]
     last_dream: str
     quiet_until: str
-    """Empty unless a recent dream or a snooze keeps the hook quiet now."""
+    """This is empty unless a recent dream or a snooze keeps the hook quiet now."""
 
 
 @dataclass(frozen=True)
@@ -87,12 +48,12 @@ class Snooze:
 
 def check_due(workspace: Workspace, sources: list[Source] | None = None) -> Due:
     ledger, settings, now = workspace.state.ledger(), workspace.settings, time.time()
-    unread = list(find_unread(find_sources(workspace.scope()) if sources is None else sources, ledger.read))
+    unread = list(_find_unread(find_sources(workspace.scope()) if sources is None else sources, ledger.read))
     last_dream = max(map(parse_moment, ledger.read.dreams.values()), default="")
     ended = to_epoch(last_dream) if last_dream else 0
     reasons = [*filter(None, (_overdue(workspace, unread, ended, now), _expiring(workspace, unread, now)))]
     is_due = len(unread) >= settings.due_sources or bool(reasons)
-    quiet_end = max(ended and ended + settings.quiet_days * DAY, _snoozed_until(workspace))
+    quiet_end = max(ended and ended + settings.quiet_days * _DAY, _snoozed_until(workspace))
     quiet_until = from_epoch(quiet_end) if quiet_end > now else ""
     # What is on hold or was put off joins the next plan, so it is no reason to hold that plan up.
     waiting = sum(not change.hold and ledger.reviewed.get(change.id) != "later" for change in ledger.waiting)
@@ -115,13 +76,51 @@ def snooze(workspace: Workspace, seconds: float) -> None:
     records.save(workspace.state.snooze_path, Snooze(datetime.fromtimestamp(int(time.time() + seconds)).astimezone()))
 
 
+def _find_unread(sources: Iterable[Source], read: Progress) -> Iterator[_Unread]:
+    """Yield each session or report with unread work once, however many files it has."""
+    counted = set()
+    for source in sources:
+        key = printable(source.key)
+        marks = {table[key] for table in (read.by_model, read.by_rules) if key in table}
+        if source.is_child or (marks and read.stamps.get(key) == stamp(source.path)):
+            continue
+        reader = READERS[source.harness]
+        try:
+            is_new = _is_work(list(islice(reader.read(source, Tally()), 2)))
+            if is_new and any(marks):
+                is_new = _has_grown(reader.read(source, Tally()), marks)
+            found = source.path.stat()
+        except (OSError, UnreadableSource):
+            continue  # No dream could read it either.
+        if is_new and source.session_key not in counted:
+            counted.add(source.session_key)
+            yield _Unread(source.harness, reader.LANE == "runs", found.st_size, found.st_mtime)
+
+
+def _is_work(opening: list[Turn]) -> bool:
+    """Return whether a source is real work: not an empty log, dream's own call, or a report about a dream."""
+    is_own_call = any(not turn.call and turn.text.lstrip().startswith(REQUEST_MARK) for turn in opening)
+    return bool(opening) and not is_own_call and opening[0].speaker != "outside"
+
+
+def _has_grown(turns: Iterable[Turn], marks: set[str]) -> bool:
+    """Return whether a prompt or a report's text follows the last turn read. The end of a reply is not new work."""
+    has_grown = False
+    for turn in turns:
+        if not turn.id or turn.id in marks:
+            has_grown = False
+        elif turn.speaker in ("owner", "script", "report"):
+            has_grown = True
+    return has_grown
+
+
 def _snoozed_until(workspace: Workspace) -> float:
     path = workspace.state.snooze_path
     hint = "Delete it, or set it anew with `dream due --snooze 7d`."
     return records.load(path, Snooze, hint).until.timestamp() if path.exists() else 0
 
 
-def _describe(unread: list[Unread]) -> str:
+def _describe(unread: list[_Unread]) -> str:
     if not unread:
         return "nothing is unread"
     reports, size = sum(item.is_report for item in unread), sum(item.bytes for item in unread)
@@ -130,19 +129,19 @@ def _describe(unread: list[Unread]) -> str:
     return f"{' and '.join(count(number, noun) for number, noun in kinds if number)} unread ({amount})"
 
 
-def _overdue(workspace: Workspace, unread: list[Unread], ended: float, now: float) -> str:
+def _overdue(workspace: Workspace, unread: list[_Unread], ended: float, now: float) -> str:
     """Before the first dream, the days count from the oldest source."""
     if not unread:
         return ""
-    days = max(0, int((now - (ended or min(item.modified for item in unread))) // DAY))
+    days = max(0, int((now - (ended or min(item.modified for item in unread))) // _DAY))
     if days < workspace.settings.due_days:
         return ""
     return f"the last dream was {count(days, 'day')} ago" if ended else f"the oldest is {count(days, 'day')} old"
 
 
-def _expiring(workspace: Workspace, unread: list[Unread], now: float) -> str:
+def _expiring(workspace: Workspace, unread: list[_Unread], now: float) -> str:
     kept = {harness: days_kept(harness, workspace.project.root) for harness in {item.harness for item in unread}}
-    ends = [(days - (now - item.modified) / DAY, item.harness) for item in unread if (days := kept[item.harness])]
+    ends = [(days - (now - item.modified) / _DAY, item.harness) for item in unread if (days := kept[item.harness])]
     if not ends or not workspace.settings.due_expiry_days or min(ends)[0] > workspace.settings.due_expiry_days:
         return ""
     days_left, harness = min(ends)

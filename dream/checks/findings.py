@@ -1,4 +1,4 @@
-"""What a check found, and the baseline of faults that a team has agreed to live with."""
+"""Describes what a check found, and the baseline of faults that a team has agreed to live with."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -12,24 +12,29 @@ from dream.util import records
 from dream.util.files import mode_of, replace_file
 from dream.util.text import printable
 
+BASELINE = ".dream-baseline.json"
+Gate = Literal["index", "facts"]
+
 
 @dataclass(frozen=True)
 class Finding:
+    """Text, JSON, annotations and the baseline are all made from this one record."""
+
     code: str
     path: str
-    """What it is about: a file of the store, or for a stale fact a file of the project."""
+    """The finding is about this path: a file of the store, or for a stale fact a file of the project."""
     file: str
-    """Where it stands, relative to the store."""
+    """The finding stands in this file, relative to the store."""
     line: int
     problem: str
     remedy: str
     is_warning: bool = False
     detail: str = ""
-    """Tells apart the findings of one code and path, wherever their lines move."""
+    """The detail tells apart the findings of one code and path, wherever their lines move."""
     amount: int = 1
-    """How bad it is, so that a baseline notices it getting worse."""
+    """The amount says how bad it is, so that a baseline notices it getting worse."""
     cause: str = ""
-    """Shared by findings that one event explains."""
+    """Findings that one event explains share a cause."""
     probe: ProbeResult | None = None
 
     @property
@@ -37,17 +42,9 @@ class Finding:
         return " ".join(filter(None, (self.code, self.path, self.detail)))
 
 
-def in_order(findings: Iterable[Finding]) -> list[Finding]:
-    return sorted(findings, key=lambda finding: (finding.is_warning, finding.file, finding.line, finding.path))
-
-
-BASELINE = ".dream-baseline.json"
-Gate = Literal["index", "facts"]
-
-
 @dataclass
 class Baseline:
-    """For each gate, how much of each finding is accepted. It holds no line numbers, so edits do not disturb it."""
+    """A baseline says how much of each finding is accepted. It has no line numbers, so edits do not disturb it."""
 
     VERSION: ClassVar[int] = 1
 
@@ -60,7 +57,11 @@ class Sifted:
     new: list[Finding]
     known: int
     mended: int
-    """How many of the baseline's faults no longer occur."""
+    """This many of the baseline's faults no longer occur."""
+
+
+def in_order(findings: Iterable[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda finding: (finding.is_warning, finding.file, finding.line, finding.path))
 
 
 def load_baseline(path: Path) -> Baseline:
@@ -68,7 +69,7 @@ def load_baseline(path: Path) -> Baseline:
 
 
 def write_baseline(path: Path, gate: Gate, findings: list[Finding]) -> None:
-    """The other gate's part stays."""
+    """Accept these findings for one gate. The other gate's part stays."""
     baseline = load_baseline(path) if path.exists() else Baseline()
     amounts = Counter[str]()
     for finding in findings:

@@ -1,4 +1,4 @@
-"""The coverage gate: every source is in a unit, and every unit has an answer worth reading."""
+"""Checks that every source is in a unit, and that every unit has an answer worth reading."""
 
 from dataclasses import dataclass, replace
 
@@ -20,7 +20,7 @@ def verify(run: Run) -> list[Gap]:
     known = {unit.id for unit in run.manifest.units}
     left_out = run.left_out()
     gaps = [
-        Gap(unit.id, f"was left out on the record: {left_out[unit.id].why}", True)
+        Gap(unit.id, f"was left out on the record: {left_out[unit.id].why}", is_on_record=True)
         if unit.id in left_out
         else Gap(unit.id, problem)
         for unit in run.manifest.units

@@ -20,17 +20,7 @@ from dream.util.paths import resolved
 from dream.util.text import count
 from dream.workspace.workspace import open_workspace
 
-_KEPT_VARIABLES = (
-    "PATH",
-    "SYSTEMROOT",
-    "LANG",
-    "LC_ALL",
-    "LC_CTYPE",
-    "TERM",
-    "NO_COLOR",
-    "COLUMNS",
-    "TMPDIR",
-)
+_KEPT_VARIABLES = ("PATH", "SYSTEMROOT", "LANG", "LC_ALL", "LC_CTYPE", "TERM", "NO_COLOR", "COLUMNS", "TMPDIR")
 
 
 def run_demo(console: Console, show_plan: Callable[[Overview], None]) -> Overview:

@@ -15,7 +15,7 @@ from dream.util.paths import bundled
 _LABELS = 'def label(packet):\n    return f"{packet.species} {packet.harvest_year}"\n'
 
 # day, message, files (None deletes one)
-COMMITS: list[tuple[str, str, dict[str, str | None]]] = [
+_COMMITS: list[tuple[str, str, dict[str, str | None]]] = [
     (
         "2026-04-01",
         "Start the catalogue",
@@ -34,7 +34,7 @@ COMMITS: list[tuple[str, str, dict[str, str | None]]] = [
     ("2026-04-22", "Remove the ledger importer", {"tools/import_ledger.py": None}),
 ]
 
-INDEX = """\
+_INDEX = """\
 # Seedbank memory
 
 A "lot" is one harvest of one variety from one grower.
@@ -47,7 +47,7 @@ A "lot" is one harvest of one variety from one grower.
 """
 
 # name: (type, description, body)
-NOTES = {
+_NOTES = {
     "packet-labels": (
         "project",
         "where the layout lives, and the printer's limit",
@@ -58,11 +58,7 @@ NOTES = {
         "importing the scanned paper ledgers",
         "Pipe each scanned ledger through `tools/import_ledger.py`. It skips rows with no species.",
     ),
-    "latin-names": (
-        "feedback",
-        "never abbreviate the genus",
-        "Write the genus in full, on labels and in exports.",
-    ),
+    "latin-names": ("feedback", "never abbreviate the genus", "Write the genus in full, on labels and in exports."),
     "cold-room": (
         "reference",
         "the cold room's sensor posts every 15 minutes",
@@ -71,15 +67,12 @@ NOTES = {
 }
 
 # day: steps of (speaker or command, text)
-SESSIONS = {
+_SESSIONS = {
     "2026-04-15": [
         ("user", "Lot 212 has the wrong harvest year, can you fix it?"),
         ("$ sqlite3 seedbank.db 'delete from lot where id = 212'", ""),
         ("assistant", "I removed the lot so that it can be entered again."),
-        (
-            "user",
-            "No, never delete a lot, mark the row withdrawn instead. Growers ask about them years later.",
-        ),
+        ("user", "No, never delete a lot, mark the row withdrawn instead. Growers ask about them years later."),
         ("assistant", "Restored from the backup, marked withdrawn, and entered again."),
     ],
     "2026-04-23": [
@@ -100,13 +93,12 @@ def build_project(root: Path) -> None:
         result = run_git(root, "-c", "user.name=Demo", "-c", "user.email=demo@example.com", *arguments)
         if result.returncode:
             raise DreamError(
-                f"git failed: {result.stderr.decode(errors='replace').strip()}",
-                "The demo needs git 2.28 or later.",
+                f"git failed: {result.stderr.decode(errors='replace').strip()}", "The demo needs git 2.28 or later."
             )
 
     shutil.copytree(bundled("runs"), root / "runs", ignore=shutil.ignore_patterns("README.md"))
     git("init", "--quiet", "--initial-branch=main")
-    for day, message, files in COMMITS:
+    for day, message, files in _COMMITS:
         for path, text in files.items():
             if text is None:
                 (root / path).unlink()
@@ -117,8 +109,8 @@ def build_project(root: Path) -> None:
 
 
 def write_store(store: Path) -> None:
-    _write(store / "MEMORY.md", INDEX)
-    for name, (note_type, description, body) in NOTES.items():
+    _write(store / "MEMORY.md", _INDEX)
+    for name, (note_type, description, body) in _NOTES.items():
         _write(
             store / f"{name}.md",
             f"---\nname: {name}\ndescription: {description}\nmetadata:\n  type: {note_type}\n---\n\n{body}\n",
@@ -126,7 +118,7 @@ def write_store(store: Path) -> None:
 
 
 def write_sessions(project: Path, folder: Path) -> None:
-    for day, steps in SESSIONS.items():
+    for day, steps in _SESSIONS.items():
         session, parent, lines = str(uuid.uuid5(uuid.NAMESPACE_OID, day)), None, []
         for number, (role, content) in enumerate(message for step in steps for message in _messages(*step)):
             time = datetime.fromisoformat(f"{day}T09:00:00") + timedelta(minutes=number)
@@ -140,16 +132,8 @@ def write_sessions(project: Path, folder: Path) -> None:
 def _messages(speaker: str, text: str) -> list[tuple[str, Any]]:
     if speaker in ("user", "assistant"):
         return [(speaker, text)]
-    call = {
-        "type": "tool_use",
-        "id": "call",
-        "name": "Bash",
-        "input": {"command": speaker.removeprefix("$ ")},
-    }
-    return [
-        ("assistant", [call]),
-        ("user", [{"type": "tool_result", "tool_use_id": "call", "content": text}]),
-    ]
+    call = {"type": "tool_use", "id": "call", "name": "Bash", "input": {"command": speaker.removeprefix("$ ")}}
+    return [("assistant", [call]), ("user", [{"type": "tool_result", "tool_use_id": "call", "content": text}])]
 
 
 def _write(path: Path, text: str) -> None:

@@ -1,5 +1,6 @@
 """Finds the project, its checkouts, and its store or the place for its first one."""
 
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,12 +17,14 @@ from dream.util.git import ask_git, git_root
 from dream.util.paths import as_on_disk, is_within, resolved
 from dream.util.text import count
 
+_STORES_IN_PROJECT = (".claude/memory", "memory")
+
 
 @dataclass(frozen=True)
 class Project:
     root: Path
     checkouts: tuple[Path, ...]
-    """The main checkout first, then its worktrees."""
+    """The main checkout comes first, then its worktrees."""
     has_git: bool
 
     @property
@@ -29,30 +32,8 @@ class Project:
         return self.checkouts[0]
 
 
-def find_project(directory: Path | None = None) -> Project:
-    try:
-        start = as_on_disk(directory) if directory else resolved(Path.cwd())
-    except FileNotFoundError:
-        raise DreamError("The working directory no longer exists.", "Change to the project's folder.") from None
-    if not start.is_dir():
-        raise DreamError(f"The project folder {start} does not exist.", "Check the path given to --project.")
-    root = git_root(start)
-    if root is None:
-        return Project(start, (start,), has_git=False)
-    root = resolved(root)
-    worktrees = ask_git(root, "worktree", "list", "--porcelain") if _may_have_worktrees(root) else ""
-    listed = [resolved(line[9:]) for line in (worktrees or "").splitlines() if line.startswith("worktree ")]
-    # For a submodule, git lists its folder under .git in place of the checkout.
-    checkouts = [path for path in listed if ".git" not in path.parts]
-    return Project(root, tuple(dict.fromkeys([*checkouts, root])), has_git=True)
-
-
-def _may_have_worktrees(root: Path) -> bool:
-    return (root / ".git").is_file() or (root / ".git" / "worktrees").is_dir()
-
-
 @dataclass
-class BeadsScope(Scope):
+class _BeadsScope(Scope):
     """Where one project holds several databases, as a town holds its rigs, a session belongs to the nearest."""
 
     store: Path | None = None
@@ -69,10 +50,74 @@ class BeadsScope(Scope):
         return not self.is_nested
 
 
-def scope_of(store: Path, project: Project, scope: Scope) -> Scope:
-    is_nested = project.root in store.parent.parents and store != find_beads(project)
-    root = store.parent if is_nested else scope.root
-    return BeadsScope(root, scope.checkouts, set(), scope.transcript_folders, store, is_nested)
+class SeveralStores(DreamError):
+    def __init__(self, stores: list[Path]) -> None:
+        listing = "".join(f"\n  {store}" for store in stores)
+        super().__init__(f"This project has several memory stores:{listing}", "Choose one with --store DIR.")
+        self.stores = stores
+
+
+def find_project(directory: Path | None = None) -> Project:
+    try:
+        start = as_on_disk(directory) if directory else resolved(Path.cwd())
+    except FileNotFoundError:
+        raise DreamError("The working directory no longer exists.", "Change to the project's folder.") from None
+    if not start.is_dir():
+        raise DreamError(f"The project folder {start} does not exist.", "Check the path given to --project.")
+    root = git_root(start)
+    if root is None:
+        return Project(start, (start,), has_git=False)
+    root = resolved(root)
+    may_have_worktrees = (root / ".git").is_file() or (root / ".git" / "worktrees").is_dir()
+    worktrees = ask_git(root, "worktree", "list", "--porcelain") if may_have_worktrees else ""
+    listed = [resolved(line[9:]) for line in (worktrees or "").splitlines() if line.startswith("worktree ")]
+    # For a submodule, git lists its folder under .git in place of the checkout.
+    checkouts = [path for path in listed if ".git" not in path.parts]
+    return Project(root, tuple(dict.fromkeys([*checkouts, root])), has_git=True)
+
+
+def find_store(project: Project, configured: str, beads: Path | None = None) -> Path:
+    if configured:
+        store = project.root / configured
+        if configured.startswith("~") or not is_within(store, project.root) or ".git" in resolved(store).parts:
+            raise DreamError(
+                f"dream.toml names a store outside the project's files: {configured}.",
+                "That file comes with a clone, so it cannot. Use --store instead.",
+            )
+        if not store.exists():
+            _require_no_typo(project, configured)
+        if not open_storage(store).traits.is_database:
+            return resolved(store)
+        if not is_within(redirected(store), project.root) and redirected(store) != beads:
+            raise DreamError(
+                f"dream.toml names {configured}, which redirects out of the project.",
+                "That file comes with a clone, so it cannot. Use --store instead.",
+            )
+        return redirected(store)
+    claude_store = claude_code_store(project)
+    inside = [project.root / folder for folder in _STORES_IN_PROJECT if is_within(project.root / folder, project.root)]
+    found = list(dict.fromkeys(resolved(store) for store in (claude_store, *inside) if (store / INDEX).is_file()))
+    # To ask bd would slow every command, so beside a Markdown store beads counts once dream has written to it.
+    if beads and (State(beads).write_path(1).exists() if found else is_kept_by_bd(beads)):
+        found.append(beads)
+    if len(found) > 1:
+        raise SeveralStores(found)
+    if found:
+        return found[0]
+    uses_claude_code = claude_store.parent.is_dir() or claude_code.root().is_dir()
+    unused = [folder for folder in reversed(inside) if not folder.exists()]
+    return resolved(claude_store if uses_claude_code or not unused else unused[0])
+
+
+def claude_code_store(project: Project) -> Path:
+    """Return Claude Code's store for the project. It follows the main checkout, unless a setting moves it."""
+    for name in CLAUDE_PROJECT_FILES:
+        moved = _memory_setting(project.root / name, project.root)
+        # Either file may have come with a clone.
+        if moved and (is_within(moved, project.root) or ask_git(project.root, "ls-files", "--", name) == ""):
+            return moved
+    moved = _memory_setting(claude_code.root() / "settings.json", project.root)
+    return moved or claude_code.project_folder(project.main_checkout) / "memory"
 
 
 def find_beads(project: Project, start: Path | None = None) -> Path | None:
@@ -85,9 +130,16 @@ def find_beads(project: Project, start: Path | None = None) -> Path | None:
             target = redirected(folder)
             is_inside = any(is_within(target, checkout) for checkout in project.checkouts)
             # What came with a clone may not lead to another project's database.
-            came_with_clone = not is_inside and ask_git(place, "ls-files", "--", *_leads(folder))
+            pointer = BEADS if folder.is_symlink() else f"{BEADS}/redirect"
+            came_with_clone = not is_inside and ask_git(place, "ls-files", "--", pointer)
             return None if came_with_clone else target
     return None
+
+
+def scope_of(store: Path, project: Project, scope: Scope) -> Scope:
+    is_nested = project.root in store.parent.parents and store != find_beads(project)
+    root = store.parent if is_nested else scope.root
+    return _BeadsScope(root, scope.checkouts, set(), scope.transcript_folders, store, is_nested)
 
 
 def redirected(folder: Path) -> Path:
@@ -98,8 +150,6 @@ def redirected(folder: Path) -> Path:
 
 def is_kept_by_bd(folder: Path) -> bool:
     """Return whether bd keeps this folder. beads_rust uses the same name, and a clone may have no bd."""
-    import shutil
-
     if (folder / "dolt").is_dir() or (folder / "embeddeddolt").is_dir():
         return True
     has_only_issues = any((folder / name).exists() for name in ("issues.jsonl", "beads.db", "metadata.json"))
@@ -121,80 +171,18 @@ def other_memories(folder: Path | None, store: Path) -> str:
     return f"beads holds {held} too; to dream those, pass --store {folder}" if number else ""
 
 
-def _leads(folder: Path) -> list[str]:
-    return [BEADS] if folder.is_symlink() else [f"{BEADS}/redirect"]
-
-
-_INSIDE = (".claude/memory", "memory")
-
-
-class SeveralStores(DreamError):
-    def __init__(self, stores: list[Path]) -> None:
-        listing = "".join(f"\n  {store}" for store in stores)
-        super().__init__(f"This project has several memory stores:{listing}", "Choose one with --store DIR.")
-        self.stores = stores
-
-
-def find_store(project: Project, configured: str, beads: Path | None = None) -> Path:
-    if configured:
-        store = project.root / configured
-        if configured.startswith("~") or not is_within(store, project.root) or ".git" in resolved(store).parts:
-            raise DreamError(
-                f"dream.toml names a store outside the project's files: {configured}.",
-                "That file comes with a clone, so it cannot. Use --store instead.",
-            )
-        if not store.exists():
-            _require_no_typo(project, configured)
-        if not open_storage(store).traits.is_database:
-            return resolved(store)
-        if not is_within(redirected(store), project.root) and redirected(store) != beads:
-            raise DreamError(
-                f"dream.toml names {configured}, which redirects out of the project.",
-                "That file comes with a clone, so it cannot. Use --store instead.",
-            )
-        return redirected(store)
-    claudes = claude_code_store(project)
-    inside = [project.root / folder for folder in _INSIDE if is_within(project.root / folder, project.root)]
-    found = list(dict.fromkeys(resolved(store) for store in (claudes, *inside) if (store / INDEX).is_file()))
-    # To ask bd would slow every command, so beside a Markdown store beads counts once dream has written to it.
-    if beads and (State(beads).write_path(1).exists() if found else is_kept_by_bd(beads)):
-        found.append(beads)
-    if len(found) > 1:
-        raise SeveralStores(found)
-    if found:
-        return found[0]
-    uses_claude_code = claudes.parent.is_dir() or claude_code.root().is_dir()
-    unused = [folder for folder in reversed(inside) if not folder.exists()]
-    return resolved(claudes if uses_claude_code or not unused else unused[0])
-
-
 def _require_no_typo(project: Project, configured: str) -> None:
     """Let a first store start in a missing folder, unless a store of nearly that name is there already."""
     import difflib
 
     beside = resolved(project.root / configured).parent.glob(f"*/{INDEX}")
     names = [index.parent.relative_to(project.root).as_posix() for index in beside]
-    names += [folder for folder in _INSIDE if (project.root / folder / INDEX).is_file()]
+    names += [folder for folder in _STORES_IN_PROJECT if (project.root / folder / INDEX).is_file()]
     if close := difflib.get_close_matches(configured, names, 1, 0.8):
         raise DreamError(
             f"dream.toml names the store {configured}, which does not exist.",
             f"Did you mean {close[0]}? To start a second store, create its folder first.",
         )
-
-
-def claude_code_store(project: Project) -> Path:
-    """Return Claude Code's store for the project. It follows the main checkout, unless a setting moves it."""
-    for name in CLAUDE_PROJECT_FILES:
-        moved = _memory_setting(project.root / name, project.root)
-        # Either file may have come with a clone.
-        if moved and (is_within(moved, project.root) or _is_untracked(project, name)):
-            return moved
-    moved = _memory_setting(claude_code.root() / "settings.json", project.root)
-    return moved or claude_code.project_folder(project.main_checkout) / "memory"
-
-
-def _is_untracked(project: Project, path: str) -> bool:
-    return ask_git(project.root, "ls-files", "--", path) == ""
 
 
 def _memory_setting(settings: Path, project_root: Path) -> Path | None:

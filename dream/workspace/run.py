@@ -1,4 +1,4 @@
-"""A run directory. Each stage reads it and adds to it, so each can be inspected and resumed alone."""
+"""Reads and writes a run directory. Each stage adds to it, so each can be inspected and resumed alone."""
 
 import re
 from collections.abc import Iterable
@@ -27,10 +27,12 @@ from dream.util.shell import quoted
 from dream.util.text import digest
 from dream.workspace.workspace import Workspace, open_workspace
 
+_CHECK_LENGTH = 5
+
 
 @dataclass
 class Sections:
-    """An analyzer's answer as a proposal keeps it, with its operations sorted by what they do."""
+    """A proposal keeps an analyzer's answer in sections, with its operations sorted by what they do."""
 
     summary: str
     health: list[str]
@@ -65,7 +67,7 @@ class Proposal:
     signals: list[Signal] = field(default_factory=list)
     was_cached: bool = False
     repair_due: bool = False
-    """Some operations were refused and have not had their one chance at repair."""
+    """Some operations met an objection and have not had their one chance at repair."""
 
 
 @dataclass
@@ -78,7 +80,7 @@ class Plan:
     summary: str
     branch: str = ""
     commit: str = ""
-    """What the probes were put to."""
+    """The probes were put to this branch and commit."""
     read_by_model: bool = False
     changes: list[AnyChange] = field(default_factory=list)
     declined: list[Skipped] = field(default_factory=list)
@@ -87,36 +89,13 @@ class Plan:
     notices: list[str] = field(default_factory=list)
 
 
-_CHECK_LENGTH = 5
-
-
-def trace_secrets(store: Store, redactor: Redactor) -> list[SecretTrace]:
-    texts = {path: store.text(path) for path in [INDEX, *store.own_notes()]}
-    traces = (
-        SecretTrace(path, end - start, digest(text[start:end], _CHECK_LENGTH), kind)
-        for path, text in texts.items()
-        for start, end, kind in redactor.find_known(text)
-    )
-    return list(dict.fromkeys(traces))
-
-
-def follow_traces(store: Store, traces: list[SecretTrace]) -> dict[str, str]:
-    """The secrets' values, with their kinds."""
-    found: dict[str, str] = {}
-    for trace in traces:
-        text = store.text(trace.note)
-        pieces = (text[at : at + trace.length] for at in range(len(text) - trace.length + 1))
-        found |= {piece: trace.kind for piece in pieces if digest(piece, _CHECK_LENGTH) == trace.check}
-    return found
-
-
 @dataclass(frozen=True)
 class Run:
     folder: Path
 
     @property
     def argument(self) -> str:
-        """The folder as it must be typed in a command. On macOS it lies under "Application Support"."""
+        """The argument is the folder as typed in a command. On macOS it lies under "Application Support"."""
         return quoted(self.folder)
 
     @property
@@ -128,7 +107,7 @@ class Run:
         return self.folder / "plan.json"
 
     def backend(self) -> str:
-        """The back end that was last asked to analyze it; empty if none has been."""
+        """Return the back end that was last asked to analyze the run, or nothing if none has been."""
         path = self.folder / "backend"
         return path.read_text("utf-8", "replace").strip() if path.is_file() else ""
 
@@ -149,7 +128,7 @@ class Run:
         return manifest
 
     def workspace(self, project: Path | None = None, store: Path | None = None) -> Workspace:
-        """The project and store that this run was made for."""
+        """Return the project and store that this run was made for."""
         workspace = open_workspace(project or Path(self.manifest.project), store or Path(self.manifest.store))
         if workspace.store_path != Path(self.manifest.store):
             raise DreamError(
@@ -193,7 +172,7 @@ class Run:
             records.save(self.folder / "omissions.json", Omissions(after))
 
     def left_out(self) -> dict[str, Omission]:
-        """The units that the owner chose to go on without."""
+        """Return the units that the owner chose to go on without."""
         return {name: omission for name, omission in self.omissions().units.items() if omission.is_accepted}
 
     def answered_units(self) -> list[Unit]:
@@ -201,7 +180,7 @@ class Run:
         return [unit for unit in self.manifest.units if unit.id not in left_out]
 
     def marks_read(self) -> dict[str, str]:
-        """A source with a unit left out stays unread, unless the model refused that unit and would again."""
+        """A source with a unit left out stays unread, unless the model declined that unit and would again."""
         unread_units = {name for name, omission in self.left_out().items() if not omission.was_refused}
         unread = {source.key for source in self.manifest.sources if unread_units.intersection(source.units)}
         # A note's other marks are named "git:NOTE:PATH".
@@ -212,9 +191,9 @@ class Run:
         }
 
     def redactor(self, workspace: Workspace, store: Store) -> Redactor:
-        """For the store's own text, before it is sent or shown."""
+        """Return a redactor for the store's own text, to use before that is sent or shown."""
         redactor = Redactor(workspace.settings.redact)
-        redactor.learn(follow_traces(store, self.manifest.secrets_in_store))
+        redactor.learn(_follow_traces(store, self.manifest.secrets_in_store))
         return redactor
 
     def discard_plan(self) -> None:
@@ -228,3 +207,24 @@ def context_of(workspace: Workspace, run: Run | None) -> Context:
     redactor = run.redactor(workspace, store) if run else Redactor(workspace.settings.redact)
     turns = CitedTurns(run.manifest, run.passages) if run else CitedTurns()
     return Context(store, repository, redactor, workspace.instruction_files(), turns)
+
+
+def trace_secrets(store: Store, redactor: Redactor) -> list[SecretTrace]:
+    """Return traces by which later stages hide a secret that stands bare in a note. No run file holds its value."""
+    texts = {path: store.text(path) for path in [INDEX, *store.own_notes()]}
+    traces = (
+        SecretTrace(path, end - start, digest(text[start:end], _CHECK_LENGTH), kind)
+        for path, text in texts.items()
+        for start, end, kind in redactor.find_known(text)
+    )
+    return list(dict.fromkeys(traces))
+
+
+def _follow_traces(store: Store, traces: list[SecretTrace]) -> dict[str, str]:
+    """Return the value of each traced secret, with its kind."""
+    found: dict[str, str] = {}
+    for trace in traces:
+        text = store.text(trace.note)
+        pieces = (text[at : at + trace.length] for at in range(len(text) - trace.length + 1))
+        found |= {piece: trace.kind for piece in pieces if digest(piece, _CHECK_LENGTH) == trace.check}
+    return found

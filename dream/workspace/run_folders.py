@@ -1,12 +1,11 @@
 """Makes run directories, locks them, and removes them in time, since they hold transcript text."""
 
-import contextlib
 import os
 import secrets
 import shutil
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from dream.journal.state import ANSWERS, RUNS
@@ -27,9 +26,17 @@ from dream.workspace.run import Run
 from dream.workspace.workspace import Workspace
 
 MARKER = ".dream-run"
-POINTER_SUFFIX = ".path"
-"""Of a file in the state directory that names a run kept elsewhere, so that it too expires."""
+_POINTER_SUFFIX = ".path"
+"""A file with this suffix in the state directory names a run kept elsewhere, so that it too expires."""
 LOCK = ".lock"
+_DAY = 86_400
+_ANSWER_DAYS = 90
+_UNREACHABLE_DAYS = 365
+_OWN_FOLDERS = ("corpus", "proposals", "requests", "answers", ".scratch")
+_OWN_FILES = (
+    *("manifest.json", "omissions.json", "cost.json", "backend", "plan.json"),
+    *("MEMORY.new.md", "report.md", "report.html", LOCK, MARKER),
+)
 
 
 def prepare_run(workspace: Workspace, out: Path | None) -> Run:
@@ -52,16 +59,8 @@ def prepare_run(workspace: Workspace, out: Path | None) -> Run:
     run.folder.chmod(PRIVATE_FOLDER)
     write_private(run.folder / MARKER, str(workspace.store_path))
     if out:
-        write_private(workspace.state.runs_folder / (digest(str(run.folder), 12) + POINTER_SUFFIX), str(run.folder))
-    return Run(run.folder)
-
-
-def _is_empty_or_ours(run: Run, workspace: Workspace) -> bool:
-    if not run.folder.is_dir():
-        return False
-    marker = run.folder / MARKER
-    is_ours = marker.is_file() and marker.read_bytes() == str(workspace.store_path).encode("utf-8", "replace")
-    return is_ours or not any(run.folder.iterdir())
+        write_private(workspace.state.runs_folder / (digest(str(run.folder), 12) + _POINTER_SUFFIX), str(run.folder))
+    return run
 
 
 def remember_run(workspace: Workspace, run: Run) -> None:
@@ -81,26 +80,16 @@ def working_in(run: Run, console: Console) -> Iterator[None]:
         yield
 
 
-_DAY = 86_400
-_ANSWER_DAYS = 90
-_UNREACHABLE_DAYS = 365
-_OWN_FOLDERS = ("corpus", "proposals", "requests", "answers", ".scratch")
-_OWN_FILES = (
-    *("manifest.json", "omissions.json", "cost.json", "backend", "plan.json"),
-    *("MEMORY.new.md", "report.md", "report.html", LOCK, MARKER),
-)
-
-
 def expire(keep_days: float) -> None:
-    """For every store, since nobody runs dream again in a project that they have left."""
+    """Remove old runs and answers of every store, since nobody runs dream again in a project that they have left."""
     for state in state_home().glob("*/"):
-        with contextlib.suppress(OSError):
+        with suppress(OSError):
             remove_runs(state, keep_days)
             remove_answers(state, _ANSWER_DAYS)
 
 
 def remove_runs(state: Path, older_than_days: float = 0) -> list[Path]:
-    """Not one that another command is working in."""
+    """Remove a store's runs and return them. One that another command is working in stays."""
     removed = []
     for entry, run in _runs(state):
         if (run / MARKER).is_file():
@@ -125,19 +114,27 @@ def remove_answers(state: Path, older_than_days: float = 0) -> int:
     return len(old)
 
 
+def _is_empty_or_ours(run: Run, workspace: Workspace) -> bool:
+    if not run.folder.is_dir():
+        return False
+    marker = run.folder / MARKER
+    is_ours = marker.is_file() and marker.read_bytes() == str(workspace.store_path).encode("utf-8", "replace")
+    return is_ours or not any(run.folder.iterdir())
+
+
 def _runs(state: Path) -> Iterator[tuple[Path, Path]]:
     for entry in sorted((state / RUNS).glob("*")):
-        yield entry, Path(entry.read_text("utf-8", "replace")) if entry.suffix == POINTER_SUFFIX else entry
+        yield entry, Path(entry.read_text("utf-8", "replace")) if entry.suffix == _POINTER_SUFFIX else entry
 
 
 def _remove_run(run: Path) -> None:
-    """Only what dream put there: the user chose this folder, and may have kept things in it."""
+    """Remove only what dream put there: the user chose this folder, and may have kept things in it."""
     for name in _OWN_FOLDERS:
         shutil.rmtree(run / name, ignore_errors=True)
     remove_scratch_files(run)
     for name in _OWN_FILES:
         (run / name).unlink(missing_ok=True)
-    with contextlib.suppress(OSError):
+    with suppress(OSError):
         run.rmdir()
 
 

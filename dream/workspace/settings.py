@@ -1,4 +1,4 @@
-"""Settings from the user's own config, then from the project's dream.toml.
+"""Reads settings from the user's own config, then from the project's dream.toml.
 
 dream.toml comes with a clone, so it may hold nothing that spends, sends or reaches outside the project.
 """
@@ -18,8 +18,8 @@ from dream.util.text import custom_pattern
 
 Positive = Annotated[int, msgspec.Meta(ge=1)]
 Days = Annotated[int, msgspec.Meta(ge=0, le=36_500)]
-SMALLEST_UNIT = 2_000
-# A model may know further efforts, so only a near miss of these is refused.
+_SMALLEST_UNIT = 2_000
+# A model may know further efforts, so only a near miss of these is an error.
 _CHOICES = {"provider": ("bedrock", "vertex"), "effort": ("none", "minimal", "low", "medium", "high", "xhigh", "max")}
 _KINDS = {
     "int": "a whole number",
@@ -32,7 +32,7 @@ _KINDS = {
 
 
 @dataclass(frozen=True)
-class ProjectSettings:
+class _ProjectSettings:
     store: str = ""
     index_characters: Annotated[int, msgspec.Meta(ge=200)] = 8_500
     index_headings: Positive = 8
@@ -46,7 +46,7 @@ class ProjectSettings:
 
 
 @dataclass(frozen=True)
-class Settings(ProjectSettings):
+class Settings(_ProjectSettings):
     backend: str = ""
     model: str = ""
     organizer_model: str = ""
@@ -58,7 +58,7 @@ class Settings(ProjectSettings):
     provider: Literal["", "bedrock", "vertex"] = ""
     max_units: Annotated[int, msgspec.Meta(ge=0)] | None = None
     max_cost: Amount | None = None
-    unit_characters: Annotated[int, msgspec.Meta(ge=SMALLEST_UNIT)] = 120_000
+    unit_characters: Annotated[int, msgspec.Meta(ge=_SMALLEST_UNIT)] = 120_000
     prices: dict[str, Price] = field(default_factory=dict)
     former_paths: dict[str, list[str]] = field(default_factory=dict)
     transcripts: dict[str, list[str]] = field(default_factory=dict)
@@ -70,7 +70,7 @@ def user_config() -> Path:
 
 def load_settings(project_root: Path) -> Settings:
     own = _read(user_config(), {field.name for field in fields(Settings)} - {"store"})
-    shared = _read(project_root / "dream.toml", {field.name for field in fields(ProjectSettings)})
+    shared = _read(project_root / "dream.toml", {field.name for field in fields(_ProjectSettings)})
     # A project may add to the user's patterns, never take from them.
     patterns = own.get("redact", []) + shared.get("redact", [])
     return msgspec.convert(own | shared | {"redact": patterns}, Settings)
