@@ -82,7 +82,6 @@ _KINDS_OF_KEY = """api access secret private auth signing encryption license lic
 subscription admin deploy""".split()
 _SECRET_KEY = lazy_pattern(rf"(?i:{'|'.join(_KINDS_OF_KEY)})[ _-]?$|[A-Z0-9]_$")
 
-
 _ALNUM = r"[A-Za-z0-9]"
 _GENERATED = r"(?=[\w=+/.-]{0,400}?\d)(?=[\w=+/.-]{0,400}?[A-Za-z])"
 """This looks ahead for letters and a digit, which a name with the same prefix seldom has."""
@@ -304,7 +303,6 @@ _BY_TRIGGERS: dict[str, Rule] = {
 CONTEXT_RULES = {word: rule for words, rule in _BY_TRIGGERS.items() for word in words.split(",")}
 WIDE_TRIGGERS = dict.fromkeys(("密码", "パスワード", "пароль"), _PASSWORD)
 """These words have no ASCII letter, so the one-pass finder cannot tell them apart."""
-
 
 TOKEN_RULES: dict[str, Rule] = {
     prefix.lower(): partial(_provider_token, kind, prefix, rest)

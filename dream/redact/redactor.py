@@ -14,7 +14,6 @@ from dream.util.text import custom_pattern, nfc, printable
 _MOST_WORDS_FOR_A_DFA = 10_000
 _FOLD = bytes(0 if code == 127 or (code < 32 and code not in b"\t\n") else code for code in range(256)).lower()
 
-
 PLACEHOLDER = re.compile(r"\[REDACTED:[\w-]+\]")
 _RULES = list((TOKEN_RULES | CONTEXT_RULES).values())
 _TOO_COMMON_TO_SWEEP = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|\d{4}-\d\d-\d\d.*")

@@ -15,7 +15,6 @@ _TURN = re.compile(rf"(\d+) ({_SPEAKERS}) (\S+)( failed)?(?: \$ (.*))?")
 _MARKER_LOOKALIKE = re.compile(r"^(?=\\*[ \t]*@@)", re.M)
 _ESCAPED = re.compile(r"^\\(?=\\*[ \t]*@@)", re.M)
 
-
 UnitKind = Literal["session", "reports", "store"]
 
 

@@ -11,7 +11,6 @@ from dream.util.text import count
 
 Amount = Annotated[float, msgspec.Meta(ge=0)]
 
-
 PRICES_AS_OF = "2026-12-25"
 CHARACTERS_PER_TOKEN = 2.5
 BATCH_FACTOR = 0.5

@@ -29,7 +29,6 @@ PROVES_NOTHING: frozenset[Speaker] = frozenset({"note", "outside", "abandoned"})
 """These speakers cannot even show what another quote refers to."""
 ToolKind = Literal["shell", "read", "edit", "search", "fetch", "delegate", "other"]
 
-
 _PASSING = lazy_pattern(
     r"\b(?:this time|for now|just (?:this|for)|right now|for the moment|for the time being|until|"
     r"(?:for|in|during|on) this (?:one|session|task|pr|branch|change|run|chat|ticket|commit|test|file|function)|"

@@ -33,7 +33,6 @@ _TARGET_KEYS: dict[ToolKind, tuple[str, ...]] = {
     "delegate": ("description", "prompt"),
 }
 
-
 UNKNOWN_CALL = Call("fetch", "unknown call", "")
 """This stands in for a call that the log has lost. Its output has no known origin, so it proves nothing."""
 

@@ -41,7 +41,6 @@ _FOREIGN_MONTHS = (
 )
 _MOMENT = lazy_pattern(rf"({_YEAR}-\d\d-\d\d)[T ](\d\d:\d\d)(:\d\d)?(?:[.,]\d+)? ?(Z|[+-]\d\d:?\d\d)?")
 
-
 _WEEKDAY = "(?a:" + "|".join(_WEEKDAYS) + ")"
 _RESOLVABLE = lazy_pattern(
     rf"\b(?:(?P<near>(?a:yesterday|today|tonight|tomorrow))(?!['’]s)|(?P<days>\d\d?) days ago"

@@ -10,13 +10,11 @@ from dream.util.text import lazy_pattern, one_line, split_lines
 
 _FENCE = lazy_pattern(r"[ \t>]*(`{3,}(?=[^`]*$)|~{3,})")
 
-
 _MARKER = lazy_pattern(r"[ \t>]*(?:(?:[-*+•]|\d+[.)]|#{1,6})[ \t]+(?:\[[ xX]\][ \t]+)?)?")
 _OWN_LINE = lazy_pattern(r"[ \t>]*(?:[-*+•][ \t]|\d+[.)][ \t]|#{1,6}[ \t]|\||\*\*[^*]+(?::\*\*|\*\*:))")
 _STOP = lazy_pattern(r"`[^`]*`|\b(?:e\.g|i\.e|etc|vs|approx)\.|(?P<stop>[.!?][\"'”’)*_]*(?=\s)|[。！？])")
 
 Span = tuple[int, int]
-
 
 _KEY = lazy_pattern(r"([ \t]*)([\w-]+)[ \t]*:(?:[ \t]+|(?=[\r\n])|$|(?=[^/\s]))")
 _USUAL_KEYS = {"name", "description", "type", "title", "date"}

@@ -24,7 +24,6 @@ _NUMBER_WORDS = (
 _LARGEST_SPOKEN = 10**18
 _SCALES = {"k": 1_000, "m": 1_000_000}
 
-
 _FUNCTION_WORDS = frozenset(
     """a about after again all also always am an and any anything are as at be because been before being
     both but by can cannot could did do does doing don done down each either else even ever every for from
