@@ -1,4 +1,4 @@
-"""A whole dream: export, analyze, organize, verify. It never touches the store."""
+"""Runs a whole dream: export, analyze, organize. No stage touches the store."""
 
 import shutil
 from contextlib import ExitStack
@@ -6,7 +6,7 @@ from pathlib import Path
 
 from dream.analyze.analyze import analyze
 from dream.analyze.briefing import Briefing
-from dream.analyze.workload import UnitReader, Workload
+from dream.analyze.workload import Workload
 from dream.export.export import export
 from dream.llm.choice import ContextLimits, ModelChoice, with_backend
 from dream.llm.client import Client
@@ -29,13 +29,12 @@ def dream(
     out: Path | None = None,
     start_anew: bool = False,
 ) -> Overview:
-    def resumable() -> Run | None:
-        return None if start_anew else _unfinished(workspace, options, choice, out)
-
+    """Make a plan from the sources that no dream has read, or finish the last dream if it was cut short."""
     with ExitStack() as locks:
-        if run := resumable():
+        run = None if start_anew else _unfinished(workspace, options, choice, out)
+        if run:
             locks.enter_context(working_in(run, console))
-            run = resumable()  # Whoever held it may have finished it.
+            run = _unfinished(workspace, options, choice, out)  # Whoever held it may have finished it.
         if run:
             console.say(f"Resuming {run.folder}" + ("." if out else "; --new would start over."))
         choice = with_backend(choice, workspace.settings, run, console)
@@ -50,12 +49,12 @@ def dream(
 def dry_run(
     workspace: Workspace, options: ExportOptions, choice: ModelChoice, console: Console, out: Path | None
 ) -> Estimate:
-    """What a dream would send. It leaves nothing behind, unless `out` asks for the export to be kept."""
+    """Return what a dream would send. Nothing is left behind, unless `out` asks for the export to be kept."""
     choice = with_backend(choice, workspace.settings, None, console)
     kept = _unfinished(workspace, options, choice, out) if out else None
     run = kept or export(workspace, options, out, console, _largest_unit(workspace, choice))
     try:
-        return Workload(UnitReader(*open_run(workspace, run, choice, console))).estimate(then_organize=True)
+        return Workload(*open_run(workspace, run, choice, console)).estimate(then_organize=True)
     finally:
         if not out:
             shutil.rmtree(run.folder)
@@ -65,7 +64,7 @@ def open_run(workspace: Workspace, run: Run, choice: ModelChoice, console: Conso
     """Return what the model stages need: the client to ask with, and what its calls are told about the store."""
     context = context_of(workspace, run)
     client = Client(workspace, run, choice, redactor=context.redactor, console=console)
-    return client, Briefing(context, client.prompts, client.limits)
+    return client, Briefing(context, client.prompts, ContextLimits.of(client.analyzer.traits, client.organizer.traits))
 
 
 def _largest_unit(workspace: Workspace, choice: ModelChoice) -> int:
@@ -73,6 +72,7 @@ def _largest_unit(workspace: Workspace, choice: ModelChoice) -> int:
 
 
 def _unfinished(workspace: Workspace, options: ExportOptions, choice: ModelChoice, out: Path | None) -> Run | None:
+    """Return the run to resume: the one in `out`, or else the last, if it was begun with the same options."""
     if out:
         run = Run(resolved(out))
         if not run.is_exported:

@@ -1,1 +1,1 @@
-"""Units into requests, and answers into proposals."""
+"""Has a model read each unit of a run, and turns its answers into proposals."""

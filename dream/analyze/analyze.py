@@ -1,7 +1,8 @@
-"""One call per unit, in parallel. Each answer is saved as it arrives, so a failure costs only its own unit."""
+"""Analyzes units in parallel, and saves each answer as it arrives, so that a failure costs only its own unit."""
 
 from contextlib import closing
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal
 
 from tqdm import tqdm
@@ -15,8 +16,7 @@ from dream.checks.verify import unit_problem
 from dream.llm.batches import go_through_batches
 from dream.llm.client import Client
 from dream.llm.cost import CapReached
-from dream.llm.protocol import AnswerPending, RequestFailed, Traits
-from dream.proof.context import Context
+from dream.llm.protocol import AnswerPending, RequestFailed
 from dream.proof.quotes import QuoteBook
 from dream.schema.answers import Analysis, parse_answer, scrubbed
 from dream.schema.corpus import Omission, Unit
@@ -30,13 +30,112 @@ from dream.util.text import count, one_line, printable
 from dream.workspace.run import Proposal, Run, Sections
 
 
-def make_proposal(
-    unit: Unit, answer: Analysis, verdicts: list[Drafted], book: QuoteBook, traits: Traits, context: Context
+@dataclass(frozen=True)
+class _Outcome:
+    unit: Unit
+    state: Literal["proposed", "empty", "failed", "declined", "waiting"]
+    request: str = ""
+    problem: str = ""
+
+
+def analyze(client: Client, briefing: Briefing, *, then_organize: bool = False) -> None:
+    """Analyze the units that lack an answer. Raise if one still lacks it, unless the owner goes on without."""
+    run, meter, workload = client.run, client.meter, Workload(client, briefing)
+    if workload.later:
+        client.console.say(
+            f"This dream reads the store, the reports and the newest sessions. "
+            f"It leaves {count(len(workload.later), 'unit')} for later dreams: "
+            "--max-units changes that (0 for all), and `dream write-off` gives up the rest."
+        )
+    if workload.now:
+        client.require_consent(workload.estimate(then_organize=then_organize))
+        run.discard_plan()
+        run.begin_with(client.traits.name)
+    run.record_omissions(
+        {unit.id: Omission("it is left for a later dream", is_accepted=True) for unit in workload.later}, workload.now
+    )
+    if workload.requests:
+        meter.kept_for_organizer = workload.cost_after_analysis()
+    try:
+        go_through_batches(client, workload.requests)
+        _report(client, _analyze_units(workload) if workload.now else [])
+    except CapReached as stop:
+        if not client.choice.partial:
+            raise
+        client.console.say(str(stop))
+    finally:
+        meter.kept_for_organizer = 0.0
+
+
+def _report(client: Client, outcomes: list[_Outcome]) -> None:
+    if waiting := {outcome.request: outcome.problem for outcome in outcomes if outcome.state == "waiting"}:
+        raise client.awaiting(waiting)
+    states = [outcome.state for outcome in outcomes]
+    failed = [outcome for outcome in outcomes if outcome.state in ("failed", "declined")]
+    if outcomes:
+        client.console.say(
+            f"Analyzed {count(len(outcomes), 'unit')}: {states.count('proposed')} with proposals, "
+            f"{states.count('empty')} with nothing to propose, {len(failed)} failed."
+        )
+    client.run.record_omissions({o.unit.id: Omission(o.problem, o.state == "declined") for o in failed})
+    if failed and not client.choice.partial:
+        listing = "".join(f"\n  {outcome.unit.label}: {outcome.problem}" for outcome in failed)
+        raise DreamError(
+            f"No answer for {count(len(failed), 'unit')}. "
+            f"The other answers are saved, and the store is untouched.{listing}",
+            f"`dream run --out {client.run.argument}` asks again for just these; --partial goes on without them.",
+        )
+
+
+def _analyze_units(workload: Workload) -> list[_Outcome]:
+    client, outcomes = workload.reader.client, []
+    arriving = client.in_parallel(partial(_analyze_unit, workload), workload.now)
+    with (
+        closing(arriving),
+        tqdm(total=len(workload.now), desc="Analyzing", unit="unit", leave=False, disable=None) as bar,
+    ):
+        for outcome in arriving:
+            outcomes.append(outcome)
+            if client.traits.is_paid:
+                bar.set_postfix_str(dollars(client.meter.spending.known_usd), refresh=False)
+            bar.update()
+    return outcomes
+
+
+def _analyze_unit(workload: Workload, unit: Unit) -> _Outcome:
+    reader = workload.reader
+    run, traits, context = reader.client.run, reader.client.traits, reader.briefing.context
+    piece = reader.whole_unit(unit)
+    book, saved = QuoteBook(unit.id, piece.passages), None if unit_problem(run, unit) else run.proposal(unit)
+    was_cached = saved.was_cached if saved and saved.repair_due else not workload.calls[unit.id]
+    proposal = None
+    try:
+        answer = saved.answer.joined() if saved and saved.repair_due else reader.answer_for(piece)
+        drafts = [draft_and_check(operation, book, context) for operation in answer.operations]
+        proposal = _make_proposal(reader, unit, answer, drafts, book)
+        if traits.is_model and needs_repair(drafts):
+            _save_proposal(run, unit, replace(proposal, repair_due=True, was_cached=was_cached))
+            repair = repair_request(unit.id, unit.sha256, drafts, book, reader.briefing)
+            drafts = mended(drafts, reader.client.analyzer.ask_for_repairs(repair), book, reader.briefing)
+            proposal = _make_proposal(reader, unit, answer, drafts, book)
+    except (AnswerPending, RequestFailed) as failure:
+        if traits.answers_later:
+            return _Outcome(unit, "waiting", failure.request, str(failure))
+        if proposal is None:
+            is_declined = isinstance(failure, RequestFailed) and failure.kind == "refused"
+            return _Outcome(unit, "declined" if is_declined else "failed", failure.request, str(failure))
+    _save_proposal(run, unit, replace(proposal, was_cached=was_cached))
+    return _Outcome(unit, "proposed" if proposal.changes else "empty")
+
+
+def _make_proposal(
+    reader: UnitReader, unit: Unit, answer: Analysis, drafts: list[Drafted], book: QuoteBook
 ) -> Proposal:
+    traits, context = reader.client.traits, reader.briefing.context
     answer = parse_answer(scrubbed(answer, context.redactor), Analysis)
     proposal = Proposal(unit.id, unit.sha256, traits.name, traits.model, Sections.of(answer))
-    proposal.changes = [verdict.change for verdict in verdicts if verdict.change]
-    proposal.unproven = [verdict.skipped(unit.label, context) for verdict in verdicts if not verdict.change]
+    proposal.changes = [draft.change for draft in drafts if draft.change]
+    proposal.unproven = [draft.skipped(unit.label, context) for draft in drafts if not draft.change]
     for remark in answer.thin:
         found = (find_quote(quote, book, context.store) for quote in remark.quotes)
         evidence = [item for item in found if item and item.speaker not in PROVES_NOTHING]
@@ -45,7 +144,7 @@ def make_proposal(
     return proposal
 
 
-def save_proposal(run: Run, unit: Unit, proposal: Proposal) -> None:
+def _save_proposal(run: Run, unit: Unit, proposal: Proposal) -> None:
     write_private(run.proposal_path(unit).with_suffix(".md"), _as_page(unit, proposal), durable=False)
     records.save(run.proposal_path(unit), proposal, durable=False)
 
@@ -69,101 +168,3 @@ def _as_page(unit: Unit, proposal: Proposal) -> str:
     for title, items in sections.items():
         parts += [f"## {title}", "\n".join(f"- {item}" for item in items) or "Nothing."]
     return printable("\n\n".join(parts)) + "\n"
-
-
-@dataclass(frozen=True)
-class _Outcome:
-    unit: Unit
-    state: Literal["proposed", "empty", "failed", "refused", "waiting"]
-    request: str = ""
-    problem: str = ""
-
-
-def analyze(client: Client, briefing: Briefing, *, then_organize: bool = False) -> None:
-    """Does only what is missing. Raises if a unit is still without an answer, unless the owner goes on without."""
-    reader = UnitReader(client, briefing)
-    run, meter, workload = client.run, client.meter, Workload(reader)
-    if workload.later:
-        client.console.say(
-            f"This dream reads the store, the reports and the newest sessions. "
-            f"It leaves {count(len(workload.later), 'unit')} for later dreams: "
-            "--max-units changes that (0 for all), and `dream write-off` gives up the rest."
-        )
-    if workload.now:
-        client.require_consent(workload.estimate(then_organize=then_organize))
-        run.discard_plan()
-        run.begin_with(client.traits.name)
-    run.record_omissions(
-        {unit.id: Omission("it is left for a later dream", is_accepted=True) for unit in workload.later}, workload.now
-    )
-    if workload.requests:
-        meter.kept_for_organizer = workload.cost_after_analysis()
-    try:
-        go_through_batches(client, workload.requests)
-        _report(client, _analyze_units(reader, workload) if workload.now else [])
-    except CapReached as stop:
-        if not client.choice.partial:
-            raise
-        client.console.say(str(stop))
-    finally:
-        meter.kept_for_organizer = 0.0
-
-
-def _report(client: Client, outcomes: list[_Outcome]) -> None:
-    if waiting := {outcome.request: outcome.problem for outcome in outcomes if outcome.state == "waiting"}:
-        raise client.awaiting(waiting)
-    states = [outcome.state for outcome in outcomes]
-    failed = [outcome for outcome in outcomes if outcome.state in ("failed", "refused")]
-    if outcomes:
-        client.console.say(
-            f"Analyzed {count(len(outcomes), 'unit')}: {states.count('proposed')} with proposals, "
-            f"{states.count('empty')} with nothing to propose, {len(failed)} failed."
-        )
-    client.run.record_omissions({o.unit.id: Omission(o.problem, o.state == "refused") for o in failed})
-    if failed and not client.choice.partial:
-        listing = "".join(f"\n  {outcome.unit.label}: {outcome.problem}" for outcome in failed)
-        raise DreamError(
-            f"No answer for {count(len(failed), 'unit')}. "
-            f"The other answers are saved, and the store is untouched.{listing}",
-            f"`dream run --out {client.run.argument}` asks again for just these; --partial goes on without them.",
-        )
-
-
-def _analyze_units(reader: UnitReader, workload: Workload) -> list[_Outcome]:
-    client, outcomes = reader.client, []
-    arriving = client.in_parallel(lambda unit: _analyze_unit(reader, unit, not workload.calls[unit.id]), workload.now)
-    with (
-        closing(arriving),
-        tqdm(total=len(workload.now), desc="Analyzing", unit="unit", leave=False, disable=None) as bar,
-    ):
-        for outcome in arriving:
-            outcomes.append(outcome)
-            if client.traits.is_paid:
-                bar.set_postfix_str(dollars(client.meter.spending.known_usd), refresh=False)
-            bar.update()
-    return outcomes
-
-
-def _analyze_unit(reader: UnitReader, unit: Unit, needs_no_call: bool) -> _Outcome:
-    run, traits, context = reader.client.run, reader.client.traits, reader.briefing.context
-    piece = reader.whole_unit(unit)
-    book, saved = QuoteBook(unit.id, piece.passages), None if unit_problem(run, unit) else run.proposal(unit)
-    was_cached = saved.was_cached if saved and saved.repair_due else needs_no_call
-    proposal = None
-    try:
-        answer = saved.answer.joined() if saved and saved.repair_due else reader.answer_for(piece)
-        verdicts = [draft_and_check(operation, book, context) for operation in answer.operations]
-        proposal = make_proposal(unit, answer, verdicts, book, traits, context)
-        if traits.is_model and needs_repair(verdicts):
-            save_proposal(run, unit, replace(proposal, repair_due=True, was_cached=was_cached))
-            repair = repair_request(unit.id, unit.sha256, verdicts, book, reader.briefing)
-            verdicts = mended(verdicts, reader.client.analyzer.ask_for_repairs(repair), book, reader.briefing)
-            proposal = make_proposal(unit, answer, verdicts, book, traits, context)
-    except (AnswerPending, RequestFailed) as failure:
-        if traits.answers_later:
-            return _Outcome(unit, "waiting", failure.request, str(failure))
-        if proposal is None:
-            is_refusal = isinstance(failure, RequestFailed) and failure.kind == "refused"
-            return _Outcome(unit, "refused" if is_refusal else "failed", failure.request, str(failure))
-    save_proposal(run, unit, replace(proposal, was_cached=was_cached))
-    return _Outcome(unit, "proposed" if proposal.changes else "empty")

@@ -1,4 +1,4 @@
-"""What every call of a run is told about the store. All of it is redacted first."""
+"""Puts together what the calls of a run are told about the store. All of it is redacted first."""
 
 import math
 from collections.abc import Container, Iterable
@@ -19,36 +19,12 @@ from dream.store.store import Store
 from dream.util.text import digest
 from dream.util.words import terms
 
-
-def closest_notes(store: Store, text: str, limit: int) -> list[str]:
-    holders, scores = store.derived(_holders), dict[str, float]()
-    notes = len(store.own_notes())
-    for term in sorted(terms(text) & holders.keys()):
-        rarity = math.log(1 + notes / len(holders[term]))
-        for path, weight in holders[term].items():
-            scores[path] = scores.get(path, 0.0) + rarity * weight
-    return sorted(scores, key=lambda path: (-scores[path], path))[:limit]
-
-
-def _holders(store: Store) -> dict[str, dict[str, int]]:
-    """The notes that hold each term. A term in a note's name counts double, and a small number not at all."""
-    holders: dict[str, dict[str, int]] = {}
-    for path in store.own_notes():
-        entry = index_of(store).entry_of(path)
-        title = entry.title if entry and entry.link.raw.form != "bare" else ""
-        names = terms(f"{note_of(store, path).stem.replace('_', ' ')} {title}")
-        for term in terms(all_said_by(store, path)):
-            if not term.isdigit() or len(term) > 2:
-                holders.setdefault(term, {})[path] = 2 if term in names else 1
-    return holders
-
-
 _LEAST_RELATED = 4_000
 
 
 class Briefing:
-    def __init__(self, context: Context, prompts: Prompts, room: ContextLimits) -> None:
-        self.context, self.prompts, self.limits = context, prompts, room
+    def __init__(self, context: Context, prompts: Prompts, limits: ContextLimits) -> None:
+        self.context, self.prompts, self.limits = context, prompts, limits
         self._ranked: dict[str, list[str]] = {}
 
     @cached_property
@@ -57,19 +33,19 @@ class Briefing:
         share = self.limits.files * 2 // 5
         text = self.prompts.render(
             "system",
-            index=self._file(store.text(INDEX), share),
+            index=self._clipped(store.text(INDEX), share),
             injects_notes=store.traits.injects_notes,
             notes="\n\n".join(self._views.values()) if self._shows_all else "",
             stale=self.stale_paths_in(self._views) if self.shows_every_stale_path else "",
             branch=self.context.repository.branch,
-            instructions={name: self._file(text, share // len(instructions)) for name, text in instructions.items()},
+            instructions={name: self._clipped(text, share // len(instructions)) for name, text in instructions.items()},
             types=known_types(store),
         )
         return f"{REQUEST_MARK}\n\n{text}"
 
     @cached_property
     def second_reader(self) -> str:
-        """Its instructions. It is told nothing else that the proposers were told."""
+        """Return the second reader's instructions. It is told nothing else that the proposers were told."""
         has_own_policy = any(name.endswith("/policy.md.j2") for name in self.prompts.overridden)
         policy = self.prompts.render("policy", types=known_types(self.context.store)) if has_own_policy else ""
         return f"{REQUEST_MARK}\n\n{self.prompts.render('second_reader', own_policy=policy)}"
@@ -86,7 +62,7 @@ class Briefing:
         return find_stale_paths(self.context.store, self.context.repository)
 
     def related(self, text: str, named: Iterable[str] = (), leaving_out: Container[str] = ()) -> str:
-        """The named notes and those closest to the text, where the store is too large for the shared part.
+        """Return the named notes and those closest to the text, if the system prompt cannot show the whole store.
 
         These are paid for in full with every call, so the closest get room in proportion to the text.
         """
@@ -108,7 +84,7 @@ class Briefing:
         return self.context.redactor.clean_printable(text)
 
     def _closest(self, text: str) -> list[str]:
-        """Kept, since a unit's request is made once for the estimate and once to be sent."""
+        """Rank the notes only once for a text, since a unit's request is made both to be estimated and to be sent."""
         key = digest(text)
         if key not in self._ranked:
             self._ranked[key] = closest_notes(self.context.store, text, 300)
@@ -131,7 +107,31 @@ class Briefing:
             facts[path] = NoteFacts(self.clean(blurb), self.clean(note.description), note.is_rule)
         return facts
 
-    def _file(self, text: str, limit: int) -> str:
+    def _clipped(self, text: str, limit: int) -> str:
         text = self.clean(text)
         cut = len(text) - limit
         return f"{text[:limit]}\n[… {cut:,} more characters]" if cut > 0 else text
+
+
+def closest_notes(store: Store, text: str, limit: int) -> list[str]:
+    """Return the notes that share the most uncommon words with the text, closest first."""
+    holders, scores = store.derived(_holders), dict[str, float]()
+    notes = len(store.own_notes())
+    for term in sorted(terms(text) & holders.keys()):
+        rarity = math.log(1 + notes / len(holders[term]))
+        for path, weight in holders[term].items():
+            scores[path] = scores.get(path, 0.0) + rarity * weight
+    return sorted(scores, key=lambda path: (-scores[path], path))[:limit]
+
+
+def _holders(store: Store) -> dict[str, dict[str, int]]:
+    """Map each term to the notes that hold it. A term in a note's name counts double, and a small number not at all."""
+    holders: dict[str, dict[str, int]] = {}
+    for path in store.own_notes():
+        entry = index_of(store).entry_of(path)
+        title = entry.title if entry and entry.link.raw.form != "bare" else ""
+        names = terms(f"{note_of(store, path).stem.replace('_', ' ')} {title}")
+        for term in terms(all_said_by(store, path)):
+            if not term.isdigit() or len(term) > 2:
+                holders.setdefault(term, {})[path] = 2 if term in names else 1
+    return holders

@@ -1,4 +1,4 @@
-"""The one chance at repair that a refused operation gets."""
+"""Gives a model one chance to repair the operations that code objected to."""
 
 import orjson
 
@@ -19,45 +19,44 @@ from dream.util.words import terms
 _LONGEST_EXCERPT = 24_000
 
 
-def needs_repair(verdicts: list[Drafted]) -> bool:
-    return any(verdict.objection for verdict in verdicts)
+def needs_repair(drafts: list[Drafted]) -> bool:
+    return any(draft.objection for draft in drafts)
 
 
 def repair_request(
-    name: str, source_digest: str, verdicts: list[Drafted], citable: Citable, briefing: Briefing, findings: str = ""
+    name: str, source_digest: str, drafts: list[Drafted], citable: Citable, briefing: Briefing, findings: str = ""
 ) -> Request:
-    refused = {number: verdict for number, verdict in enumerate(verdicts, 1) if verdict.objection}
-    operations = [verdict.operation for verdict in refused.values()]
+    faulty = {number: draft for number, draft in enumerate(drafts, 1) if draft.objection}
+    operations = [draft.operation for draft in faulty.values()]
     listing = "\n\n".join(
-        f"number: {number}\noperation: {_as_json(verdict.operation)}\nobjection: {verdict.objection}"
-        for number, verdict in refused.items()
+        f"number: {number}\noperation: {_as_json(draft.operation)}\nobjection: {draft.objection}"
+        for number, draft in faulty.items()
     )
+    excerpt = _excerpt(citable.passages, operations, briefing.limits.source) if isinstance(citable, QuoteBook) else ""
     prompt = briefing.prompts.render(
         "repair",
         related=briefing.related("", [path for operation in operations for path in (operation.note, operation.other)]),
-        excerpt=_excerpt(citable.passages, operations, briefing.limits.source)
-        if isinstance(citable, QuoteBook)
-        else "",
+        excerpt=excerpt,
         findings=findings,
         refused=briefing.clean(listing),
     )
-    identity = digest("".join(_as_json(verdict.operation) for verdict in verdicts), 8)
+    identity = digest("".join(_as_json(draft.operation) for draft in drafts), 8)
     schema = repairs_schema(cites_ids=not isinstance(citable, QuoteBook))
     return Request(
         f"{name}-repair-{identity}", "repair", briefing.system, prompt, schema, identity=f"{source_digest} {identity}"
     )
 
 
-def mended(verdicts: list[Drafted], repairs: Repairs, citable: Citable, briefing: Briefing) -> list[Drafted]:
-    """A repair counts only for an operation that was objected to, and only if it is of its kind and fares no worse."""
-    result = list(verdicts)
+def mended(drafts: list[Drafted], repairs: Repairs, citable: Citable, briefing: Briefing) -> list[Drafted]:
+    """Return the drafts with each one that met an objection replaced by its repair, if that fares no worse."""
+    result = list(drafts)
     for number, operation in {repair.number: repair.operation for repair in repairs.repairs}.items():
-        first = verdicts[number - 1] if 1 <= number <= len(verdicts) else None
+        first = drafts[number - 1] if 1 <= number <= len(drafts) else None
         if first and first.objection and _is_of_its_kind(operation, first.operation):
             operation.replaces = operation.replaces or first.operation.replaces
-            verdict = draft_and_check(operation, citable, briefing.context)
-            if verdict.change or not first.change:
-                result[number - 1] = verdict
+            draft = draft_and_check(operation, citable, briefing.context)
+            if draft.change or not first.change:
+                result[number - 1] = draft
     return result
 
 
@@ -76,7 +75,7 @@ def _as_json(operation: Operation) -> str:
 
 
 def _excerpt(passages: list[Passage], operations: list[Operation], limit: int) -> str:
-    """The exchanges that were quoted, their neighbours, and those with the most words in common."""
+    """Return the exchanges that were quoted, their neighbours, and those with the most words in common."""
     groups = exchanges(passages)
     texts = [" ".join(f"{passage.command} {passage.text}" for passage in group) for group in groups]
     turns = {quote.turn for operation in operations for quote in operation.quotes}

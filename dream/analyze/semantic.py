@@ -1,7 +1,10 @@
-"""The `semantic` extra nominates notes that may say the same thing in other words. It settles nothing."""
+"""Nominates notes that may say the same thing in other words. It settles nothing.
+
+It needs the `semantic` extra and a small ONNX embedding model, which is only ever downloaded on request.
+"""
 
 import os
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
@@ -19,6 +22,37 @@ from dream.util.words import is_foreign
 MODEL = "Xenova/all-MiniLM-L6-v2"
 _TOKENIZER, _WEIGHTS = "tokenizer.json", "onnx/model_quantized.onnx"
 _LONGEST_IN_TOKENS = 128
+THRESHOLD = 0.55
+"""Two notes are alike from this cosine up, as benchmarks/duplicates.py chooses it."""
+_MOST_A_NOTE = 3
+
+
+@dataclass
+class Vectors:
+    VERSION: ClassVar[int] = 1
+
+    model: str = ""
+    by_digest: dict[str, bytes] = field(default_factory=dict)
+    """The vectors are little-endian 16-bit floats, and are kept for the store's present notes only."""
+
+
+def notes_like(text: str, store: Store, state: State) -> list[str]:
+    """Return the notes closest to the text first, or none without the model. Raise DreamError if it is damaged."""
+    if not is_ready() or not _is_english(text) or not (notes := _texts(store)):
+        return []
+    scores = _vectors(list(notes.values()), state) @ embed([one_line(text)])[0]
+    return [list(notes)[at] for at in _closest(scores)[:_MOST_A_NOTE]]
+
+
+def alike_pairs(store: Store, state: State) -> list[tuple[str, str]]:
+    """Return the pairs of notes that are alike, closest first."""
+    if not is_ready() or not (notes := _texts(store)):
+        return []
+    paths, vectors, pairs = list(notes), _vectors(list(notes.values()), state), {}
+    for own, scores in enumerate(vectors @ vectors.T):
+        for other in [at for at in _closest(scores) if at != own][:_MOST_A_NOTE]:
+            pairs[paths[min(own, other)], paths[max(own, other)]] = float(scores[other])
+    return sorted(pairs, key=lambda pair: -pairs[pair])
 
 
 def model_folder() -> Path:
@@ -35,21 +69,10 @@ def is_ready() -> bool:
     return all((model_folder() / name).is_file() for name in (_TOKENIZER, _WEIGHTS)) and is_installed()
 
 
-def identity() -> str:
-    """Changes when the weights do."""
-    weights = (model_folder() / _WEIGHTS).stat()
-    return f"{weights.st_size} {weights.st_mtime_ns}"
-
-
-def require_extra() -> None:
-    if not is_installed():
-        raise DreamError(
-            "The `semantic` extra is not installed.", "Install dream again from its clone, as `.[semantic]`."
-        )
-
-
 def download() -> None:
-    require_extra()
+    if not is_installed():
+        hint = "Install dream again from its clone, as `.[semantic]`."
+        raise DreamError("The `semantic` extra is not installed.", hint)
     from huggingface_hub import hf_hub_download
 
     try:
@@ -63,7 +86,7 @@ def download() -> None:
 
 
 def embed(texts: Sequence[str]) -> Any:
-    """A matrix with one unit vector a text."""
+    """Return a matrix with one unit vector for each text."""
     import numpy
     import onnxruntime
     from tokenizers import Tokenizer, Truncation
@@ -88,43 +111,6 @@ def embed(texts: Sequence[str]) -> Any:
     return numpy.array(vectors)
 
 
-THRESHOLD = 0.55
-"""The least cosine, as benchmarks/duplicates.py chooses it."""
-_MOST_A_NOTE = 3
-
-
-@dataclass
-class Vectors:
-    VERSION: ClassVar[int] = 1
-
-    model: str = ""
-    by_digest: dict[str, bytes] = field(default_factory=dict)
-    """Little-endian 16-bit floats, for the store's present notes only."""
-
-
-def notes_like(text: str, store: Store, state: State) -> list[str]:
-    """The closest first. Empty without the extra or its model; raises DreamError if the model is damaged."""
-    if not is_ready() or not _is_english(text) or not (notes := _texts(store)):
-        return []
-    scores = _vectors(list(notes.values()), state) @ embed([one_line(text)])[0]
-    return [list(notes)[at] for at in _closest(scores)[:_MOST_A_NOTE]]
-
-
-def alike_pairs(store: Store, state: State) -> list[tuple[str, str]]:
-    """The closest first."""
-    if not is_ready() or not (notes := _texts(store)):
-        return []
-    paths, vectors, pairs = list(notes), _vectors(list(notes.values()), state), {}
-    for own, scores in enumerate(vectors @ vectors.T):
-        for other in [at for at in _closest(scores) if at != own][:_MOST_A_NOTE]:
-            pairs[paths[min(own, other)], paths[max(own, other)]] = float(scores[other])
-    return sorted(pairs, key=lambda pair: -pairs[pair])
-
-
-def pairs_touching(notes: Container[str], pairs: list[tuple[str, str]], most: int = 40) -> list[tuple[str, str]]:
-    return [(first, second) for first, second in pairs if first in notes or second in notes][:most]
-
-
 def _closest(scores: Any) -> list[int]:
     return sorted(map(int, (scores >= THRESHOLD).nonzero()[0]), key=lambda at: -scores[at])
 
@@ -142,7 +128,8 @@ def _is_english(text: str) -> bool:
 def _vectors(texts: list[str], state: State) -> Any:
     import numpy
 
-    path, model = state.vectors_path, identity()
+    weights = (model_folder() / _WEIGHTS).stat()
+    path, model = state.vectors_path, f"{weights.st_size} {weights.st_mtime_ns}"
     try:
         saved = records.load(path, Vectors, "")
     except DreamError:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from dream.analyze.briefing import Briefing
-from dream.analyze.semantic import alike_pairs, pairs_touching
+from dream.analyze.semantic import alike_pairs
 from dream.changes.prove import lacks_verdict
 from dream.checks.verify import corpus_problem, unit_problem
 from dream.llm.client import Client
@@ -19,118 +19,25 @@ from dream.util.errors import DreamError
 from dream.util.text import digest
 
 _SHORTEST_SPLIT = 600
-
-
-@dataclass(frozen=True)
-class Piece:
-    unit: Unit
-    passages: list[Passage]
-    request: Request
-
-
-class UnitReader:
-    """Puts units to the analyzers' model."""
-
-    def __init__(self, client: Client, briefing: Briefing) -> None:
-        self.client, self.briefing, self._model = client, briefing, client.analyzer
-
-    def whole_unit(self, unit: Unit) -> Piece:
-        text = self.client.run.unit_text(unit)
-        return self._piece(unit, parse_unit(text), text)
-
-    def requests_for(self, piece: Piece) -> Iterator[Request]:
-        """Yield the calls that the piece still needs."""
-        if self._model.cached(piece.request):
-            return
-        halves = [] if self._model.fits(piece.request) else self._halves(piece)
-        if not halves:
-            yield piece.request
-        for half in halves:
-            yield from self.requests_for(half)
-
-    def answer_for(self, piece: Piece) -> Analysis:
-        model = self._model
-        halves = [] if model.fits(piece.request) or model.cached(piece.request) else self._halves(piece)
-        if not halves:
-            try:
-                return model.ask(piece.request, Analysis)
-            except RequestFailed as failure:
-                if failure.kind != "too long" or not (halves := self._halves(piece)):
-                    raise
-        first, second = map(self.answer_for, halves)
-        summary, operations = f"{first.summary} {second.summary}", first.operations + second.operations
-        answer = Analysis(summary, first.health + second.health, operations, first.thin + second.thin)
-        model.remember(piece.request, answer)
-        return answer
-
-    def _halves(self, piece: Piece) -> list[Piece]:
-        return [self._piece(piece.unit, part, render_unit(part)) for part in _cut_in_two(piece.passages) if part]
-
-    def _piece(self, unit: Unit, passages: list[Passage], text: str) -> Piece:
-        briefing, name = self.briefing, f"{unit.id}-{digest(text, 8)}"
-        if not self.client.traits.is_model:
-            request = Request(name, "analyze", "", "", ANALYSIS_SCHEMA, material=briefing.material(passages))
-            return Piece(unit, passages, request)
-        branches = {
-            branch: briefing.context.branches.standing(branch) for branch in sorted({p.branch for p in passages})
-        }
-        notes = {passage.source for passage in passages if passage.speaker == "note"}
-        stale = briefing.stale_paths_in(notes)
-        pairs = pairs_touching(notes, self._alike) if notes else []
-        alike = briefing.clean("\n".join(" and ".join(pair) for pair in pairs))
-        prompt = briefing.prompts.render(
-            "analyze",
-            unit=unit,
-            text=text,
-            related=briefing.related(text, (path for pair in pairs for path in pair), leaving_out=notes),
-            alike=alike,
-            stale="" if briefing.shows_every_stale_path else stale,
-            branches={branch: standing for branch, standing in branches.items() if standing != "merged"},
-        )
-        identity = digest(text + stale + alike)
-        return Piece(
-            unit, passages, Request(name, "analyze", briefing.system, prompt, ANALYSIS_SCHEMA, identity=identity)
-        )
-
-    @cached_property
-    def _alike(self) -> list[tuple[str, str]]:
-        try:
-            return alike_pairs(self.briefing.context.store, self.client.workspace.state)
-        except DreamError as error:
-            self.client.console.say(f"{error} Going on without it. {error.hint}")
-            return []
-
-
-def _cut_in_two(passages: list[Passage]) -> list[list[Passage]]:
-    """Cut between turns. Only a single turn that the model cannot take is cut inside."""
-    if len(passages) == 1:
-        text, half = passages[0].text, len(passages[0].text) // 2
-        if len(text) < _SHORTEST_SPLIT:
-            return []
-        breaks = (text.find(mark, half, len(text) * 3 // 4) for mark in ("\n", ". ", " "))
-        middle = next((at for at in breaks if at > 0), half) + 1
-        passages = [replace(passages[0], text=part) for part in (text[:middle], text[middle:])]
-    total, length, cut = sum(len(passage.text) for passage in passages), 0, 0
-    while cut < len(passages) - 1 and (not cut or length + len(passages[cut].text) // 2 < total // 2):
-        length, cut = length + len(passages[cut].text), cut + 1
-    return [passages[:cut], passages[cut:]]
-
-
-DEFAULT_SLICE = 50
-"""Units a dream, where calls draw on a subscription."""
+_MOST_ALIKE_PAIRS = 40
+_DEFAULT_MOST_UNITS = 50
+"""A dream reads this many units if its calls draw on a subscription."""
 _FINDINGS_A_UNIT = 1_250
 _CHANGES_A_UNIT, _CHARACTERS_A_CHANGE = 1.5, 5_000
-"""What the second reader is expected to be shown."""
+"""These tell how much the second reader is expected to be shown."""
 
 
 class Workload:
-    def __init__(self, reader: UnitReader) -> None:
-        self._client, self._briefing = reader.client, reader.briefing
+    """The workload is the units that a command analyzes now, and those that it leaves for a later dream."""
+
+    def __init__(self, client: Client, briefing: Briefing) -> None:
+        self._client, self._briefing = client, briefing
+        self.reader = reader = UnitReader(client, briefing)
         self.now: list[Unit] = []
         self.later: list[Unit] = []
         self.calls: dict[str, list[Request]] = {}
-        """For each unit of `now`, the requests that are not in the cache."""
-        run, choice = self._client.run, self._client.choice
+        """Each unit of `now` maps to its requests that are not in the cache."""
+        run, choice = client.run, client.choice
         for unit in run.manifest.units:
             if problem := corpus_problem(run, unit):
                 raise DreamError(f"In {run.folder}, {problem}.", "Start a new run with `dream run --new`.")
@@ -141,9 +48,7 @@ class Workload:
             stays_out = omission and (omission.is_accepted or (omission.was_refused and choice.partial))
             if not self._lacks_answer(unit) or (stays_out and choice.max_units is None):
                 continue
-            is_asked = self._client.traits.is_model and bool(
-                unit_problem(run, unit) or not run.proposal(unit).repair_due
-            )
+            is_asked = client.traits.is_model and bool(unit_problem(run, unit) or not run.proposal(unit).repair_due)
             requests = list(reader.requests_for(reader.whole_unit(unit))) if is_asked else []
             if requests and units_left <= 0:
                 self.later.append(unit)
@@ -181,10 +86,8 @@ class Workload:
         if not self.requests:
             return readings
         findings = " " * min(_FINDINGS_A_UNIT * (len(self.now) + 3), briefing.limits.findings)
-        return [
-            Request("", "organize", briefing.system, findings, ARRANGEMENT_SCHEMA, SMALLEST_USEFUL_OUTPUT),
-            *readings,
-        ]
+        organizing = Request("", "organize", briefing.system, findings, ARRANGEMENT_SCHEMA, SMALLEST_USEFUL_OUTPUT)
+        return [organizing, *readings]
 
     def _lacks_answer(self, unit: Unit) -> bool:
         if unit_problem(self._client.run, unit):
@@ -196,7 +99,7 @@ class Workload:
         """Return how many more units this run may send. The limit holds however often the run is resumed."""
         client, run = self._client, self._client.run
         given = (client.choice.max_units, client.workspace.settings.max_units)
-        limit = next((n for n in given if n is not None), DEFAULT_SLICE if client.traits.uses_allowance else 0)
+        limit = next((n for n in given if n is not None), _DEFAULT_MOST_UNITS if client.traits.uses_allowance else 0)
         answered = sum(
             run.proposal_path(unit).exists() and not run.proposal(unit).was_cached
             for unit in run.manifest.units
@@ -214,3 +117,95 @@ def likely_second_readings(client: Client, briefing: Briefing, new_changes: int)
         Request("", "second-reading", briefing.second_reader, prompt, READINGS_SCHEMA, SMALLEST_USEFUL_OUTPUT)
         for prompt in prompts
     ]
+
+
+@dataclass(frozen=True)
+class _Piece:
+    unit: Unit
+    passages: list[Passage]
+    request: Request
+
+
+class UnitReader:
+    """The reader puts a unit to the model as one request, or as several if the model cannot take it whole."""
+
+    def __init__(self, client: Client, briefing: Briefing) -> None:
+        self.client, self.briefing, self._model = client, briefing, client.analyzer
+
+    def whole_unit(self, unit: Unit) -> _Piece:
+        text = self.client.run.unit_text(unit)
+        return self._piece(unit, parse_unit(text), text)
+
+    def requests_for(self, piece: _Piece) -> Iterator[Request]:
+        """Yield the calls that the piece still needs."""
+        if self._model.cached(piece.request):
+            return
+        halves = [] if self._model.fits(piece.request) else self._halves(piece)
+        if not halves:
+            yield piece.request
+        for half in halves:
+            yield from self.requests_for(half)
+
+    def answer_for(self, piece: _Piece) -> Analysis:
+        model = self._model
+        halves = [] if model.fits(piece.request) or model.cached(piece.request) else self._halves(piece)
+        if not halves:
+            try:
+                return model.ask(piece.request, Analysis)
+            except RequestFailed as failure:
+                if failure.kind != "too long" or not (halves := self._halves(piece)):
+                    raise
+        first, second = map(self.answer_for, halves)
+        summary, operations = f"{first.summary} {second.summary}", first.operations + second.operations
+        answer = Analysis(summary, first.health + second.health, operations, first.thin + second.thin)
+        model.remember(piece.request, answer)
+        return answer
+
+    def _halves(self, piece: _Piece) -> list[_Piece]:
+        return [self._piece(piece.unit, part, render_unit(part)) for part in _cut_in_two(piece.passages) if part]
+
+    def _piece(self, unit: Unit, passages: list[Passage], text: str) -> _Piece:
+        briefing, name = self.briefing, f"{unit.id}-{digest(text, 8)}"
+        if not self.client.traits.is_model:
+            request = Request(name, "analyze", "", "", ANALYSIS_SCHEMA, material=briefing.material(passages))
+            return _Piece(unit, passages, request)
+        branches = {name: briefing.context.branches.standing(name) for name in sorted({p.branch for p in passages})}
+        notes = {passage.source for passage in passages if passage.speaker == "note"}
+        stale = briefing.stale_paths_in(notes)
+        pairs = [pair for pair in self._alike if not notes.isdisjoint(pair)][:_MOST_ALIKE_PAIRS] if notes else []
+        alike = briefing.clean("\n".join(" and ".join(pair) for pair in pairs))
+        prompt = briefing.prompts.render(
+            "analyze",
+            unit=unit,
+            text=text,
+            related=briefing.related(text, (path for pair in pairs for path in pair), leaving_out=notes),
+            alike=alike,
+            stale="" if briefing.shows_every_stale_path else stale,
+            branches={branch: standing for branch, standing in branches.items() if standing != "merged"},
+        )
+        identity = digest(text + stale + alike)
+        request = Request(name, "analyze", briefing.system, prompt, ANALYSIS_SCHEMA, identity=identity)
+        return _Piece(unit, passages, request)
+
+    @cached_property
+    def _alike(self) -> list[tuple[str, str]]:
+        try:
+            return alike_pairs(self.briefing.context.store, self.client.workspace.state)
+        except DreamError as error:
+            self.client.console.say(f"{error} Going on without it. {error.hint}")
+            return []
+
+
+def _cut_in_two(passages: list[Passage]) -> list[list[Passage]]:
+    """Cut between turns. Only a single turn that the model cannot take is cut inside."""
+    if len(passages) == 1:
+        text, half = passages[0].text, len(passages[0].text) // 2
+        if len(text) < _SHORTEST_SPLIT:
+            return []
+        breaks = (text.find(mark, half, len(text) * 3 // 4) for mark in ("\n", ". ", " "))
+        middle = next((at for at in breaks if at > 0), half) + 1
+        passages = [replace(passages[0], text=part) for part in (text[:middle], text[middle:])]
+    total, length, cut = sum(len(passage.text) for passage in passages), 0, 0
+    while cut < len(passages) - 1 and (not cut or length + len(passages[cut].text) // 2 < total // 2):
+        length, cut = length + len(passages[cut].text), cut + 1
+    return [passages[:cut], passages[cut:]]

@@ -1,1 +1,1 @@
-"""Questions put to the project's past sessions and reports."""
+"""Answers questions from the project's past sessions and reports."""

@@ -22,16 +22,11 @@ from dream.util.text import count, digest, one_line, printable
 from dream.util.words import missing_specifics
 from dream.workspace.workspace import Workspace
 
-
-@dataclass
-class Claim:
-    text: str
-    quotes: list[Quote] = field(default_factory=list)
-
-
-@dataclass
-class Claims:
-    claims: list[Claim]
+_LONGEST_QUESTION = 2_000
+_MATCHES_SENT = 40
+_CHARACTERS_SENT = 48_000
+_MARKUP_A_PASSAGE = 120
+_WITHOUT_A_MODEL = "`--backend rules` prints the best passages, and sends nothing."
 
 
 @dataclass(frozen=True)
@@ -41,46 +36,29 @@ class Finding:
     only_the_agents_word: bool
 
 
-def check(claim: Claim, book: QuoteBook) -> Finding | str:
-    """The finding, or why the claim is none. The reason repeats nothing that the model made up."""
-    found = [book.find(quote) for quote in claim.quotes]
-    if not found or not claim.text.strip():
-        return "it has no quote" if claim.text.strip() else "it says nothing"
-    if None in found:
-        return "one of its quotes is not in the passages"
-    quotes = sorted(dict.fromkeys(filter(None, found)), key=lambda item: (item.time, item.turn))
-    said = "\n\n".join(f"{item.command}\n\n{item.text}" for item in quotes)
-    grounds = "\n".join([said, *(f"{item.source} {item.branch}" for item in quotes)])
-    if missing_specifics(claim.text, grounds):
-        return "it gives a number or a name that its quotes do not"
-    if _days_in(claim.text) - _days_in(grounds) - {item.time[:10] for item in quotes}:
-        return "it gives a date that its quotes do not"
-    return Finding(one_line(claim.text), quotes, all(item.speaker in ("agent", "call") for item in quotes))
-
-
-def _days_in(text: str) -> set[str]:
-    return {day for day, _ in find_dates(text)}
-
-
-_LONGEST_QUESTION = 2_000
-_MATCHES_SENT = 40
-_CHARACTERS_SENT = 48_000
-_MARKERS = 120
-_WITHOUT_A_MODEL = "`--backend rules` prints the best passages, and sends nothing."
-
-
 @dataclass
 class Answer:
     question: str
     backend: str
     sources: int
-    """How many sessions and reports were searched."""
+    """This many sessions and reports were searched."""
     passages: list[Passage]
     read_by_model: bool = False
     findings: list[Finding] = field(default_factory=list)
     dropped: list[str] = field(default_factory=list)
-    """For each claim that failed its check, why."""
+    """Each text says why one claim failed its check."""
     cost_usd: float | None = 0.0
+
+
+@dataclass
+class _Claim:
+    text: str
+    quotes: list[Quote] = field(default_factory=list)
+
+
+@dataclass
+class _Claims:
+    claims: list[_Claim]
 
 
 class _QuestionEstimate(Estimate):
@@ -123,9 +101,9 @@ def _answer(client: Client, question: str, limit: int) -> Answer:
     if not best or not traits.is_model:
         return answer
     sent = _to_send(search, best, min(_CHARACTERS_SENT, ContextLimits.of(traits).source))
-    claims = parse_answer(scrubbed(_ask_the_model(client, question, sent), client.redactor), Claims).claims
+    claims = parse_answer(scrubbed(_ask_the_model(client, question, sent), client.redactor), _Claims).claims
     book = QuoteBook("", sent)
-    checked = [check(claim, book) for claim in claims]
+    checked = [_check(claim, book) for claim in claims]
     return replace(
         answer,
         read_by_model=True,
@@ -136,18 +114,18 @@ def _answer(client: Client, question: str, limit: int) -> Answer:
 
 
 def _to_send(search: Search, best: list[int], room: int) -> list[Passage]:
-    """As many of the best as fit, in the order in which they were said."""
+    """Return as many of the best passages as fit, with their neighbours, in the order in which they were said."""
     chosen: list[int] = []
     for place in dict.fromkeys(near for match in best for near in search.around(match)):
         passage = search.passages[place]
-        room -= len(passage.text) + len(passage.command) + _MARKERS
+        room -= len(passage.text) + len(passage.command) + _MARKUP_A_PASSAGE
         if room < 0 and chosen:
             break
         chosen.append(place)
     return [replace(search.passages[place], number=number) for number, place in enumerate(sorted(chosen), 1)]
 
 
-def _ask_the_model(client: Client, question: str, passages: list[Passage]) -> Claims:
+def _ask_the_model(client: Client, question: str, passages: list[Passage]) -> _Claims:
     model, folder, text = client.analyzer, client.run.folder, render_unit(passages)
     prompt = client.prompts.render("ask", question=question, passages=text)
     request = Request(f"ask-{digest(prompt, 16)}", "ask", REQUEST_MARK, prompt, CLAIMS_SCHEMA, max_tokens=8_000)
@@ -159,7 +137,7 @@ def _ask_the_model(client: Client, question: str, passages: list[Passage]) -> Cl
     model.add_to(estimate, [] if model.cached(request) else [request])
     client.require_consent(estimate)
     try:
-        return model.ask(request, Claims)
+        return model.ask(request, _Claims)
     except CapReached:
         raise DreamError(
             f"The answer could cost more than the cap of {dollars(client.meter.cap or 0)}; "
@@ -172,3 +150,26 @@ def _ask_the_model(client: Client, question: str, passages: list[Passage]) -> Cl
         waiting = client.awaiting({request.id: str(failure)})
         waiting.hint = "Give the request to a fresh agent. It says where to write its JSON. Then ask the same again."
         raise waiting from None
+
+
+def _check(claim: _Claim, book: QuoteBook) -> Finding | str:
+    """Return the claim as a finding, or why it is none. The reason repeats nothing that the model made up."""
+    found = [book.find(quote) for quote in claim.quotes]
+    if not claim.text.strip():
+        return "it says nothing"
+    if not found:
+        return "it has no quote"
+    if None in found:
+        return "one of its quotes is not in the passages"
+    quotes = sorted(dict.fromkeys(filter(None, found)), key=lambda item: (item.time, item.turn))
+    said = "\n\n".join(f"{item.command}\n\n{item.text}" for item in quotes)
+    grounds = "\n".join([said, *(f"{item.source} {item.branch}" for item in quotes)])
+    if missing_specifics(claim.text, grounds):
+        return "it gives a number or a name that its quotes do not"
+    if _days_in(claim.text) - _days_in(grounds) - {item.time[:10] for item in quotes}:
+        return "it gives a date that its quotes do not"
+    return Finding(one_line(claim.text), quotes, all(item.speaker in ("agent", "call") for item in quotes))
+
+
+def _days_in(text: str) -> set[str]:
+    return {day for day, _ in find_dates(text)}

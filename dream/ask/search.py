@@ -17,36 +17,24 @@ from dream.workspace.workspace import Workspace
 
 _FOREVER = 36_500
 _NO_EVIDENCE = ("outside", "abandoned")
-
-
-class _Unheard:
-    """An export speaks of units and dreams, and asks nothing."""
-
-    def say(self, message: str) -> None:
-        pass
-
-    def show_diff(self, diff: str) -> None:
-        pass
-
-    def offer(self, question: str) -> bool:
-        return False
-
-    def require_yes(self, question: str) -> None:
-        raise DreamError(f"Nobody can be asked: {question}")
+_LONGEST_PASSAGE = 800
+_UNSPACED = re.compile(UNSPACED + "+")
+_HAN = re.compile("[\u3400-\u9fff\U00020000-\U0003134f]")
+_WEIGHT = {"owner": 1.5, "report": 1.25, "output": 0.8}
 
 
 def export_past(workspace: Workspace, options: ExportOptions, folder: Path | None, console: Console) -> Run:
-    """A run that no other command knows of, and that the caller deletes."""
+    """Export all sources, read or not, into a run that no other command knows of. The caller deletes it."""
     # An export also clears old runs away, and looking back must not cost the owner their last one.
     keeping_runs = replace(workspace, settings=replace(workspace.settings, keep_runs_days=_FOREVER))
-    run = export(keeping_runs, replace(options, reread=True), folder, _Unheard())
+    run = export(keeping_runs, replace(options, reread=True), folder, _SilentConsole())
     for line in partial_reads(run.manifest):
         console.say(line)
     return run
 
 
 def turns_of(run: Run) -> Iterator[Passage]:
-    """Source by source, in order."""
+    """Yield the turns that can be evidence, source by source and in order."""
     last = None
     for unit in run.manifest.units:
         for passage in run.passages(unit) if unit.kind != "store" else ():
@@ -60,18 +48,12 @@ def turns_of(run: Run) -> Iterator[Passage]:
             last = turn
 
 
-_LONGEST_PASSAGE = 800
-_UNSPACED = re.compile(UNSPACED + "+")
-_HAN = re.compile("[\u3400-\u9fff\U00020000-\U0003134f]")
-_WEIGHT = {"owner": 1.5, "report": 1.25, "output": 0.8}
-
-
 class Search:
     def __init__(self, turns: Iterable[Passage]) -> None:
         self.passages = [replace(turn, text=text) for turn in turns for text in _cut(turn.text)]
 
     def best(self, question: str, limit: int) -> list[int]:
-        """Places in `passages`, best first. Of equal matches, the newer comes first."""
+        """Return places in `passages`, best first. Of equal matches, the newer comes first."""
         scores = {
             place: -rank * _WEIGHT.get(self.passages[place].speaker, 1.0) for place, rank in self._matches(question)
         }
@@ -85,7 +67,7 @@ class Search:
         return list(found.values())
 
     def around(self, place: int) -> list[int]:
-        """The passage with its neighbours, and the owner's next words, which may accept it or take it back."""
+        """Return the place, its neighbours, and the owner's next words, which may accept it or take it back."""
         later = range(place + 1, min(place + 12, len(self.passages)))
         reply = next((at for at in later if self.passages[at].speaker == "owner"), place)
         near = dict.fromkeys(at for at in (place, reply, place + 1, place - 1) if 0 <= at < len(self.passages))
@@ -100,7 +82,7 @@ class Search:
 
 
 def phrases_of(question: str) -> list[str]:
-    """What to look for: each telling word, and a path or a version also as a whole. None is FTS5 syntax."""
+    """Return each telling word, and a path or a version also as a whole. No phrase holds FTS5 syntax."""
     groups = [
         "".join(letter if unicodedata.category(letter)[0] in "LNM" else " " for letter in token).split()
         for token in _spaced(question).split()
@@ -111,8 +93,24 @@ def phrases_of(question: str) -> list[str]:
     return list(dict.fromkeys([*telling, *wholes]))[:MOST_QUERY_WORDS]
 
 
+class _SilentConsole:
+    """This console keeps an export quiet, since its talk of units and dreams means nothing to one who asks."""
+
+    def say(self, message: str) -> None:
+        pass
+
+    def show_diff(self, diff: str) -> None:
+        pass
+
+    def offer(self, question: str) -> bool:
+        return False
+
+    def require_yes(self, question: str) -> None:
+        raise DreamError(f"Nobody can be asked: {question}")
+
+
 def _spaced(text: str) -> str:
-    """Scripts without spaces become pairs of characters. A Han character is often a word alone."""
+    """Cut scripts without spaces into pairs of characters. A Han character is often a word alone."""
     if text.isascii():
         return text.lower()
 
@@ -124,7 +122,7 @@ def _spaced(text: str) -> str:
 
 
 def _cut(text: str) -> Iterator[str]:
-    """At a paragraph, a line or a sentence where there is one."""
+    """Cut the text into passages, at the end of a paragraph, a sentence or a line where there is one."""
     start = 0
     while len(text) - start > _LONGEST_PASSAGE:
         least, most = start + _LONGEST_PASSAGE // 4, start + _LONGEST_PASSAGE

@@ -1,11 +1,14 @@
-"""Batches that are paid for and not yet collected. They outlive the run that sent them."""
+"""Fills the answer cache through the batch service.
+
+A batch is on record before it is sent, and the record outlives the run, so that no batch is paid for twice.
+"""
 
 import time
 from collections.abc import Iterator
 from dataclasses import replace
 
 from dream.llm.backends.anthropic import MOST_BYTES, MOST_REQUESTS, AnthropicBackend, BatchService, NotSent
-from dream.llm.client import Client
+from dream.llm.client import Cached, Client
 from dream.llm.cost import CapReached
 from dream.llm.protocol import Request, RequestFailed
 from dream.schema.answers import scrubbed
@@ -22,7 +25,7 @@ _REMEMBERED_IDS = 200
 
 
 def go_through_batches(client: Client, requests: list[Request]) -> None:
-    """Returns once no request is out in a batch, and with --batch once each has been through one."""
+    """Return once no request is out in a batch, and with --batch once each has been through one."""
     backend, record = client.analyzer.backend, client.workspace.state.batches_path
     if not isinstance(backend, AnthropicBackend) or not backend.has_batches:
         if client.choice.batch:
@@ -44,9 +47,9 @@ class _Batcher:
     def go(self) -> None:
         rounds, pause = 0, _FIRST_POLL
         while True:
-            for batch in self._ours():
+            for batch in self._awaited():
                 self._collect(batch)
-            out = {key for batch in self._ours() for key in batch.keys}
+            out = {key for batch in self._awaited() for key in batch.keys}
             unsent = {key: request for key, request in self._unsettled.items() if key not in out}
             if unsent and self._client.choice.batch and (rounds == 0 or not out):
                 if (rounds := rounds + 1) > _MOST_ROUNDS:
@@ -55,7 +58,7 @@ class _Batcher:
                         "Run it again later, or without --batch.",
                     )
                 self._submit(unsent)
-            if not (waiting := self._ours()):
+            if not (waiting := self._awaited()):
                 return
             if not self._client.choice.wait:
                 names = ", ".join(batch.id or "one whose id is not known yet" for batch in waiting)
@@ -66,11 +69,11 @@ class _Batcher:
             time.sleep(pause)
             pause = min(pause * 2, _LONGEST_POLL)
 
-    def _ours(self) -> list[Batch]:
+    def _awaited(self) -> list[Batch]:
         return [batch for batch in self._record.open if not self._unsettled.keys().isdisjoint(batch.keys)]
 
     def _collect(self, batch: Batch) -> None:
-        """A batch with no id may or may not have been sent before a crash. Its results tell which one it is."""
+        """Collect the batch if it has ended. After a crash it may lack an id, and results then tell which it is."""
         known = {*self._record.collected, *(other.id for other in self._record.open)}
         candidates = [batch.id] if batch.id else [name for name in self._service.like(batch) if name not in known]
         is_running = False
@@ -86,24 +89,23 @@ class _Batcher:
             self._save()
 
     def _keep_results(self, batch: Batch, name: str) -> bool:
-        model, keys, is_ours = self._model, set(batch.keys), False
-        charged = {charge.request for charge in self._client.meter.spending.charges}
+        """Cache and charge the results of the service's batch `name`. Return whether any belongs to `batch`."""
+        model, meter, keys, is_ours = self._model, self._client.meter, set(batch.keys), False
+        charged = {charge.request for charge in meter.spending.charges}
         for key, outcome in self._service.results(name):
             if key not in keys:
                 continue
             is_ours = True
             if outcome.usage and f"{name}/{key}" not in charged:
-                self._client.meter.charge(
-                    f"{name}/{key}", replace(model.traits, model=batch.model), outcome.usage, batched=True
-                )
+                meter.charge(f"{name}/{key}", replace(model.traits, model=batch.model), outcome.usage, batched=True)
             if not isinstance(outcome, RequestFailed):
-                model.cache.put(key, scrubbed(outcome.content, self._client.redactor))
+                model.cache.put(key, Cached(scrubbed(outcome.content, self._client.redactor)))
             elif outcome.kind != "transient":
-                model.cache.put_failure(key, outcome)
+                model.cache.put(key, Cached(failure=outcome.kind, message=str(outcome)))
             else:
                 continue  # It expired or met a passing fault, and was not billed: it goes in the next batch.
             self._unsettled.pop(key, None)
-        self._client.meter.save()
+        meter.save()
         return is_ours
 
     def _submit(self, requests: dict[str, Request]) -> None:
@@ -121,15 +123,15 @@ class _Batcher:
             self._client.console.say(f"Sent {count(len(part), 'request')} as the batch {batch.id}.")
 
     def _parts(self, requests: dict[str, Request]) -> Iterator[tuple[dict[str, Request], float]]:
-        """Within the service's limits, and within the cap as if every answer ran to its limit."""
+        """Yield batches with their worst cost, which fit the service's limits and together fit the cap."""
         meter, traits = self._client.meter, self._model.traits
-        room = meter.room() - sum(batch.worst_usd for batch in self._ours())
+        room = meter.room() - sum(batch.worst_usd for batch in self._awaited())
         part, size, worst = dict[str, Request](), 0, 0.0
         for key, request in requests.items():
             try:
                 request = meter.within(room, request, traits, batched=True)
             except CapReached:
-                if part or self._ours():
+                if part or self._awaited():
                     break
                 raise
             own_size, own_cost = self._service.size_of(request), meter.worst_cost(request, traits, batched=True)

@@ -1,28 +1,16 @@
-"""The one client through which every stage asks a model: consent, the cache, one retry policy, and the meter.
-
-The store is not part of the key: an answer is proved again against the store as it is when it is used.
-"""
+"""Every stage asks a model through this client, which sees to consent, the cache, retries and the meter."""
 
 import threading
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, replace
-from functools import cached_property
 from pathlib import Path
 from typing import ClassVar, TypeVar
 
-from dream.llm.choice import ContextLimits, ModelChoice, with_backend
+from dream.llm.choice import ModelChoice, with_backend
 from dream.llm.cost import Estimate, Meter
 from dream.llm.prompts import Prompts
-from dream.llm.protocol import (
-    AnswerPending,
-    Backend,
-    FailureKind,
-    Request,
-    RequestFailed,
-    Traits,
-    too_long,
-)
+from dream.llm.protocol import AnswerPending, Backend, FailureKind, Request, RequestFailed, too_long
 from dream.redact.redactor import Redactor
 from dream.schema.answers import Analysis, Repairs, parse_answer, scrubbed
 from dream.schema.spending import estimate_tokens
@@ -32,6 +20,12 @@ from dream.util.text import count, digest
 from dream.workspace.run import Run
 from dream.workspace.workspace import Workspace
 
+A = TypeVar("A")
+T = TypeVar("T")
+_RETRIES: dict[FailureKind, int] = {"transient": 4, "cut": 1, "invalid": 1}
+_FIRST_WAIT = 0.5
+_LONGEST_WAIT = 60.0
+
 
 @dataclass
 class Cached:
@@ -39,45 +33,8 @@ class Cached:
 
     content: object = None
     failure: FailureKind | None = None
-    """How a batch item failed. It stands in for one attempt, and is then forgotten."""
+    """A batch item's failure stands in for one attempt, and is then forgotten."""
     message: str = ""
-
-
-@dataclass(frozen=True)
-class AnswerCache:
-    folder: Path
-    asker: str
-    """The back end, the model, its effort and the prompts."""
-    is_bypassed: bool = False
-
-    def key(self, request: Request) -> str:
-        return digest(f"{self.asker}\n{request.stage}\n{request.identity or request.id}")
-
-    def get(self, request: Request) -> Cached | None:
-        path = self._path(self.key(request))
-        try:
-            return records.load(path, Cached, "") if path.exists() and not self.is_bypassed else None
-        except DreamError:
-            return None  # A damaged entry costs one call, and no more.
-
-    def put(self, key: str, content: object) -> None:
-        records.save(self._path(key), Cached(content))
-
-    def put_failure(self, key: str, failure: RequestFailed) -> None:
-        records.save(self._path(key), Cached(None, failure.kind, str(failure)))
-
-    def forget(self, request: Request) -> None:
-        self._path(self.key(request)).unlink(missing_ok=True)
-
-    def _path(self, key: str) -> Path:
-        return self.folder / f"{key}.json"
-
-
-A = TypeVar("A")
-T = TypeVar("T")
-_RETRIES: dict[FailureKind, int] = {"transient": 4, "cut": 1, "invalid": 1}
-_FIRST_WAIT = 0.5
-_LONGEST_WAIT = 60.0
 
 
 class Client:
@@ -89,15 +46,11 @@ class Client:
         self.meter = Meter(run, settings.prices, settings.max_cost if choice.max_cost is None else choice.max_cost)
         self.analyzer, self.organizer = (Model(backend, self) for backend in choice.backends(settings, run.folder))
         self.traits = self.analyzer.traits
-        """What the back end is like. Only the model's name and size may differ for the organizer."""
+        """The organizer's traits differ from these only in the model's name and size."""
         self.jobs = choice.jobs or settings.jobs or self.traits.jobs
         self.stopped = threading.Event()
-        """Set when the run ends early, so that no further call is made."""
+        """The event is set when the run ends early, so that no further call is made."""
         self._has_consent = False
-
-    @cached_property
-    def limits(self) -> ContextLimits:
-        return ContextLimits.of(self.analyzer.traits, self.organizer.traits)
 
     def new_estimate(self, kind: type[Estimate] = Estimate) -> Estimate:
         traits = self.traits
@@ -140,22 +93,19 @@ class Client:
 
 
 class Model:
-    """One of the client's two models: the analyzers' or the organizer's."""
+    """A client has two models, the analyzers' and the organizer's, each with its own cache keys."""
 
     def __init__(self, backend: Backend, client: Client) -> None:
-        self.backend, self._client, workspace = backend, client, client.workspace
+        self.backend, self.traits, self._client = backend, backend.traits, client
+        workspace = client.workspace
         asker = " ".join((self.traits.name, self.traits.model, workspace.settings.effort, client.prompts.digest))
-        self.cache = AnswerCache(workspace.state.answers_folder, asker, client.choice.no_cache)
-
-    @property
-    def traits(self) -> Traits:
-        return self.backend.traits
+        self.cache = _AnswerCache(workspace.state.answers_folder, asker, client.choice.no_cache)
 
     def add_to(self, estimate: Estimate, requests: Iterable[Request], *, jobs: int = 1, batched: bool = False) -> None:
         estimate.add(requests, self.traits, self._client.meter, jobs=jobs, batched=batched)
 
     def ask(self, request: Request, kind: type[A]) -> A:
-        """Raises RequestFailed or AnswerPending for this request alone, and DreamError for the whole run."""
+        """Return the answer. RequestFailed and AnswerPending concern this request, and DreamError the whole run."""
         traits, failures = self.traits, list[FailureKind]()
         request = replace(request, max_tokens=min(request.max_tokens, traits.output_tokens))
         while True:
@@ -186,13 +136,13 @@ class Model:
             raise
 
     def cached(self, request: Request) -> Cached | None:
-        """An answer written into this run by hand is newer than any in the cache."""
+        """Return the cache's entry, unless a newer answer has been written into this run by hand."""
         is_answered_here = (self._client.run.folder / "answers" / f"{request.id}.json").exists()
         return self.cache.get(request) if self.traits.is_model and not is_answered_here else None
 
     def remember(self, request: Request, answer: object) -> None:
         if self.traits.is_model:
-            self.cache.put(self.cache.key(request), scrubbed(answer, self._client.redactor))
+            self.cache.put(self.cache.key(request), Cached(scrubbed(answer, self._client.redactor)))
 
     def fits(self, request: Request) -> bool:
         return self._room_to_answer(request) >= self.traits.output_tokens
@@ -229,6 +179,38 @@ class Model:
             if reply.usage:
                 self._client.meter.charge(request.id, traits, reply.usage)
         return reply.content
+
+
+@dataclass(frozen=True)
+class _AnswerCache:
+    """The cache keeps answers by what was asked, with which prompts, of which model.
+
+    The store is not part of the key: an answer is proved again against the store as it is when it is used.
+    """
+
+    folder: Path
+    asker: str
+    """The asker names the back end, the model, its effort and the prompts."""
+    is_bypassed: bool = False
+
+    def key(self, request: Request) -> str:
+        return digest(f"{self.asker}\n{request.stage}\n{request.identity or request.id}")
+
+    def get(self, request: Request) -> Cached | None:
+        path = self._path(self.key(request))
+        try:
+            return records.load(path, Cached, "") if path.exists() and not self.is_bypassed else None
+        except DreamError:
+            return None  # A damaged entry costs one call, and no more.
+
+    def put(self, key: str, entry: Cached) -> None:
+        records.save(self._path(key), entry)
+
+    def forget(self, request: Request) -> None:
+        self._path(self.key(request)).unlink(missing_ok=True)
+
+    def _path(self, key: str) -> Path:
+        return self.folder / f"{key}.json"
 
 
 def _checked(content: object, kind: type[A]) -> A:

@@ -15,13 +15,16 @@ from dream.workspace.run import Run
 
 SMALLEST_USEFUL_OUTPUT = 4_000
 _ESTIMATE_MARGIN = 1.25
+_EXPECTED_OUTPUT_TOKENS = 3_000
 
 
 class CapReached(DreamError):
-    pass
+    """The next call could cost more than the cap has left."""
 
 
 class Meter:
+    """The meter counts what a run spends, and keeps it under the cap with the calls in flight at their worst."""
+
     def __init__(self, run: Run, prices: Mapping[str, Price], cap: float | None) -> None:
         self.spending, self.cap = run.spending(), cap
         self.kept_for_organizer = 0.0
@@ -30,13 +33,13 @@ class Meter:
         self._in_flight: list[float] = []
         self._changed = threading.Condition()
 
-    def price(self, traits: Traits, usage: Usage, batched: bool = False) -> float | None:
+    def price(self, traits: Traits, usage: Usage, *, batched: bool = False) -> float | None:
         cost = cost_of(traits.model, usage, self._prices) if traits.is_paid else 0.0
         return cost and cost * (BATCH_FACTOR if batched else 1)
 
-    def charge(self, name: str, traits: Traits, usage: Usage, batched: bool = False) -> None:
+    def charge(self, name: str, traits: Traits, usage: Usage, *, batched: bool = False) -> None:
         with self._changed:
-            self.spending.charges.append(Charge(name, traits.model, usage, self.price(traits, usage, batched)))
+            self.spending.charges.append(Charge(name, traits.model, usage, self.price(traits, usage, batched=batched)))
             if not batched:
                 self.save()
 
@@ -44,14 +47,14 @@ class Meter:
         records.save(self._run.folder / "cost.json", self.spending, durable=False)
 
     def room(self) -> float:
-        """What calls may still cost."""
+        """Return how many dollars further calls may cost."""
         if self.cap is None:
             return float("inf")
         return self.cap - self.spending.known_usd - sum(self._in_flight) - self.kept_for_organizer
 
     @contextmanager
     def allowance(self, request: Request, traits: Traits) -> Iterator[Request]:
-        """The request, with a lower output limit if that is all that the cap has room for."""
+        """Reserve the request's worst cost, and yield it with a lower output limit if the cap needs that."""
         if self.cap is None or not traits.is_paid:
             yield request
             return
@@ -68,8 +71,8 @@ class Meter:
                 self._in_flight.remove(worst)
                 self._changed.notify_all()
 
-    def within(self, room: float, request: Request, traits: Traits, batched: bool = False) -> Request:
-        while (worst := self.worst_cost(request, traits, batched)) > room:
+    def within(self, room: float, request: Request, traits: Traits, *, batched: bool = False) -> Request:
+        while (worst := self.worst_cost(request, traits, batched=batched)) > room:
             if request.max_tokens <= SMALLEST_USEFUL_OUTPUT:
                 folder = self._run.argument
                 raise CapReached(
@@ -81,10 +84,10 @@ class Meter:
             request = replace(request, max_tokens=max(SMALLEST_USEFUL_OUTPUT, request.max_tokens // 2))
         return request
 
-    def worst_cost(self, request: Request, traits: Traits, batched: bool = False) -> float:
+    def worst_cost(self, request: Request, traits: Traits, *, batched: bool = False) -> float:
         texts = (request.system + str(request.schema), request.prompt)
         shared, own = (round(estimate_tokens(text) * _ESTIMATE_MARGIN) for text in texts)
-        cost = self.price(traits, Usage(own, shared, 0, request.max_tokens), batched)
+        cost = self.price(traits, Usage(own, shared, 0, request.max_tokens), batched=batched)
         if cost is None and self.cap is not None:
             raise DreamError(
                 f"dream has no price for {traits.model}, so it cannot keep to --max-cost.",
@@ -93,11 +96,8 @@ class Meter:
         return cost or 0.0
 
 
-_EXPECTED_OUTPUT_TOKENS = 3_000
-
-
 @dataclass
-class ModelShare:
+class _ModelShare:
     calls: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
@@ -106,6 +106,8 @@ class ModelShare:
 
 @dataclass
 class Estimate:
+    """An estimate tells what will be sent, where, and at what cost."""
+
     backend: str
     destination: str
     is_paid: bool
@@ -113,8 +115,8 @@ class Estimate:
     units: int = 0
     cached_units: int = 0
     later_units: int = 0
-    """Left for a later dream."""
-    models: dict[str, ModelShare] = field(default_factory=dict)
+    """These units are left for a later dream."""
+    models: dict[str, _ModelShare] = field(default_factory=dict)
     minutes: int = 0
     cap_usd: float | None = None
 
@@ -125,12 +127,12 @@ class Estimate:
     def add(self, requests: Iterable[Request], traits: Traits, meter: Meter, *, jobs: int, batched: bool) -> None:
         calls = 0
         for request in requests:
-            share = self.models.setdefault(traits.model or "its default model", ModelShare())
+            share = self.models.setdefault(traits.model or "its default model", _ModelShare())
             shared, own = estimate_tokens(request.system), estimate_tokens(request.prompt + str(request.schema))
             # A batch's cache hits are best effort, so none is counted on. The second reader shares no prefix.
             cached = shared if share.calls and request.stage != "second-reading" and not batched else 0
             usage = Usage(own, shared - cached, cached, min(_EXPECTED_OUTPUT_TOKENS, traits.output_tokens))
-            price = meter.price(traits, usage, batched)
+            price = meter.price(traits, usage, batched=batched)
             share.usd = None if price is None or share.usd is None else share.usd + price
             share.calls, calls = share.calls + 1, calls + 1
             share.input_tokens += usage.total_input

@@ -11,7 +11,7 @@ from dream.util.errors import DreamError
 from dream.util.paths import bundled, is_within
 from dream.util.text import digest, printable
 
-PROJECT_PROMPTS = ".dream/prompts"
+_PROJECT_PROMPTS = ".dream/prompts"
 # A project cannot replace these, or a clone could bring its own judge.
 _SECOND_READERS = {"second_reader.md.j2", "second_reading.md.j2"}
 
@@ -19,10 +19,10 @@ _SECOND_READERS = {"second_reader.md.j2", "second_reading.md.j2"}
 class Prompts:
     def __init__(self, project_root: Path) -> None:
         names = {path.name for path in bundled("prompts").glob("*.j2")} - _SECOND_READERS
-        own = [path for name in sorted(names) if (path := project_root / PROJECT_PROMPTS / name).is_file()]
+        own = [path for name in sorted(names) if (path := project_root / _PROJECT_PROMPTS / name).is_file()]
         if outside := [path for path in own if not is_within(path, project_root)]:
             raise DreamError(f"{outside[0]} is a symlink that leads out of the project.", "Replace it with a file.")
-        self.overridden = [f"{PROJECT_PROMPTS}/{path.name}" for path in own]
+        self.overridden = [f"{_PROJECT_PROMPTS}/{path.name}" for path in own]
         sources = {path.name: decode(path.read_bytes())[0] for path in [*sorted(bundled("prompts").glob("*.j2")), *own]}
         # These are whole in their own cache keys, and rewording them should cost no dream its other answers.
         keyed_apart = {"ask.md.j2", *_SECOND_READERS}
@@ -51,6 +51,6 @@ def _environment_for(sources: tuple[tuple[str, str], ...]) -> ImmutableSandboxed
 
 
 def _as_data(text: str) -> str:
-    """The tag comes from the text's digest, so the text cannot hold its own closing tag."""
+    """Wrap the text in a tag made from its digest, so that the text cannot hold its own closing tag."""
     tag = f"data-{digest(text, 8)}"
     return f"<{tag}>\n{text.strip(chr(10))}\n</{tag}>"

@@ -5,6 +5,8 @@ from pathlib import Path
 from typing import Any, Literal, Protocol
 from urllib.parse import urlsplit
 
+import orjson
+
 from dream.redact.redactor import redact
 from dream.schema.evidence import StalePath
 from dream.schema.spending import Usage
@@ -12,6 +14,7 @@ from dream.schema.turns import Passage
 from dream.util.text import one_line, printable
 
 Schema = dict[str, Any]
+FailureKind = Literal["transient", "cut", "invalid", "refused", "too long", "rejected"]
 
 
 @dataclass(frozen=True)
@@ -50,9 +53,6 @@ class Reply:
     usage: Usage | None = None
 
 
-FailureKind = Literal["transient", "cut", "invalid", "refused", "too long", "rejected"]
-
-
 class RequestFailed(Exception):
     """One request failed and the others may go on. What no request could get past is a DreamError."""
 
@@ -73,6 +73,14 @@ def cut_short(usage: Usage | None = None) -> RequestFailed:
 
 def declined(usage: Usage | None = None) -> RequestFailed:
     return RequestFailed("refused", "the model refused to read it", usage)
+
+
+def json_reply(texts: list[str], usage: Usage) -> Reply:
+    """Return the reply that stands as JSON in the last of a model's messages."""
+    try:
+        return Reply(orjson.loads(texts[-1] if texts else ""), usage)
+    except orjson.JSONDecodeError:
+        raise RequestFailed("invalid", "the answer is not JSON" if texts else "the answer is empty", usage) from None
 
 
 def kind_of_status(status: int) -> FailureKind:
@@ -124,11 +132,12 @@ class Backend(Protocol):
 
 
 def in_brief(said: str) -> str:
+    """Make another program's words fit to show to the user."""
     return one_line(redact(printable(said)), 300).rstrip(".")
 
 
 def host_of(address: str) -> str:
-    """With its port, and without any password."""
+    """Return the address's host with its port, and without any password."""
     try:
         return urlsplit(address if "//" in address else f"//{address}").netloc.rpartition("@")[2]
     except ValueError:

@@ -1,6 +1,6 @@
-"""The JSON schemas to which a model is held. dream.schema.answers has the same shapes as types.
+"""A model is held to these JSON schemas. dream.schema.answers has the same shapes as types.
 
-Each has at most 50 properties once its references are expanded: Anthropic's API has been seen to refuse 80.
+Each has at most 50 properties once its references are expanded: Anthropic's API has been seen to decline 80.
 """
 
 from dream.changes.registry import PROPOSABLE
@@ -10,12 +10,7 @@ from dream.schema.answers import SIGNALS, VERDICTS
 
 def _object(**properties: Schema) -> Schema:
     # Hosted services accept only closed objects, and limit optional properties.
-    return {
-        "type": "object",
-        "properties": properties,
-        "required": list(properties),
-        "additionalProperties": False,
-    }
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
 def _list(items: Schema) -> Schema:
@@ -28,7 +23,7 @@ _EDITS = _list(_object(old=_TEXT, new=_TEXT))
 _OPERATION: Schema = {"$ref": "#/$defs/operation"}
 
 
-def _with_operation(schema: Schema, cites_ids: bool) -> Schema:
+def _with_operation(schema: Schema, *, cites_ids: bool) -> Schema:
     citations = {"evidence": _list(_TEXT), "replaces": _list(_TEXT)} if cites_ids else {"quotes": _QUOTES}
     operation = _object(
         action={"type": "string", "enum": list(PROPOSABLE)},
@@ -71,4 +66,5 @@ CLAIMS_SCHEMA = _object(claims=_list(_object(text=_TEXT, quotes=_QUOTES)))
 
 
 def repairs_schema(cites_ids: bool) -> Schema:
-    return _with_operation(_object(repairs=_list(_object(number={"type": "integer"}, operation=_OPERATION))), cites_ids)
+    repair = _object(number={"type": "integer"}, operation=_OPERATION)
+    return _with_operation(_object(repairs=_list(repair)), cites_ids=cites_ids)

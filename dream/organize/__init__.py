@@ -1,1 +1,1 @@
-"""Proposals into a plan that fits the index's budget, and its reports."""
+"""Turns proposals into a plan that fits the index's budget, and writes its reports."""

@@ -1,4 +1,4 @@
-"""A change as the second reader sees it: before and after, with its cited turns, and without its proposer's reason."""
+"""Shows a change to the second reader: before and after, with its cited turns, without its proposer's reason."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -18,7 +18,7 @@ from dream.util.text import excerpt, one_line
 from dream.util.words import share_in, terms
 
 _CITED_TURN, _NEIGHBOUR, _LEAST = 2_400, 400, 200
-"""How many characters of a turn are shown."""
+"""These are the numbers of characters that are shown of a turn."""
 _MOST_OF_A_KIND = 3
 _WORTH_SHOWING = 0.4
 
@@ -30,6 +30,7 @@ class Case:
     quotes: str
     turns: str
     bearing: str
+    """This is what else bears on the change: later reversals, ended facts and similar notes."""
 
     @property
     def size(self) -> int:
@@ -53,7 +54,7 @@ def case_of(change: Change, signals: list[Signal], briefing: Briefing) -> Case:
 
 
 def later_reversals(change: Change, signals: list[Signal]) -> list[str]:
-    """What was called off after the change's evidence, in words that it shares."""
+    """Describe what was called off after the change's evidence, in words that the change shares."""
     said = terms(change.wording.whole) if change.footprint().states_facts else frozenset()
     later = {
         f"Said later, perhaps of {signal.subject}: {describe_evidence(item)}": terms(f"{signal.subject} {item.text}")
@@ -88,7 +89,7 @@ def _turns(evidence: list[Evidence], context: Context, limit: int) -> Iterator[s
 
 
 def _neighbours(passages: list[Passage], place: int) -> Iterator[int]:
-    """The turns on either side, what the agent last said to the owner, and the owner's next words."""
+    """Yield the turns on either side, what the agent last said to the owner, and the owner's next words."""
     before, after = range(place - 1, -1, -1), range(place + 1, len(passages))
     asked = "agent" if passages[place].speaker == "owner" else "owner"
     for side, speaker in ((before, asked), (after, "owner")):

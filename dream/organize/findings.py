@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
 from dream.changes.change import Change, Skipped
 from dream.changes.prove import check_change, with_fresh_probes
@@ -14,9 +15,13 @@ from dream.schema.evidence import Evidence, Signal
 from dream.util.words import terms
 from dream.workspace.run import Run
 
+_Item = TypeVar("_Item", Change, Signal)
+
 
 @dataclass
 class Findings:
+    """The findings are this run's proposals and what earlier dreams left waiting."""
+
     changes: dict[str, Change] = field(default_factory=dict)
     signals: list[Signal] = field(default_factory=list)
     remembered: list[Signal] = field(default_factory=list)
@@ -24,9 +29,9 @@ class Findings:
     unproven: list[Skipped] = field(default_factory=list)
     declined: list[Skipped] = field(default_factory=list)
     lapsed: list[Change] = field(default_factory=list)
-    """The waiting changes among the unproven."""
+    """These are the waiting changes that no longer hold."""
     replaced: dict[str, list[Change]] = field(default_factory=dict)
-    """By the id of an operation of the organizer's, the proposals that it stands in for."""
+    """The id of each of the organizer's changes maps to the proposals that it stands in for."""
     notices: list[str] = field(default_factory=list)
     read_by_model: bool = True
 
@@ -34,6 +39,27 @@ class Findings:
     def evidence(self) -> dict[str, Evidence]:
         holders: list[Change | Signal] = [*self.remembered, *self.signals, *self.changes.values()]
         return {item.id: item for holder in holders for item in holder.evidence}
+
+
+@dataclass
+class Slice:
+    changes: dict[str, Change] = field(default_factory=dict)
+    signals: list[Signal] = field(default_factory=list)
+    remembered: list[Signal] = field(default_factory=list)
+    is_last: bool = True
+    spare: int = 0
+    """This many characters are kept for the changes that come of the earlier slices."""
+
+    def listing(self) -> str:
+        items = [(change.time, _block(change)) for change in self.changes.values()]
+        items += [(signal.time, _block(signal)) for signal in self.signals]
+        items += [(signal.time, _block(signal, " from an earlier dream")) for signal in self.remembered]
+        return "\n\n".join(block for _, block in sorted(items, key=lambda item: item[0])) or "Nothing."
+
+    def after(self, reduced: list[Change]) -> "Slice":
+        """Return this slice with as many of the earlier slices' changes as fit, the most closely related first."""
+        carried = _closest(reduced, self, self.spare)
+        return replace(self, changes={change.id: change for change in carried} | self.changes)
 
 
 def gather(run: Run, ledger: Ledger, decisions: Decisions, context: Context) -> Findings:
@@ -60,27 +86,6 @@ def gather(run: Run, ledger: Ledger, decisions: Decisions, context: Context) -> 
     return findings
 
 
-@dataclass
-class Slice:
-    changes: dict[str, Change] = field(default_factory=dict)
-    signals: list[Signal] = field(default_factory=list)
-    remembered: list[Signal] = field(default_factory=list)
-    is_last: bool = True
-    spare: int = 0
-    """Characters kept for what the earlier slices come to."""
-
-    def listing(self) -> str:
-        items = [(change.time, _block(change)) for change in self.changes.values()]
-        items += [(signal.time, _block(signal)) for signal in self.signals]
-        items += [(signal.time, _block(signal, " from an earlier dream")) for signal in self.remembered]
-        return "\n\n".join(block for _, block in sorted(items, key=lambda item: item[0])) or "Nothing."
-
-    def after(self, reduced: list[Change]) -> "Slice":
-        """With as many of the earlier slices' changes as fit, those that bear most on this one first."""
-        carried = [item for item in _closest(reduced, self, self.spare) if isinstance(item, Change)]
-        return replace(self, changes={change.id: change for change in carried} | self.changes)
-
-
 def slices_of(findings: Findings, room: int | None) -> list[Slice]:
     whole = Slice(dict(findings.changes), findings.signals, findings.remembered)
     if room is None or len(whole.listing()) <= room:
@@ -101,18 +106,14 @@ def slices_of(findings: Findings, room: int | None) -> list[Slice]:
     reversals = [[signal for signal in part.signals if signal.kind in ("reversal", "correction")] for part in slices]
     for number, part in enumerate(slices):
         later = [signal for signals in reversals[number + 1 :] for signal in signals]
-        extra = [
-            item
-            for item in _closest([*later, *findings.remembered], part, room // (4 if part.is_last else 2))
-            if isinstance(item, Signal)
-        ]
+        extra = _closest([*later, *findings.remembered], part, room // (4 if part.is_last else 2))
         from_earlier_dreams = set(map(id, findings.remembered))
         part.remembered = [signal for signal in extra if id(signal) in from_earlier_dreams]
         part.signals = part.signals + [signal for signal in extra if id(signal) not in from_earlier_dreams]
     return slices
 
 
-def _closest(candidates: Iterable[Change | Signal], part: Slice, room: int) -> list[Change | Signal]:
+def _closest(candidates: Iterable[_Item], part: Slice, room: int) -> list[_Item]:
     words = terms(part.listing())
 
     def closeness(item: Change | Signal) -> float:

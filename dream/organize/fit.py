@@ -95,13 +95,10 @@ def _movable(store: Store, budget: Budget, pinned: list[str], opened: Mapping[st
         heading = next((headings[at] for at in reversed(headings) if at < block.start), "")
         is_pinned = _PINNED_LINE.search(text) or re.search(r"(?i)\bpinned\b|📌", heading)
         if paths and not is_pinned and not any(_stays(store, path, pinned) for path in paths):
-            section = (
-                heading
-                if has_sections and heading
-                else f"{note_of(store, paths[0]).type or 'other'} notes".capitalize()
-            )
+            by_type = f"{note_of(store, paths[0]).type or 'other'} notes".capitalize()
+            section = heading if has_sections and heading else by_type
             found.append(_Movable(paths, re.sub(r"[\[\]`<>]", "", section)[:60], len(text), len(block)))
-    return sorted(found, key=lambda item: max((opened.get(path, 0), _age_mark(store, path)) for path in item.paths))
+    return sorted(found, key=lambda item: max((opened.get(path, 0), _recency(store, path)) for path in item.paths))
 
 
 def _stays(store: Store, path: str, pinned: list[str]) -> bool:
@@ -109,8 +106,8 @@ def _stays(store: Store, path: str, pinned: list[str]) -> bool:
     return is_sub_index(path) or note.is_rule or path in pinned or note.front.get("pinned").lower() in ("true", "yes")
 
 
-def _age_mark(store: Store, path: str) -> str:
-    """Later for a newer note. An mtime is only a hint, which is enough for an order."""
+def _recency(store: Store, path: str) -> str:
+    """Return a text that sorts later for a newer note. An mtime is only a hint, which is enough for an order."""
     if path in store.edits or path not in store:
         return "9999"
     front = note_of(store, path).front

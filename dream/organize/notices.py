@@ -1,4 +1,4 @@
-"""What the owner should look at, and no change sees to."""
+"""Words what the owner should look at and no change sees to."""
 
 from collections.abc import Iterator
 
@@ -70,7 +70,7 @@ def _gone_paths(stale: list[StalePath], after: Store, offered: set[str]) -> Iter
 
 
 def _left_in_index(after: Store, changes: list[Change]) -> Iterator[str]:
-    """The owner's prose is never edited, so it can keep a value that a note no longer has."""
+    """Name the replaced values that the index still has, since the owner's prose there is never edited."""
     for change in changes:
         replaced = "\n".join(edit.old for edit in change.wording.edits) if change.footprint().states_facts else ""
         for value in filter(is_telling, missing_specifics(replaced, note_of(after, change.note).live)):

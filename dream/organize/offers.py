@@ -53,14 +53,15 @@ _SETS_A_TASK = re.compile(r"(?:add|build|create|implement|make|write) (?:an?|the
 _SHOWS_A_PASTE = re.compile(r"^.*\bthis\b.*\n\n.+\n.|\n\s*\^")
 _TAKES_BACK_THE_LAST = re.compile(r"(?i)\b(?:(?:forget|scratch|ignore) (?:that|what i)|never ?mind|changed my mind)\b")
 _FORBIDDEN = re.compile(r"\b(?:never|not|don'?t|\w+n't|no|stop|avoid|hate|you keep|instead of|rather than)\b([^,;]*)")
-_BAR, _SHORT_TURN, _LONG_TURN, _LONGEST_RULE, _MOST_COMPARED = 4, 200, 700, 240, 40
+_FEWEST_POINTS, _SHORT_TURN, _LONG_TURN, _LONGEST_RULE, _MOST_COMPARED = 4, 200, 700, 240, 40
+MOST_OFFERS = 8
 
 
 @dataclass(frozen=True)
 class Offer:
     rule: str
     said: list[tuple[Passage, str]]
-    """The last few turns in which it was said, newest last, each with the sentence verbatim."""
+    """These are the last few turns in which it was said, newest last, each with the sentence verbatim."""
     why: str
 
 
@@ -73,8 +74,22 @@ class _Saying:
     why: str
 
 
+def rule_offers(run: Run, context: Context) -> Iterator[Change]:
+    """Yield new notes in the owner's words, the likeliest first, from the sessions that no model has analyzed."""
+    units = [unit for unit in run.answered_units() if unit.kind == "session" and run.proposal(unit).backend == "rules"]
+    if not units:
+        return
+    store = context.store
+    notes = [all_said_by(store, path) for path in store.own_notes()]
+    known = [*notes, store.text(INDEX), *context.instructions.values()]
+    for offer in likely_rules((turn for unit in units for turn in run.passages(unit)), known):
+        evidence = {item.id: item for turn, sentence in offer.said if (item := _evidence(turn, sentence, context))}
+        if change := draft_and_check(replace(_as_note(offer), evidence=list(evidence)), evidence, context).change:
+            yield change
+
+
 def likely_rules(turns: Iterable[Passage], known: Iterable[str]) -> list[Offer]:
-    """Best first, and the newer of two equals first. What a `known` text already says is left out."""
+    """Return the sentences that are likely to be lasting rules and are in no `known` text, best and newest first."""
     known_by_term: defaultdict[str, list[str]] = defaultdict(list)
     for sentence in (sentence for text in known for sentence in sentences(text)):
         for term in terms(sentence):
@@ -85,7 +100,7 @@ def likely_rules(turns: Iterable[Passage], known: Iterable[str]) -> list[Offer]:
         sessions = len({saying.turn.source for saying in group})
         points = best.points + min(sessions - 1, 3)
         near = (text for term in _rarest_terms(best.rule, known_by_term) for text in known_by_term[term])
-        if points >= _BAR and not any(share_in(best.rule, t) >= 0.75 and _agree(best.rule, t) for t in near):
+        if points >= _FEWEST_POINTS and not any(share_in(best.rule, t) >= 0.75 and _agree(best.rule, t) for t in near):
             # The turn that the wording comes from is always among those shown.
             shown = [saying for saying in group[:-3] if saying is best]
             shown += group[len(shown) - 3 :]
@@ -95,7 +110,7 @@ def likely_rules(turns: Iterable[Passage], known: Iterable[str]) -> list[Offer]:
 
 
 def _sayings(turns: Iterable[Passage]) -> list[_Saying]:
-    """Every sentence with a rule's wording that was not taken back by the next turn, oldest first."""
+    """Return every sentence with a rule's wording that was not taken back by the next turn, oldest first."""
     settled: list[_Saying] = []
     latest: dict[str, list[_Saying]] = {}
     under_way: set[str] = set()
@@ -104,10 +119,10 @@ def _sayings(turns: Iterable[Passage]) -> list[_Saying]:
             before, fresh = latest.get(turn.source, []), list[_Saying]()
             is_readable = len(turn.text) <= _LONG_TURN and not _SHOWS_A_PASTE.search(turn.text)
             own = own_sentences(turn) if is_readable else []
-            setting = _setting(turn, own, answers_the_agent=turn.source in under_way)
+            place_points = _points_for_place(turn, own, answers_the_agent=turn.source in under_way)
             for sentence in own:
                 before, fresh = ([s for s in some if not _withdraws(sentence, s.rule)] for some in (before, fresh))
-                if saying := _saying(turn, sentence, setting):
+                if saying := _saying(turn, sentence, place_points):
                     fresh.append(saying)
             settled += before
             latest[turn.source] = fresh
@@ -117,14 +132,14 @@ def _sayings(turns: Iterable[Passage]) -> list[_Saying]:
     return sorted(settled, key=lambda saying: saying.turn.time)
 
 
-def _setting(turn: Passage, own: list[str], answers_the_agent: bool) -> int:
-    """Points for where a sentence stands. Beside a task, "always" and "never" mostly describe the thing to be built."""
+def _points_for_place(turn: Passage, own: list[str], answers_the_agent: bool) -> int:
+    """Score where a sentence stands. Beside a task, "always" and "never" mostly describe the thing to be built."""
     others = [plain for plain in map(_plain, own) if terms(plain) and not _wording(plain)]
     is_beside_a_task = any(map(_SETS_A_TASK.match, others)) if answers_the_agent else bool(others)
     return (len(turn.text) <= _SHORT_TURN) + (-3 if is_beside_a_task else answers_the_agent)
 
 
-def _saying(turn: Passage, sentence: str, setting: int) -> _Saying | None:
+def _saying(turn: Passage, sentence: str, place_points: int) -> _Saying | None:
     rule, plain = _LEAD_IN.sub("", sentence, count=1), _plain(sentence)
     wording = _wording(plain)
     if not wording or not terms(rule) or len(rule) > _LONGEST_RULE or _NO_RULE.search(plain):
@@ -132,7 +147,7 @@ def _saying(turn: Passage, sentence: str, setting: int) -> _Saying | None:
     is_question = plain.startswith(("can ", "could ")) or ("?" in rule and not plain.startswith("why do you"))
     if is_question or is_passing(rule) or PLACEHOLDER.search(sentence) or relative_date_in(rule):
         return None
-    points = wording[0] + setting + bool(re.search(_GENERAL, plain)) + bool(terms(rule) & _WAYS_OF_WORKING)
+    points = wording[0] + place_points + bool(re.search(_GENERAL, plain)) + bool(terms(rule) & _WAYS_OF_WORKING)
     points += bool(_CONTRAST.search(plain) or re.match(r"(?i)(?:no|nope|again)[,.!]", turn.text))
     points -= 2 * bool(_POINTS_AT_THE_TURN.search(plain))
     points -= len(specifics(rule)) > 1 or len(terms(rule)) < 2
@@ -159,7 +174,7 @@ def _withdraws(sentence: str, rule: str) -> bool:
 
 
 def _repeats(sayings: list[_Saying]) -> list[list[_Saying]]:
-    """Groups of sayings that say the same. A saying that says the opposite replaces its group."""
+    """Group the sayings that say the same. A saying that says the opposite replaces its group."""
     groups: list[list[_Saying]] = []
     by_term: defaultdict[str, list[list[_Saying]]] = defaultdict(list)
     for saying in sayings:
@@ -175,35 +190,15 @@ def _repeats(sayings: list[_Saying]) -> list[list[_Saying]]:
 
 
 def _rarest_terms(rule: str, by_term: Mapping[str, Sized]) -> list[str]:
-    """A text that says the same is likely to hold one of these, so the rest need not be searched."""
+    """Return the rule's rarest terms. A text that says the same is likely to hold one, so only they are searched."""
     return sorted(filter(by_term.__contains__, terms(rule)), key=lambda term: (len(by_term[term]), term))[:3]
 
 
 def _agree(first: str, second: str) -> bool:
-    """Whether they forbid the same, of what both speak of: "always squash" has all the terms of "never squash"."""
+    """Return whether both texts forbid the same: "always squash" has all the terms of "never squash"."""
     shared = terms(first) & terms(second)
     one, other = (shared & terms(" ".join(_FORBIDDEN.findall(_plain(text)))) for text in (first, second))
     return bool(one & other) or one == other
-
-
-MOST_OFFERS = 8
-
-
-def rule_offers(run: Run, context: Context) -> Iterator[Change]:
-    """New notes in the owner's words, the likeliest first, from the sessions that no model has analyzed."""
-    units = [unit for unit in run.answered_units() if unit.kind == "session" and run.proposal(unit).backend == "rules"]
-    if not units:
-        return
-    store = context.store
-    known = [
-        *(all_said_by(store, path) for path in store.own_notes()),
-        store.text(INDEX),
-        *context.instructions.values(),
-    ]
-    for offer in likely_rules((turn for unit in units for turn in run.passages(unit)), known):
-        evidence = {item.id: item for turn, sentence in offer.said if (item := _evidence(turn, sentence, context))}
-        if change := draft_and_check(replace(_as_note(offer), evidence=list(evidence)), evidence, context).change:
-            yield change
 
 
 def _evidence(turn: Passage, sentence: str, context: Context) -> Evidence | None:

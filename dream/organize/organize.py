@@ -19,7 +19,7 @@ from dream.organize.fit import fit_index
 from dream.organize.notices import lapsed_notices, notices
 from dream.organize.offers import MOST_OFFERS, rule_offers
 from dream.organize.organizer import Organizer, proposals_to_restore
-from dream.organize.overview import Overview, survey
+from dream.organize.overview import Overview
 from dream.organize.reports import write_reports
 from dream.organize.second_reading import SecondReader
 from dream.organize.settle import settle
@@ -35,11 +35,81 @@ from dream.workspace.workspace import Workspace
 
 _REMEMBERED_KINDS = ("reversal", "plan", "done", "correction")
 _MOST_REMEMBERED_OTHERS = 100
-_GRACE = 30 * 86_400
+_GRACE_SECONDS = 30 * 86_400
 
 
-def keep_waiting(state: State, run: Run, plan: Plan, earlier: Ledger, kept: list[Change]) -> None:
-    """Let the plan's changes wait. What was decided since `earlier`, the ledger as planning began, stands."""
+def organize(client: Client, briefing: Briefing) -> Overview:
+    run, workspace, context = client.run, client.workspace, briefing.context
+    if client.choice.partial:
+        go_on_without_missing(run)
+    require_verified(run)
+    state, ledger = workspace.state, workspace.state.ledger()
+    findings = gather(run, ledger, Decisions.of(state), context)
+    summary, arranged = Organizer(client, briefing, findings).arrange()
+    changes = _assemble(client, briefing, arranged, findings)
+    traits, repository = client.organizer.traits, context.repository
+    kept = _out_of_reach(findings.lapsed, workspace, context)
+    plan = Plan(
+        created=now(),
+        backend=traits.name,
+        model=traits.model,
+        summary=summary,
+        branch=repository.branch,
+        commit=repository.commit,
+        read_by_model=findings.read_by_model and (traits.is_model or bool(run.manifest.units)),
+        changes=changes,
+        declined=findings.declined,
+        unproven=findings.unproven,
+        signals=findings.signals,
+    )
+    overview = Overview(workspace, run, plan, context)
+    plan.notices = [
+        *findings.notices,
+        *lapsed_notices(findings.lapsed, kept),
+        *notices(overview, briefing, findings.health),
+    ]
+    write_reports(overview, context.redactor)
+    records.save(run.plan_path, plan)
+    _keep_waiting(state, run, plan, ledger, kept)
+    return overview
+
+
+def _assemble(client: Client, briefing: Briefing, arranged: list[Change], findings: Findings) -> list[Change]:
+    store, workspace, decisions = briefing.context.store, client.workspace, Decisions.of(client.workspace.state)
+
+    def not_refused(changes: list[Change]) -> list[Change]:
+        refused = {change.id: old for change in changes if (old := decisions.rejection_of(change))}
+        for change in changes:
+            if old := refused.get(change.id):
+                why = f"you turned down {old.id} before, and there is no newer evidence"
+                findings.declined.append(change.skipped(why))
+        return [change for change in changes if change.id not in refused]
+
+    offers = (offer for offer in rule_offers(client.run, briefing.context) if not decisions.rejection_of(offer))
+    wanted = [*islice(offers, MOST_OFFERS), *not_refused(arranged)]
+    # Verdicts come first, so that a misreading outranks nothing. What settling rewords is read again.
+    reader = SecondReader(client, briefing, findings)
+    upheld = reader.read(wanted)
+    upheld += reader.read(not_refused(proposals_to_restore(findings, wanted, upheld)))
+    settled, outranked = settle(upheld, store)
+    findings.declined += outranked
+    settled, places = reader.read(settled), {change.id: place for place, change in reversed(list(enumerate(wanted)))}
+    ready = [change for change in settled if not change.hold]
+    held = sorted((change for change in settled if change.hold), key=lambda change: places.get(change.id, 0))
+    ready += not_refused(index_repairs(store, replay(store, ready).store, briefing.context.repository))
+    result = replay(store, ready)
+    fitting = fit_index(result.store, workspace.budget, workspace.settings.pinned, client.run.manifest.opened)
+    if fitting := not_refused(fitting):
+        result = replay(store, ready + fitting)
+    findings.declined += [change.skipped(why) for change, why in result.held]
+    return [change for change, _ in result.made] + held
+
+
+def _keep_waiting(state: State, run: Run, plan: Plan, earlier: Ledger, kept: list[Change]) -> None:
+    """Let the plan's changes wait. What was decided since `earlier`, the ledger as planning began, stands.
+
+    Harnesses delete old transcripts, so what waits must not depend on them or on its run.
+    """
     with transaction(state) as write:
         ledger = write.ledger
         decided, joined = write.decided_since(earlier), {change.id for change in earlier.waiting}
@@ -57,12 +127,12 @@ def keep_waiting(state: State, run: Run, plan: Plan, earlier: Ledger, kept: list
         write.save_ledger()
 
 
-def out_of_reach(lapsed: list[Change], workspace: Workspace, context: Context) -> list[Change]:
+def _out_of_reach(lapsed: list[Change], workspace: Workspace, context: Context) -> list[Change]:
     """Return the lapsed changes that may hold again, once their note is back or the default branch is checked out.
 
     Their sources count as read, so nothing would propose them anew.
     """
-    recent = [change for change in lapsed if is_before(from_epoch(time.time() - _GRACE), change.proved_at)]
+    recent = [change for change in lapsed if is_before(from_epoch(time.time() - _GRACE_SECONDS), change.proved_at)]
     store = context.store
     if recent and is_within(store.root, workspace.project.root) and ask_git(store.root, "ls-files", "--", INDEX):
         checked_out = (ask_git(store.root, "branch", "--show-current") or "").strip()
@@ -83,72 +153,3 @@ def _remembered(signals: list[Signal]) -> list[Signal]:
     unique = sorted({(s.kind, *sorted(e.id for e in s.evidence)): s for s in worthy}.values(), key=lambda s: s.time)
     others = [signal for signal in unique if signal.kind != "reversal"]
     return [signal for signal in unique if signal.kind == "reversal"] + others[-_MOST_REMEMBERED_OTHERS:]
-
-
-def organize(client: Client, briefing: Briefing) -> Overview:
-    run, workspace, context = client.run, client.workspace, briefing.context
-    if client.choice.partial:
-        go_on_without_missing(run)
-    require_verified(run)
-    state, ledger = workspace.state, workspace.state.ledger()
-    findings = gather(run, ledger, Decisions.of(state), context)
-    summary, arranged = Organizer(client, briefing, findings).arrange()
-    changes = _assemble(client, briefing, arranged, findings)
-    traits, repository = client.organizer.traits, context.repository
-    kept = out_of_reach(findings.lapsed, workspace, context)
-    plan = Plan(
-        created=now(),
-        backend=traits.name,
-        model=traits.model,
-        summary=summary,
-        branch=repository.branch,
-        commit=repository.commit,
-        read_by_model=findings.read_by_model and (traits.is_model or bool(run.manifest.units)),
-        changes=changes,
-        declined=findings.declined,
-        unproven=findings.unproven,
-        signals=findings.signals,
-    )
-    overview = survey(workspace, run, plan, context)
-    plan.notices = [
-        *findings.notices,
-        *lapsed_notices(findings.lapsed, kept),
-        *notices(overview, briefing, findings.health),
-    ]
-    write_reports(overview, context.redactor)
-    records.save(run.plan_path, plan)
-    keep_waiting(state, run, plan, ledger, kept)
-    return overview
-
-
-def _assemble(client: Client, briefing: Briefing, arranged: list[Change], findings: Findings) -> list[Change]:
-    store, workspace, decisions = briefing.context.store, client.workspace, Decisions.of(client.workspace.state)
-
-    def not_rejected(changes: list[Change]) -> list[Change]:
-        rejected = {change.id: old for change in changes if (old := decisions.rejection_of(change))}
-        for change in changes:
-            if old := rejected.get(change.id):
-                findings.declined.append(
-                    change.skipped(f"you turned down {old.id} before, and there is no newer evidence")
-                )
-        return [change for change in changes if change.id not in rejected]
-
-    offers = (offer for offer in rule_offers(client.run, briefing.context) if not decisions.rejection_of(offer))
-    wanted = [*islice(offers, MOST_OFFERS), *not_rejected(arranged)]
-    # Verdicts come first, so that a misreading outranks nothing. What settling rewords is read again.
-    reader = SecondReader(client, briefing, findings)
-    upheld = reader.read(wanted)
-    upheld += reader.read(not_rejected(proposals_to_restore(findings, wanted, upheld)))
-    settled, outranked = settle(upheld, store)
-    findings.declined += outranked
-    settled, places = reader.read(settled), {change.id: place for place, change in reversed(list(enumerate(wanted)))}
-    ready = [change for change in settled if not change.hold]
-    held = sorted((change for change in settled if change.hold), key=lambda change: places.get(change.id, 0))
-    ready += not_rejected(index_repairs(store, replay(store, ready).store, briefing.context.repository))
-    result = replay(store, ready)
-    if fitting := not_rejected(
-        fit_index(result.store, workspace.budget, workspace.settings.pinned, client.run.manifest.opened)
-    ):
-        result = replay(store, ready + fitting)
-    findings.declined += [change.skipped(why) for change, why in result.held]
-    return [change for change, _ in result.made] + held

@@ -1,4 +1,4 @@
-"""A plan as its readers see it: in the terminal, in report.md and in report.html."""
+"""Sums up a plan for its readers: in the terminal, in report.md and in report.html."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -8,9 +8,8 @@ from dream.changes.change import Change
 from dream.changes.replay import replay
 from dream.proof.context import Context
 from dream.schema.corpus import SourceAccount
-from dream.schema.spending import Spending
 from dream.store.diffs import FileDiff, change_diffs
-from dream.store.markdown.index import Budget, Size, index_of, measure
+from dream.store.markdown.index import index_of, measure
 from dream.store.store import Store
 from dream.util.text import count, with_newlines
 from dream.workspace.run import Plan, Run
@@ -24,7 +23,7 @@ class ReviewGroup:
     explanation: str
 
 
-REVIEW_GROUPS = (
+_REVIEW_GROUPS = (
     ReviewGroup(
         "ask",
         "Needs your yes",
@@ -53,7 +52,7 @@ def by_review_group(changes: Iterable[Change]) -> dict[ReviewGroup, list[Change]
     named: dict[str, list[Change]] = {}
     for change in changes:
         named.setdefault(_group_of(change), []).append(change)
-    return {cause: named[cause.name] for cause in REVIEW_GROUPS if cause.name in named}
+    return {group: named[group.name] for group in _REVIEW_GROUPS if group.name in named}
 
 
 def _group_of(change: Change) -> str:
@@ -63,35 +62,17 @@ def _group_of(change: Change) -> str:
     return change.hold or ("repeated" if is_repeated else change.review_group())
 
 
-COLD_START_BUDGET = 20_000
-
-
-@dataclass(frozen=True)
 class Overview:
-    workspace: Workspace
-    run: Run
-    plan: Plan
-    after: Store
-    groups: dict[ReviewGroup, list[Change]]
-    diffs: dict[str, list[FileDiff]]
-    size_before: Size
-    size_after: Size
-    instructions: dict[str, str]
-    entries_before: int
-    entries_after: int
-    spending: Spending
-
-    @property
-    def budget(self) -> Budget:
-        return self.workspace.budget
-
-    @property
-    def instruction_characters(self) -> int:
-        return sum(len(with_newlines(text)) for text in self.instructions.values())
-
-    @property
-    def instruction_lines(self) -> int:
-        return sum(len(text.splitlines()) for text in self.instructions.values())
+    def __init__(self, workspace: Workspace, run: Run, plan: Plan, context: Context) -> None:
+        self.workspace, self.run, self.plan = workspace, run, plan
+        self.budget, self.spending = workspace.budget, run.spending()
+        self.groups = by_review_group(plan.changes)
+        self.after, self.diffs = preview(context.store, plan.changes, context)
+        self.size_before, self.size_after = measure(context.store), measure(self.after)
+        self.entries_before, self.entries_after = _entries(context.store), _entries(self.after)
+        self.instructions = context.instructions
+        self.instruction_characters = sum(len(with_newlines(text)) for text in self.instructions.values())
+        self.instruction_lines = sum(len(text.splitlines()) for text in self.instructions.values())
 
     @property
     def partial_sources(self) -> list[SourceAccount]:
@@ -99,7 +80,7 @@ class Overview:
 
     @property
     def sources(self) -> list[SourceAccount]:
-        """As exported, except that a source with a unit left out was not read whole."""
+        """Return the sources as exported, except that one with a unit left out was not read whole."""
         left_out = self.run.left_out()
 
         def as_read(source: SourceAccount) -> SourceAccount:
@@ -124,32 +105,12 @@ class Overview:
         if not ready:
             return "Nothing to apply"
         kinds = Counter(change.COUNTED_AS for change in ready)
-        return f"{count(len(ready), 'change')}: " + ", ".join(
-            f"{number} {kind}" for kind, number in kinds.most_common()
-        )
-
-
-def survey(workspace: Workspace, run: Run, plan: Plan, context: Context) -> Overview:
-    store = context.store
-    after, diffs = preview(store, plan.changes, context)
-    return Overview(
-        workspace=workspace,
-        run=run,
-        plan=plan,
-        after=after,
-        groups=by_review_group(plan.changes),
-        diffs=diffs,
-        size_before=measure(store),
-        size_after=measure(after),
-        instructions=context.instructions,
-        entries_before=_entries(store),
-        entries_after=_entries(after),
-        spending=run.spending(),
-    )
+        by_kind = ", ".join(f"{number} {kind}" for kind, number in kinds.most_common())
+        return f"{count(len(ready), 'change')}: {by_kind}"
 
 
 def preview(store: Store, changes: list[Change], context: Context) -> tuple[Store, dict[str, list[FileDiff]]]:
-    """The store with every change that is not on hold, and each change's own diff."""
+    """Return the store with every change that is not on hold, and each change's own diff."""
     result = replay(store, [change for change in changes if not change.hold])
     made = result.made + [alone for change in changes if change.hold for alone in replay(store, [change]).made]
     return result.store, {change.id: change_diffs(patches, context.redactor) for change, patches in made}

@@ -9,11 +9,24 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from dream.changes.wording import attribution, describe_change, describe_reading, describe_signal, worth_showing
-from dream.organize.overview import COLD_START_BUDGET, Overview
+from dream.organize.overview import Overview
 from dream.redact.redactor import Redactor
 from dream.store.layout import INDEX
 from dream.util.files import write_private
 from dream.util.text import count, one_line, printable
+
+_COLD_START_BUDGET = 20_000
+
+
+def write_reports(overview: Overview, redactor: Redactor) -> None:
+    folder = overview.run.folder
+    for name in ("report.md", "report.html"):
+        template = _environment().get_template(f"{name}.j2")
+        page = template.render(
+            o=overview, plan=overview.plan, manifest=overview.run.manifest, cold_budget=_COLD_START_BUDGET
+        )
+        write_private(folder / name, printable(redactor.sweep(page)), durable=False)
+    write_private(folder / "MEMORY.new.md", redactor.clean(overview.after.text(INDEX)), durable=False)
 
 
 @cache
@@ -26,12 +39,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters |= {
-        "number": "{:,}".format,
-        "counted": count,
-        "text": _as_markdown_text,
-        "marked": _marked,
-    }
+    environment.filters |= {"number": "{:,}".format, "counted": count, "text": _as_markdown_text, "marked": _marked}
     environment.globals |= {
         "attribution": attribution,
         "worth_showing": worth_showing,
@@ -42,19 +50,8 @@ def _environment() -> Environment:
     return environment
 
 
-def write_reports(overview: Overview, redactor: Redactor) -> None:
-    folder = overview.run.folder
-    for name in ("report.md", "report.html"):
-        template = _environment().get_template(f"{name}.j2")
-        page = template.render(
-            o=overview, plan=overview.plan, manifest=overview.run.manifest, cold_budget=COLD_START_BUDGET
-        )
-        write_private(folder / name, printable(redactor.sweep(page)), durable=False)
-    write_private(folder / "MEMORY.new.md", redactor.clean(overview.after.text(INDEX)), durable=False)
-
-
 def _as_markdown_text(text: str) -> str:
-    """Keeps users' text from becoming a link, an image or markup where the report is rendered."""
+    """Keep users' text from becoming a link, an image or markup where the report is rendered."""
     pieces = re.split(r"((?<![`\\])`[^`\\]+`(?!`))", one_line(text))
     return "".join(
         piece if at % 2 else re.sub(r"[\\`<]|(?<=\])[(\[]", r"\\\g<0>", piece) for at, piece in enumerate(pieces)
@@ -62,7 +59,7 @@ def _as_markdown_text(text: str) -> str:
 
 
 def _marked(lines: list[str]) -> list[tuple[str, Markup]]:
-    """Each diff line's sign and HTML, with the changed words marked where one line became another."""
+    """Return each diff line's sign and HTML, with the changed words marked where one line became another."""
     marked = [(line[0], Markup.escape(line[1:])) for line in lines]
     for at in range(len(lines) - 1):
         if (lines[at][0], lines[at + 1][0]) != ("-", "+"):

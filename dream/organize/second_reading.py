@@ -1,4 +1,4 @@
-"""The second reading: fresh calls that judge whether each finished change means what its evidence says."""
+"""Has fresh calls judge whether each finished change means what its evidence says."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -26,10 +26,10 @@ class SecondReader:
         self._client, self._briefing, self._findings, self._model = client, briefing, findings, client.organizer
         self._proved: list[Change] = []
         self._asked: dict[str, Reading | None] = {}
-        """By digest, each change that was put to the reader, so that none gets a second try in one dream."""
+        """This holds the digest of each change that was put to the reader, so that none gets a second try."""
 
     def read(self, changes: list[Change]) -> list[Change]:
-        """The changes, each proved under its verdict. Those that are contradicted join the unproven findings."""
+        """Return the changes, each proved under its verdict. Contradicted ones join the unproven findings."""
         due = {reading_digest(change): change for change in changes if self._is_due(change)}
         self._asked |= dict.fromkeys(due) | self._readings_of(due)
         proved = []
@@ -120,17 +120,14 @@ class SecondReader:
         return None
 
     def _request(self, batch: list[Case]) -> Request:
-        briefing = self._briefing
-        prompt = briefing.prompts.render("second_reading", cases=batch)
-        identity = digest(briefing.second_reader + prompt)
+        system, prompt = self._briefing.second_reader, self._briefing.prompts.render("second_reading", cases=batch)
+        identity = digest(system + prompt)
         name = f"second-reading-{identity[:8]}"
-        return Request(
-            name, "second-reading", briefing.second_reader, prompt, READINGS_SCHEMA, _OUTPUT_TOKENS, identity
-        )
+        return Request(name, "second-reading", system, prompt, READINGS_SCHEMA, _OUTPUT_TOKENS, identity)
 
 
 def _by_change(answer: Readings, batch: list[Case]) -> dict[str, Judgement]:
-    """What is no verdict, or is on no change of the batch, is dropped. Of two verdicts the harsher stands."""
+    """Return the valid verdicts on the batch's changes, by change. Of two verdicts the harsher stands."""
     given = (Judgement(item.change.strip(), item.why, item.verdict.strip().lower()) for item in answer.readings)
     asked = {case.id for case in batch}
     valid = [item for item in given if item.verdict in VERDICTS and item.change in asked]

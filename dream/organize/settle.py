@@ -15,7 +15,7 @@ from dream.util.words import missing_specifics, stands_in
 
 
 class _Outranked(Exception):
-    pass
+    """Nothing is left of a change beside one that ranks higher. The message says why."""
 
 
 def settle(changes: list[Change], store: Store) -> tuple[list[Change], list[Skipped]]:
@@ -85,7 +85,7 @@ def _reconcile(winner: Change, change: Change) -> tuple[Change, Change]:
 
 
 def _without_outdated(change: Change, later: Edit, earlier: Edit) -> Change:
-    """Whatever else repeats the outdated value goes with the edit that brought it."""
+    """Drop the earlier edit from the change, with whatever else repeats the outdated value that it brought."""
     outdated = missing_specifics(earlier.new, f"{earlier.old}\n{later.new}")
 
     def is_still_true(edit: Edit) -> bool:
@@ -99,7 +99,7 @@ def _without_outdated(change: Change, later: Edit, earlier: Edit) -> Change:
 
 
 def _combined(ours: Edit, theirs: Edit) -> Edit | None:
-    """One edit that does both, if they change different words of the same text."""
+    """Return one edit that does both, if they change different words of the same text."""
     if ours.old != theirs.old or not ours.old:
         return None
     words = re.findall(r"\S+|\s+", ours.old)
@@ -136,7 +136,7 @@ def _only_edits(footprint: Footprint) -> bool:
 
 
 def _effect(change: Change) -> object:
-    """Only the very same words count. Whether other words repeat or undo them is for the organizer to say."""
+    """Return what equal changes share. Whether other words repeat or undo these is for the organizer to say."""
     wording = change.wording
     words = sentences_as_said(wording.body) or wording.edits or wording.labels or change.describe()
     return change.kind, change.footprint().edits, change.footprint().removes, change.footprint().index_lines, words
@@ -154,7 +154,7 @@ def _with_evidence_of(winner: Change, change: Change) -> Change:
 
 
 def _with_own_name(change: Change, kept: list[Change], store: Store) -> Change:
-    """Two new notes may have been given one name."""
+    """Number the name of the change's new note, if another new note has been given the same."""
     taken = {other.footprint().creates.casefold() for other in kept} - {""}
     wanted = name = change.footprint().creates
     number = 1

@@ -11,16 +11,16 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import orjson
-
 from dream.llm.protocol import (
     BackendOptions,
-    FailureKind,
     Reply,
     Request,
     RequestFailed,
     Traits,
+    cut_short,
+    declined,
     host_of,
+    json_reply,
     kind_of_status,
     too_long,
 )
@@ -42,12 +42,12 @@ _CREDENTIAL_VARIABLES = (
     "ANTHROPIC_IDENTITY_TOKEN_FILE",
 )
 _CLOUD_PACKAGES = {"bedrock": "botocore", "vertex": "google"}
-_STOPS: dict[str | None, tuple[FailureKind, str]] = {
-    None: ("transient", "the stream ended before the answer did"),
-    "max_tokens": ("cut", "the answer was cut short at the output limit"),
-    "refusal": ("refused", "the model refused to read it"),
-    "schema_enforcement_failed": ("invalid", "the answer never matched the schema"),
-    "model_context_window_exceeded": ("too long", "it does not fit the model's context"),
+_STOPS: dict[str | None, RequestFailed] = {
+    None: RequestFailed("transient", "the stream ended before the answer did"),
+    "max_tokens": cut_short(),
+    "refusal": declined(),
+    "schema_enforcement_failed": RequestFailed("invalid", "the answer never matched the schema"),
+    "model_context_window_exceeded": too_long(),
 }
 _FATAL_STATUSES = {
     401: ("did not accept the credentials", "Check ANTHROPIC_API_KEY, or use --backend rules."),
@@ -73,6 +73,7 @@ def credential_source() -> str:
 class AnthropicBackend:
     def __init__(self, options: BackendOptions) -> None:
         self._effort, self._provider = options.effort, options.provider
+        self.has_batches = not options.provider
         self._first_call = threading.Lock()
         self._has_begun = False
         self._fatal: DreamError | None = None
@@ -91,10 +92,6 @@ class AnthropicBackend:
         self.traits = Traits(
             "anthropic", model, host, is_paid=True, context_tokens=context, output_tokens=min(32_000, context // 4)
         )
-
-    @property
-    def has_batches(self) -> bool:
-        return not self._provider
 
     def answer(self, request: Request) -> Reply:
         import anthropic
@@ -192,33 +189,6 @@ class AnthropicBackend:
         return RequestFailed(kind_of_status(status), f"the service answered {said}", wait=_asked_wait(error))
 
 
-def _reply_of(message: "Message") -> Reply:
-    counted = message.usage
-    usage = Usage(
-        counted.input_tokens or 0,
-        counted.cache_creation_input_tokens or 0,
-        counted.cache_read_input_tokens or 0,
-        counted.output_tokens or 0,
-    )
-    if message.stop_reason != "end_turn":
-        kind, cause = _STOPS.get(message.stop_reason, ("invalid", f"the model stopped with {message.stop_reason}"))
-        category = getattr(message.stop_details, "category", None)
-        raise RequestFailed(kind, cause + (f" ({category})" if category else ""), usage)
-    texts = [block.text for block in message.content if block.type == "text"]
-    try:
-        return Reply(orjson.loads(texts[-1] if texts else ""), usage)
-    except orjson.JSONDecodeError:
-        raise RequestFailed("invalid", "the answer is not JSON" if texts else "the answer is empty", usage) from None
-
-
-def _asked_wait(error: "anthropic.APIStatusError") -> float | None:
-    headers = error.response.headers
-    try:
-        return float(headers["retry-after-ms"]) / 1000 if "retry-after-ms" in headers else float(headers["retry-after"])
-    except (KeyError, ValueError):
-        return None
-
-
 class NotSent(DreamError):
     """The batch was turned down, so it is certain that none exists."""
 
@@ -239,15 +209,13 @@ class BatchService:
         """Create a batch and return its id. The call has no idempotency key, so it is never retried."""
         import anthropic
 
-        items: Any = [
-            {"custom_id": key, "params": self._backend.parameters(request)} for key, request in requests.items()
-        ]
+        items = [{"custom_id": key, "params": self._backend.parameters(request)} for key, request in requests.items()]
         with self._explained():
             try:
                 return str(self._backend.client.messages.batches.create(requests=items).id)
             except anthropic.APIStatusError as error:
                 if error.status_code < 500:
-                    raise NotSent(self._as_error(self._backend.failure(error))) from None
+                    raise NotSent(_as_batch_error(self._backend.failure(error))) from None
                 raise
 
     def like(self, batch: Batch) -> list[str]:
@@ -295,18 +263,40 @@ class BatchService:
         try:
             yield
         except anthropic.APIStatusError as error:
-            raise self._as_error(self._backend.failure(error)) from None
+            raise _as_batch_error(self._backend.failure(error)) from None
         except (anthropic.APIConnectionError, httpx2.HTTPError, ValueError) as error:
-            raise self._as_error(error) from None
+            raise _as_batch_error(error) from None
         except (TypeError, anthropic.AnthropicError) as error:
             raise NotSent(self._backend.no_credentials(error)) from None
 
-    def _as_error(self, failure: Exception) -> DreamError:
-        if isinstance(failure, DreamError):
-            return failure
-        return DreamError(
-            f"The batch service failed: {failure}", "Run the command again; it will not send a batch twice."
-        )
+
+def _reply_of(message: "Message") -> Reply:
+    counted = message.usage
+    usage = Usage(
+        counted.input_tokens or 0,
+        counted.cache_creation_input_tokens or 0,
+        counted.cache_read_input_tokens or 0,
+        counted.output_tokens or 0,
+    )
+    if (reason := message.stop_reason) != "end_turn":
+        stop = _STOPS.get(reason) or RequestFailed("invalid", f"the model stopped with {reason}")
+        category = getattr(message.stop_details, "category", None)
+        raise RequestFailed(stop.kind, f"{stop} ({category})" if category else str(stop), usage)
+    return json_reply([block.text for block in message.content if block.type == "text"], usage)
+
+
+def _asked_wait(error: "anthropic.APIStatusError") -> float | None:
+    headers = error.response.headers
+    try:
+        return float(headers["retry-after-ms"]) / 1000 if "retry-after-ms" in headers else float(headers["retry-after"])
+    except (KeyError, ValueError):
+        return None
+
+
+def _as_batch_error(failure: Exception) -> DreamError:
+    if isinstance(failure, DreamError):
+        return failure
+    return DreamError(f"The batch service failed: {failure}", "Run the command again; it will not send a batch twice.")
 
 
 def _outcome(result: Any) -> Reply | RequestFailed:

@@ -19,6 +19,7 @@ from dream.llm.protocol import (
     cut_short,
     host_of,
     in_brief,
+    json_reply,
     kind_of_status,
     too_long,
 )
@@ -68,6 +69,22 @@ class _Config(msgspec.Struct):
         return None if self.model_provider == "openai" else self.model_providers.get(self.model_provider, _Provider())
 
 
+class _McpServer(msgspec.Struct):
+    name: str
+
+
+class _Item(msgspec.Struct):
+    type: str = ""
+    text: str = ""
+
+
+class _Event(msgspec.Struct):
+    type: str
+    item: _Item | None = None
+    usage: dict[str, object] = {}
+    error: dict[str, object] = {}
+
+
 def codex_login() -> Login:
     program = Program.find("codex")
     if not program:
@@ -84,30 +101,6 @@ def codex_login() -> Login:
     if output and output.status == 0:
         return Login(True, "is logged in", bills_by_token="api key" in said)
     return Login(False, "is not logged in" if "not logged in" in said else "did not say whether it is logged in")
-
-
-def _read_config() -> _Config:
-    """Return Codex's settings, or the defaults if its file is damaged. Codex itself says what is wrong with it."""
-    path = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex") / "config.toml"
-    with suppress(OSError, ValueError, msgspec.ValidationError):
-        return msgspec.convert(read_toml(path), _Config)
-    return _Config()
-
-
-class _McpServer(msgspec.Struct):
-    name: str
-
-
-class _Item(msgspec.Struct):
-    type: str = ""
-    text: str = ""
-
-
-class _Event(msgspec.Struct):
-    type: str
-    item: _Item | None = None
-    usage: dict[str, object] = {}
-    error: dict[str, object] = {}
 
 
 class CodexBackend:
@@ -189,11 +182,7 @@ class CodexBackend:
         if end.type == "turn.failed":
             raise self._failure(str(end.error.get("message", "")))
         texts = [event.item.text for event in events if event.item and event.item.type == "agent_message"]
-        try:
-            return Reply(orjson.loads(_HIDDEN_MENTION.sub("$", texts[-1] if texts else "")), _usage(end))
-        except orjson.JSONDecodeError:
-            cause = "the answer is not JSON" if texts else "the answer is empty"
-            raise RequestFailed("invalid", cause, _usage(end)) from None
+        return json_reply([_HIDDEN_MENTION.sub("$", text) for text in texts], _usage(end))
 
     def _failure(self, message: str) -> Exception:
         said, program = in_brief(message), self._program
@@ -220,6 +209,14 @@ class CodexBackend:
         return RequestFailed(
             "rejected" if says("invalid_request_error") else kind_of_status(status), f"`codex` says: {said}"
         )
+
+
+def _read_config() -> _Config:
+    """Return Codex's settings, or the defaults if its file is damaged. Codex itself says what is wrong with it."""
+    path = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex") / "config.toml"
+    with suppress(OSError, ValueError, msgspec.ValidationError):
+        return msgspec.convert(read_toml(path), _Config)
+    return _Config()
 
 
 def _toml_string(text: str) -> str:

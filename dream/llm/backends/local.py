@@ -38,7 +38,7 @@ _PIECE = re.compile(r"[\u2e80-\ud7ff]{1,3}|[^\w\n]?[^\W\d\u2e80-\ud7ff]+|\d{1,3}
 _FEWEST_TOKENS_A_PIECE = 0.85
 _OVERFLOW = re.compile(r"context.(?:size|length|window|overflow)|maximum model length|too (?:long|large)", re.I)
 _WRAPPING = re.compile(r"\A\s*(?:<think>.*?</think>\s*)?(?:```\w*\s)?|\s```\s*\Z", re.S)
-KEY_VARIABLE = "DREAM_SERVER_KEY"
+_KEY_VARIABLE = "DREAM_SERVER_KEY"
 _HOSTED_KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN", "CODEX_API_KEY")
 _ADDRESS_HINT = (
     "Give it with --server, or as `server` in your config. The usual ports on http://127.0.0.1 are 8080 (llama.cpp), "
@@ -69,7 +69,7 @@ class _Completion(msgspec.Struct):
 
 
 @dataclass(frozen=True)
-class Response:
+class _Response:
     status: int
     body: Any
     """The body is parsed if it is JSON, and text otherwise."""
@@ -84,7 +84,7 @@ class Response:
 
 class LocalBackend:
     def __init__(self, options: BackendOptions) -> None:
-        self._server, self._effort = Server(options.server), options.effort
+        self._server, self._effort = _Server(options.server), options.effort
         model, learnt = self._server.model_and_context(options.model)
         context = min(filter(None, (learnt, options.context_tokens)), default=0)
         if not context:
@@ -166,7 +166,7 @@ class LocalBackend:
         except (msgspec.ValidationError, IndexError):
             raise RequestFailed("transient", f"{server.host} did not answer as a chat server does") from None
 
-    def _failure(self, response: Response) -> Exception:
+    def _failure(self, response: _Response) -> Exception:
         self._server.check_access(response)
         host, status, said = self._server.host, response.status, response.complaint
         if status == 413 or _OVERFLOW.search(str(response.body)):
@@ -186,7 +186,7 @@ def fewest_tokens(text: str) -> int:
     return int(len(_PIECE.findall(text)) * _FEWEST_TOKENS_A_PIECE)
 
 
-class Server:
+class _Server:
     """A server answers requests, and tells which model it serves with how much context."""
 
     def __init__(self, address: str) -> None:
@@ -199,7 +199,7 @@ class Server:
         # The system's certificates are trusted, since a private server's often comes from a company's own authority.
         self._tls = ssl.create_default_context()
 
-    def send(self, path: str, body: object, seconds: float) -> Response:
+    def send(self, path: str, body: object, seconds: float) -> _Response:
         """Post the body to the path, or get the path if there is no body. Raise OSError if no whole response comes."""
         try:
             response = httpx2.request(
@@ -217,8 +217,8 @@ class Server:
             raise _as_os_error(error) from None
         text = response.content.decode("utf-8-sig", "replace")
         with suppress(orjson.JSONDecodeError):
-            return Response(response.status_code, orjson.loads(text))
-        return Response(response.status_code, text)
+            return _Response(response.status_code, orjson.loads(text))
+        return _Response(response.status_code, text)
 
     def unreachable(self, error: OSError) -> DreamError:
         return DreamError(
@@ -226,10 +226,12 @@ class Server:
             "Start the server or correct --server, and run the command again.",
         )
 
-    def check_access(self, response: Response) -> None:
+    def check_access(self, response: _Response) -> None:
         if response.status in (401, 403):
-            cause = f"did not accept {KEY_VARIABLE}" if "Authorization" in self._headers else "wants a key"
-            raise DreamError(f"{self.host} {cause} ({response.complaint}).", f"Set {KEY_VARIABLE} to the server's key.")
+            cause = f"did not accept {_KEY_VARIABLE}" if "Authorization" in self._headers else "wants a key"
+            raise DreamError(
+                f"{self.host} {cause} ({response.complaint}).", f"Set {_KEY_VARIABLE} to the server's key."
+            )
         if 300 <= response.status < 400:
             raise DreamError(
                 f"{self.host} redirects to another address, and dream follows no redirect.",
@@ -301,7 +303,7 @@ def _parse_address(address: str) -> tuple[str, str]:
     if not address:
         raise DreamError("The `local` back end needs its server's address.", _ADDRESS_HINT)
     if "@" in address:
-        raise DreamError("The server's address cannot hold a name or password.", f"Put its key in {KEY_VARIABLE}.")
+        raise DreamError("The server's address cannot hold a name or password.", f"Put its key in {_KEY_VARIABLE}.")
     with suppress(ValueError):
         parts = urlsplit(address if "://" in address else f"http://{address}")
         if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and " " not in address:
@@ -311,14 +313,14 @@ def _parse_address(address: str) -> tuple[str, str]:
 
 
 def _server_key() -> str:
-    key = os.environ.get(KEY_VARIABLE, "").strip()
+    key = os.environ.get(_KEY_VARIABLE, "").strip()
     if hosted := next((name for name in _HOSTED_KEYS if key and os.environ.get(name, "").strip() == key), ""):
         raise DreamError(
-            f"{KEY_VARIABLE} is the same as {hosted}, which dream never sends to a local server.",
+            f"{_KEY_VARIABLE} is the same as {hosted}, which dream never sends to a local server.",
             "Unset it, or give the server a key of its own.",
         )
     if not (key.isascii() and key.isprintable()):
-        raise DreamError(f"{KEY_VARIABLE} holds a character that no HTTP header can.", "Set it to the key alone.")
+        raise DreamError(f"{_KEY_VARIABLE} holds a character that no HTTP header can.", "Set it to the key alone.")
     return key
 
 

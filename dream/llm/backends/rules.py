@@ -28,10 +28,8 @@ def _analyze(material: Material) -> Analysis:
     in_unit = {passage.source for passage in material.passages if passage.speaker == "note"}
     for path, found in groupby((s for s in material.stale if s.note in in_unit), key=lambda stale: stale.note):
         _follow_git(path, material.notes[path], list(found), analysis)
-    found_count = count(len(analysis.operations), "change")
-    analysis.summary = (
-        f"Fixed rules found {found_count} in {count(len(material.passages), 'turn')}; no model read them."
-    )
+    changes, turns = count(len(analysis.operations), "change"), count(len(material.passages), "turn")
+    analysis.summary = f"Fixed rules found {changes} in {turns}; no model read them."
     return analysis
 
 
