@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from dream.redact.redactor import Redactor
 from dream.store.layout import DROPPED_LINES, SHELF
 from dream.store.store import Store
-from dream.store.writable import recoding_notice
 from dream.util.markdown import parse_front_matter
 from dream.util.text import common_ends, printable, split_lines
 
@@ -70,6 +69,12 @@ def unified_diff(before: Store, after: Store, redactor: Redactor) -> str:
             pieces.append(recoding_notice(after, path))
             pieces.append(text_diff(before.text_or_none(origin), after.text_or_none(path), (origin, path), redactor))
     return "".join(pieces)
+
+
+def recoding_notice(store: Store, path: str) -> str:
+    if path not in store.disk.locations or store.disk.read(path)[1].can_hold(store.text(path)):
+        return ""
+    return f"{printable(path)} becomes UTF-8, since Windows-1252 cannot hold the new text.\n"
 
 
 def text_diff(before: str | None, after: str | None, names: tuple[str, str], redactor: Redactor) -> str:

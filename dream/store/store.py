@@ -206,19 +206,21 @@ class Store:
         self.put(path, None)
         self.put(target, text)
 
+    def origin_of(self, path: str) -> str | None:
+        """Return the name that the file has on disk, or None if it is new."""
+        return next((name for name in (path, self.moved_from.get(path)) if name in self.disk.locations), None)
+
     def encoded(self, path: str) -> bytes | None:
-        """Return the bytes to save, in the encoding that the file had."""
+        """Return the file's bytes, in the encoding that it had. Raise DreamError if that would lose any."""
         if path not in self:
             return None
-        origin = path if path in self.disk.locations else self.moved_from.get(path, "")
-        text, encoding = self.disk.read(origin) if origin in self.disk.locations else (None, Encoding())
+        if (origin := self.origin_of(path)) is None:
+            return Encoding().encode(self.text(path))
+        text, encoding = self.disk.read(origin)
         if text == self.text(path):
             return self.disk.read_bytes(origin)
         encoding.require_exact(origin)
         return encoding.encode(self.text(path))
-
-    def changes_encoding(self, path: str) -> bool:
-        return path in self.disk.locations and not self.disk.read(path)[1].can_hold(self.text(path))
 
     def changed_from(self, other: "Store") -> list[str]:
         touched = {path for path, _ in self.edits.items() ^ other.edits.items()}

@@ -1,24 +1,28 @@
-"""What stands in the way of writing a file: where it lies, its encoding, or a merge conflict."""
+"""Tells whether a file can be written safely, given its place, encoding and merge conflicts, and with which bytes."""
 
+import difflib
 import posixpath
 import re
+from itertools import islice
 
 from dream.store.store import Conflict, Store
 from dream.util.encodings import UNREADABLE_BYTES, is_misread
+from dream.util.errors import DreamError
 from dream.util.markdown import Fences
 from dream.util.paths import is_within, resolved
-from dream.util.text import printable, split_lines
+from dream.util.text import split_lines
 
 MIXED = "part UTF-16 and part UTF-8"
 _UTF16_WORD = re.compile(rb"(?:[ -~]\0){4}")
 _UTF8_LINE = re.compile(
     rb"(?:^|\0\n?)(?=[^\0\n]*?(?:[a-z] [a-z]|\]\())(?:[\t -~]|[\xc2-\xf4][\x80-\xbf]+){10,}\r?\n(?!\0)"
 )
+_UNREADABLE = re.compile("\ufffd+")
 _SAME_IN_MOST_CODE_PAGES = set("“”‘’—–…")
 
 
-def require_writable(store: Store, path: str, is_purge: bool) -> None:
-    """Raise Conflict if the store's text for `path` cannot be written. A purge does not wait for a merge."""
+def require_writable(store: Store, path: str, *, is_purge: bool) -> None:
+    """Raise Conflict if the store's text for `path` cannot be written. A purge waits for no repair."""
     hidden_or_climbing = any(part.startswith(".") or not part for part in path.split("/"))
     if hidden_or_climbing or posixpath.isabs(path) or "\\" in path or not path.lower().endswith(".md"):
         raise Conflict(f"{path} is not a place for a note")
@@ -34,15 +38,41 @@ def require_writable(store: Store, path: str, is_purge: bool) -> None:
     is_merged_by_git = path in store.disk.locations and not store.traits.is_database
     if is_merged_by_git and not is_purge and merge_conflict_line(store.text(path)):
         raise Conflict(f"{path} holds a merge conflict; resolve it")
-    origin = path if path in store.disk.locations else store.moved_from.get(path, "")
-    if origin in store.disk.locations and not is_purge and mixes_encodings(store, origin):
+    if (origin := store.origin_of(path)) is None:
+        return
+    text, encoding = store.disk.read(origin)
+    if not is_purge and mixes_encodings(store, origin):
         raise Conflict(f"{origin} is {MIXED}; save all of it as UTF-8")
-    if origin in store.disk.locations and path in store and not store.disk.read(origin)[1].is_exact:
+    if not is_purge and path in store and not encoding.is_exact:
         raise Conflict(f"{origin} {UNREADABLE_BYTES}; save it as UTF-8")
-    if origin in store.disk.locations and is_misread(*store.disk.read(origin)):
-        added = set(store.text(path)) - set(store.disk.read(origin)[0]) - _SAME_IN_MOST_CODE_PAGES
+    if is_misread(text, encoding):
+        added = set(store.text(path)) - set(text) - _SAME_IN_MOST_CODE_PAGES
         if not "".join(added).isascii():
             raise Conflict(f"{origin} is in a code page that dream cannot tell; save it as UTF-8")
+
+
+def bytes_to_save(draft: Store, path: str) -> bytes | None:
+    """Return the file's new bytes. Those that dream cannot read stay in place, so that a purge need not wait."""
+    origin = draft.origin_of(path)
+    if origin is None or path not in draft or draft.disk.read(origin)[1].is_exact:
+        return draft.encoded(path)
+    text, encoding = draft.disk.read(origin)
+    readable = (re.escape(piece.encode(encoding.codec)) for piece in _UNREADABLE.split(text))
+    found = re.fullmatch(re.escape(encoding.mark) + b"(.+?)".join(readable), draft.disk.read_bytes(origin), re.S)
+    strays = iter(found.groups() if found else ())
+    unused = [(line, own) for line in split_lines(text) if (own := list(islice(strays, _count_unreadable(line))))]
+    kept: list[bytes] = []
+    for line in filter(_UNREADABLE.search, split_lines(draft.text(path))):
+        olds = [old for old, own in unused if len(own) == _count_unreadable(line)]
+        if not olds:
+            raise DreamError(
+                f"{origin} still holds the text that was to go. It also {UNREADABLE_BYTES}. Nothing was written.",
+                "Save it as UTF-8, then try again.",
+            )
+        was = line if line in olds else difflib.get_close_matches(line, olds, 1, 0)[0]
+        kept += unused.pop([old for old, _ in unused].index(was))[1]
+    pieces = (piece.encode(encoding.codec) for piece in _UNREADABLE.split(draft.text(path)))
+    return encoding.mark + b"".join(piece + stray for piece, stray in zip(pieces, [*kept, b""], strict=True))
 
 
 def encoding_fault(store: Store, path: str) -> str:
@@ -69,6 +99,5 @@ def merge_conflict_line(text: str) -> int:
     return next((at for at, line in lines if not fences.holds(line) and re.match(r"<{7}(?!\S)", line)), 0)
 
 
-def recoding_notice(store: Store, path: str) -> str:
-    said = f"{printable(path)} becomes UTF-8, since Windows-1252 cannot hold the new text.\n"
-    return said if store.changes_encoding(path) else ""
+def _count_unreadable(line: str) -> int:
+    return len(_UNREADABLE.findall(line))

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, Protocol
 
 from dream.store.store import Store, Traits
+from dream.store.writable import bytes_to_save
 from dream.util.files import mode_of
 
 StorageName = Literal["store", "instruction-file"]
@@ -65,4 +66,4 @@ def edits_of(draft: Store) -> list[FileEdit]:
     """Return the edits that save a draft. A moved file takes its mode along."""
     modes = {target: mode_of(draft.disk.location(path)) for target, path in draft.moved_from.items()}
     changed = draft.changed_from(Store(draft.disk))
-    return [edit_of(draft, path, draft.encoded(path), modes.get(path)) for path in changed]
+    return [edit_of(draft, path, bytes_to_save(draft, path), modes.get(path)) for path in changed]
