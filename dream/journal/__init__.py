@@ -1,1 +1,1 @@
-"""The record of every write to a store, and the one transaction through which a write goes."""
+"""Records every write to a store, and holds the one transaction through which a write goes."""

@@ -1,4 +1,4 @@
-"""What the owner has decided about changes, as the log of writes tells it."""
+"""Reads from the log of writes what the owner has decided about changes."""
 
 from dataclasses import dataclass
 
@@ -15,7 +15,7 @@ from dream.util.words import share_in, terms
 @dataclass(frozen=True)
 class Decisions:
     latest: dict[str, Event]
-    """By change id: the last decision that still stands."""
+    """This holds the last decision that still stands, by change id."""
 
     @classmethod
     def of(cls, state: State) -> "Decisions":
@@ -67,7 +67,7 @@ def restates(text: str, tombstone: Tombstone) -> bool:
 
 
 def _is_the_same(old: Logged, new: Logged) -> bool:
-    """A model words the same change differently each time, so ids do not tell."""
+    """Return whether two changes do the same. A model words a change differently each time, so ids do not tell."""
     before, now = old.footprint(), new.footprint()
     if not (before.states_facts and now.states_facts and isinstance(old, Change)):
         if before.index_lines:

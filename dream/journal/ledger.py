@@ -1,4 +1,4 @@
-"""What outlives a run: what was read, what waits, and every decision."""
+"""Defines the records that outlive a run: what was read, what waits, and every decision."""
 
 from dataclasses import dataclass, field
 from typing import ClassVar, Literal
@@ -16,14 +16,14 @@ ReviewMark = Literal["accept", "later"]
 
 @dataclass
 class Progress:
-    """How far each source has been read."""
+    """Progress says how far each source has been read."""
 
     by_model: dict[str, str] = field(default_factory=dict)
     by_rules: dict[str, str] = field(default_factory=dict)
     stamps: dict[str, str] = field(default_factory=dict)
-    """Each source's size and mtime when it was read, so that `due` need not open it again."""
+    """A stamp is a source's size and mtime when it was read, so that `due` need not open it again."""
     dreams: dict[str, str] = field(default_factory=dict)
-    """When each dream ended, by the time of its export."""
+    """This holds when each dream ended, by the time of its export."""
 
 
 @dataclass
@@ -32,13 +32,13 @@ class Ledger:
 
     store: str
     writes: int = 0
-    """The number of the last finished write. A write with a higher number was interrupted."""
+    """This is the number of the last finished write. A write with a higher number was interrupted."""
     last_run: str = ""
     read: Progress = field(default_factory=Progress)
     waiting: list[AnyChange] = field(default_factory=list)
     reviewed: dict[str, ReviewMark] = field(default_factory=dict)
     signals: list[Signal] = field(default_factory=list)
-    """Reversals, plans and corrections from earlier dreams, for the organizer of a later one."""
+    """Reversals, plans and corrections from earlier dreams are kept for the organizer of a later one."""
 
 
 @dataclass
@@ -50,7 +50,7 @@ class Event:
 
 @dataclass
 class FileState:
-    """A file before and after a write, as names of blobs. Empty means that there was no file."""
+    """Names the blobs that hold a file before and after a write. An empty name means that there was no file."""
 
     path: str
     before: str
@@ -71,7 +71,7 @@ class Write:
     files: list[FileState] = field(default_factory=list)
     new_folders: list[str] = field(default_factory=list)
     marks_before: Progress = field(default_factory=Progress)
-    """The marks that this write moved, as they were; an empty mark means unread."""
+    """These are the marks that this write moved, as they were; an empty mark means unread."""
     undoes: int = 0
     run: str = ""
 

@@ -1,4 +1,4 @@
-"""What counts as read. A source's mark is its last turn; a note's mark is a digest of what it says."""
+"""Keeps track of what counts as read. A source's mark is its last turn, and a note's is a digest of what it says."""
 
 from collections.abc import Container, Mapping
 

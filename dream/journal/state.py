@@ -1,14 +1,13 @@
-"""The private state directory of one store: its ledger, its log of writes, and their snapshots."""
+"""Reads and writes the private state directory of one store: its ledger, its log of writes, and their snapshots."""
 
 import os
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
-from dream.journal.ledger import FileState, Ledger, Write
-from dream.store.storage.protocol import FileEdit
+from dream.journal.ledger import Ledger, Write
 from dream.util import records
 from dream.util.errors import DreamError
-from dream.util.files import PRIVATE_FILE, exclusively, stage, write_private
+from dream.util.files import exclusively, write_private
 from dream.util.paths import resolved, state_home
 from dream.util.text import digest
 from dream.util.words import slug
@@ -28,7 +27,7 @@ class State:
         self.vectors_path = self.folder / "vectors.json"
         self.snooze_path = self.folder / "snooze.json"
         self.purge_marker = self.folder / "purging"
-        """An empty file, there until a purge has been through the whole state directory."""
+        """This empty file is there until a purge has been through the whole state directory."""
         self.runs_folder = self.folder / RUNS
         self._loaded: dict[int, Write] = {}
         self._if_damaged = f"The store is untouched. Move {self.folder} away to start afresh; undo needs it."
@@ -50,9 +49,6 @@ class State:
 
     def save_ledger(self, ledger: Ledger) -> None:
         records.save(self.ledger_path, ledger)
-
-    def stage_ledger(self, ledger: Ledger) -> None:
-        stage(self.ledger_path, records.encoded(ledger), PRIVATE_FILE)
 
     def write_path(self, number: int) -> Path:
         return self.folder / "writes" / f"{number:06}.json"
@@ -87,12 +83,6 @@ class State:
         numbers = range(1, self.ledger().writes + 1)
         self._loaded |= {number: self.load_write(number) for number in numbers if number not in self._loaded}
         return [self._loaded[number] for number in numbers]
-
-    def keep_snapshot(self, edit: FileEdit) -> FileState:
-        return FileState(edit.path, self.keep_blob(edit.before), self.keep_blob(edit.after), edit.mode, edit.storage)
-
-    def load_snapshot(self, file: FileState) -> FileEdit:
-        return FileEdit(file.path, self.blob(file.before), self.blob(file.after), file.mode, file.storage)
 
     def blob_path(self, name: str) -> Path:
         return self.folder / "blobs" / name

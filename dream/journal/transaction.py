@@ -1,7 +1,7 @@
-"""The one write path: snapshot, log, write, and only then count the write in the ledger.
+"""Makes every write: takes a snapshot, logs, writes, and only then counts the write in the ledger.
 
 Saving the ledger is the commit point. A write that is on record but not counted there was
-interrupted, and `recovery.recover` puts its files back.
+interrupted, and `finish_recovery` puts its files back. Every command looks for one first, which is cheap.
 
     with transaction(state) as write:
         write.settle(ids)
@@ -15,14 +15,15 @@ from pathlib import Path
 
 from dream.changes.change import Change
 from dream.journal import marks
-from dream.journal.ledger import Action, Event, Ledger, ReviewMark, Write
+from dream.journal.ledger import Action, Event, FileState, Ledger, ReviewMark, Write
 from dream.journal.state import State
 from dream.store.storage import open_storage
 from dream.store.storage.instruction_file import InstructionFileStorage
 from dream.store.storage.protocol import FileEdit, Storage, StorageName
+from dream.util import records
 from dream.util.dates import now
 from dream.util.errors import DreamError
-from dream.util.files import is_staged, put_in_place, remove_empty_folders, remove_file, unstage
+from dream.util.files import PRIVATE_FILE, is_staged, put_in_place, remove_empty_folders, remove_file, stage, unstage
 
 _UNFINISHED_PURGE = "A purge was interrupted, so copies may remain. Run the same `dream forget --purge` again."
 
@@ -42,66 +43,10 @@ def finish_recovery(store: Path) -> str:
     state = State(store)
     try:
         with state.locked():
-            return f"{recover(state)} {_UNFINISHED_PURGE if state.purge_marker.exists() else ''}".strip()
+            return f"{_recover(state)} {_UNFINISHED_PURGE if state.purge_marker.exists() else ''}".strip()
     except (DreamError, OSError) as error:
         # The notes can still be read, and a command that writes will stop.
         return f"The store may be half written. {error} {getattr(error, 'hint', '')}".rstrip()
-
-
-def recover(state: State) -> str:
-    """Put back an interrupted write, and say what was done. The caller holds the lock."""
-    if not state.is_interrupted():
-        return ""
-    state.require_current_ledger()
-    write = state.load_write(state.ledger().writes + 1)
-    if not state.store.is_dir() and any(file.before for file in write.files_in("store")):
-        raise _stuck(write, f"{state.store} is missing.", f"Put it back, or move {state.folder} away to start afresh.")
-    try:
-        edited = _roll_back(state, write)
-    except OSError as error:
-        raise _stuck(write, cannot_write(error, state), "Free some space or fix the permissions.") from None
-    except DreamError as error:
-        raise _stuck(write, str(error), error.hint) from None
-    kept = f" Edits made since are kept; check {', '.join(edited)}." if edited else ""
-    return f"An interrupted {write.action} was rolled back; the store is as it was before it.{kept}"
-
-
-def storages_of(state: State, edits: Sequence[FileEdit]) -> list[tuple[Storage, list[FileEdit]]]:
-    """Return each storage that the edits touch with its share of them, in the order of writing."""
-    storages: dict[StorageName, Storage] = {
-        "instruction-file": InstructionFileStorage(),  # A promoted rule is in place before its note goes.
-        "store": open_storage(state.store),
-    }
-    shares = ((storage, [edit for edit in edits if edit.storage == name]) for name, storage in storages.items())
-    return [(storage, own) for storage, own in shares if own]
-
-
-def cannot_write(error: OSError, state: State) -> str:
-    return f"Cannot write {error.filename or state.store}: {error.strerror}."
-
-
-def _roll_back(state: State, write: Write) -> list[str]:
-    """Return the files that somebody has edited since the write. They keep those edits."""
-    shares = storages_of(state, [state.load_snapshot(file) for file in write.files])
-    # Files take their places in order, and none before the ledger is staged.
-    is_staged_by_edit = {edit: storage.is_staged(edit) for storage, own in shares for edit in own}
-    reached = list(takewhile(lambda edit: not is_staged_by_edit[edit], is_staged_by_edit))
-    had_begun, edited = is_staged(state.ledger_path), []
-    for storage, own in reversed(storages_of(state, reached)):
-        edited += storage.roll_back(own, had_begun)
-    unstage(state.ledger_path)
-    for storage, own in reversed(shares):
-        storage.tidy(own)
-    remove_empty_folders(write.new_folders)
-    remove_file(state.write_path(write.number))
-    return edited
-
-
-def _stuck(write: Write, cause: str, remedy: str) -> DreamError:
-    return DreamError(
-        f"The last {write.action} stopped partway, and cannot be rolled back yet. {cause}",
-        f"No text is lost. {remedy} The next dream command tries again.",
-    )
 
 
 @contextmanager
@@ -120,7 +65,7 @@ class Transaction:
 
     def recover(self) -> str:
         """Roll back an interrupted write, and say what was done. It lets a caller read the store whole and go on."""
-        return recover(self.state)
+        return _recover(self.state)
 
     def decided_since(self, earlier: Ledger) -> set[str]:
         """Return the ids of the changes that were applied, refused, reworded or put off while a command waited."""
@@ -187,7 +132,7 @@ class Transaction:
         except OSError as error:
             self.recover()
             raise DreamError(
-                f"{cannot_write(error, self.state)} The store is as it was.",
+                f"{_cannot_write(error, self.state)} The store is as it was.",
                 "Free some space or fix the permissions, then try again.",
             ) from None
         except BaseException:
@@ -197,9 +142,12 @@ class Transaction:
 
     def _log_and_write(self, write: Write, edits: Sequence[FileEdit]) -> None:
         state = self.state
-        shares = [(storage, storage.snapshot(own)) for storage, own in storages_of(state, edits)]
+        shares = [(storage, storage.snapshot(own)) for storage, own in _storages_of(state, edits)]
         in_order = [edit for _, own in shares for edit in own]
-        write.files = [state.keep_snapshot(edit) for edit in in_order]
+        write.files = [
+            FileState(edit.path, state.keep_blob(edit.before), state.keep_blob(edit.after), edit.mode, edit.storage)
+            for edit in in_order
+        ]
         write.new_folders = list(dict.fromkeys(folder for edit in in_order for folder in edit.new_folders))
         if not state.ledger_path.exists():
             state.save_ledger(state.ledger())  # A log without a ledger would count as damaged.
@@ -207,10 +155,70 @@ class Transaction:
         state.save_write(write)
         for storage, own in shares:
             storage.stage(own)
-        state.stage_ledger(self.ledger)
+        stage(state.ledger_path, records.encoded(self.ledger), PRIVATE_FILE)
         for storage, own in shares:
             storage.carry_out(own)
         put_in_place(state.ledger_path)
+
+
+def _recover(state: State) -> str:
+    """Put back an interrupted write, and say what was done. The caller holds the lock."""
+    if not state.is_interrupted():
+        return ""
+    state.require_current_ledger()
+    write = state.load_write(state.ledger().writes + 1)
+    if not state.store.is_dir() and any(file.before for file in write.files_in("store")):
+        raise _stuck(write, f"{state.store} is missing.", f"Put it back, or move {state.folder} away to start afresh.")
+    try:
+        edited = _roll_back(state, write)
+    except OSError as error:
+        raise _stuck(write, _cannot_write(error, state), "Free some space or fix the permissions.") from None
+    except DreamError as error:
+        raise _stuck(write, str(error), error.hint) from None
+    kept = f" Edits made since are kept; check {', '.join(edited)}." if edited else ""
+    return f"An interrupted {write.action} was rolled back; the store is as it was before it.{kept}"
+
+
+def _storages_of(state: State, edits: Sequence[FileEdit]) -> list[tuple[Storage, list[FileEdit]]]:
+    """Return each storage that the edits touch with its share of them, in the order of writing."""
+    storages: dict[StorageName, Storage] = {
+        "instruction-file": InstructionFileStorage(),  # A promoted rule is in place before its note goes.
+        "store": open_storage(state.store),
+    }
+    shares = ((storage, [edit for edit in edits if edit.storage == name]) for name, storage in storages.items())
+    return [(storage, own) for storage, own in shares if own]
+
+
+def _cannot_write(error: OSError, state: State) -> str:
+    return f"Cannot write {error.filename or state.store}: {error.strerror}."
+
+
+def _roll_back(state: State, write: Write) -> list[str]:
+    """Return the files that somebody has edited since the write. They keep those edits."""
+    edits = [
+        FileEdit(file.path, state.blob(file.before), state.blob(file.after), file.mode, file.storage)
+        for file in write.files
+    ]
+    shares = _storages_of(state, edits)
+    # Files take their places in order, and none before the ledger is staged.
+    is_staged_by_edit = {edit: storage.is_staged(edit) for storage, own in shares for edit in own}
+    reached = list(takewhile(lambda edit: not is_staged_by_edit[edit], is_staged_by_edit))
+    had_begun, edited = is_staged(state.ledger_path), []
+    for storage, own in reversed(_storages_of(state, reached)):
+        edited += storage.roll_back(own, had_begun=had_begun)
+    unstage(state.ledger_path)
+    for storage, own in reversed(shares):
+        storage.tidy(own)
+    remove_empty_folders(write.new_folders)
+    remove_file(state.write_path(write.number))
+    return edited
+
+
+def _stuck(write: Write, cause: str, remedy: str) -> DreamError:
+    return DreamError(
+        f"The last {write.action} stopped partway, and cannot be rolled back yet. {cause}",
+        f"No text is lost. {remedy} The next dream command tries again.",
+    )
 
 
 def _one_per_id(changes: list[Change]) -> list[Change]:

@@ -11,9 +11,10 @@ from dream.changes.replay import replay
 from dream.journal.decisions import revives
 from dream.journal.ledger import Action, Event
 from dream.journal.transaction import Transaction, transaction
-from dream.store.diffs import patches_between, recoding_notice
+from dream.store.diffs import patches_between
 from dream.store.storage.protocol import edits_of
 from dream.store.store import Store
+from dream.store.writable import recoding_notice
 from dream.util.errors import DreamError
 from dream.util.system import is_terminal
 from dream.util.text import digest

@@ -1,1 +1,1 @@
-"""The Markdown store, its state directory, and the only code that writes to either."""
+"""Reads a store of notes, edits it in memory, and saves it to where it is kept."""

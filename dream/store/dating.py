@@ -1,4 +1,4 @@
-"""When a stored fact was last known to be true: from its text, its front matter or git. Never from an mtime."""
+"""Tells when a stored fact was last known to be true, from its text, front matter or git, and never from an mtime."""
 
 import re
 from collections.abc import Iterator
@@ -14,9 +14,15 @@ from dream.util.dates import find_dates, from_epoch, parse_moment
 from dream.util.git import ask_git_for_bytes
 from dream.util.text import nfc, one_line, split_lines
 
-_OPTIONS = "-p -U0 -M --text --relative --no-prefix --no-ext-diff --no-textconv --ignore-space-at-eol".split()
+_LOG_OPTIONS = "-p -U0 -M --text --relative --no-prefix --no-ext-diff --no-textconv --ignore-space-at-eol".split()
 _CODECS = ("utf-8", "cp1252", "utf-16-le", "utf-16-be")
-_MARK = re.compile(rb"^(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)")
+_BYTE_ORDER_MARK = re.compile(rb"^(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)")
+_LOOKS_AHEAD = re.compile(
+    r"\b(?:until|by|before|from|expire\w*|due|deadline|start\w*|begin\w*|ends?|will|schedul\w+|planned|"
+    r"launch\w*|effective|ship\w*|renew\w*|freeze\w*|is on|is)\W+(?:\w+\W+){0,2}$",
+    re.I,
+)
+_AS_OF = re.compile(r"(?:\b(?:since|as of)\W*|\(|更新[于於]?|记录于|截至|自)$", re.I)
 
 
 class Addition(NamedTuple):
@@ -27,20 +33,74 @@ class Addition(NamedTuple):
     """The oldest commit may only show when the store was first put into git."""
 
 
-class Additions:
-    """For each line, the last commit that added it, under the name that its file has now."""
+class Dating:
+    def __init__(self, store_root: Path) -> None:
+        self._root = store_root
+
+    def of_fact(self, note: Note, text: str) -> list[tuple[str, str]]:
+        """Return each date that applies to this text of the note, with where it comes from."""
+        front = max((parse_moment(note.front.get(key)) for key in DATE_KEYS), default="")
+        dates = [*self.of_line(note, text, knows_creation=bool(front)), (front, "its front matter")]
+        return [(date, origin) for date, origin in dates if date]
+
+    def of_line(self, note: Note, text: str, *, knows_creation: bool = False) -> list[tuple[str, str]]:
+        """Return the dates of this text alone. The front matter's may belong to any other line."""
+        dates = [(date, "its text") for date in _dates_in(_block_around(note, text))]
+        written = [day for day, _, words in dated_words(note) if words and words in one_line(text)]
+        if written:
+            # A dream dates a fact by its evidence; git would date it by the later commit.
+            return [*dates, (written[-1], "its History")]
+        opening = text.splitlines()[0].strip() if text.strip() else "\0"
+        lines = [line for line, words in _lines(note.text) if words in text or opening in words]
+        added = filter(None, (self.addition_of(note.path, line) for line in lines))
+        return dates + [
+            (found.time, "git") for found in added if not (found.is_import or (found.made_file and knows_creation))
+        ]
+
+    def addition_of(self, path: str, line: str) -> Addition | None:
+        return self._additions.of(path, line)
+
+    @cached_property
+    def _additions(self) -> "_Additions":
+        return _Additions(self._root)
+
+
+def _block_around(note: Note, text: str) -> str:
+    """Return the text's whole paragraph or list item, since one date often serves all of it."""
+    wanted = one_line(text)
+    return next((block for block, words in _blocks(note.live) if wanted in words), text)
+
+
+@lru_cache(maxsize=8)
+def _blocks(live: str) -> list[tuple[str, str]]:
+    return [(block, one_line(block)) for block in re.split(r"\r?\n\s*\r?\n|\r?\n(?=\s*[-*+|] )", live)]
+
+
+def _dates_in(text: str) -> list[str]:
+    """Return the text's dates, less deadlines and start dates, which do not tell when a fact was written."""
+    led = ((date, text[:at].removesuffix("_")) for date, at in find_dates(text))
+    return [date for date, lead in led if _AS_OF.search(lead) or not (lead[-1:].isalpha() or _LOOKS_AHEAD.search(lead))]
+
+
+@lru_cache(maxsize=8)
+def _lines(text: str) -> list[tuple[str, str]]:
+    return [(line, line.strip()) for line in split_lines(text) if len(line.strip()) > 3]
+
+
+class _Additions:
+    """Finds the last commit that added each line, in whatever encoding, under the name that its file has now."""
 
     def __init__(self, store_root: Path) -> None:
         self._added: dict[tuple[str, bytes], Addition] = {}
         self._current_names: dict[str, str] = {}
-        log = ask_git_for_bytes(store_root, "log", *_OPTIONS, "--format=commit %H %at", "--", "*.md") or b""
+        log = ask_git_for_bytes(store_root, "log", *_LOG_OPTIONS, "--format=commit %H %at", "--", "*.md") or b""
         commits = (b"\n" + log).split(b"\ncommit ")[1:]
         for number, entry in enumerate(commits, 1):
             head, *files = entry.split(b"\ndiff --git ")
             commit, _, seconds = head.decode("ascii", "replace").strip().partition(" ")
             time = from_epoch(int(seconds)) if seconds.isdigit() else ""
             for patch in files:
-                self._read(patch, Addition(time, commit, False, number == len(commits)))
+                self._read(patch, Addition(time, commit, made_file=False, is_import=number == len(commits)))
 
     def of(self, path: str, line: str) -> Addition | None:
         for codec in _CODECS:
@@ -72,67 +132,5 @@ class Additions:
 
 
 def _keys(data: bytes) -> Iterator[bytes]:
-    """Git cuts at the byte 10, even inside a UTF-16 character. Without zeros, it is the same wherever it cut."""
-    return filter(None, (piece.strip() for piece in _MARK.sub(b"", data).replace(b"\0", b"").splitlines()))
-
-
-_LOOKS_AHEAD = re.compile(
-    r"\b(?:until|by|before|from|expire\w*|due|deadline|start\w*|begin\w*|ends?|will|schedul\w+|planned|"
-    r"launch\w*|effective|ship\w*|renew\w*|freeze\w*|is on|is)\W+(?:\w+\W+){0,2}$",
-    re.I,
-)
-_AS_OF = re.compile(r"(?:\b(?:since|as of)\W*|\(|更新[于於]?|记录于|截至|自)$", re.I)
-
-
-class Dating:
-    def __init__(self, store_root: Path) -> None:
-        self._root = store_root
-
-    def of_fact(self, note: Note, text: str) -> list[tuple[str, str]]:
-        """Each date that applies to this text of the note, with where it comes from."""
-        front = max((parse_moment(note.front.get(key)) for key in DATE_KEYS), default="")
-        dates = [*self.of_line(note, text, knows_creation=bool(front)), (front, "its front matter")]
-        return [(date, origin) for date, origin in dates if date]
-
-    def of_line(self, note: Note, text: str, knows_creation: bool = False) -> list[tuple[str, str]]:
-        """The dates of this text alone. The front matter's may belong to any other line."""
-        dates = [(date, "its text") for date in _dates_in(_with_lead(note, text))]
-        written = [day for day, _, words in dated_words(note) if words and words in one_line(text)]
-        if written:
-            # A dream dates a fact by its evidence; git would date it by the later commit.
-            return [*dates, (written[-1], "its History")]
-        opening = text.splitlines()[0].strip() if text.strip() else "\0"
-        lines = [line for line, words in _lines(note.text) if words in text or opening in words]
-        added = filter(None, (self.addition_of(note.path, line) for line in lines))
-        return dates + [
-            (found.time, "git") for found in added if not (found.is_import or (found.made_file and knows_creation))
-        ]
-
-    def addition_of(self, path: str, line: str) -> Addition | None:
-        return self._additions.of(path, line)
-
-    @cached_property
-    def _additions(self) -> Additions:
-        return Additions(self._root)
-
-
-def _with_lead(note: Note, text: str) -> str:
-    """The text's whole paragraph or list item, since one date often serves all of it."""
-    wanted = one_line(text)
-    return next((block for block, words in _blocks(note.live) if wanted in words), text)
-
-
-@lru_cache(maxsize=8)
-def _blocks(live: str) -> list[tuple[str, str]]:
-    return [(block, one_line(block)) for block in re.split(r"\r?\n\s*\r?\n|\r?\n(?=\s*[-*+|] )", live)]
-
-
-def _dates_in(text: str) -> list[str]:
-    """A deadline or a start date says nothing of when the fact was written."""
-    led = ((date, text[:at].removesuffix("_")) for date, at in find_dates(text))
-    return [date for date, lead in led if _AS_OF.search(lead) or not (lead[-1:].isalpha() or _LOOKS_AHEAD.search(lead))]
-
-
-@lru_cache(maxsize=8)
-def _lines(text: str) -> list[tuple[str, str]]:
-    return [(line, line.strip()) for line in split_lines(text) if len(line.strip()) > 3]
+    """Yield the lines without their zeros, since git cuts at the byte 10 even inside a UTF-16 character."""
+    return filter(None, (piece.strip() for piece in _BYTE_ORDER_MARK.sub(b"", data).replace(b"\0", b"").splitlines()))

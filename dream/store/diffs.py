@@ -7,20 +7,21 @@ from dataclasses import dataclass
 from dream.redact.redactor import Redactor
 from dream.store.layout import DROPPED_LINES, SHELF
 from dream.store.store import Store
+from dream.store.writable import recoding_notice
 from dream.util.markdown import parse_front_matter
 from dream.util.text import common_ends, printable, split_lines
 
 
 @dataclass
 class Hunk:
-    """Whole lines that a change replaced in one file, with the line on either side."""
+    """A hunk holds the whole lines that a change replaced in one file, with the line on either side."""
 
     old: list[str]
     new: list[str]
     above: str = ""
     below: str = ""
     at: int | None = None
-    """Where `new` begins in the file as the change left it, counted from 0."""
+    """This is where `new` begins in the file as the change left it, counted from 0."""
 
 
 @dataclass
@@ -29,6 +30,13 @@ class Patch:
     hunks: list[Hunk]
     created: bool = False
     removed: bool = False
+
+
+@dataclass(frozen=True)
+class FileDiff:
+    name: str
+    lines: list[str]
+    """Each line begins with "+", "-" or a space."""
 
 
 def patches_between(before: Store, after: Store) -> list[Patch]:
@@ -53,14 +61,8 @@ def differences(old: list[str], new: list[str]) -> Iterator[list[int]]:
     return ([head + bound for bound in bounds] for tag, *bounds in matcher.get_opcodes() if tag != "equal")
 
 
-@dataclass(frozen=True)
-class FileDiff:
-    name: str
-    lines: list[str]
-    """Each begins with "+", "-" or a space."""
-
-
 def unified_diff(before: Store, after: Store, redactor: Redactor) -> str:
+    """Return the diff of two stores, with a move shown as a move."""
     changed, pieces = after.changed_from(before), []
     moved = {target: path for target, path in after.moved_from.items() if target in changed and path in changed}
     for path in changed:
@@ -71,21 +73,15 @@ def unified_diff(before: Store, after: Store, redactor: Redactor) -> str:
     return "".join(pieces)
 
 
-def recoding_notice(store: Store, path: str) -> str:
-    if path not in store.disk.locations or store.disk.read(path)[1].can_hold(store.text(path)):
-        return ""
-    return f"{printable(path)} becomes UTF-8, since Windows-1252 cannot hold the new text.\n"
-
-
 def text_diff(before: str | None, after: str | None, names: tuple[str, str], redactor: Redactor) -> str:
-    """None stands for no file."""
+    """Return a unified diff of two texts, where None stands for no file."""
     old, new = (_shown(text or "", redactor) for text in (before, after))
     labels = ("/dev/null" if before is None else f"a/{names[0]}", "/dev/null" if after is None else f"b/{names[1]}")
     return "".join(printable(line) + "\n" for line in difflib.unified_diff(old, new, *labels, n=2, lineterm=""))
 
 
 def change_diffs(patches: list[Patch], redactor: Redactor) -> list[FileDiff]:
-    """One change's effect, file by file, notes first. What only keeps the old text on record is left out."""
+    """Return a change's effect on each file, notes first. What only keeps old text on record is left out."""
     shelved = [patch.path for patch in patches if patch.created and patch.path.startswith(SHELF)]
     diffs = []
     for patch in sorted(patches, key=lambda patch: "MEMORY" in patch.path):

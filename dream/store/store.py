@@ -1,4 +1,4 @@
-"""A store in memory: the files as they were read from disk, under a layer of unsaved edits."""
+"""Holds a store in memory: the files as they were read from disk, under a layer of unsaved edits."""
 
 import os
 import posixpath
@@ -15,14 +15,16 @@ from dream.util.errors import DreamError
 from dream.util.paths import as_on_disk, is_within
 from dream.util.text import nfc
 
+_T = TypeVar("_T")
+
 
 class Conflict(Exception):
-    """Holds back one change; the others go on."""
+    """One change cannot go onto the store as it stands. It is held back, and the others go on."""
 
 
 @dataclass(frozen=True)
 class Traits:
-    """What differs between the storages of a store, as far as their callers need to know."""
+    """Traits say how the storages of a store differ, as far as their callers need to know."""
 
     name: Literal["markdown", "beads"]
     injects_notes: bool = False
@@ -34,7 +36,7 @@ class Traits:
 
 
 class Disk:
-    """The store's Markdown files by store-relative name in NFC. Each is read once, when first needed."""
+    """Holds the store's Markdown files by store-relative name in NFC. Each is read once, when first needed."""
 
     traits = Traits("markdown")
 
@@ -73,8 +75,7 @@ class Disk:
 
     def has_unwalked(self, path: str) -> bool:
         """Return whether a file lies where the walk does not go: under a dot-name or a symlinked folder."""
-        first_folder = path.partition("/")[0] if "/" in path else ""
-        if not (path.startswith(".") or first_folder):
+        if not path.startswith(".") and "/" not in path[1:]:
             return False
         place = self.root
         for part in path.split("/"):
@@ -120,24 +121,10 @@ class Disk:
                     self.symlinks.add(name)
 
 
-def _is_junction(item: "os.DirEntry[str]") -> bool:
-    """Return whether this is Windows' other kind of link to a folder, which Python does not count as a symlink."""
-    if sys.platform == "win32":
-        return item.stat(follow_symlinks=False).st_reparse_tag == stat.IO_REPARSE_TAG_MOUNT_POINT
-    return False
-
-
-def _unreadable(path: Path, error: OSError) -> DreamError:
-    return DreamError(f"Cannot read {path}: {error.strerror}.", "Check its permissions, then try again.")
-
-
-T = TypeVar("T")
-
-
 class Store:
-    def __init__(self, disk: Disk, edits: dict[str, str | None] | None = None) -> None:
+    def __init__(self, disk: Disk) -> None:
         self.disk = disk
-        self.edits: dict[str, str | None] = dict(edits or {})
+        self.edits: dict[str, str | None] = {}
         self.moved_from: dict[str, str] = {}
         self._derived: dict[object, Any] = {}
 
@@ -151,8 +138,8 @@ class Store:
 
     def fork(self) -> "Store":
         """Return a copy to edit. This store stays as it is."""
-        copy = type(self)(self.disk, self.edits)
-        copy.moved_from, copy._derived = dict(self.moved_from), dict(self._derived)
+        copy = type(self)(self.disk)
+        copy.edits, copy.moved_from, copy._derived = dict(self.edits), dict(self.moved_from), dict(self._derived)
         return copy
 
     def __contains__(self, path: str) -> bool:
@@ -226,11 +213,11 @@ class Store:
         touched = {path for path, _ in self.edits.items() ^ other.edits.items()}
         return sorted(path for path in touched if self.text_or_none(path) != other.text_or_none(path))
 
-    def derived(self, build: Callable[["Store"], T]) -> T:
+    def derived(self, build: Callable[["Store"], _T]) -> _T:
         """Return `build(self)`, which is kept until the next edit."""
         if build not in self._derived:
             self._derived[build] = build(self)
-        return cast(T, self._derived[build])
+        return cast(_T, self._derived[build])
 
     def unused_name(self, path: str) -> str:
         """Return the path, numbered if it is taken. Case is ignored, as some file systems do."""
@@ -241,3 +228,14 @@ class Store:
             number += 1
             path = f"{stem}-{number}{suffix}"
         return path
+
+
+def _is_junction(item: "os.DirEntry[str]") -> bool:
+    """Return whether this is Windows' other kind of link to a folder, which Python does not count as a symlink."""
+    if sys.platform == "win32":
+        return item.stat(follow_symlinks=False).st_reparse_tag == stat.IO_REPARSE_TAG_MOUNT_POINT
+    return False
+
+
+def _unreadable(path: Path, error: OSError) -> DreamError:
+    return DreamError(f"Cannot read {path}: {error.strerror}.", "Check its permissions, then try again.")

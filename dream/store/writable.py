@@ -10,7 +10,7 @@ from dream.util.encodings import UNREADABLE_BYTES, is_misread
 from dream.util.errors import DreamError
 from dream.util.markdown import Fences
 from dream.util.paths import is_within, resolved
-from dream.util.text import split_lines
+from dream.util.text import printable, split_lines
 
 MIXED = "part UTF-16 and part UTF-8"
 _UTF16_WORD = re.compile(rb"(?:[ -~]\0){4}")
@@ -97,6 +97,12 @@ def merge_conflict_line(text: str) -> int:
         return 0
     fences, lines = Fences(), enumerate(split_lines(text), 1)
     return next((at for at, line in lines if not fences.holds(line) and re.match(r"<{7}(?!\S)", line)), 0)
+
+
+def recoding_notice(store: Store, path: str) -> str:
+    if path not in store.disk.locations or store.disk.read(path)[1].can_hold(store.text(path)):
+        return ""
+    return f"{printable(path)} becomes UTF-8, since Windows-1252 cannot hold the new text.\n"
 
 
 def _count_unreadable(line: str) -> int:

@@ -1,4 +1,4 @@
-"""What a merge must carry over, so that no fact leaves the live text."""
+"""Finds what a merge must carry over, so that no fact leaves the live text."""
 
 import re
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from dream.util.text import one_line, with_newlines
 from dream.util.words import invented_in
 
 _LABEL = re.compile(r"(?m)^(?:.*[:：][*_]*|(\*\*|__).+\1)[ \t]*\r?$")
-"""A line that introduces what follows it."""
+"""A label is a line that introduces what follows it."""
 _HEADING = re.compile(r"#{1,6} .*")
 _TITLE = re.compile(r"\A\s*# +(.*\S)")
 _NUMBER_OR_TICK = re.compile(r"^\s*(\d+[.)] |(?:[-*+] )\[[ xX]\])")
@@ -18,7 +18,7 @@ _PARAGRAPH = re.compile(r"(?m)^#{1,6} .*|(?:^(?!#{1,6} ).*\S.*\n?)+")
 
 
 def left_behind(source: str, versions: list[str], covered: list[Edit]) -> str:
-    """The parts of `source` that the survivor does not say, verbatim, with their headings and lead-ins.
+    """Return the parts of `source` that the survivor does not say, verbatim, with their headings and lead-ins.
 
     The survivor says a sentence if one of its `versions` has it word for word, in a like place, or still has the
     whole sentence that `covered` gives for it. Like words are not enough: "A calls B" is not "B calls A".
@@ -53,7 +53,7 @@ def left_behind(source: str, versions: list[str], covered: list[Edit]) -> str:
 
 
 def would_change_meaning(carried: str, source: str, merged: str) -> bool:
-    """Whether, at the end of `merged`, the text would fall under a title, heading or lead-in that is not its own."""
+    """Return whether, at the end of `merged`, the text would fall under another's title, heading or lead-in."""
     own_title, title = (_TITLE.match(text) for text in (source, merged))
     if own_title and title and own_title[1].casefold() != title[1].casefold():
         return True
@@ -64,7 +64,7 @@ def would_change_meaning(carried: str, source: str, merged: str) -> bool:
 
 
 def _placed(text: str) -> Iterator[tuple[int, tuple[str, ...]]]:
-    """Where each sentence starts, and its words after all that gives them their meaning.
+    """Yield where each sentence starts, and its words after all that gives them their meaning.
 
     That is its headings, its lead-in, the lines that it is nested in, a table's header, and its own number or tick.
     """
@@ -74,9 +74,8 @@ def _placed(text: str) -> Iterator[tuple[int, tuple[str, ...]]]:
         paragraph = found[0].strip("\n")
         if _HEADING.fullmatch(paragraph):
             headings, lead = _under(headings, paragraph, is_first=found is paragraphs[0]), ""
-            if headings and (
-                not following or _HEADING.match(following[0])
-            ):  # With nothing under it, it is a statement.
+            # A heading with nothing under it is a statement.
+            if headings and (not following or _HEADING.match(following[0])):
                 yield found.start(), (*headings.values(), paragraph)
             continue
         for start, end in sentence_spans(found[0]):
@@ -84,12 +83,11 @@ def _placed(text: str) -> Iterator[tuple[int, tuple[str, ...]]]:
             place = (*headings.values(), lead, *_parents(above, line), *_NUMBER_OR_TICK.findall(line))
             yield found.start() + start, (*place, one_line(found[0][start:end]))
         list_goes_on = following and LIST_ITEM.search(paragraph) and LIST_ITEM.match(following[0])
-        if _leads_in(paragraph) or not list_goes_on:
-            lead = paragraph if _leads_in(paragraph) else ""
+        lead = paragraph if _leads_in(paragraph) else lead if list_goes_on else ""
 
 
 def _parents(above: list[str], line: str) -> list[str]:
-    """Of the paragraph's earlier lines, those that this one depends on."""
+    """Return the paragraph's earlier lines that this one depends on."""
     parents, depth = [], len(line) - len(line.lstrip())
     for number, other in reversed(list(enumerate(above))):
         own_depth = len(other) - len(other.lstrip())
@@ -100,7 +98,7 @@ def _parents(above: list[str], line: str) -> list[str]:
 
 
 def _under(headings: dict[int, str], heading: str, *, is_first: bool) -> dict[int, str]:
-    """The headings in force, by level, once this one is passed. The note's title is not among them."""
+    """Return the headings in force, by level, once this one is passed. The note's title is not among them."""
     level = len(heading) - len(heading.lstrip("#"))
     if is_first and level == 1:
         return {}

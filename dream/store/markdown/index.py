@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import ClassVar
 
 from dream.store.layout import INDEX, is_sub_index
@@ -13,31 +13,21 @@ from dream.store.store import Store
 from dream.util.markdown import parse_front_matter
 from dream.util.text import one_line, split_lines, with_newlines
 
+LOADED_LINES = 200
+LOADED_BYTES = 25_000
+"""Claude Code loads 25,000 characters, and has loaded 25 KB; bytes are the stricter of the two."""
 _SEPARATOR = re.compile(r"[*_]*[ \t]*(?:(?:[—–―→]+|--?>?(?=\s)|=>|::?|：|\|(?= [^|]*$))[*_]*[ \t]*)?")
 _BEFORE_NEXT_ENTRY = re.compile(r"\s*[·•|][\W_]*$|(?:[,;]\s*(?:and\s+)?|(?<=\))\s+and\s+)[*_]*$")
 
 
-def listed_on(line: Line) -> list[Link]:
-    """The line's entries, and the links that it lists after them, as in `[A](a.md) (blurb), [B](b.md) (blurb)`.
-
-    The gate counts those as mentions, but an edit of A must not take B's words for its own.
-    """
-    listed = line.entries
-    for earlier, link in pairwise(line.links) if line.role == "item" and len(line.links) > len(listed) else ():
-        parted = _BEFORE_NEXT_ENTRY.search(line.visible, earlier.raw.end, link.raw.start)
-        if parted and link.path and earlier in listed and link not in listed:
-            listed.append(link)
-    return listed
-
-
 @dataclass(frozen=True, slots=True)
 class Entry:
-    """A link in an index: an entry proper if `link.is_entry`, else a mention."""
+    """A link in an index is an entry proper if `link.is_entry`, and else a mention."""
 
     page: str
     lines: list[Line]
     number: int
-    """Counted from 0."""
+    """Lines are counted from 0."""
     link: Link
 
     @property
@@ -62,15 +52,15 @@ class Entry:
         return len(listed_on(self.line)) == 1
 
     @property
-    def hook_span(self) -> tuple[int, int]:
-        """Where on its line the blurb stands, or would stand."""
+    def blurb_span(self) -> tuple[int, int]:
+        """Return where on its line the blurb stands, or would stand."""
         start, end = self.tail_span
         is_bracketed = re.fullmatch(r"\((?:[^()]|\([^()]*\))*\)", self.line.visible[start:end])
         return (start + 1, end - 1) if is_bracketed else (start, end)
 
     @property
     def tail_span(self) -> tuple[int, int]:
-        """The blurb with any brackets around it."""
+        """Return where the blurb stands, with any brackets around it."""
         text, end_of_link = self.line.visible, self.link.raw.end
         following = next((link for link in listed_on(self.line) if link.raw.start >= end_of_link), None)
         if self.line.role == "row":
@@ -90,27 +80,38 @@ class Entry:
         return start, max(start, end)
 
     @property
-    def wrapped_lines(self) -> int:
-        """How many lines below continue this entry's text."""
+    def continuation(self) -> list[Line]:
+        """Return the lines below onto which this entry's text wraps."""
         if self.line.role != "item" or self.link is not listed_on(self.line)[-1]:
-            return 0
-        below = self.number + 1
-        while below < len(self.lines) and self.lines[below].role == "prose" and self.lines[below].indent:
-            below += 1
-        return below - self.number - 1
+            return []
+        below = (self.lines[number] for number in range(self.number + 1, len(self.lines)))
+        return list(takewhile(lambda line: line.role == "prose" and line.indent, below))
 
     @property
-    def continuation(self) -> list[Line]:
-        return self.lines[self.number + 1 : self.number + 1 + self.wrapped_lines]
+    def wrapped_lines(self) -> int:
+        return len(self.continuation)
 
     @property
     def blurb(self) -> str:
-        start, end = self.hook_span
+        start, end = self.blurb_span
         return one_line(" ".join([self.line.visible[start:end], *(line.visible for line in self.continuation)]))
 
     @property
     def heading(self) -> str:
         return next((line.heading for line in self.lines[self.number :: -1] if line.role == "heading"), "")
+
+
+def listed_on(line: Line) -> list[Link]:
+    """Return the line's entries, and the links listed after them, as in `[A](a.md) (blurb), [B](b.md) (blurb)`.
+
+    The gate counts those as mentions, but an edit of A must not take B's words for its own.
+    """
+    listed = line.entries
+    for earlier, link in pairwise(line.links) if line.role == "item" and len(line.links) > len(listed) else ():
+        parted = _BEFORE_NEXT_ENTRY.search(line.visible, earlier.raw.end, link.raw.start)
+        if parted and link.path and earlier in listed and link not in listed:
+            listed.append(link)
+    return listed
 
 
 class Index:
@@ -143,7 +144,7 @@ class Index:
         return len(self._places.get(path, ())) > 1 and sum(link.counts_for_the_gate for link in self.links_to(path)) > 1
 
     def entry_of(self, path: str) -> Entry | None:
-        """The note's own entry, or else its place in a line that lists several notes."""
+        """Return the note's own entry, or else its place in a line that lists several notes."""
         listed = (entry for entry in self.links_to(path) if entry.is_listed)
         return next(iter(self.entries_of(path) or listed), None)
 
@@ -154,7 +155,7 @@ class Index:
     def entries_in(self, page: str) -> list[Entry]:
         return list(self.each_entry_in(page))
 
-    def each_entry_in(self, page: str, backwards: bool = False) -> Iterator[Entry]:
+    def each_entry_in(self, page: str, *, backwards: bool = False) -> Iterator[Entry]:
         lines, step = self.pages.get(page, []), -1 if backwards else 1
         for number in range(len(lines))[::step]:
             for link in lines[number].links[::step]:
@@ -197,11 +198,6 @@ def find_faults(store: Store) -> Faults:
     )
 
 
-LOADED_LINES = 200
-LOADED_BYTES = 25_000
-"""Claude Code loads 25,000 characters, and has loaded 25 KB; bytes are the stricter of the two."""
-
-
 @dataclass(frozen=True)
 class Budget:
     characters: int = 8_500
@@ -210,7 +206,7 @@ class Budget:
 
 @dataclass(frozen=True)
 class Size:
-    is_injected: ClassVar[bool] = False
+    is_injected: ClassVar[bool] = False  # As a field, it would be a key of `status --json`.
 
     characters: int
     bytes: int
@@ -219,33 +215,29 @@ class Size:
 
     @property
     def is_loaded_whole(self) -> bool:
-        return self.lines <= LOADED_LINES and self.bytes <= LOADED_BYTES
+        return self.is_injected or (self.lines <= LOADED_LINES and self.bytes <= LOADED_BYTES)
 
     def fits(self, budget: Budget) -> bool:
         """Return whether the length fits. Headings are counted apart."""
         return self.is_loaded_whole and self.characters <= budget.characters
 
 
-class InjectedSize(Size):
-    """The size of a store whose notes are all injected whole, so that nothing is cut."""
+class _InjectedSize(Size):
+    """Nothing is cut from a store whose notes are all injected whole."""
 
     is_injected = True
-
-    @property
-    def is_loaded_whole(self) -> bool:
-        return True
 
 
 def measure(store: Store) -> Size:
     if store.traits.injects_notes:
         text = "".join(store.injected().values())
-        return InjectedSize(len(text), len(text.encode("utf-8", "replace")), text.count("\n"), 0)
+        return _InjectedSize(len(text), len(text.encode("utf-8", "replace")), text.count("\n"), headings=0)
     text, lines = with_newlines(store.text(INDEX)), index_of(store).pages[INDEX]
     headings = sum(line.role == "heading" for line in lines)
     return Size(len(text), len(text.encode("utf-8", "replace")), len(lines), headings)
 
 
-def first_unloaded_line(store: Store, in_bytes: bool = False) -> int | None:
+def first_unloaded_line(store: Store, *, in_bytes: bool = False) -> int | None:
     """Return the number, from 0, of the first index line that the harness does not load.
 
     The harness strips front matter and comments, then cuts at a line end.

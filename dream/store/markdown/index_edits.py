@@ -16,7 +16,7 @@ from dream.store.markdown.page import ITEM, UNBULLETED, Line, Link, cell_spans, 
 from dream.store.store import Conflict, Store
 from dream.util.text import newline_of, one_line
 
-HOOK_LIMIT = 150
+_LONGEST_BLURB = 150
 _DEFAULT_SEPARATOR = " — "
 _STYLE_SAMPLE = 40
 
@@ -44,8 +44,8 @@ def link_target(page: str, path: str) -> str:
     return re.sub(r"[%#()<>\s\\\"':|]|^~", lambda mark: "".join(f"%{b:02X}" for b in mark[0].encode()), relative)
 
 
-def plain_label(text: str, limit: int = HOOK_LIMIT) -> str:
-    """Text from a note, made safe to stand in an index line."""
+def plain_label(text: str, limit: int = _LONGEST_BLURB) -> str:
+    """Return text from a note, made safe to stand in an index line."""
     text = re.sub(r"!?\[([^\[\]]*)\]\([^)]{0,2000}\)|\[\[([^\[\]]*)\]\]", r"\1\2", redact(text))
     text = one_line(re.sub(r"<!--|-->|\*\*", "", text).translate(str.maketrans("[]·•|", "(),,/")), limit)
     return text.replace("`", "") if text.count("`") % 2 else text
@@ -83,10 +83,10 @@ def set_blurb(store: Store, path: str, edit: Edit) -> None:
 
 
 def write_blurb(store: Store, entry: Entry, blurb: str) -> None:
-    (start, end), text = entry.hook_span, content(entry.line)
+    (start, end), text = entry.blurb_span, content(entry.line)
     blurb = re.sub(r"(?<!\\)\|", r"\\|", blurb) if entry.line.role == "row" else blurb
-    if not text[entry.link.raw.end : start].strip("*_ "):
-        blurb = _separator(index_of(store).entries_in(entry.page)) + blurb if start == end else blurb
+    if start == end and not text[entry.link.raw.end : start].strip("*_ "):
+        blurb = _separator(index_of(store).entries_in(entry.page)) + blurb
     if start == end and not entry.is_alone and text[end:].strip() and entry.line.role == "item":
         # What follows was an entry only by standing side by side; the dot keeps it one.
         text = text[:end] + re.sub(r"^(?:[\s,;/+&·•、，]|and\b)+", " · ", text[end:])
@@ -101,13 +101,12 @@ def set_title(store: Store, path: str, edit: Edit) -> None:
         return
     if redact(entry.title) != edit.old:
         raise Conflict(f"the title of {path} has changed")
-    text, start = content(entry.line), entry.link.raw.start + 1
-    line = text[:start] + edit.new + text[start + len(entry.title) :]
-    splice(store, entry.page, entry.number, entry.number + 1, [line])
+    start = entry.link.raw.start + 1
+    _replace_on_line(store, entry, start, start + len(entry.title), edit.new)
 
 
 def remove_entry(store: Store, entry: Entry) -> str:
-    """Take one entry out, leaving its neighbours on the line. Returns the text that went."""
+    """Take one entry out, leaving its neighbours on the line. Return the text that went."""
     text, link = content(entry.line), entry.link.raw
     last = entry.number + 1 + entry.wrapped_lines
     if entry.is_alone:
@@ -132,21 +131,53 @@ def remove_entry(store: Store, entry: Entry) -> str:
     return text[start:end].strip(" ·•|,")
 
 
-def unlink(store: Store, mention: Entry, names_path: bool = False) -> None:
-    """Keep a link's words, and if asked its path as plain text."""
-    text, link = content(mention.line), mention.link.raw
+def unlink(store: Store, mention: Entry, *, names_path: bool = False) -> None:
+    """Replace a link with its words, and if asked with its path as plain text too."""
+    link = mention.link.raw
     words = link.text + (f" (`{link.target}`)" if names_path and link.target not in link.text else "")
-    splice(
-        store,
-        mention.page,
-        mention.number,
-        mention.number + 1,
-        [text[: link.start] + words + text[link.end :]],
-    )
+    _replace_on_line(store, mention, link.start, link.end, words)
+
+
+def redirect_links(store: Store, old: str, new: str, pages: list[str]) -> None:
+    """Point the links to `old` in these files at `new`. A note's History stays as it was."""
+    rewritten = {}
+    for page in pages:
+        note = note_of(store, page) if store.has_note(page) else None
+        position, lines = 0, []
+        for line in read_page(store, page):
+            is_live = note is None or note.is_live_in_file(position)
+            lines.append(_redirected(page, line, {old: new}.get, page) if is_live else line.raw)
+            position += len(line.raw)
+        rewritten[page] = "".join(lines)
+    for page, text in rewritten.items():
+        if text != store.text(page):
+            store.put(page, text)
+
+
+def rebased(store: Store, text: str, source: str, page: str) -> str:
+    """Return text of `source`, with links that lead to the same notes from `page`."""
+    if posixpath.dirname(source) == posixpath.dirname(page):
+        return text
+    scratch = store.fork()
+    scratch.put(source, text)
+    return "".join(_redirected(source, line, lambda path: path, page) for line in read_page(scratch, source))
+
+
+def files_that_may_link_to(store: Store, path: str) -> list[str]:
+    note = note_of(store, path)
+    longest_word = max(re.findall(r"[A-Za-z0-9]+", note.stem), key=len, default="")
+    notes = (other for other in store.notes() if other != path and other not in store.disk.symlinks)
+    linking = [other for other in notes if longest_word in (text := store.text(other)) or "[[" in text]
+    return [*index_of(store).pages, *linking]
+
+
+def _replace_on_line(store: Store, entry: Entry, start: int, end: int, new: str) -> None:
+    text = content(entry.line)
+    splice(store, entry.page, entry.number, entry.number + 1, [text[:start] + new + text[end:]])
 
 
 def _place_for(store: Store, note_type: str, heading: str) -> tuple[int, Entry | None]:
-    """The line at which a new entry goes, and the entry above it."""
+    """Return the line at which a new entry goes, and the entry above it."""
     index = index_of(store)
     lines = index.pages[INDEX]
     for number, line in enumerate(lines if heading else []):
@@ -175,7 +206,7 @@ def place_in_section(lines: list[Line], heading: int) -> tuple[int, Entry | None
 
 
 def end_of_block(lines: list[Line], number: int) -> int:
-    """The line after an item, its wrapped lines and the items nested in it."""
+    """Return the line after an item, its wrapped lines and the items nested in it."""
     end = number + 1
     while end < len(lines) and lines[end].role in ("item", "prose") and lines[end].indent > lines[number].indent:
         end += 1
@@ -186,11 +217,11 @@ def _entry_line(store: Store, neighbour: Entry | None, path: str, title: str, bl
     peers = list(islice(index_of(store).each_entry_in(INDEX), _STYLE_SAMPLE))
     link = _link_like(peers, path, title)
     if neighbour and neighbour.line.role == "row":
-        cells, link_at, hook_at = cell_spans(neighbour.line), neighbour.link.raw.start, neighbour.hook_span[0]
+        cells, link_at, blurb_at = cell_spans(neighbour.line), neighbour.link.raw.start, neighbour.blurb_span[0]
         blurb = blurb.replace("|", "\\|")
-        if hook_at == neighbour.link.raw.end and blurb:
-            link, hook_at = link + _DEFAULT_SEPARATOR + blurb, -1
-        row = (link if a <= link_at < b else blurb if a <= hook_at <= b else "" for a, b in cells)
+        if blurb_at == neighbour.link.raw.end and blurb:
+            link, blurb_at = link + _DEFAULT_SEPARATOR + blurb, -1
+        row = (link if a <= link_at < b else blurb if a <= blurb_at <= b else "" for a, b in cells)
         return "| " + " | ".join(row) + " |"
     item = ITEM.match(neighbour.line.visible) if neighbour else None
     line = link + (_separator(peers) + blurb if blurb else "")
@@ -212,45 +243,12 @@ def _link_like(peers: list[Entry], path: str, title: str) -> str:
 
 def _separator(peers: list[Entry]) -> str:
     seen = Counter(
-        entry.line.visible[entry.link.raw.end : entry.hook_span[0]].lstrip("*_")
+        entry.line.visible[entry.link.raw.end : entry.blurb_span[0]].lstrip("*_")
         for entry in peers[:_STYLE_SAMPLE]
         if entry.line.role == "item" and entry.blurb
     )
     usual = seen.most_common(1)[0][0] if seen else ""
     return usual if usual.strip() and "*" not in usual else _DEFAULT_SEPARATOR
-
-
-def redirect_links(store: Store, old: str, new: str, pages: list[str]) -> None:
-    """Point the links to `old` in these files at `new`. A note's History stays as it was."""
-    rewritten = {}
-    for page in pages:
-        note = note_of(store, page) if store.has_note(page) else None
-        position, lines = 0, []
-        for line in read_page(store, page):
-            is_live = note is None or note.is_live_in_file(position)
-            lines.append(_redirected(page, line, {old: new}.get, page) if is_live else line.raw)
-            position += len(line.raw)
-        rewritten[page] = "".join(lines)
-    for page, text in rewritten.items():
-        if text != store.text(page):
-            store.put(page, text)
-
-
-def rebased(store: Store, text: str, source: str, page: str) -> str:
-    """Text of `source`, with links that lead to the same notes from `page`."""
-    if posixpath.dirname(source) == posixpath.dirname(page):
-        return text
-    scratch = store.fork()
-    scratch.put(source, text)
-    return "".join(_redirected(source, line, lambda path: path, page) for line in read_page(scratch, source))
-
-
-def files_that_may_link_to(store: Store, path: str) -> list[str]:
-    note = note_of(store, path)
-    longest_word = max(re.findall(r"[A-Za-z0-9]+", note.stem), key=len, default="")
-    notes = (other for other in store.notes() if other != path and other not in store.disk.symlinks)
-    linking = [other for other in notes if longest_word in (text := store.text(other)) or "[[" in text]
-    return [*index_of(store).pages, *linking]
 
 
 def _redirected(page: str, line: Line, target_for: Callable[[str], str | None], new_page: str) -> str:

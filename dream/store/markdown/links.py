@@ -7,7 +7,7 @@ from urllib.parse import unquote
 
 Definitions = frozenset[tuple[str, str]]
 
-DEFINITION = re.compile(r"[ \t>]*\[([^\[\]^][^\[\]]*)\]:[ \t]*(\S.*?)\s*$")
+_DEFINITION = re.compile(r"[ \t>]*\[([^\[\]^][^\[\]]*)\]:[ \t]*(\S.*?)\s*$")
 _NAME_CHARACTER = r"[\w\-./~\u0300-\u036f\u0900-\u0dff\u3099\u309a]"
 _START = re.compile(
     r"\\.|`+|!?\[|(?P<url>(?:[A-Za-z][A-Za-z0-9+.-]{0,30}://|www\.|mailto:)[^\s<>\]]*)"
@@ -29,11 +29,11 @@ class RawLink:
     text: str
     target: str
     target_span: tuple[int, int] = (0, 0)
-    """Where the target's file name is written on this line, without its anchor."""
+    """This is where the target's file name is written on this line, without its anchor."""
 
 
 def mask_comments(line: str, in_comment: bool) -> tuple[str, bool]:
-    """Blank out comments, keeping every column in place. Also says whether one is left open."""
+    """Blank out comments, keeping every column in place. Also return whether one is left open."""
     position = start = 0
     while True:
         if in_comment:
@@ -53,12 +53,13 @@ def mask_comments(line: str, in_comment: bool) -> tuple[str, bool]:
 
 
 def definition_on(line: str) -> tuple[str, str] | None:
-    match = DEFINITION.match(line)
+    """Return the label and the target of a line such as `[label]: target`."""
+    match = _DEFINITION.match(line)
     return (_label_key(match[1]), _destination(line, *match.span(2))[0]) if match else None
 
 
 def definition_span(line: str) -> tuple[int, int]:
-    match = DEFINITION.match(line)
+    match = _DEFINITION.match(line)
     return _destination(line, *match.span(2))[1] if match else (0, 0)
 
 
@@ -145,7 +146,7 @@ def _closing_parenthesis(line: str, start: int) -> int:
 
 
 def _past_code(line: str, opening: re.Match[str]) -> int:
-    """The end of the code span that opens here, or of the back-ticks if nothing closes them."""
+    """Return the end of the code span that opens here, or of the back-ticks if nothing closes them."""
     closing = re.compile(rf"(?<!`){opening[0]}(?!`)").search(line, opening.end())
     return closing.end() if closing else opening.end()
 

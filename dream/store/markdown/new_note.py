@@ -19,7 +19,7 @@ _FILLED_KEYS = ("name", "title", "description", "type", "metadata", "node_type",
 _CLAUDE_CODE_LAYOUT = (("", "name"), ("", "description"), ("", "metadata"), ("  ", "type"))
 _KEYED_LAYOUT = (("", "name"), ("", "description"), ("", "type"))
 _SAMPLE = 60
-H = TypeVar("H", bound=Hashable)
+_H = TypeVar("_H", bound=Hashable)
 
 
 @dataclass(frozen=True)
@@ -36,11 +36,11 @@ def known_types(store: Store) -> list[str]:
 
 
 def name_for(store: Store, suggestion: str, note_type: str) -> str:
-    """A path in the store's own naming style. The suggestion gives words, never a location."""
+    """Return a path in the store's own naming style. The suggestion gives words, never a location."""
     neighbours = _neighbours(store)
     stem = slug(suggestion.removesuffix(".md")) or "note"
     if store.traits.names_are_keys and _has_typed_keys(store, neighbours):
-        # The dot goes only into the key: a title made from "feedback.squash" would be refused as an unproven name.
+        # Only the key gets the dot: a title made from "feedback.squash" would meet an objection as an unproven name.
         return f"{note_type}-{stem.removeprefix(note_type + '-')}.md"
     if _usually(note.type and re.match(rf"{re.escape(note.type)}[-_]", note.stem) for note in neighbours):
         stem = f"{note_type}-{stem.removeprefix(note_type + '-')}"
@@ -54,7 +54,6 @@ def name_for(store: Store, suggestion: str, note_type: str) -> str:
 
 def compose(store: Store, path: str, fields: NoteFields, body: str) -> str:
     neighbours = _neighbours(store)
-    title = fields.title
     layout = _commonest(map(_layout, neighbours), _CLAUDE_CODE_LAYOUT)
     name = posixpath.basename(path)[:-3]
     if store.traits.names_are_keys:
@@ -63,15 +62,15 @@ def compose(store: Store, path: str, fields: NoteFields, body: str) -> str:
         # The name is the memory's key and the body is injected, so neither takes on a neighbour's style.
         neighbours, layout = [], _KEYED_LAYOUT
     if _usually(note.live.lstrip().startswith("# ") for note in neighbours) and not body.startswith("# "):
-        body = f"# {title}\n\n{body}"
+        body = f"# {fields.title}\n\n{body}"
     if layout:
         if not any(key in DATE_KEYS for _, key in layout):
             layout = (*layout, (layout[-1][0], "recorded"))
         names_are_titles = _usually(" " in note.front.get("name") for note in neighbours)
         quoted = _usually(_is_quoted(note) for note in neighbours)
         values = dict.fromkeys(DATE_KEYS, fields.day) | {
-            "name": yaml_scalar(title if names_are_titles else name),
-            "title": yaml_scalar(title),
+            "name": yaml_scalar(fields.title if names_are_titles else name),
+            "title": yaml_scalar(fields.title),
             "description": yaml_scalar(fields.description, quoted),
             "type": fields.type,
             "node_type": "memory",
@@ -85,13 +84,13 @@ def compose(store: Store, path: str, fields: NoteFields, body: str) -> str:
 
 
 def _has_typed_keys(store: Store, neighbours: list[Note]) -> bool:
-    """Gas Town reads a memory's type from its key, as in feedback.no-db-mocks."""
+    """Return whether keys begin with a type, as Gas Town's do: feedback.no-db-mocks."""
     is_in_a_town = any((folder / "mayor" / "town.json").is_file() for folder in store.root.parents)
     return is_in_a_town or _usually(note.front.get("name").startswith(f"{note.type}.") for note in neighbours)
 
 
 def _neighbours(store: Store) -> list[Note]:
-    """Notes on disk only, so that a new note reads the same whichever other changes are accepted."""
+    """Return a sample of the notes on disk, so that a new note reads the same whichever changes are accepted."""
     paths = sorted(store.disk.notes - store.disk.symlinks)
     on_disk = Store(store.disk)
     return [note_of(on_disk, path) for path in paths[:: max(1, len(paths) // _SAMPLE)]]
@@ -114,6 +113,6 @@ def _usually(observations: Iterable[object]) -> bool:
     return sum(votes) * 2 > len(votes)
 
 
-def _commonest(values: Iterable[H], default: H) -> H:
+def _commonest(values: Iterable[_H], default: _H) -> _H:
     counted = Counter(values).most_common(1)
     return counted[0][0] if counted else default

@@ -12,7 +12,7 @@ from dream.util.text import digest, line_at, newline_of, one_line, split_lines, 
 
 HISTORY = "## History"
 QUOTED = "  >"
-"""Opens each line of old text that History keeps with its layout."""
+"""This opens each line of old text that History keeps with its layout."""
 RULE_TYPES, FACT_TYPES = ("user", "feedback"), ("project", "reference")
 TYPES = (*RULE_TYPES, *FACT_TYPES)
 _HISTORY_HEADING = re.compile(r"##[ \t]+History\s*", re.I)
@@ -21,8 +21,8 @@ _DREAMS_WORDING = re.compile(r"(?:was|added) “|: (?:merged|split|remembered) |
 
 
 @dataclass(frozen=True)
-class Appended:
-    """Text that somebody added at the end of the file, below dream's History. It is live all the same."""
+class _Appended:
+    """Somebody has added text at the end of the file, below dream's History. It is live all the same."""
 
     start: int
     saved_at: int
@@ -33,22 +33,22 @@ class Appended:
 class Note:
     path: str
     text: str
-    """As it would be saved: appended text stands above the History."""
+    """This is the text as it would be saved: appended text stands above the History."""
     front: FrontMatter
     live_end: int
-    appended: "Appended | None" = None
+    appended: _Appended | None = None
 
     def line_at(self, offset: int) -> int:
-        """The line of the saved file on which this place in `text` stands."""
+        """Return the line of the saved file on which this place in `text` stands."""
         late = self.appended
         shift = late.lines_passed if late and late.start <= offset < self.live_end else 0
         return line_at(self.text, offset) + shift
 
     def is_live_in_file(self, offset: int) -> bool:
         late = self.appended
-        return self.front.end <= offset < (late.start if late else self.live_end) or bool(
-            late and offset >= late.saved_at
-        )
+        if late is None:
+            return self.front.end <= offset < self.live_end
+        return self.front.end <= offset < late.start or offset >= late.saved_at
 
     @property
     def stem(self) -> str:
@@ -93,7 +93,7 @@ class Note:
 
     @property
     def facts(self) -> list[str]:
-        """The live sentences, less the headings."""
+        """Return the live sentences, less the headings."""
         live = self.live
         return [live[a:b] for a, b in sentence_spans(live) if not live[max(0, a - 2) : a].startswith("#")]
 
@@ -120,19 +120,6 @@ def is_history_line(line: str) -> bool:
     return bool(_HISTORY_LINE.match(line))
 
 
-def _with_appended_text_live(note: Note) -> Note:
-    lines = split_lines(note.history)
-    first = next((at for at, line in enumerate(lines) if at and line.strip() and not is_history_line(line)), 0)
-    history, late = "".join(lines[:first]), "".join(lines[first:])
-    is_dreams_own = _DREAMS_WORDING.search(history) and not any(map(is_history_line, lines[first:]))
-    if not is_dreams_own or late[0].isspace() or has_open_fence(late):
-        return note
-    newline, start = newline_of(note.text), note.live_end
-    live = note.text[:start] + late.rstrip("\r\n") + newline * 2
-    text = live + history.rstrip("\r\n") + newline
-    return Note(note.path, text, note.front, len(live), Appended(start, start + len(history), first))
-
-
 def note_of(store: Store, path: str) -> Note:
     return parse_note(path, store.text(path))
 
@@ -144,7 +131,7 @@ def existing_note(store: Store, path: str) -> Note:
 
 
 def labels_of(store: Store, path: str) -> str:
-    """What names and sums up the note: its file name, title, blurb and description."""
+    """Return what names and sums up the note: its file name, title, blurb and description."""
     note, entry = note_of(store, path), index_of(store).entry_of(path)
     title = entry.title if entry and entry.link.raw.form != "bare" else note.title
     return "\n\n".join([re.sub(r"[-_]", " ", note.stem), title, entry.blurb if entry else "", note.description])
@@ -155,8 +142,22 @@ def all_said_by(store: Store, path: str) -> str:
 
 
 def show_note(store: Store, path: str) -> str:
+    """Return the note as a model is shown it."""
     note, entry = note_of(store, path), index_of(store).entry_of(path)
     labels = [("title", entry.title), ("hook", entry.blurb)] if entry else [("hook", "(not in the index)")]
     front = [(field.key, field.value) for field in note.front.fields if field.value and field.key != "name"]
     lines = [f"{key}: {value}" for key, value in (*labels, *front)]
     return "\n".join([*lines, "text:", with_newlines(note.live).strip("\n")])
+
+
+def _with_appended_text_live(note: Note) -> Note:
+    lines = split_lines(note.history)
+    first = next((at for at, line in enumerate(lines) if at and line.strip() and not is_history_line(line)), 0)
+    history, late = "".join(lines[:first]), "".join(lines[first:])
+    is_dreams_own = _DREAMS_WORDING.search(history) and not any(map(is_history_line, lines[first:]))
+    if not is_dreams_own or late[0].isspace() or has_open_fence(late):
+        return note
+    newline, start = newline_of(note.text), note.live_end
+    live = note.text[:start] + late.rstrip("\r\n") + newline * 2
+    text = live + history.rstrip("\r\n") + newline
+    return Note(note.path, text, note.front, len(live), _Appended(start, start + len(history), first))

@@ -17,10 +17,12 @@ from dream.util.words import specifics, stands_in
 
 LIST_ITEM = re.compile(r"^[ \t]*(?:[-*+]|\d+[.)]) ", re.M)
 _EMPTY_ITEM = re.compile(r"[ \t>]*(?:(?:[-*+•]|\d+[.)]|#{1,6})(?:[ \t]+\[[ xX]\])?)?[ \t]*")
+_HAS_LAYOUT = re.compile(r"(?m)^(?:[ \t]*(?:```|~~~|\|)|[ \t]+(?:[-*+]|\d+[.)]) |    |\t)")
+_CHECK = re.compile(r"<!-- dream check 1: (\{.*\}) -->\s*")
 
 
 def locate(live: str, old: str) -> list[Span]:
-    """Where `old` stands as whole sentences, or else its one occurrence. Line wrapping is ignored."""
+    """Return where `old` stands as whole sentences, or else its one occurrence. Line wrapping is ignored."""
     words = r"\s+".join(map(re.escape, old.split()))
     found = [match.span() for match in re.finditer(rf"(?a:\b|(?=\W)){words}(?a:\b|(?<=\W))", live)]
     spans = sentence_spans(live)
@@ -64,6 +66,88 @@ def set_description(note: Note, edit: Edit) -> Note:
     return parse_note(note.path, note.text[: field.start] + value + note.text[field.end :])
 
 
+def replaced_line(day: str, old: str, new: str) -> str:
+    """Return the History line for an edit. Its first new words date the fact without the state directory."""
+    before, after = one_line(old).split(), one_line(new).split()
+    fresh = next((at for at, word in enumerate(after) if word not in before), None)
+    last = max((at for at, word in enumerate(after) if word not in before), default=0)
+    now = "" if fresh is None else _words(after, fresh, min(last + 1, fresh + 6))
+    if not old:
+        return f"- {day}: added “{_inert(_words(after, 0, 6))}”"
+    return f"- {day}: was “{_inert(old)}”" + (f" (now “{_inert(now)}”)" if now else "") + _as_laid_out(old)
+
+
+def event_line(day: str, text: str) -> str:
+    return f"- {day}: {_inert(text)}"
+
+
+def link_to(path: str, *, on: str) -> str:
+    """Return a link for the History of the file `on`."""
+    return f"[{posixpath.basename(path)[:-3]}]({link_target(on, path)})"
+
+
+def check_lines(evidence: list[Evidence], note: Note) -> list[str]:
+    """Return a line for each probe that bears out the note's live text, for `check-facts` to ask again."""
+    results = (item.probe for item in evidence if item.probe and item.probe.outcome in ("exists", "contains"))
+    return [_check_line(result) for result in results if is_named_by(result, note.live)]
+
+
+def recorded_checks(note: Note) -> list[tuple[int, Probe]]:
+    """Return the probes that were true of the live text when it was written, with their line numbers."""
+    if "dream check" not in note.history:
+        return []
+    found = ((number, _check_on(line)) for number, line in enumerate(split_lines(note.text), 1))
+    return [(number, probe) for number, probe in found if probe]
+
+
+def is_named_by(probe: Probe | ProbeResult, live: str) -> bool:
+    """Return whether the live text still says what this probe checks."""
+    if not probe.text:
+        return stands_in(probe.path, live)
+    return all(stands_in(specific, live) for specific in specifics(probe.text) or [probe.text])
+
+
+def dated_words(note: Note) -> list[tuple[str, str, str]]:
+    """Return the day, the old text and the first new words of each change that a dream made."""
+    found = []
+    for line in split_lines(note.history):
+        was, _, now = line.rstrip().removesuffix("”)").partition("” (now “")
+        match = re.match(r"- (\d{4}-\d\d-\d\d): (was|added) “(.*?)”?$", was)
+        if match:
+            found.append((match[1], match[3], now) if match[2] == "was" else (match[1], "", match[3]))
+    return found
+
+
+def was_carried_over(path: str, line: str, note: Note) -> bool:
+    """Return whether dream reworded this line around the path, so that the line's date is not the path's."""
+    replaced = (entry.partition("” (now “")[0] for entry in split_lines(note.history) if " was “" in entry)
+    return any(path in text for text in replaced) or any(
+        old and new and new in line and path not in new for _, old, new in dated_words(note)
+    )
+
+
+def with_history(note: Note, lines: list[str]) -> str:
+    """Return the note's text with these lines added, and without checks that its live text has outgrown."""
+    newline = newline_of(note.text)
+    if has_open_fence(note.text[note.front.end :]):
+        raise Conflict(f"{note.path} ends inside an open code fence")
+    kept = [
+        line for line in split_lines(note.history) if not (probe := _check_on(line)) or is_named_by(probe, note.live)
+    ]
+    lines = [line for line in lines if not (_check_on(line) and line + newline in kept)]
+    text = note.text[: note.live_end] + "".join(kept)
+    if not lines:
+        return text
+    if text and not text.endswith(("\n", "\r")):
+        text += newline
+    if not note.history:
+        text += ("" if text.endswith(newline * 2) else newline) + HISTORY + newline * 2
+    result = text + with_newlines("".join(line + "\n" for line in lines), newline)
+    if not parse_note(note.path, result).history:
+        raise Conflict(f"{note.path} has no place for a History section")
+    return result
+
+
 def _without(live: str, start: int, end: int) -> str:
     """Cut a span, with the space, bullet or blank line that would be left dangling."""
     line_start = max(live.rfind("\n", 0, start), live.rfind("\r", 0, start)) + 1
@@ -87,42 +171,12 @@ def _appended(live: str, new: str, newline: str) -> str:
     return body + newline * (1 if continues_list else 2) + new + live[len(body) :]
 
 
-_HAS_LAYOUT = re.compile(r"(?m)^(?:[ \t]*(?:```|~~~|\|)|[ \t]+(?:[-*+]|\d+[.)]) |    |\t)")
-_CHECK = re.compile(r"<!-- dream check 1: (\{.*\}) -->\s*")
-
-
-def replaced_line(day: str, old: str, new: str) -> str:
-    """Names the first new words too, so that the fact's date can be told without the state directory."""
-    before, after = one_line(old).split(), one_line(new).split()
-    fresh = next((at for at, word in enumerate(after) if word not in before), None)
-    last = max((at for at, word in enumerate(after) if word not in before), default=0)
-    now = "" if fresh is None else _words(after, fresh, min(last + 1, fresh + 6))
-    if not old:
-        return f"- {day}: added “{_inert(_words(after, 0, 6))}”"
-    return f"- {day}: was “{_inert(old)}”" + (f" (now “{_inert(now)}”)" if now else "") + _as_laid_out(old)
-
-
 def _as_laid_out(old: str) -> str:
-    """Code, a table or a nested list means little on one line, so it follows as a quotation too."""
+    """Return code, a table or a nested list as a quotation, since it means little on one line."""
     lines = with_newlines(redact(old)).strip("\n").replace("<!--", "<\\!--").split("\n")
     if len(lines) == 1 or not _HAS_LAYOUT.search("\n".join(lines)) or has_open_fence("\n".join(lines)):
         return ""
     return "".join(f"\n{QUOTED} {line}" if line else f"\n{QUOTED}" for line in lines)
-
-
-def event_line(day: str, text: str) -> str:
-    return f"- {day}: {_inert(text)}"
-
-
-def link_to(path: str, *, on: str) -> str:
-    """Return a link for the History of the file `on`."""
-    return f"[{posixpath.basename(path)[:-3]}]({link_target(on, path)})"
-
-
-def check_lines(evidence: list[Evidence], note: Note) -> list[str]:
-    """Return a line for each probe that bears out the note's live text, for `check-facts` to ask again."""
-    results = (item.probe for item in evidence if item.probe and item.probe.outcome in ("exists", "contains"))
-    return [_check_line(result) for result in results if is_named_by(result, note.live)]
 
 
 def _check_line(result: ProbeResult) -> str:
@@ -130,64 +184,8 @@ def _check_line(result: ProbeResult) -> str:
     return "<!-- dream check 1: " + orjson.dumps(probe).decode().replace(">", "\\u003e") + " -->"
 
 
-def recorded_checks(note: Note) -> list[tuple[int, Probe]]:
-    """The probes that were true of the live text when it was written, with their line numbers."""
-    if "dream check" not in note.history:
-        return []
-    found = ((number, _check_on(line)) for number, line in enumerate(split_lines(note.text), 1))
-    return [(number, probe) for number, probe in found if probe]
-
-
-def is_named_by(probe: Probe | ProbeResult, live: str) -> bool:
-    """Whether the live text still says what this probe checks."""
-    if not probe.text:
-        return stands_in(probe.path, live)
-    return all(stands_in(specific, live) for specific in specifics(probe.text) or [probe.text])
-
-
-def dated_words(note: Note) -> list[tuple[str, str, str]]:
-    """For each change that a dream made: its day, the old text, and the first new words."""
-    found = []
-    for line in split_lines(note.history):
-        was, _, now = line.rstrip().removesuffix("”)").partition("” (now “")
-        match = re.match(r"- (\d{4}-\d\d-\d\d): (was|added) “(.*?)”?$", was)
-        if match:
-            found.append((match[1], match[3], now) if match[2] == "was" else (match[1], "", match[3]))
-    return found
-
-
-def was_carried_over(path: str, line: str, note: Note) -> bool:
-    """Whether dream reworded this line around the path, so that the line's date is not the path's."""
-    replaced = (entry.partition("” (now “")[0] for entry in split_lines(note.history) if " was “" in entry)
-    return any(path in text for text in replaced) or any(
-        old and new and new in line and path not in new for _, old, new in dated_words(note)
-    )
-
-
-def with_history(note: Note, lines: list[str]) -> str:
-    """The note's text with these lines added, and without checks that its live text has outgrown."""
-    newline = newline_of(note.text)
-    if has_open_fence(note.text[note.front.end :]):
-        raise Conflict(f"{note.path} ends inside an open code fence")
-    kept = [
-        line for line in split_lines(note.history) if not (probe := _check_on(line)) or is_named_by(probe, note.live)
-    ]
-    lines = [line for line in lines if not (_check_on(line) and line + newline in kept)]
-    text = note.text[: note.live_end] + "".join(kept)
-    if not lines:
-        return text
-    if text and not text.endswith(("\n", "\r")):
-        text += newline
-    if not note.history:
-        text += ("" if text.endswith(newline * 2) else newline) + HISTORY + newline * 2
-    result = text + with_newlines("".join(line + "\n" for line in lines), newline)
-    if not parse_note(note.path, result).history:
-        raise Conflict(f"{note.path} has no place for a History section")
-    return result
-
-
 def _words(words: list[str], start: int, end: int) -> str:
-    """Widened so that it cuts no code span, which may be a path with a space in it."""
+    """Return these words, widened to cut no code span, which may be a path with a space in it."""
     while start and "".join(words[:start]).count("`") % 2:
         start -= 1
     while end < len(words) and "".join(words[:end]).count("`") % 2:
@@ -206,5 +204,5 @@ def _check_on(line: str) -> Probe | None:
 
 
 def _inert(text: str) -> str:
-    """One line, with no secret and nothing that opens a comment."""
+    """Return the text on one line, with no secret and nothing that opens a comment."""
     return one_line(redact(text)).replace("<!--", "<\\!--")

@@ -19,6 +19,7 @@ Role = Literal["item", "row", "heading", "prose", "blank", "definition", "hidden
 ITEM = re.compile(r"(?P<quote>(?:[ \t]*> ?)*)(?P<indent>[ \t]*)(?:(?:[-*+•◦▪‣●–·▸►]|\d{1,9}[.)])[ \t\xa0]+|・ ?)")
 MARKDOWN_ITEM = re.compile(r"[ \t>]*(?:[-*+]|\d{1,9}[.)])[ \t]")
 HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(.*?)(?:[ \t]+#+)?[ \t]*$")
+UNBULLETED = re.compile(r"(?:\[\[[^\[\]]+\]\]|\[[^\[\]]*\]\([^()]+\))(?: [—–→-] |: |：| \| [^|]*$)")
 _CHECKBOX = re.compile(r"^\[[ xX]\]")
 _LABELLED = re.compile(r"[^:：]{1,40}[:：](.*)")
 _SIDE_BY_SIDE = re.compile(r"(?:[\s*_,;/+&·•、，]|(?<![^\W_])and(?![^\W_]))*")
@@ -30,16 +31,16 @@ _ATTACHMENT = re.compile(r"\.(?:pdf|png|jpe?g|gif|svg|webp|canvas|base|mp[34]|cs
 class Link:
     raw: RawLink
     path: str
-    """Store-relative; empty for a target that is not checked."""
+    """The path is store-relative, and empty for a target that is not checked."""
     is_entry: bool
 
 
 @dataclass(frozen=True, slots=True)
 class Line:
     raw: str
-    """As in the file, with its line end."""
+    """This is the line as in the file, with its line end."""
     visible: str
-    """Without the line end, and with comments blanked out."""
+    """This is the line without its end, and with comments blanked out."""
     role: Role
     links: tuple[Link, ...] = ()
 
@@ -77,8 +78,19 @@ def read_page(store: Store, path: str) -> list[Line]:
     ]
 
 
+def read_index_page(store: Store, path: str) -> list[Line]:
+    """Return the lines of an index, with the roles that no line can tell by itself."""
+    lines = read_page(store, path)
+    for number in _metadata_lines(store.text(path), lines):
+        if lines[number].role in ("item", "row"):
+            lines[number] = _recast(lines[number], "prose")
+    for number in () if any(line.entries for line in lines) else list(_unbulleted_list(lines)):
+        lines[number] = _recast(lines[number], "item")
+    return lines
+
+
 def resolve(folder: str, target: str) -> str:
-    """The store-relative path of a target, or an empty string if it is not one to check."""
+    """Return the store-relative path of a target, or an empty string if it is not one to check."""
     if _UNCHECKED.match(target) or not target.lower().endswith(".md"):
         return ""
     path = posixpath.normpath(posixpath.join(folder, nfc(target)))
@@ -86,7 +98,7 @@ def resolve(folder: str, target: str) -> str:
 
 
 def cell_spans(line: Line) -> list[tuple[int, int]]:
-    """The cells of a table row."""
+    """Return where each cell of a table row begins and ends."""
     text = _without_links(line.visible, [link.raw for link in line.links])
     bars = [bar.start() for bar in re.finditer(r"(?<!\\)\|", text)]
     ends = [*bars[1:], len(text)] if text[bars[-1] + 1 :].strip() else bars[1:]
@@ -94,7 +106,7 @@ def cell_spans(line: Line) -> list[tuple[int, int]]:
 
 
 def _mask(raw_lines: list[str]) -> list[str]:
-    """Lines in a fence become empty strings, and comments become spaces."""
+    """Return the lines with those in a fence emptied, and with comments turned into spaces."""
     masked, fences, in_comment = [], Fences(), False
     for raw in raw_lines:
         if not in_comment and fences.holds(raw):
@@ -109,7 +121,7 @@ def _mask(raw_lines: list[str]) -> list[str]:
 
 @lru_cache(maxsize=50_000)
 def _standalone_line(raw: str, visible: str, folder: str, definitions: Definitions) -> Line | None:
-    """A line whose meaning does not depend on which files exist, so that it is parsed only once."""
+    """Return the line if its meaning does not depend on which files exist, so that it is parsed only once."""
     links = _raw_links(visible, definitions)
     if any(link.form in ("wiki", "bare") for link in links):
         return None
@@ -192,7 +204,7 @@ def _resolve_wiki(store: Store, folder: str, name: str) -> str:
 
 
 def _by_preference(store: Store) -> list[str]:
-    """Least preferred first, so that a later one wins in a dict."""
+    """Return the paths with the least preferred first, so that a later one wins in a dict."""
     return sorted(store.paths(), key=lambda path: (path.startswith(SHELF), path), reverse=True)
 
 
@@ -210,21 +222,8 @@ def _front_matter_name(text: str) -> str:
     return nfc(name.value) if name and not name.indent else ""
 
 
-UNBULLETED = re.compile(r"(?:\[\[[^\[\]]+\]\]|\[[^\[\]]*\]\([^()]+\))(?: [—–→-] |: |：| \| [^|]*$)")
-
-
-def read_index_page(store: Store, path: str) -> list[Line]:
-    lines = read_page(store, path)
-    for number in _asides(store.text(path), lines):
-        if lines[number].role in ("item", "row"):
-            lines[number] = _recast(lines[number], "prose")
-    for number in () if any(line.entries for line in lines) else list(_unbulleted_list(lines)):
-        lines[number] = _recast(lines[number], "item")
-    return lines
-
-
-def _asides(text: str, lines: list[Line]) -> Iterator[int]:
-    """The lines of front matter and of Obsidian's `%%` blocks. Their lists are no part of the index's own."""
+def _metadata_lines(text: str, lines: list[Line]) -> Iterator[int]:
+    """Yield the lines of front matter and of Obsidian's `%%` blocks. Their lists are no part of the index's own."""
     front = split_lines(text[: parse_front_matter(text).end])
     if all(map(str.strip, front)):  # Else it may be a whole index between two rules.
         yield from range(len(front))
@@ -234,7 +233,7 @@ def _asides(text: str, lines: list[Line]) -> Iterator[int]:
 
 
 def _unbulleted_list(lines: list[Line]) -> Iterator[int]:
-    """The paragraphs in which every line is a link and a blurb, less the head of a table that has no outer bars."""
+    """Yield the lines of each paragraph that has a link and a blurb on every line, less the head of a table."""
     for is_prose, group in groupby(range(len(lines)), lambda number: lines[number].role == "prose"):
         rows = list(group)
         rows = rows[2:] if len(rows) > 1 and re.fullmatch(r"[-: ]+\|[-: ]+", lines[rows[1]].visible) else rows

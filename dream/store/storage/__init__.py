@@ -1,4 +1,4 @@
-"""The places that dream writes to: a folder of notes, a beads database, and a project's instruction file."""
+"""Writes to a folder of notes, a beads database, or a project's instruction file."""
 
 from pathlib import Path
 

@@ -24,66 +24,8 @@ from dream.util.text import with_newlines
 _INDEX_OPENING = "<!-- beads: this list is generated, and `bd prime` injects every memory whole -->\n"
 
 
-class BeadsDisk(Disk):
-    """The memories, read at once so that a failure is never taken for an empty store."""
-
-    traits = Traits("beads", injects_notes=True, names_are_keys=True, is_database=True)
-
-    def _load(self) -> None:
-        bd = Bd(self.root)
-        bd.require_destination()
-        self.rows = bd.rows()
-        files = files_in(self.rows)
-        entries = (_entry(parse_note(path, text)) for path, text in files.items() if is_note(path))
-        files[INDEX] = _INDEX_OPENING + "".join(entries)
-        self.locations = {path: str(self.root / path) for path in files}
-        self._bytes = {path: text.encode() for path, text in files.items()}
-
-    def saved_name(self, path: str) -> str:
-        return path
-
-    def has_unwalked(self, path: str) -> bool:
-        return False
-
-    def other_spelling(self, path: str) -> str:
-        return ""
-
-
-class BeadsStore(Store):
-    """The index is only a view here: it follows the notes, and no edit of it is shown or saved."""
-
-    def put(self, path: str, text: str | None) -> None:
-        if self.has_note(path):
-            if text is None:
-                link = f"]({link_target(INDEX, path)})"
-                lines = self.text(INDEX).splitlines(keepends=True)
-                super().put(INDEX, "".join(line for line in lines if link not in line))
-            else:
-                text = _with_current_summary(parse_note(path, self.text(path)), parse_note(path, text))
-        super().put(path, text)
-
-    def unused_name(self, path: str) -> str:
-        """Return a free name. A new note's name becomes its key, so that must be free as well."""
-        keys = {key_of(parse_note(note, self.text(note))) for note in self.notes()}
-        name, number = super().unused_name(path), 1
-        while keys & {name[:-3], name[:-3].replace("-", ".", 1)}:
-            number += 1
-            name = super().unused_name(f"{path[:-3]}-{number}.md")
-        return name
-
-    def changed_from(self, other: Store) -> list[str]:
-        return [path for path in super().changed_from(other) if path not in (INDEX, DROPPED_LINES)]
-
-    def injected(self) -> dict[str, str]:
-        notes = (note_of(self, path) for path in self.notes())
-        return {note.path: f"### {key_of(note)}\n{value_of(note)}\n\n" for note in notes}
-
-    def stored_value(self, path: str) -> str | None:
-        return value_of(parse_note(path, self.text(path)))
-
-
 class BeadsStorage:
-    traits = BeadsDisk.traits
+    traits = Traits("beads", injects_notes=True, names_are_keys=True, is_database=True)
 
     def __init__(self, root: Path) -> None:
         self._root = resolved(root)
@@ -91,13 +33,13 @@ class BeadsStorage:
         self._rows_at_snapshot: Mapping[str, str] = {}
 
     def read(self) -> Store:
-        return BeadsStore(BeadsDisk(self._root))
+        return _BeadsStore(_BeadsDisk(self._root))
 
     def snapshot(self, edits: list[FileEdit]) -> list[FileEdit]:
         edits = sorted((edit for edit in edits if edit.path not in (INDEX, DROPPED_LINES)), key=lambda edit: edit.path)
         if not edits:
             return []
-        current = BeadsDisk(self._root)  # This checks the destination again.
+        current = _BeadsDisk(self._root)  # This checks the destination again.
         self._rows_at_snapshot = current.rows
         freed = {row for edit in edits for row in _rows(edit.path, edit.before)}
         taken = {row for row in current.rows if row.startswith(MEMORY)} - freed
@@ -127,9 +69,9 @@ class BeadsStorage:
             wanted |= dict.fromkeys([*_rows(edit.path, edit.before), *_aside_rows(edit, self._rows_at_snapshot)])
         for edit in edits:
             wanted |= _rows(edit.path, edit.after)
-        self._bring_about(wanted, self._rows_at_snapshot)
+        self._set_rows(wanted, self._rows_at_snapshot)
 
-    def roll_back(self, edits: list[FileEdit], had_begun: bool) -> list[str]:
+    def roll_back(self, edits: list[FileEdit], *, had_begun: bool) -> list[str]:
         self._bd.require_destination()
         found, wanted, edited = self._bd.rows(), dict[str, str | None](), []
         for edit in edits:
@@ -139,10 +81,10 @@ class BeadsStorage:
                 edited.append(edit.path)
                 rows = {row for row in rows if not row.startswith(MEMORY)}
             wanted |= {row: before.get(row) for row in rows}
-        self._bring_about(wanted, found)
+        self._set_rows(wanted, found)
         return edited
 
-    def _bring_about(self, wanted: Mapping[str, str | None], found: Mapping[str, str]) -> None:
+    def _set_rows(self, wanted: Mapping[str, str | None], found: Mapping[str, str]) -> None:
         """Set the rows. Old text is saved and read back before its memory changes, and is removed last."""
         steps = {row: value for row, value in wanted.items() if found.get(row) != value}
         memories = {row: value for row, value in steps.items() if row.startswith(MEMORY)}
@@ -157,6 +99,64 @@ class BeadsStorage:
             stored = self._bd.rows()
             if lost := [row for row, value in phase.items() if stored.get(row) != value]:
                 raise DreamError(f"bd accepted {lost[0]}, but does not give it back.", "Run `bd doctor`.")
+
+
+class _BeadsDisk(Disk):
+    """Reads all memories at once, so that a failure is never taken for an empty store."""
+
+    traits = BeadsStorage.traits
+
+    def _load(self) -> None:
+        bd = Bd(self.root)
+        bd.require_destination()
+        self.rows = bd.rows()
+        files = files_in(self.rows)
+        entries = (_entry(parse_note(path, text)) for path, text in files.items() if is_note(path))
+        files[INDEX] = _INDEX_OPENING + "".join(entries)
+        self.locations = {path: str(self.root / path) for path in files}
+        self._bytes = {path: text.encode() for path, text in files.items()}
+
+    def saved_name(self, path: str) -> str:
+        return path
+
+    def has_unwalked(self, path: str) -> bool:
+        return False
+
+    def other_spelling(self, path: str) -> str:
+        return ""
+
+
+class _BeadsStore(Store):
+    """The index is only a view here: it follows the notes, and no edit of it is shown or saved."""
+
+    def put(self, path: str, text: str | None) -> None:
+        if self.has_note(path):
+            if text is None:
+                link = f"]({link_target(INDEX, path)})"
+                lines = self.text(INDEX).splitlines(keepends=True)
+                super().put(INDEX, "".join(line for line in lines if link not in line))
+            else:
+                text = _with_current_summary(note_of(self, path), parse_note(path, text))
+        super().put(path, text)
+
+    def unused_name(self, path: str) -> str:
+        """Return a free name. A new note's name becomes its key, so that must be free as well."""
+        keys = {key_of(note_of(self, note)) for note in self.notes()}
+        name, number = super().unused_name(path), 1
+        while keys & {name[:-3], name[:-3].replace("-", ".", 1)}:
+            number += 1
+            name = super().unused_name(f"{path[:-3]}-{number}.md")
+        return name
+
+    def changed_from(self, other: Store) -> list[str]:
+        return [path for path in super().changed_from(other) if path not in (INDEX, DROPPED_LINES)]
+
+    def injected(self) -> dict[str, str]:
+        notes = (note_of(self, path) for path in self.notes())
+        return {note.path: f"### {key_of(note)}\n{value_of(note)}\n\n" for note in notes}
+
+    def stored_value(self, path: str) -> str | None:
+        return value_of(note_of(self, path))
 
 
 def _entry(note: Note) -> str:
@@ -177,7 +177,7 @@ def _rows(path: str, data: bytes | None) -> dict[str, str]:
 
 def _aside_rows(edit: FileEdit, rows: Iterable[str]) -> list[str]:
     """Return the rows in which dream keeps the file's front matter, History or shelved text."""
-    texts = filter(None, (_text(data) for data in (edit.before, edit.after) if data))
+    texts = (text for data in (edit.before, edit.after) if data and (text := _text(data)))
     prefixes = tuple(aside_prefix(edit.path, text) for text in texts)
     return [row for row in rows if row.startswith(prefixes)]
 

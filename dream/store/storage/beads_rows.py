@@ -31,16 +31,16 @@ _LINE_START = r"(?:\A|(?<=[\r\n]))"
 
 @dataclass(frozen=True)
 class Aside:
-    """What dream keeps of a file outside the memory itself."""
+    """An aside is what dream keeps of a file outside the memory itself."""
 
     VERSION: ClassVar[int] = 1
 
     path: str
     text: str
-    """A note's History, or the whole of a shelved file."""
+    """This is a note's History, or the whole of a shelved file."""
     front: str = ""
     front_of: str = ""
-    """Digest of the memory that the front matter describes. Others rewrite memories through bd."""
+    """This is a digest of the memory that the front matter describes, since others rewrite memories through bd."""
 
 
 def files_in(rows: Mapping[str, str]) -> dict[str, str]:

@@ -14,7 +14,7 @@ from dream.util.paths import is_within, resolved
 
 
 class PlainFiles(ABC):
-    """The steps of a write that are the same for a note and for an instruction file."""
+    """Takes the steps of a write that are the same for a note and for an instruction file."""
 
     @abstractmethod
     def location(self, edit: FileEdit) -> Path: ...
@@ -33,7 +33,7 @@ class PlainFiles(ABC):
     def is_staged(self, edit: FileEdit) -> bool:
         return is_staged(self.location(edit))
 
-    def roll_back(self, edits: list[FileEdit], had_begun: bool) -> list[str]:
+    def roll_back(self, edits: list[FileEdit], *, had_begun: bool) -> list[str]:
         edited, keeps_shelf = [], False
         for edit in reversed(edits):
             location = self.location(edit)

@@ -1,4 +1,4 @@
-"""What a transaction asks of a place that it writes to."""
+"""Says what a transaction asks of a place that it writes to."""
 
 from dataclasses import dataclass
 from typing import Literal, Protocol
@@ -12,7 +12,7 @@ StorageName = Literal["store", "instruction-file"]
 
 @dataclass(frozen=True)
 class FileEdit:
-    """A file's bytes before and after a write. None means that there is no such file."""
+    """An edit holds a file's bytes before and after a write. None means that there is no such file."""
 
     path: str
     before: bytes | None
@@ -20,7 +20,7 @@ class FileEdit:
     mode: int | None = None
     storage: StorageName = "store"
     new_folders: tuple[str, ...] = ()
-    """The folders that have to be made for the file, outermost first. `Storage.snapshot` finds them."""
+    """These folders have to be made for the file, outermost first. `Storage.snapshot` finds them."""
 
 
 class Storage(Protocol):
@@ -38,7 +38,7 @@ class Storage(Protocol):
     def is_staged(self, edit: FileEdit) -> bool:
         """Return whether the edit was staged and never carried out."""
 
-    def roll_back(self, edits: list[FileEdit], had_begun: bool) -> list[str]:
+    def roll_back(self, edits: list[FileEdit], *, had_begun: bool) -> list[str]:
         """Put the files back, and return those that somebody has edited since. They keep those edits.
 
         `had_begun` is false if the write stopped before it could carry out anything.
@@ -49,7 +49,7 @@ class Storage(Protocol):
 
 
 class NoteStorage(Storage, Protocol):
-    """A storage that keeps a whole store."""
+    """This kind of storage keeps a whole store, and can read it."""
 
     traits: Traits
 
