@@ -17,6 +17,7 @@ def main() -> None:
 
 def _dispatch() -> None:
     arguments = sys.argv[1:]
+    gc.set_threshold(50_000)  # By default, two fifths of a large replay go to looking for cycles.
     if sys.platform == "win32":
         # Or a git.exe that came with a clone would be run in place of the one on PATH.
         os.environ["NODEFAULTCURRENTDIRECTORYINEXEPATH"] = "1"
@@ -30,7 +31,6 @@ def _dispatch() -> None:
         os._exit(0)  # A closed pipe would turn an ordinary exit into a failure.
 
     _restart_unless_utf8()
-    gc.set_threshold(50_000)  # By default, two fifths of a large replay go to looking for cycles.
     if arguments[:2] == ["prime", "--hook"] and not _asks_for_help(arguments):
         # A hook must exit 0 whatever its arguments, so this one too goes around click.
         from dream.hooks.session_start import session_start

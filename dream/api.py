@@ -1,4 +1,4 @@
-"""The gates, for programs that want them without the command line. Each raises DreamError on bad input."""
+"""These functions give programs the gates without the command line. Each raises DreamError on bad input."""
 
 import warnings
 from os import PathLike
@@ -23,29 +23,29 @@ Place = str | PathLike[str]
 
 
 def check_index(store: Place) -> Faults:
-    """The store's unindexed notes, dead links and double entries. It is false if there are none."""
+    """Return the store's unindexed notes, dead links and double entries. The result is false if there are none."""
     return find_faults(_open_store(Path(store)))
 
 
 def check_facts(project: Place | None = None, store: Place | None = None) -> list[Finding]:
-    """The paths and recorded facts that git shows to be stale in the project's checkout."""
+    """Return the paths and recorded facts that git shows to be stale in the project's checkout."""
     workspace = _workspace(project, store)
     opened = _open_store(workspace.store_path)
     return in_order(facts_gate.check_facts(opened, facts_gate.open_checkout(workspace.project, opened)))
 
 
 def due(project: Place | None = None, store: Place | None = None) -> Due:
-    """Whether a dream is due, how many sources are new, and a line that says so."""
+    """Return whether a dream is due, how many sources are new, and a line that says so."""
     return check_due(_workspace(project, store))
 
 
 def verify(run: Place) -> list[Gap]:
-    """The run's units and sources that have no answer worth reading."""
+    """Return the run's units and sources that have no answer worth reading."""
     return coverage_gate.verify(Run(resolved(Path(run))))
 
 
 def _open_store(folder: Path) -> Store:
-    """These functions never write, so they leave a recovery to the next command."""
+    """Open the store, and leave any recovery to the next command, since these functions never write."""
     if may_be_half_written(folder):
         warnings.warn(f"A write to {folder} has not finished. `dream status` rolls back one that died.", stacklevel=3)
     return index_gate.open_store(folder)

@@ -1,4 +1,4 @@
-"""How changes look in the terminal."""
+"""These functions show changes and their evidence in the terminal."""
 
 from dream.changes.change import Change
 from dream.changes.wording import attribution, describe_reading, worth_showing
@@ -10,11 +10,11 @@ from dream.util.text import one_line
 
 
 def show_groups(groups: dict[ReviewGroup, list[Change]], most: int | None = None) -> None:
-    for cause, changes in groups.items():
-        show(f"{cause.title} ({len(changes)})", bold=True)
+    for group, changes in groups.items():
+        show(f"{group.title} ({len(changes)})", bold=True)
         for change in changes[:most]:
             # The group's title says that these are unread, so there is room for what they are.
-            why = one_line(change.wording.body or change.reason, 200) if cause.name == "unread" else change.hold_reason
+            why = one_line(change.wording.body or change.reason, 200) if group.name == "unread" else change.hold_reason
             show_wrapped(f"{change.id}  {change.describe()}" + (f": {why}" if why else ""), "  ", " " * 9)
         if most and len(changes) > most:
             show(f"  … and {len(changes) - most} more", dim=True)

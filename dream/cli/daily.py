@@ -10,6 +10,7 @@ import click
 from dream.cli import options, places
 from dream.cli.terminal import show, show_json
 from dream.util.errors import DreamError
+from dream.util.shell import place_options
 
 if TYPE_CHECKING:
     from dream.memories.memories import Reply
@@ -18,29 +19,6 @@ if TYPE_CHECKING:
 _actor = click.option(
     "--actor", envvar=["BEADS_ACTOR", "BD_ACTOR"], default="", metavar="NAME", help="The writer's name, for the log."
 )
-
-
-def _answer(as_json: bool, ask: Callable[[], "Reply"]) -> None:
-    try:
-        reply = ask()
-    except DreamError as error:
-        if as_json:
-            show_json({"error": f"{error} {error.hint}".strip()})
-        raise
-    if as_json:
-        show_json(reply.data)
-    elif reply.text:
-        show(reply.text)
-    for notice in reply.notices:
-        show(notice, err=True)
-    if not reply.found:
-        sys.exit(1)
-
-
-def _existing(project: Path | None, store: Path | None) -> "Workspace":
-    from dream.memories.lookup import require_named_store
-
-    return require_named_store(places.find_workspace(project, store), store)
 
 
 @click.command()
@@ -64,7 +42,7 @@ def remember(
 
     said = decode(sys.stdin.buffer.read())[0] if text == "-" else text
     author = author_of_command(actor)
-    _answer(as_json, lambda: remember(lambda: places.find_workspace(project, store), said, author, key, kind))
+    _answer(as_json, lambda: remember(places.find_workspace(project, store), said, author, key=key, kind=kind))
 
 
 @click.command()
@@ -118,12 +96,11 @@ def forget(key: str, purges: bool, actor: str, as_json: bool, project: Path | No
 def prime(query: tuple[str, ...], hook: bool, as_json: bool, project: Path | None, store: Path | None) -> None:
     """Print the briefing for a session, in at most 10,000 characters."""
     from dream.memories.prime import prime
-    from dream.util.shell import place_options
 
     if hook:
         from dream.hooks.session_start import session_start
 
-        session_start([f"--{name}={path}" for name, path in (("project", project), ("store", store)) if path])
+        session_start(places.as_arguments(project, store))
         return
     _answer(as_json, lambda: prime(_existing(project, store), " ".join(query), options=place_options(project, store)))
 
@@ -142,3 +119,24 @@ def mcp(project: Path | None, store: Path | None) -> None:
             f"`dream mcp` needs version 2 of the MCP SDK ({error}).", "Install it: pip install 'dream-memory[mcp]'"
         ) from None
     serve(project, store)
+
+
+def _answer(as_json: bool, ask: Callable[[], "Reply"]) -> None:
+    try:
+        reply = ask()
+    except DreamError as error:
+        if as_json:
+            show_json({"error": f"{error} {error.hint}".strip()})
+        raise
+    if as_json:
+        show_json(reply.data)
+    elif reply.text:
+        show(reply.text)
+    for notice in reply.notices:
+        show(notice, err=True)
+    if not reply.found:
+        sys.exit(1)
+
+
+def _existing(project: Path | None, store: Path | None) -> "Workspace":
+    return places.find_workspace(project, store).require_named_store()

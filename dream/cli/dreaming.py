@@ -14,10 +14,13 @@ from dream.util.text import count, one_line
 
 if TYPE_CHECKING:
     from dream.analyze.briefing import Briefing
+    from dream.ask.ask import Answer
     from dream.llm.choice import ModelChoice
     from dream.llm.client import Client
     from dream.organize.overview import Overview
     from dream.schema.corpus import ExportOptions
+
+_WITH_A_DREAM_ONLY = ("out", "reread", "max_characters", "unit_characters", "organizer_model", "jobs", "partial")
 
 
 @click.command()
@@ -49,7 +52,7 @@ def run(
         later = [f"{estimate.later_units:,} more units would be left for later dreams."] if estimate.later_units else []
         show_json(estimate) if as_json else show("\n".join([*estimate.lines(), *later, "Nothing was sent."]))
         return
-    _show_plan(dream(workspace, _export_options(given), _model_choice(given), Terminal(yes), out, new), as_json)
+    _show_plan(dream(workspace, _export_options(given), _model_choice(given), Terminal(yes), out, new), as_json=as_json)
 
 
 @click.command()
@@ -78,7 +81,7 @@ def analyze(folder: Path, project: Path | None, store: Path | None, yes: bool, *
     """Get a proposal for each unit of RUN that has none."""
     from dream.analyze.analyze import analyze
 
-    with _working_in(folder, project, store, yes, given) as (client, briefing):
+    with _working_in(folder, project, store, Terminal(yes), given) as (client, briefing):
         analyze(client, briefing)
     show(str(client.run.folder / "proposals"))
 
@@ -92,8 +95,8 @@ def organize(folder: Path, project: Path | None, store: Path | None, yes: bool, 
     """Turn RUN's proposals into a plan and its reports."""
     from dream.organize.organize import organize
 
-    with _working_in(folder, project, store, yes, given) as (client, briefing):
-        _show_plan(organize(client, briefing), as_json)
+    with _working_in(folder, project, store, Terminal(yes), given) as (client, briefing):
+        _show_plan(organize(client, briefing), as_json=as_json)
 
 
 @click.command()
@@ -107,14 +110,41 @@ def demo() -> None:
     show("That store was fictional. Run `dream run` in a project of your own; it writes nothing to your store.")
 
 
+def _without_dream_options(command: click.Command) -> click.Command:
+    command.params = [parameter for parameter in command.params if parameter.name not in _WITH_A_DREAM_ONLY]
+    return command
+
+
+@_without_dream_options
+@click.command()
+@click.argument("words", metavar="QUESTION", nargs=-1, required=True)
+@click.option("--limit", type=click.IntRange(min=1), default=5, metavar="N", help="Print N passages; 5 by default.")
+@options.exporting
+@options.asking_a_model
+@options.as_json
+@options.place
+def ask(
+    words: tuple[str, ...], limit: int, yes: bool, as_json: bool, project: Path | None, store: Path | None, **given: Any
+) -> None:
+    """Put a question to the project's past sessions and reports.
+
+    A model answers with quotes that dream checks and dates. With no model, prints the best passages.
+    """
+    from dream.ask.ask import ask
+
+    workspace = places.find_workspace(project, store)
+    answer = ask(workspace, " ".join(words), limit, _export_options(given), _model_choice(given), Terminal(yes))
+    show_json(answer) if as_json else _show_answer(answer)
+
+
 @contextmanager
 def _working_in(
-    folder: Path, project: Path | None, store: Path | None, yes: bool, given: dict[str, Any]
+    folder: Path, project: Path | None, store: Path | None, terminal: Terminal, given: dict[str, Any]
 ) -> "Iterator[tuple[Client, Briefing]]":
     from dream.pipeline import open_run
     from dream.workspace.run_folders import working_in
 
-    (workspace, run), terminal = places.find_run(folder, project, store), Terminal(yes)
+    workspace, run = places.find_run(folder, project, store)
     with working_in(run, terminal):
         yield open_run(workspace, run, _model_choice(given), terminal)
 
@@ -122,7 +152,7 @@ def _working_in(
 def _export_options(given: dict[str, Any]) -> "ExportOptions":
     from dream.schema.corpus import ExportOptions
 
-    return ExportOptions(**{field.name: given[field.name] for field in fields(ExportOptions) if given[field.name]})
+    return ExportOptions(**{field.name: given[field.name] for field in fields(ExportOptions) if given.get(field.name)})
 
 
 def _model_choice(given: dict[str, Any]) -> "ModelChoice":
@@ -131,7 +161,7 @@ def _model_choice(given: dict[str, Any]) -> "ModelChoice":
     return ModelChoice(**{field.name: given[field.name] for field in fields(ModelChoice) if field.name in given})
 
 
-def _show_plan(overview: "Overview", as_json: bool) -> None:
+def _show_plan(overview: "Overview", *, as_json: bool) -> None:
     from dream.changes.registry import with_every_key
     from dream.util.records import plain
 
@@ -165,52 +195,6 @@ def _show_changes(overview: "Overview") -> None:
         show_wrapped(f"Note: {one_line(notice, 400)}", hanging="      ", fg="yellow")
     if overview.plan.notices:
         show()
-
-
-if TYPE_CHECKING:
-    from dream.ask.ask import Answer
-
-_WITH_A_DREAM_ONLY = ("out", "reread", "max_characters", "unit_characters", "organizer_model", "jobs", "partial")
-
-
-def _without_dream_options(command: click.Command) -> click.Command:
-    command.params = [parameter for parameter in command.params if parameter.name not in _WITH_A_DREAM_ONLY]
-    return command
-
-
-@_without_dream_options
-@click.command()
-@click.argument("words", metavar="QUESTION", nargs=-1, required=True)
-@click.option("--limit", type=click.IntRange(min=1), default=5, metavar="N", help="Print N passages; 5 by default.")
-@options.exporting
-@options.asking_a_model
-@options.as_json
-@options.place
-def ask(
-    words: tuple[str, ...],
-    limit: int,
-    lanes: tuple[str, ...],
-    since: str,
-    former_paths: tuple[str, ...],
-    transcripts: tuple[str, ...],
-    yes: bool,
-    as_json: bool,
-    project: Path | None,
-    store: Path | None,
-    **model: Any,
-) -> None:
-    """Put a question to the project's past sessions and reports.
-
-    A model answers with quotes that dream checks and dates. With no model, prints the best passages.
-    """
-    from dream.ask.ask import ask
-    from dream.llm.choice import ModelChoice
-    from dream.schema.corpus import ExportOptions
-
-    sources = ExportOptions(lanes, since, former_paths=former_paths, transcripts=transcripts)
-    workspace = places.find_workspace(project, store)
-    answer = ask(workspace, " ".join(words), limit, sources, ModelChoice(**model), Terminal(yes))
-    show_json(answer) if as_json else _show_answer(answer)
 
 
 def _show_answer(answer: "Answer") -> None:

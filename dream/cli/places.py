@@ -6,49 +6,38 @@ from typing import TYPE_CHECKING
 import click
 
 from dream.cli.terminal import is_attended, show
+from dream.util.shell import place_options
 
 if TYPE_CHECKING:
+    from dream.workspace.project import Project
     from dream.workspace.run import Run
     from dream.workspace.workspace import Workspace
 
 
 def typed(command: str) -> str:
     """Return another command, in back-ticks, with the --project and --store that this one was given."""
-    from dream.util.shell import place_options
-
     given = click.get_current_context().params
     return f"`dream {command}{place_options(given.get('project'), given.get('store'))}`"
 
 
-def find_workspace(project: Path | None, store: Path | None) -> "Workspace":
-    return recovered(_choose_workspace(project, store))
+def as_arguments(project: Path | None, store: Path | None) -> list[str]:
+    """Return --project and --store as words again, for a hook, which parses its own arguments."""
+    return [f"--{name}={path}" for name, path in (("project", project), ("store", store)) if path]
 
 
-def recovered(workspace: "Workspace") -> "Workspace":
-    from dream.journal.transaction import finish_recovery
-
-    if outcome := finish_recovery(workspace.store_path):
-        show(outcome, err=True)
-    return workspace
-
-
-def _choose_workspace(project: Path | None, store: Path | None) -> "Workspace":
-    """Open the workspace, and ask which store is meant if several fit."""
-    from dream.workspace.project import SeveralStores
+def find_workspace(project: Path | None, store: Path | None, *, found: "Project | None" = None) -> "Workspace":
+    """Open the workspace, ask which store is meant if several fit, and roll back an interrupted write."""
+    from dream.workspace.project import SeveralStores, find_project
     from dream.workspace.workspace import open_workspace
 
+    found = found or find_project(project)
     try:
-        return open_workspace(project, store)
+        workspace = open_workspace(project, store, found=found)
     except SeveralStores as several:
         if not is_attended():
             raise
-        show("This project has several memory stores:", err=True)
-        for number, path in enumerate(several.stores, 1):
-            show(f"  {number}. {path}", err=True)
-        number = click.prompt(
-            "Which one (--store saves this question)", type=click.IntRange(1, len(several.stores)), err=True
-        )
-        return open_workspace(project, several.stores[number - 1])
+        workspace = open_workspace(project, _choose_store(several.stores), found=found)
+    return _recovered(workspace)
 
 
 def find_run(folder: Path, project: Path | None, store: Path | None) -> "tuple[Workspace, Run]":
@@ -56,7 +45,7 @@ def find_run(folder: Path, project: Path | None, store: Path | None) -> "tuple[W
     from dream.workspace.run import Run
 
     run = Run(resolved(folder))
-    return recovered(run.workspace(project, store)), run
+    return _recovered(run.workspace(project, store)), run
 
 
 def find_optional_run(folder: Path | None, project: Path | None, store: Path | None) -> "tuple[Workspace, Run | None]":
@@ -69,3 +58,19 @@ def find_optional_run(folder: Path | None, project: Path | None, store: Path | N
         show(f"This run is a dream of {workspace.store_path}.", err=True)
         click.get_current_context().params["project"] = workspace.project.root  # For the commands that `typed` names.
     return workspace, run
+
+
+def _choose_store(stores: list[Path]) -> Path:
+    show("This project has several memory stores:", err=True)
+    for number, path in enumerate(stores, 1):
+        show(f"  {number}. {path}", err=True)
+    number = click.prompt("Which one (--store saves this question)", type=click.IntRange(1, len(stores)), err=True)
+    return stores[number - 1]
+
+
+def _recovered(workspace: "Workspace") -> "Workspace":
+    from dream.journal.transaction import finish_recovery
+
+    if outcome := finish_recovery(workspace.store_path):
+        show(outcome, err=True)
+    return workspace

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 import click
 
-from dream.changes.registry import with_every_key
 from dream.cli import options, places
 from dream.cli.terminal import Terminal, is_attended, show, show_json, show_wrapped
 from dream.util.errors import DreamError
@@ -48,6 +47,7 @@ def promote(
 
     Shows your words and the diff for each rule, and asks. Those files are shared with everyone who has the repository.
     """
+    from dream.changes.registry import with_every_key
     from dream.decide.promote import accept, find_candidates, prepare, refuse
 
     if refusing and (only_list or not notes):
@@ -62,8 +62,8 @@ def promote(
         choice = "no"
         if not refusing:
             promotion = prepare(workspace, change, keep_note)
-            _show_promotion(promotion, terminal, as_json)
-            choice = "later" if only_list else _decision(f"Move it to {change.file}?", yes, terminal)
+            _show_promotion(promotion, terminal, as_json=as_json)
+            choice = "later" if only_list else _decision(f"Move it to {change.file}?", terminal, yes=yes)
         if choice == "yes":
             accept(workspace, promotion)
             decided["promoted"].append(change.note)
@@ -82,7 +82,7 @@ def promote(
         show_wrapped(f"{note}: {why}", "  ", "  ", dim=True)
 
 
-def _show_promotion(promotion: "Promotion", terminal: Terminal, as_json: bool) -> None:
+def _show_promotion(promotion: "Promotion", terminal: Terminal, *, as_json: bool) -> None:
     from dream.cli.changes import show_evidence
 
     change = promotion.event.change
@@ -97,7 +97,7 @@ def _show_promotion(promotion: "Promotion", terminal: Terminal, as_json: bool) -
         terminal.say(warning)
 
 
-def _decision(question: str, yes: bool, terminal: Terminal) -> str:
+def _decision(question: str, terminal: Terminal, *, yes: bool) -> str:
     if yes or not is_attended():
         terminal.require_yes(question)
         return "yes"

@@ -75,8 +75,7 @@ def stop(context: click.Context, finished: bool, project: Path | None, store: Pa
     """
     from dream.hooks.stop import stop
 
-    place = [f"--{name}={path}" for name, path in (("project", project), ("store", store)) if path]
-    stop([*context.args, *place, *(["--finished"] if finished else [])])
+    stop([*context.args, *places.as_arguments(project, store), *(["--finished"] if finished else [])])
 
 
 @hook.command()

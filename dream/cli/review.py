@@ -1,4 +1,4 @@
-"""The review: group by group, riskiest first, one key a decision."""
+"""`dream review` goes through the waiting changes group by group, riskiest first, with one key a decision."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -67,20 +67,20 @@ class _Review:
         self._shown = 0
 
     def go_through(self) -> bool:
-        """False if the owner quit before the end."""
+        """Ask about each open change. Return False if the owner quit before the end."""
         from dream.organize.overview import by_review_group
 
         groups = by_review_group(self._open)
         earlier = len(self._pending.changes) - len(self._open)
         show(f"{count(len(self._open), 'change')} to review" + (f"; {earlier} decided earlier." if earlier else "."))
-        return all(self._go_through_group(cause, changes) for cause, changes in groups.items())
+        return all(self._go_through_group(group, changes) for group, changes in groups.items())
 
-    def _go_through_group(self, cause: "ReviewGroup", changes: "list[Change]") -> bool:
+    def _go_through_group(self, group: "ReviewGroup", changes: "list[Change]") -> bool:
         from dream.decide.pending import decide, editable_text
 
-        show(f"\n━━ {cause.title} ({len(changes)}) ━━", bold=True, fg="magenta")
-        if cause.explanation:
-            show_wrapped(cause.explanation, dim=True)
+        show(f"\n━━ {group.title} ({len(changes)}) ━━", bold=True, fg="magenta")
+        if group.explanation:
+            show_wrapped(group.explanation, dim=True)
         for change in changes if len(changes) > 1 else ():
             show_wrapped(change.describe(), "  · ", dim=True)
         while changes:

@@ -21,18 +21,18 @@ from dream.checks.findings import (
     sift,
     write_baseline,
 )
-from dream.cli.places import find_workspace, recovered
+from dream.cli.places import find_workspace
 from dream.cli.terminal import Terminal, is_attended, show, show_encoded_json, show_json
 from dream.proof.git.checkout import Checkout
 from dream.redact.redactor import Redactor
 from dream.store.layout import INDEX
 from dream.store.store import Store
 from dream.util.errors import DreamError
-from dream.util.git import git_root
 from dream.util.paths import resolved
 from dream.util.shell import quoted
 from dream.util.text import count
-from dream.workspace.workspace import Workspace, open_workspace
+from dream.workspace.project import Project, find_project
+from dream.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     from dream.changes.change import Change
@@ -45,7 +45,7 @@ class StoreGate(Protocol):
     advice: ClassVar[str]
 
     def __init__(self, workspace: Workspace, store: Store) -> None: ...
-    def findings(self, with_warnings: bool) -> list[Finding]: ...
+    def findings(self, *, with_warnings: bool) -> list[Finding]: ...
     def repairs(self) -> "list[Change]": ...
     def as_json(self, faults: list[Finding]) -> dict[str, object]: ...
     def all_clear(self) -> str: ...
@@ -58,7 +58,7 @@ class IndexGate:
     def __init__(self, workspace: Workspace, store: Store) -> None:
         self._workspace, self._store = workspace, store
 
-    def findings(self, with_warnings: bool) -> list[Finding]:
+    def findings(self, *, with_warnings: bool) -> list[Finding]:
         budget, patterns = self._workspace.budget, self._workspace.settings.redact
         warnings = find_warnings(self._store, budget, patterns) if with_warnings else []
         return in_order(index_findings(self._store) + warnings)
@@ -87,7 +87,7 @@ class FactsGate:
         self._workspace, self._store = workspace, store
         self._checkout = open_checkout(workspace.project, store)
 
-    def findings(self, with_warnings: bool) -> list[Finding]:
+    def findings(self, *, with_warnings: bool) -> list[Finding]:
         return [finding for finding in self._found if with_warnings or not finding.is_warning]
 
     def repairs(self) -> "list[Change]":
@@ -130,6 +130,19 @@ class GateOptions:
         usual = "github" if os.environ.get("GITHUB_ACTIONS") == "true" else "text"
         return "json" if self.as_json else self.style or usual
 
+    @property
+    def named_folders(self) -> list[Path]:
+        return [*self.folders, *filter(None, [self.store])]
+
+    @cached_property
+    def found_project(self) -> Project:
+        return find_project(self.project)
+
+    @cached_property
+    def own_workspace(self) -> Workspace:
+        """Return the workspace of the project's own store, which is checked where none is named."""
+        return find_workspace(self.project, None, found=self.found_project)
+
 
 def run_gate(kind: type[StoreGate], options: GateOptions) -> int:
     folders = _folders(options)
@@ -152,7 +165,7 @@ def run_gate(kind: type[StoreGate], options: GateOptions) -> int:
 
 
 def _folders(options: GateOptions) -> list[Path]:
-    named = [*options.folders, *filter(None, [options.store])] or [find_workspace(options.project, None).store_path]
+    named = options.named_folders or [options.own_workspace.store_path]
     folders: dict[Path, Path] = {}
     for path in named:
         folder = path.parent if path.name == INDEX and path.is_file() else path
@@ -166,8 +179,19 @@ def _folders(options: GateOptions) -> list[Path]:
     return list(folders.values())
 
 
-def _check(kind: type[StoreGate], folder: Path, options: GateOptions, is_alone: bool) -> tuple[int, dict[str, object]]:
-    workspace = recovered(open_workspace(options.project or _settings_home(kind, folder), folder))
+def _check(
+    kind: type[StoreGate], folder: Path, options: GateOptions, *, is_alone: bool
+) -> tuple[int, dict[str, object]]:
+    """Check one store and print what was found. Return the exit status and the store's JSON."""
+    # The dream.toml of the repository that holds an index counts wherever the command runs.
+    takes_its_settings = kind.name == "index" and not options.project
+    holder = _repository_of(folder, options.found_project) if takes_its_settings or options.format == "github" else None
+    if takes_its_settings and holder and holder != options.found_project and (holder.root / "dream.toml").is_file():
+        workspace = find_workspace(holder.root, folder, found=holder)
+    elif options.named_folders:
+        workspace = find_workspace(options.project, folder, found=options.found_project)
+    else:
+        workspace = options.own_workspace
     store = open_store(folder)
     path = options.baseline or folder / BASELINE
     is_used = path.exists() or (options.baseline and not options.write_baseline)
@@ -177,7 +201,7 @@ def _check(kind: type[StoreGate], folder: Path, options: GateOptions, is_alone: 
     gate = kind(workspace, store)
     # One store's plain JSON has no place for warnings, so no note is read for them.
     with_warnings = not (options.as_json and is_alone) or options.strict or options.write_baseline
-    findings = gate.findings(with_warnings)
+    findings = gate.findings(with_warnings=with_warnings)
     if options.write_baseline:
         write_baseline(path, gate.name, findings)
         baseline = load_baseline(path)
@@ -186,7 +210,7 @@ def _check(kind: type[StoreGate], folder: Path, options: GateOptions, is_alone: 
             err=True,
         )
     sifted = sift(findings, baseline, gate.name)
-    printer = _Printer(folder, options.strict, Redactor(workspace.settings.redact))
+    printer = _Printer(folder, holder, Redactor(workspace.settings.redact), strict=options.strict)
     warnings = [finding for finding in sifted.new if finding.is_warning]
     result = gate.as_json([finding for finding in sifted.new if not finding.is_warning])
     if options.format == "json" and is_alone:
@@ -201,10 +225,14 @@ def _check(kind: type[StoreGate], folder: Path, options: GateOptions, is_alone: 
     return int(len(sifted.new) > (0 if options.strict else len(warnings))), result
 
 
-def _settings_home(kind: type[StoreGate], folder: Path) -> Path | None:
-    """Return the repository that holds an index, since its dream.toml counts wherever the command runs."""
-    root = git_root(folder) if kind.name == "index" else None
-    return root if root and (root / "dream.toml").is_file() else None
+def _repository_of(folder: Path, known: Project) -> Project | None:
+    """Return the checkout that holds the folder. Git is not asked again if that is the known one."""
+    real = resolved(folder)
+    nearest = next((above for above in (real, *real.parents) if os.path.lexists(above / ".git")), None)
+    if not nearest or not real.is_dir():
+        return None
+    holder = known if nearest == known.root else find_project(real)
+    return holder if holder.has_git else None
 
 
 def _fix(kind: type[StoreGate], workspace: Workspace, options: GateOptions) -> Store:
@@ -214,7 +242,7 @@ def _fix(kind: type[StoreGate], workspace: Workspace, options: GateOptions) -> S
     terminal = Terminal(options.yes or not is_attended(), keeps_stdout_free=options.format != "text")
     store = workspace.open_store()
     if made := fix(workspace, store, kind(workspace, store).repairs(), terminal):
-        where = f" --store {quoted(_short_path(workspace.store_path))}" if options.folders or options.store else ""
+        where = f" --store {quoted(_short_path(workspace.store_path))}" if options.named_folders else ""
         terminal.say(f"Made {count(len(made), 'repair')}. `dream undo{where}` takes that back.")
     return workspace.open_store()
 
@@ -236,13 +264,16 @@ def _summary(gate: StoreGate, store: Store, sifted: Sifted, options: GateOptions
     return " ".join(parts)
 
 
+@dataclass(frozen=True)
 class _Printer:
     """The printer shows a gate's findings to a person, a script or GitHub."""
 
-    def __init__(self, store: Path, strict: bool, redactor: Redactor) -> None:
-        self._store, self._strict, self._redactor = store, strict, redactor
+    store: Path
+    repository: Project | None
+    redactor: Redactor
+    strict: bool
 
-    def as_text(self, findings: list[Finding], err: bool = False) -> None:
+    def as_text(self, findings: list[Finding], *, err: bool = False) -> None:
         """Print the findings grouped by cause, the cause that explains most first."""
         groups: dict[str, list[Finding]] = {}
         for finding in findings:
@@ -252,18 +283,15 @@ class _Printer:
                 show(self._safe(f"{cause}: {count(len(group), 'place')}"), err=err, bold=True)
             for finding in group:
                 kind = "warning: " if finding.is_warning else ""
-                place = f"{_short_path(self._store / finding.file)}:{finding.line}"
+                place = f"{_short_path(self.store / finding.file)}:{finding.line}"
                 show("  " * bool(cause) + self._safe(f"{place}: {kind}{finding.problem}; {finding.remedy}"), err=err)
 
     def as_annotations(self, findings: list[Finding]) -> None:
         """Print GitHub annotations, whose paths start at the repository's root wherever the command ran."""
-        if not findings:
-            return
-        store = resolved(self._store)
-        root = resolved(git_root(store) or Path.cwd())
+        store, root = resolved(self.store), self.repository.root if self.repository else resolved(Path.cwd())
         for finding in findings:
             file = Path(os.path.relpath(store / finding.file, root)).as_posix()
-            cause = f" ReviewGroup: {finding.cause}." if finding.cause else ""
+            cause = f" Cause: {finding.cause}." if finding.cause else ""
             message = self._safe(f"{file}:{finding.line}: {finding.problem}; {finding.remedy}.{cause}")
             name = _escaped(file).replace(":", "%3A").replace(",", "%2C")
             properties = f"file={name},line={finding.line},title=dream {finding.code}"
@@ -275,14 +303,14 @@ class _Printer:
 
     def as_record(self, finding: Finding) -> dict[str, object]:
         texts = {name: getattr(finding, name) for name in ("code", "file", "path", "problem", "remedy", "cause")}
-        fields = {"store": str(self._store), "level": self._level(finding), **texts}
+        fields = {"store": str(self.store), "level": self._level(finding), **texts}
         return {name: self._safe(text) for name, text in fields.items()} | {"line": finding.line}
 
     def _level(self, finding: Finding) -> str:
-        return "warning" if finding.is_warning and not self._strict else "error"
+        return "warning" if finding.is_warning and not self.strict else "error"
 
     def _safe(self, text: str) -> str:
-        return self._redactor.clean_printable(text).replace("\n", " ")
+        return self.redactor.clean_printable(text).replace("\n", " ")
 
 
 def _short_path(path: Path) -> str:

@@ -23,16 +23,16 @@ _DIFF_STYLES: tuple[tuple[str, dict[str, Any]], ...] = (
 )
 
 
-def show(text: str = "", err: bool = False, **style: Any) -> None:
+def show(text: str = "", *, err: bool = False, **style: Any) -> None:
     text = printable(text)
     _echo(click.style(text, **style) if style and not os.environ.get("NO_COLOR") else text, err=err)
 
 
-def _echo(text: str | bytes, err: bool = False, nl: bool = True) -> None:
+def _echo(text: str | bytes, *, err: bool = False, nl: bool = True) -> None:
     try:
         click.echo(text, err=err, nl=nl)
     except OSError as error:
-        give_up_on_output(error, err)
+        give_up_on_output(error, err=err)
 
 
 def flush_questions() -> None:
@@ -40,7 +40,7 @@ def flush_questions() -> None:
     _echo("", err=True, nl=False)
 
 
-def give_up_on_output(error: OSError, err: bool = False) -> None:
+def give_up_on_output(error: OSError, *, err: bool = False) -> None:
     """Discard further output. A reader that has seen enough, such as `head`, must not change the outcome."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), (sys.stderr if err else sys.stdout).fileno())
     if not (err or is_closed_pipe(error)):
@@ -84,7 +84,9 @@ def is_attended() -> bool:
 
 
 class Terminal:
-    def __init__(self, yes: bool = False, keeps_stdout_free: bool = False) -> None:
+    """The terminal is the `Console` through which a command's work talks to its user."""
+
+    def __init__(self, yes: bool = False, *, keeps_stdout_free: bool = False) -> None:
         self._yes, self._diff_to_stderr = yes, keeps_stdout_free
 
     def say(self, message: str) -> None:

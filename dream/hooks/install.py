@@ -27,7 +27,7 @@ _TRIAL_SECONDS = 60
 
 
 @dataclass(frozen=True, eq=False)
-class Agent:
+class _Agent:
     name: str
     title: str
     program: str
@@ -49,7 +49,7 @@ class Agent:
         return {"user": self.home / self.user_file} | {scope: project / at for scope, at in self.project_files.items()}
 
 
-CLAUDE_CODE = Agent(
+_CLAUDE_CODE = _Agent(
     name="claude-code",
     title="Claude Code",
     program="claude",
@@ -58,7 +58,7 @@ CLAUDE_CODE = Agent(
     project_files={"local": ".claude/settings.local.json", "project": ".claude/settings.json"},
     next_step="start a new session. Hooks run only in folders that you have approved in its trust dialog.",
 )
-CODEX = Agent(
+_CODEX = _Agent(
     name="codex",
     title="Codex",
     program="codex",
@@ -68,8 +68,8 @@ CODEX = Agent(
     next_step="start `codex` and approve the hooks when it asks you to trust them. "
     "Until then it skips them without a word.",
 )
-DSH = Agent("dsh", "DeepSeek Harness", "dsh", "DSH_HOME", "cordis.patch.yml", {}, "restart it. It needs no approval.")
-AGENTS = (CLAUDE_CODE, CODEX, DSH)
+_DSH = _Agent("dsh", "DeepSeek Harness", "dsh", "DSH_HOME", "cordis.patch.yml", {}, "restart it. It needs no approval.")
+_AGENTS = (_CLAUDE_CODE, _CODEX, _DSH)
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ class Installed:
 
 @dataclass(frozen=True)
 class _Edit:
-    agent: Agent
+    agent: _Agent
     path: Path
     before: str
     after: str
@@ -92,20 +92,20 @@ class _Edit:
 def installed_hooks(project: Path) -> list[Installed]:
     """Find where the hook is installed, and whether it can still run."""
     found: dict[str, Installed] = {}
-    for hook in [*(hook for agent in AGENTS for hook in _in_settings(agent, project)), *_as_plugin()]:
+    for hook in [*(hook for agent in _AGENTS for hook in _in_settings(agent, project)), *_as_plugin()]:
         found.setdefault(hook.file + ("plugin" if hook.scope == "plugin" else ""), hook)
     return list(found.values())
 
 
-def _in_settings(agent: Agent, project: Path) -> Iterator[Installed]:
+def _in_settings(agent: _Agent, project: Path) -> Iterator[Installed]:
     for scope, path in agent.files(project).items():
         text = ""
         try:
             text = _read_settings(path)[0]
-            if agent is DSH and settings_text.lists_plugin(text):
+            if agent is _DSH and settings_text.lists_plugin(text):
                 programs = [settings_text.plugin_program(_read_settings(path.with_name(settings_text.PLUGIN_FILE))[0])]
             else:
-                programs = [] if agent is DSH else [shlex.split(line)[0] for line in settings_text.hook_commands(text)]
+                programs = [] if agent is _DSH else [shlex.split(line)[0] for line in settings_text.hook_commands(text)]
         except (OSError, ValueError):
             if "hook stop" in text:
                 yield Installed(agent.name, scope, str(path), "the file is damaged, so no hook in it runs")
@@ -118,8 +118,8 @@ def _in_settings(agent: Agent, project: Path) -> Iterator[Installed]:
 
 def _as_plugin() -> Iterator[Installed]:
     for agent, name, is_on in (
-        (CLAUDE_CODE, "settings.json", r'"dream@[^"]+"\s*:\s*true'),
-        (CODEX, "config.toml", r'\[plugins\."dream@[^"]+"\](?!\s*enabled\s*=\s*false)'),
+        (_CLAUDE_CODE, "settings.json", r'"dream@[^"]+"\s*:\s*true'),
+        (_CODEX, "config.toml", r'\[plugins\."dream@[^"]+"\](?!\s*enabled\s*=\s*false)'),
     ):
         with suppress(OSError):
             if re.search(is_on, _read_settings(agent.home / name)[0]):
@@ -137,10 +137,10 @@ def install(names: tuple[str, ...], *, scope: str, project: Path, console: Conso
         present = {agent: path for agent, path in files.items() if agent.is_present}
         if not present:
             console.say("No agent was found on this machine, so the hook is set up for Claude Code.")
-        files = present or {CLAUDE_CODE: files[CLAUDE_CODE]}
+        files = present or {_CLAUDE_CODE: files[_CLAUDE_CODE]}
     edits = []
     for agent, path in files.items():
-        if agent is DSH:
+        if agent is _DSH:
             plugin = path.with_name(settings_text.PLUGIN_FILE)
             edits.append(_Edit(agent, plugin, _read_settings(plugin)[0], settings_text.plugin_source(words)))
             edits.append(_plan_edit(agent, path, settings_text.with_plugin, plugin))
@@ -149,7 +149,7 @@ def install(names: tuple[str, ...], *, scope: str, project: Path, console: Conso
                 _plan_edit(agent, path, settings_text.with_hooks, "" if scope == "project" else command_line(words))
             )
     answer = _run_trial(command, project)
-    changed = _write_edits(edits, scope, console, dry_run)
+    changed = _write_edits(edits, scope, console, dry_run=dry_run)
     if dry_run:
         return ["Nothing was written."]
     lines = [
@@ -167,16 +167,16 @@ def uninstall(names: tuple[str, ...], *, scope: str, project: Path, console: Con
     for agent, path in files.items():
         if "dream" in _read_settings(path)[0]:
             edits.append(
-                _plan_edit(agent, path, settings_text.without_plugin if agent is DSH else settings_text.without_hooks)
+                _plan_edit(agent, path, settings_text.without_plugin if agent is _DSH else settings_text.without_hooks)
             )
-        if agent is DSH:
+        if agent is _DSH:
             plugin = path.with_name(settings_text.PLUGIN_FILE)
             edits.append(_Edit(agent, plugin, _read_settings(plugin)[0], ""))
-    changed = _write_edits(edits, scope, console, dry_run)
+    changed = _write_edits(edits, scope, console, dry_run=dry_run)
     if dry_run:
         return ["Nothing was written."]
     lines = [f"{agent.title}: removed from {path}." for agent, path in files.items() if agent in changed]
-    if CODEX in changed and re.search('"(?:Stop|SessionStart)"', _read_settings(files[CODEX])[0]):
+    if _CODEX in changed and re.search('"(?:Stop|SessionStart)"', _read_settings(files[_CODEX])[0]):
         lines.append("Codex may ask you to trust the hooks that came after it again, since they moved up.")
     return (lines or [f"No hook of dream's is in the {scope} settings."]) + [
         f"One is still in {hook.file}; "
@@ -186,9 +186,9 @@ def uninstall(names: tuple[str, ...], *, scope: str, project: Path, console: Con
     ]
 
 
-def _chosen_files(names: tuple[str, ...], scope: str, project: Path) -> dict[Agent, Path]:
+def _chosen_files(names: tuple[str, ...], scope: str, project: Path) -> dict[_Agent, Path]:
     files = {}
-    for agent in AGENTS:
+    for agent in _AGENTS:
         path = agent.files(project).get(scope)
         is_named = agent.name in names or agent.program in names
         if is_named and path is None:
@@ -219,7 +219,7 @@ def _read_settings(path: Path) -> tuple[str, Encoding]:
     return decode(path.read_bytes()) if path.exists() else ("", Encoding())
 
 
-def _plan_edit(agent: Agent, path: Path, change: Callable[..., str], *arguments: object) -> _Edit:
+def _plan_edit(agent: _Agent, path: Path, change: Callable[..., str], *arguments: object) -> _Edit:
     before = _read_settings(path)[0]
     try:
         return _Edit(agent, path, before, change(before, *arguments))
@@ -230,7 +230,7 @@ def _plan_edit(agent: Agent, path: Path, change: Callable[..., str], *arguments:
         ) from None
 
 
-def _write_edits(edits: list[_Edit], scope: str, console: Console, dry_run: bool) -> set[Agent]:
+def _write_edits(edits: list[_Edit], scope: str, console: Console, *, dry_run: bool) -> set[_Agent]:
     """Show the edits, then write them, but never over a change made meanwhile. Return the agents affected."""
     edits = [edit for edit in edits if edit.after != edit.before]
     for edit in edits:
@@ -246,7 +246,7 @@ def _write_edits(edits: list[_Edit], scope: str, console: Console, dry_run: bool
         if edit.after or edit.path.is_symlink():
             target.parent.mkdir(parents=True, exist_ok=True)
             mode = mode_of(target) or (None if scope == "project" else PRIVATE_FILE)
-            replace_file(target, encoding.encode(edit.after or ("[]\n" if edit.agent is DSH else "{}\n")), mode)
+            replace_file(target, encoding.encode(edit.after or ("[]\n" if edit.agent is _DSH else "{}\n")), mode)
         else:
             target.unlink()
             console.say(f"{edit.path} held nothing else, and was deleted.")

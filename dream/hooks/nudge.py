@@ -26,7 +26,9 @@ _HOW = {
 _COMMANDS = {"run": "run", "review": "review --list", "snooze": "due --snooze 7d"}
 
 
-def nudge(directory: str, place: dict[str, str], transcript: str, only_committed: bool) -> tuple[str, dict[str, str]]:
+def nudge(
+    directory: str, place: dict[str, str], transcript: str, *, only_committed: bool
+) -> tuple[str, dict[str, str]]:
     """Return the message if there is one, and the stamps of the paths that the answer depends on."""
     workspace = open_workspace(Path(directory), Path(place["--store"]) if "--store" in place else None)
     watched = _stamps({user_config(), workspace.project.root / "dream.toml"})
@@ -39,6 +41,7 @@ def nudge(directory: str, place: dict[str, str], transcript: str, only_committed
 
 
 def trial_answer(directory: str) -> str:
+    """Return what the hook says to the trial that `dream hook install` sends."""
     try:
         return check_due(open_workspace(Path(directory))).line
     except DreamError as error:

@@ -51,8 +51,8 @@ def read_payload() -> Json:
     return payload
 
 
-def parse_arguments(arguments: list[str]) -> tuple[bool, dict[str, str]]:
-    """Return whether --finished was given, and the absolute paths given to --project and --store."""
+def parse_place(arguments: list[str]) -> dict[str, str]:
+    """Return the absolute paths given to --project and --store. The only other option allowed is --finished."""
     place, rest = {}, (argument for argument in arguments if argument != "--finished")
     for argument in rest:
         name, _, value = argument.partition("=")
@@ -61,7 +61,7 @@ def parse_arguments(arguments: list[str]) -> tuple[bool, dict[str, str]]:
         if not (value := value or next(rest, "")):
             raise Misuse(f"{name} needs a folder.")
         place[name] = os.path.abspath(value)
-    return "--finished" in arguments, place
+    return place
 
 
 def record_failure(error: BaseException, payload: Json) -> str:
@@ -76,10 +76,11 @@ def record_failure(error: BaseException, payload: Json) -> str:
 
 
 class Exchange:
+    """An exchange is the owner's latest prompt and what the agent has run since."""
+
     def __init__(self) -> None:
         self.is_attended = True
         self.prompt = ""
-        """The prompt is the owner's latest words."""
         self.commands: list[tuple[str, str]] = []
         """These are the shell commands that have succeeded since, each with its output."""
 

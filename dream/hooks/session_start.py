@@ -7,9 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from dream.hooks.launcher import spoken_command
-from dream.hooks.payload import directory_of, harness_of, parse_arguments, read_payload, record_failure
+from dream.hooks.payload import directory_of, harness_of, parse_place, read_payload, record_failure
 from dream.journal.transaction import finish_recovery
-from dream.memories.lookup import require_named_store
 from dream.memories.prime import prime
 from dream.sources.claude_code import claude_setting
 from dream.store.layout import INDEX
@@ -26,9 +25,9 @@ def session_start(arguments: list[str]) -> None:
     answer: dict[str, Any] = {}
     try:
         payload = read_payload()
-        place = parse_arguments(arguments)[1]
+        place = parse_place(arguments)
         store = Path(place["--store"]) if "--store" in place else None
-        workspace = require_named_store(open_workspace(Path(directory_of(payload, place)), store), store)
+        workspace = open_workspace(Path(directory_of(payload, place)), store).require_named_store()
         outcome = finish_recovery(workspace.store_path)
         context, notices = _briefing(workspace, payload, place)
         if told := " ".join(filter(None, [outcome, *notices])):

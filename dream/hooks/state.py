@@ -8,21 +8,9 @@ import zlib
 
 from dream.util.system import stamp
 
-VERSION = 1
+_VERSION = 1
 _SILENCE_SECONDS = 600
 _KEPT_SECONDS = 180 * 86_400
-
-
-def folder() -> str:
-    """Return `state_home()/hook`, without that function's imports where the platform allows."""
-    chosen = os.environ.get("XDG_STATE_HOME", "")
-    if os.path.isabs(chosen):
-        return os.path.join(chosen, "dream", "hook")
-    if sys.platform == "linux" and not chosen:
-        return os.path.expanduser("~/.local/state/dream/hook")
-    from dream.util.paths import state_home
-
-    return str(state_home() / "hook")
 
 
 def has_asked(session: str) -> bool:
@@ -55,18 +43,30 @@ def is_still_silent(question: str) -> bool:
 
 def record_error(message: str, directory: str) -> None:
     moment = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
-    _save(os.path.join(folder(), "error.json"), {"time": moment, "directory": directory, "message": message[:600]})
+    _save(os.path.join(_folder(), "error.json"), {"time": moment, "directory": directory, "message": message[:600]})
 
 
 def last_error() -> dict[str, str] | None:
-    record = _load(os.path.join(folder(), "error.json"))
+    record = _load(os.path.join(_folder(), "error.json"))
     return {key: str(record.get(key, "")) for key in ("time", "directory", "message")} if record else None
+
+
+def _folder() -> str:
+    """Return `state_home()/hook`, without that function's imports where the platform allows."""
+    chosen = os.environ.get("XDG_STATE_HOME", "")
+    if os.path.isabs(chosen):
+        return os.path.join(chosen, "dream", "hook")
+    if sys.platform == "linux" and not chosen:
+        return os.path.expanduser("~/.local/state/dream/hook")
+    from dream.util.paths import state_home
+
+    return str(state_home() / "hook")
 
 
 def _path(kind: str, name: str) -> str:
     """Return the file for a name, which comes from a payload and so must not choose the path."""
     plain = "".join(character for character in name if character.isascii() and character.isalnum())
-    return os.path.join(folder(), kind, f"{plain[-80:]}-{zlib.crc32(name.encode('utf-8', 'replace')):08x}")
+    return os.path.join(_folder(), kind, f"{plain[-80:]}-{zlib.crc32(name.encode('utf-8', 'replace')):08x}")
 
 
 def _prepare(path: str) -> None:
@@ -88,7 +88,7 @@ def _save(path: str, record: dict[str, object]) -> None:
     from dream.util.files import write_private
 
     _prepare(path)
-    write_private(Path(path), json.dumps({"version": VERSION, **record}), durable=False)
+    write_private(Path(path), json.dumps({"version": _VERSION, **record}), durable=False)
 
 
 def _load(path: str) -> dict[str, object]:
@@ -98,4 +98,4 @@ def _load(path: str) -> dict[str, object]:
             record = json.loads(file.read())
     except (OSError, ValueError):
         return {}
-    return record if isinstance(record, dict) and record.get("version") == VERSION else {}
+    return record if isinstance(record, dict) and record.get("version") == _VERSION else {}

@@ -12,7 +12,7 @@ from dream.hooks.payload import (
     directory_of,
     harness_of,
     last_exchange,
-    parse_arguments,
+    parse_place,
     read_payload,
     record_failure,
 )
@@ -30,13 +30,13 @@ def stop(arguments: list[str]) -> None:
     payload: Json = {}
     try:
         payload = read_payload()
-        if answer := _answer(payload, *parse_arguments(arguments)):
+        if answer := _answer(payload, parse_place(arguments), is_finished="--finished" in arguments):
             print(json.dumps(answer), flush=True)
     except BaseException as error:
         record_failure(error, payload)
 
 
-def _answer(payload: Json, is_finished: bool, place: dict[str, str]) -> Json | None:
+def _answer(payload: Json, place: dict[str, str], *, is_finished: bool) -> Json | None:
     harness, event = harness_of(payload), payload.get("hook_event_name", "Stop")
     directory = directory_of(payload, place)
     if event == TRIAL_EVENT:
@@ -48,7 +48,7 @@ def _answer(payload: Json, is_finished: bool, place: dict[str, str]) -> Json | N
     session, transcript = payload.get("session_id"), payload.get("transcript_path") or ""
     if not session or not isinstance(session, str) or not isinstance(transcript, str):
         raise Misuse("Its input is not a Stop payload: `session_id` or `transcript_path` is missing or no text.")
-    signal = "" if state.has_asked(session) else _finish_signal(payload, is_finished)
+    signal = "" if state.has_asked(session) else _finish_signal(payload, is_finished=is_finished)
     question = f"{signal} {place.get('--store', '')} {os.path.abspath(directory)}"
     if not signal or state.is_still_silent(question):
         return None
@@ -66,7 +66,7 @@ def _answer(payload: Json, is_finished: bool, place: dict[str, str]) -> Json | N
     return {"decision": "block", "reason": message}
 
 
-def _finish_signal(payload: Json, is_finished: bool) -> str:
+def _finish_signal(payload: Json, *, is_finished: bool) -> str:
     """Return `finished`, `commit` (which counts only under a setting), or an empty string."""
     exchange = last_exchange(payload)
     if not exchange.is_attended:

@@ -24,7 +24,7 @@ def forget(workspace: Workspace, key: str, author: Author) -> Reply:
     with writing(workspace) as write:
         memory = named(memories_of(write.store), key)
         if memory is None:
-            return not_found(write.store, key)
+            return _not_found(write.store, key)
         change = Forget(note=memory.path, reason=f"Forgotten by {author.name}.", key=memory.key, author=author.name)
         change.fingerprint, change.proved_at = fingerprint(memory.text), now()
         write.save("forget", change, write.draft(change))
@@ -35,17 +35,13 @@ def forget(workspace: Workspace, key: str, author: Author) -> Reply:
     )
 
 
-def not_found(store: Store, key: str) -> Reply:
-    return Reply({"found": "false", "key": key}, "", [no_such_key(store, key)], found=False)
-
-
 def purge(workspace: Workspace, key: str, author: Author) -> Reply:
     with writing(workspace) as write:
         store, versions = write.store, versions_of(plain_key(key), write.store, workspace.state)
         if not versions:
             remove_unused_blobs(workspace.state)  # The last step of an interrupted purge, or what a rollback left.
             workspace.state.purge_marker.unlink(missing_ok=True)
-            return not_found(store, key)
+            return _not_found(store, key)
         leak = Leak.of(versions, Redactor(workspace.settings.redact))
         # Another memory may have got one of the file names since.
         reused = {path for path in leak.paths if path in store and note_of(store, path) not in versions}
@@ -74,6 +70,10 @@ def purge(workspace: Workspace, key: str, author: Author) -> Reply:
         "Purged the memory from the store and from its state directory. This cannot be undone.",
         [f"Store: {workspace.store_path}", *write.notices, *notices, *_held_elsewhere(workspace, store.traits, leak)],
     )
+
+
+def _not_found(store: Store, key: str) -> Reply:
+    return Reply({"found": "false", "key": key}, "", [no_such_key(store, key)], found=False)
 
 
 def _sweep(draft: Store, leak: Leak) -> list[str]:

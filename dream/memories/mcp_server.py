@@ -1,4 +1,4 @@
-"""`dream mcp`. It has no tool that applies a dream or purges: those are the owner's."""
+"""`dream mcp` serves the commands by day. No tool applies a dream or purges, since those are the owner's."""
 
 import json
 from collections.abc import Callable
@@ -29,11 +29,8 @@ _WRITES = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_wor
 def serve(project: Path | None, store: Path | None) -> None:
     server = MCPServer("dream", version=__version__, instructions=_INSTRUCTIONS, log_level="WARNING")
 
-    def locate() -> Workspace:
-        return open_workspace(project, store)
-
     def on_store(ask: Callable[[Workspace], Reply]) -> Reply:
-        workspace = lookup.require_named_store(locate(), store)
+        workspace = open_workspace(project, store).require_named_store()
         outcome, reply = finish_recovery(workspace.store_path), ask(workspace)
         return replace(reply, notices=[outcome, *reply.notices]) if outcome else reply
 
@@ -41,7 +38,8 @@ def serve(project: Path | None, store: Path | None) -> None:
     def remember(text: str, context: Context, key: str = "", type: str = "") -> CallToolResult:
         """Save one lasting fact, never a secret. A key that exists is updated; by default the first 8 words are the
         key. The type is feedback, user, project, reference or general."""
-        return _result(lambda: remember_text(locate, text, _author(context), key or None, type))
+        author = _author(context)
+        return _result(lambda: remember_text(open_workspace(project, store), text, author, key=key or None, kind=type))
 
     @server.tool(annotations=_READS)
     def search(query: str = "") -> CallToolResult:
@@ -66,7 +64,7 @@ def serve(project: Path | None, store: Path | None) -> None:
     @server.tool(annotations=_READS)
     def due() -> CallToolResult:
         """Say whether a dream is due. Whether to start one is for the owner to decide."""
-        return _result(lambda: _due(locate()))
+        return _result(lambda: _due(open_workspace(project, store)))
 
     server.run("stdio")
 
@@ -81,8 +79,8 @@ def _author(context: Context) -> Author:
     return author_of_client(client.client_info.name if client else "")
 
 
-def _result(ask: Callable[[], Reply], as_prose: bool = False) -> CallToolResult:
-    """The JSON of the command line, and then what that prints on standard error."""
+def _result(ask: Callable[[], Reply], *, as_prose: bool = False) -> CallToolResult:
+    """Return the JSON that the command line prints, and then what it prints on standard error."""
     try:
         reply = ask()
     except (DreamError, OSError) as error:

@@ -2,7 +2,6 @@
 
 import posixpath
 import unicodedata
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -12,13 +11,18 @@ from dream.store.store import Store
 from dream.util.errors import DreamError
 from dream.util.text import digest, nfc, one_line, printable, with_newlines
 
+_WORDS, _DERIVED_LENGTH = 8, 60
+_LONGEST_STEM_BYTES = 200
+
 
 @dataclass(frozen=True)
 class Reply:
+    """A reply is what a command by day answers, whether it came by the command line, a hook or MCP."""
+
     data: dict[str, Any]
-    """In beads' shape, where beads has the command."""
+    """The data has beads' shape, where beads has the command."""
     text: str
-    """The same for a person."""
+    """The text says the same to a person."""
     notices: list[str] = field(default_factory=list)
     found: bool = True
 
@@ -30,7 +34,7 @@ class Memory(NamedTuple):
     description: str
     path: str
     source: str
-    """The whole file."""
+    """The source is the whole file."""
 
     @property
     def note(self) -> Note:
@@ -38,9 +42,10 @@ class Memory(NamedTuple):
 
 
 def memories_of(store: Store) -> list[Memory]:
-    """By key. Of notes that share a name, the one whose file has it keeps it, and the others go by their paths."""
+    """Return the memories in key order. Where notes share a name, those not in the file of that name go by path."""
     named: dict[str, Memory] = {}
-    for memory in sorted(_read(store, store.own_notes()), key=lambda memory: memory.key != memory.path[:-3]):
+    memories = (_memory(store, path) for path in store.own_notes())
+    for memory in sorted(memories, key=lambda memory: memory.key != memory.path[:-3]):
         key = memory.path if memory.key in named else memory.key
         named[key] = memory if key == memory.key else memory._replace(key=key)
     return [named[key] for key in sorted(named)]
@@ -48,11 +53,18 @@ def memories_of(store: Store) -> list[Memory]:
 
 def shelved_memories(store: Store) -> list[Memory]:
     shelved = (path for path in store.paths() if path.startswith(SHELF) and path != DROPPED_LINES)
-    return _read(store, sorted(path for path in shelved if not store.leads_outside(path)))
+    return [_memory(store, path) for path in sorted(shelved) if not store.leads_outside(path)]
 
 
-def named(memories: list[Memory], key: str, or_path: bool = True) -> Memory | None:
-    """A note that `remember` did not write also answers to its stem, since the index shows that and not its name."""
+def in_its_own_file(store: Store, key: str) -> Memory | None:
+    """Return the memory if its file is named for its key. No other note can claim that key, so none is read."""
+    path = f"{key}.md"
+    memory = _memory(store, path) if path in store.disk.notes and not store.leads_outside(path) else None
+    return memory if memory and memory.key == key else None
+
+
+def named(memories: list[Memory], key: str, *, or_path: bool = True) -> Memory | None:
+    """Find a memory by key. One that `remember` did not write also answers to its stem, which the index shows."""
     key = plain_key(key)
     if exact := next((memory for memory in memories if plain_key(memory.key) == key), None):
         return exact
@@ -66,36 +78,19 @@ def named(memories: list[Memory], key: str, or_path: bool = True) -> Memory | No
 
 
 def plain_key(key: str) -> str:
-    """As front matter gives it back."""
+    """Return the key as front matter would give it back."""
     return one_line(nfc(key))
 
 
-def _read(store: Store, paths: Iterable[str]) -> list[Memory]:
-    return [_memory(store, path) for path in paths]
-
-
-def _memory(store: Store, path: str) -> Memory:
-    source, stored = store.text(path), store.stored_value(path)
-    note = parse_note(path, source)
-    key, description = note.front.get("name") or note.stem, note.description
-    kind = note.type or type_in(key)
-    text = (with_newlines(note.live).lstrip("\n").rstrip() or description) if stored is None else stored.strip("\n")
-    return Memory(key, text, kind if kind in KEY_TYPES else "general", description, path, source)
-
-
-_WORDS, _DERIVED_LENGTH = 8, 60
-_LONGEST_STEM_BYTES = 200
-
-
 def derived_key(text: str, kind: str = "") -> str:
-    """beads' rule, with the letters and marks of every script."""
+    """Make a key from the text by beads' rule, with the letters and marks of every script."""
     spaced = "".join(letter if _is_letter(letter) else " " for letter in nfc(text).lower())
     words = "-".join(spaced.split()[:_WORDS]) or digest(text, 8)
     return (f"{kind}.{words}" if kind else words)[:_DERIVED_LENGTH].strip("-")
 
 
 def has_typed_keys(memories: list[Memory]) -> bool:
-    """As in Gas Town, which knows a memory's type only from its key."""
+    """Return whether most keys begin with a type, as in Gas Town, which knows a memory's type only from its key."""
     return 2 * sum(bool(type_in(memory.key)) for memory in memories) > len(memories)
 
 
@@ -110,12 +105,22 @@ def checked_key(given: str) -> str:
 
 
 def path_for(store: Store, key: str) -> str:
+    """Return an unused file name for a new memory. A key never chooses a folder."""
     is_safe = all(_is_letter(letter) or letter in "._-" for letter in key) and _is_letter(key[0])
     is_safe = is_safe and not key.lower().endswith(".md")  # A wiki link to x.md.md would lead to x.md.
     stem = (key if is_safe else derived_key(key)).encode()[:_LONGEST_STEM_BYTES].decode("utf-8", "ignore")
     if not is_fit_for_a_note(stem):
         stem = f"note-{stem}"
     return store.unused_name(f"{stem}.md")
+
+
+def _memory(store: Store, path: str) -> Memory:
+    source, stored = store.text(path), store.stored_value(path)
+    note = parse_note(path, source)
+    key, description = note.front.get("name") or note.stem, note.description
+    kind = note.type or type_in(key)
+    text = (with_newlines(note.live).lstrip("\n").rstrip() or description) if stored is None else stored.strip("\n")
+    return Memory(key, text, kind if kind in KEY_TYPES else "general", description, path, source)
 
 
 def _is_letter(letter: str) -> bool:

@@ -18,53 +18,41 @@ from dream.util.markdown import sentences
 from dream.util.text import count, one_line
 from dream.workspace.workspace import Workspace
 
-_MARKS = (b'"speaker": "owner"', b'"owner_wrote": true')
-
-
-def owners_rules(state: State, memories: list[Memory]) -> set[str]:
-    """The keys of the rules whose every sentence, as it stands now, came from the owner."""
-    rules = [memory for memory in memories if memory.type in RULE_TYPES]
-    said: dict[str, set[str]] = {}
-    for change in _backed_changes(state) if rules else ():
-        title = change.wording.labels.get("title")
-        texts = (change.wording.text, title.new if title else "")
-        for name in (change.note, change.key if isinstance(change, ByKey) else ""):
-            said.setdefault(name, set()).update(*map(_sentences, texts))
-    return {
-        rule.key
-        for rule in rules
-        if (backed := said.get(rule.path) or said.get(rule.key)) and rule.text and _sentences(rule.text) <= backed
-    }
-
-
-def _sentences(text: str) -> set[str]:
-    return set(map(one_line, sentences(text)))
-
-
-def _backed_changes(state: State) -> list[Logged]:
-    latest: dict[str, Event] = {}
-    folder = state.write_path(1).parent
-    for number in range(1, state.ledger().writes + 1):
-        # Parsing a long log takes longer than the rest of a briefing, and few writes name the owner.
-        with open(f"{folder}/{number:06}.json", "rb", buffering=0) as file:
-            data = file.read()
-        if any(mark in data for mark in _MARKS):
-            latest |= {event.change.id: event for event in state.load_write(number).events}
-    applied = (event.change for event in latest.values() if event.decision == "applied")
-    return [
-        change
-        for change in applied
-        if change.footprint().states_facts
-        and (change.owner_wrote or any(item.speaker == "owner" for item in change.evidence))
-    ]
-
-
-LIMIT = 10_000
+_OWNER_IN_LOG = (b'"speaker": "owner"', b'"owner_wrote": true')
+_MOST_BYTES = 10_000
 """Claude Code counts characters and Codex bytes. Bytes are the stricter."""
 _FOR_HEADINGS_AND_OMISSIONS = 420
-_SUMMARY = 150
+_SUMMARY_LENGTH = 150
 _LONGEST_WHOLE_RULE = 1_500
 _MARK = "Owner's rule"
+
+
+def prime(workspace: Workspace, query: str = "", *, program: str = "dream", options: str = "") -> Reply:
+    """Return the briefing. `program` and `options` say how its reader can call dream."""
+    memories, notices = select(workspace, query)
+    try:
+        owners = _owners_rules(workspace.state, memories)
+    except (DreamError, OSError) as error:
+        owners = set()
+        notices.append(f"No rule is marked as the owner's, since dream's log cannot be read: {error}")
+    if not query.strip():
+        memories.sort(key=lambda memory: (KEY_TYPES.index(memory.type), memory.key not in owners))
+    redactor = Redactor(workspace.settings.redact)
+    entries = [_Entry(memory, memory.key in owners, redactor) for memory in memories]
+    commands = {name: f"`{program} {name}{options}`" for name in ("recall KEY", "memories QUERY", "remember TEXT")}
+    head = _head(workspace, query, commands, total=len(memories), has_marks=bool(owners))
+    lines = _fit(entries, _MOST_BYTES - _size(head) - _FOR_HEADINGS_AND_OMISSIONS - _size("".join(commands.values())))
+    shown = list(zip(entries, lines, strict=False))
+    shortened, left_out = [entry.memory for entry, line in shown if line != entry.whole], memories[len(lines) :]
+    text = head
+    for name in KEY_TYPES:
+        if group := "".join(line for entry, line in shown if entry.memory.type == name):
+            text += f"\n## {name.capitalize()}\n{group}"
+    text = (text + _omissions(shortened, left_out, commands)).rstrip()
+    keys = {"shown": memories[: len(lines)], "shortened": shortened, "left_out": left_out}
+    return Reply(
+        {"text": text} | {name: [memory.key for memory in group] for name, group in keys.items()}, text, notices
+    )
 
 
 @dataclass
@@ -84,46 +72,18 @@ class _Entry:
 
     @cached_property
     def short(self) -> str:
-        if len(self.text) <= _SUMMARY:
+        if len(self.text) <= _SUMMARY_LENGTH:
             return self.whole
         # The owner's words back the text, and not a description that someone gave it.
         summary = "" if self.is_owners else self.redactor.redact_printable(self.memory.description)
-        return self._line(one_line(summary or self.text, _SUMMARY - 1).removesuffix("…") + "…")
+        return self._line(one_line(summary or self.text, _SUMMARY_LENGTH - 1).removesuffix("…") + "…")
 
     def _line(self, text: str) -> str:
         key = one_line(self.redactor.redact_printable(self.memory.key))
         return f"- {f'{_MARK} ' if self.is_owners else ''}`{key}`: {text}\n"
 
 
-def prime(workspace: Workspace, query: str = "", program: str = "dream", options: str = "") -> Reply:
-    """Return the briefing. `program` and `options` say how its reader can call dream."""
-    memories, notices = select(workspace, query)
-    try:
-        owners = owners_rules(workspace.state, memories)
-    except (DreamError, OSError) as error:
-        owners = set()
-        notices.append(f"No rule is marked as the owner's, since dream's log cannot be read: {error}")
-    if not query.strip():
-        memories.sort(key=lambda memory: (KEY_TYPES.index(memory.type), memory.key not in owners))
-    redactor = Redactor(workspace.settings.redact)
-    entries = [_Entry(memory, memory.key in owners, redactor) for memory in memories]
-    commands = {name: f"`{program} {name}{options}`" for name in ("recall KEY", "memories QUERY", "remember TEXT")}
-    head = _head(workspace, query, len(memories), bool(owners), commands)
-    lines = _fit(entries, LIMIT - _size(head) - _FOR_HEADINGS_AND_OMISSIONS - _size("".join(commands.values())))
-    shown = list(zip(entries, lines, strict=False))
-    shortened, left_out = [entry.memory for entry, line in shown if line != entry.whole], memories[len(lines) :]
-    text = head
-    for name in KEY_TYPES:
-        if group := "".join(line for entry, line in shown if entry.memory.type == name):
-            text += f"\n## {name.capitalize()}\n{group}"
-    text = (text + _omissions(shortened, left_out, commands)).rstrip()
-    keys = {"shown": memories[: len(lines)], "shortened": shortened, "left_out": left_out}
-    return Reply(
-        {"text": text} | {name: [memory.key for memory in group] for name, group in keys.items()}, text, notices
-    )
-
-
-def _head(workspace: Workspace, query: str, total: int, has_marks: bool, commands: dict[str, str]) -> str:
+def _head(workspace: Workspace, query: str, commands: dict[str, str], *, total: int, has_marks: bool) -> str:
     matching = f" matching “{one_line(query, 80)}”" if query.strip() else ""
     amount = count(total, "memory", "memories") if total else "No memories"
     text = f"# Project memory, from dream\n\n{amount}{matching} in {workspace.store_path}. "
@@ -164,3 +124,42 @@ def _omissions(shortened: list[Memory], left_out: list[Memory], commands: dict[s
 
 def _size(text: str) -> int:
     return len(text.encode("utf-8", "replace"))
+
+
+def _owners_rules(state: State, memories: list[Memory]) -> set[str]:
+    """Return the keys of the rules whose every sentence, as it stands now, came from the owner."""
+    rules = [memory for memory in memories if memory.type in RULE_TYPES]
+    said: dict[str, set[str]] = {}
+    for change in _backed_changes(state) if rules else ():
+        title = change.wording.labels.get("title")
+        texts = (change.wording.text, title.new if title else "")
+        for name in (change.note, change.key if isinstance(change, ByKey) else ""):
+            said.setdefault(name, set()).update(*map(_sentences, texts))
+    return {
+        rule.key
+        for rule in rules
+        if (backed := said.get(rule.path) or said.get(rule.key)) and rule.text and _sentences(rule.text) <= backed
+    }
+
+
+def _sentences(text: str) -> set[str]:
+    return set(map(one_line, sentences(text)))
+
+
+def _backed_changes(state: State) -> list[Logged]:
+    """Return the applied changes that state a fact in the owner's words."""
+    latest: dict[str, Event] = {}
+    folder = state.write_path(1).parent
+    for number in range(1, state.ledger().writes + 1):
+        # Parsing a long log takes longer than the rest of a briefing, and few writes name the owner.
+        with open(f"{folder}/{number:06}.json", "rb", buffering=0) as file:
+            data = file.read()
+        if any(mark in data for mark in _OWNER_IN_LOG):
+            latest |= {event.change.id: event for event in state.load_write(number).events}
+    applied = (event.change for event in latest.values() if event.decision == "applied")
+    return [
+        change
+        for change in applied
+        if change.footprint().states_facts
+        and (change.owner_wrote or any(item.speaker == "owner" for item in change.evidence))
+    ]

@@ -1,6 +1,6 @@
 """`dream remember` writes one memory, and names those that say nearly the same."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from dream.analyze.semantic import notes_like
 from dream.changes.manual import Remember
@@ -33,32 +33,10 @@ from dream.util.words import terms
 from dream.workspace.workspace import Workspace
 
 _LEAST_OVERLAP = 0.6
-_MOST = 3
+_MOST_DUPLICATES = 3
 
 
-def near_duplicates(text: str, memories: list[Memory]) -> list[Memory]:
-    """The closest first."""
-    said = terms(text)
-    scored = [(_overlap(said, memory), memory) for memory in memories]
-    return [memory for score, memory in sorted(scored, key=lambda pair: -pair[0]) if score >= _LEAST_OVERLAP][:_MOST]
-
-
-def paraphrases(text: str, memories: list[Memory], store: Store, state: State) -> list[Memory]:
-    """Empty without the `semantic` extra."""
-    by_path = {memory.path: memory for memory in memories}
-    return [by_path[path] for path in notes_like(text, store, state) if path in by_path]
-
-
-def _overlap(said: frozenset[str], memory: Memory) -> float:
-    """With the whole note or with one paragraph, since a long note may hold the fact among others."""
-    parts = map(terms, {memory.text, *memory.text.replace("\n- ", "\n\n").split("\n\n")})
-    return max((2 * len(said & part) / (len(said) + len(part)) for part in parts if part), default=0)
-
-
-def remember(
-    locate: Callable[[], Workspace], text: str, author: Author, key: str | None = None, kind: str = ""
-) -> Reply:
-    workspace = locate()
+def remember(workspace: Workspace, text: str, author: Author, *, key: str | None = None, kind: str = "") -> Reply:
     text = _checked_text(text, key or "", Redactor(workspace.settings.redact))
     key, kind = None if key is None else checked_key(key), kind.strip().lower()
     if kind not in ("", *KEY_TYPES):
@@ -67,7 +45,7 @@ def remember(
         return _write(workspace, text, author, key, kind)
     # While one command is making a project's first store, another would choose a different folder for it.
     with exclusively(state_home() / "first-store.lock", "Another dream command is making a store."):
-        return _write(locate(), text, author, key, kind)
+        return _write(workspace.with_store_found_again(), text, author, key, kind)
 
 
 def _write(workspace: Workspace, text: str, author: Author, given_key: str | None, kind: str) -> Reply:
@@ -94,7 +72,11 @@ def _write(workspace: Workspace, text: str, author: Author, given_key: str | Non
             write.save("remember", change, draft)
     action = "updated" if old else "remembered"
     others = [memory for memory in memories if memory is not old]
-    notices = [*write.notices, *_duplicates(text, others, store, workspace.state), *_notices(draft, change, not old)]
+    notices = [
+        *write.notices,
+        *_duplicates(text, others, store, workspace.state),
+        *_notices(draft, change, is_new=not old),
+    ]
     return Reply(
         {"action": action, "key": key, "value": text},
         f"{action.capitalize()} [{key}]: {one_line(text, 80)}",
@@ -122,25 +104,41 @@ def _checked_text(given: str, key: str, redactor: Redactor) -> str:
 
 
 def _duplicates(text: str, others: list[Memory], store: Store, state: State) -> Iterator[str]:
-    close = near_duplicates(text, others)
+    close = _near_duplicates(text, others)
     yield from (f"Near-duplicate: {memory.key} already says “{_preview(memory)}”" for memory in close)
+    rest = {memory.path: memory for memory in others if memory not in close}
     try:
-        alike = [memory for memory in paraphrases(text, others, store, state) if memory not in close]
+        alike = [rest[path] for path in notes_like(text, store, state) if path in rest]
     except DreamError as error:  # The memory is saved by now.
         yield f"Paraphrases were not looked for. {error} {error.hint}"
         return
     yield from (f"Perhaps the same in other words: {memory.key} says “{_preview(memory)}”" for memory in alike)
 
 
-def _notices(store: Store, change: Remember, is_new: bool) -> Iterator[str]:
+def _notices(store: Store, change: Remember, *, is_new: bool) -> Iterator[str]:
     shelved = shelved_memories(store)
     same_key = [memory for memory in shelved if is_new and memory.key == change.key]
-    for memory in (near_duplicates(change.body, shelved) or same_key)[:1]:
+    for memory in (_near_duplicates(change.body, shelved) or same_key)[:1]:
         record = one_line(memory.note.history.strip().rpartition("\n")[2].partition(" Its hook was")[0], 160)
         yield f"This was forgotten before: {memory.path} says “{_preview(memory)}” ({record.lstrip('- ')})"
     entry, cut = index_of(store).entry_of(change.note), first_unloaded_line(store)
     if entry and entry.page == INDEX and cut is not None and entry.number >= cut:
         yield f"Its line in {INDEX} lies past what Claude Code loads. `dream run` can shorten the index."
+
+
+def _near_duplicates(text: str, memories: list[Memory]) -> list[Memory]:
+    """Return the memories that say nearly the same, closest first. They are only named, and never merged."""
+    said = terms(text)
+    scored = [(_overlap(said, memory), memory) for memory in memories]
+    return [memory for score, memory in sorted(scored, key=lambda pair: -pair[0]) if score >= _LEAST_OVERLAP][
+        :_MOST_DUPLICATES
+    ]
+
+
+def _overlap(said: frozenset[str], memory: Memory) -> float:
+    """Return the best overlap with the whole note or one paragraph, since a long note may hold several facts."""
+    parts = map(terms, {memory.text, *memory.text.replace("\n- ", "\n\n").split("\n\n")})
+    return max((2 * len(said & part) / (len(said) + len(part)) for part in parts if part), default=0)
 
 
 def _preview(memory: Memory, limit: int = 120) -> str:

@@ -29,62 +29,22 @@ from dream.util.markdown import sentences
 from dream.util.text import count, nfc, one_line, split_lines
 from dream.workspace.run_folders import LOCK, MARKER, remove_runs, runs_in
 
-
-def versions_of(key: str, store: Store, state: State) -> list[Note]:
-    """Return the note as it stands, on the shelf, and in the snapshots, where alone an undone one is found."""
-    copies = list(dict.fromkeys(_all_copies(store, state)))
-    named = [note for note in copies if _key_of(note) == key]
-    named = named or [note for note in copies if key in (_origin(note), _origin(note)[:-3], note.stem)]
-    origins = {_origin(note) for note in named}
-    # A second note of one name is shelved as NAME-2.md.
-    origins -= {_origin(n) for n in named for other in origins - {_origin(n)} if shelved_name(other).fullmatch(n.path)}
-    if len(origins) > 1:
-        raise DreamError(
-            f"Several notes have gone by “{key}”: {', '.join(sorted(origins))}. Nothing was purged.",
-            "Name the one that you mean by its path.",
-        )
-    return [
-        note
-        for origin in origins
-        for note in copies
-        if (note.path == origin or shelved_name(origin).fullmatch(note.path)) and _key_of(note) == _key_of(named[0])
-    ]
-
-
-def _all_copies(store: Store, state: State) -> Iterator[Note]:
-    """Yield every copy of every note: live notes first, and then the newest."""
-    paths = sorted(store.paths(), key=lambda path: (path.startswith(SHELF), path))
-    yield from (note_of(store, path) for path in paths if _holds_a_note(path) and not store.leads_outside(path))
-    for file in (file for write in reversed(state.writes()) for file in write.files_in("store")):
-        if _holds_a_note(path := nfc(file.path)):
-            texts = (decode(data)[0] for name in (file.after, file.before) if (data := state.blob(name)))
-            yield from (parse_note(path, text) for text in texts)
-
-
-def _holds_a_note(path: str) -> bool:
-    return is_note(path) or (path.startswith(SHELF) and path != DROPPED_LINES)
-
-
-def _origin(note: Note) -> str:
-    return note.path.removeprefix(SHELF)
-
-
-def _key_of(note: Note) -> str:
-    return plain_key(note.front.get("name") or note.stem)
-
-
 _SUSPECT = re.compile(r"(?<![\w+-])(?=[\w+-]*\d)(?=[\w+-]*[A-Za-z]{2})[\w+-]{7,}", re.A)
 _SHORTEST_PASSAGE = 12
 _GONE = "[REDACTED:purged]"
+_NO_PROSE = {"kind", "note", "other", "id", "key", "author", "type", "base", "base_labels", "hold", "proved_at"}
+_KEPT = ("ledger.json", "lock", "writes", "blobs", "batches.json", "batches.lock")
 
 
 @dataclass(frozen=True)
 class Leak:
+    """A leak is all that could give a purged note away: its paths, its secrets and its sentences."""
+
     paths: frozenset[str]
     secrets: list[str]
-    """Known by their form, so they are redacted in other notes too."""
+    """Secrets are known by their form, so they are redacted in other notes too."""
     suspects: list[str]
-    """Words of letters and digits. One may be a secret of unknown form, or only a commit or a version."""
+    """A suspect has letters and digits. It may be a secret of unknown form, or only a commit or a version."""
     passages: list[str]
 
     @classmethod
@@ -113,12 +73,12 @@ class Leak:
         return _replaced(text, self.secrets)
 
     def scrub(self, text: str) -> str:
-        """For text that is only a record, where taking too much loses no memory."""
+        """Take every trace out of text that is only a record, where taking too much loses no memory."""
         names = [path.removeprefix(SHELF)[:-3] for path in self.paths if self.is_in_name(path)]
         return _replaced(text, [*self.passages, *self.secrets, *self.suspects, *names])
 
     def without(self, path: str, text: str) -> str:
-        """An earlier state of another file: an index loses the note's lines, and a note only the secrets."""
+        """Clean an earlier state of another file: an index loses the note's lines, and a note only the secrets."""
         if path in (INDEX, DROPPED_LINES) or is_sub_index(path):
             names = {name for own in self.paths for name in (own, link_target(path, own), f"[[{own[:-3]}]]")}
             link = re.compile(rf"(?<![\w./-])(?:\./)?(?:{'|'.join(map(re.escape, names))})")
@@ -132,14 +92,25 @@ class Leak:
         return self.redact(text)
 
 
-def _replaced(text: str, needles: list[str]) -> str:
-    for needle in needles:
-        text = text.replace(needle, _GONE)
-    return text
-
-
-_NO_PROSE = {"kind", "note", "other", "id", "key", "author", "type", "base", "base_labels", "hold", "proved_at"}
-_KEPT = ("ledger.json", "lock", "writes", "blobs", "batches.json", "batches.lock")
+def versions_of(key: str, store: Store, state: State) -> list[Note]:
+    """Return the note as it stands, on the shelf, and in the snapshots, where alone an undone one is found."""
+    copies = list(dict.fromkeys(_all_copies(store, state)))
+    named = [note for note in copies if _key_of(note) == key]
+    named = named or [note for note in copies if key in (_origin(note), _origin(note)[:-3], note.stem)]
+    origins = {_origin(note) for note in named}
+    # A second note of one name is shelved as NAME-2.md.
+    origins -= {_origin(n) for n in named for other in origins - {_origin(n)} if shelved_name(other).fullmatch(n.path)}
+    if len(origins) > 1:
+        raise DreamError(
+            f"Several notes have gone by “{key}”: {', '.join(sorted(origins))}. Nothing was purged.",
+            "Name the one that you mean by its path.",
+        )
+    return [
+        note
+        for origin in origins
+        for note in copies
+        if (note.path == origin or shelved_name(origin).fullmatch(note.path)) and _key_of(note) == _key_of(named[0])
+    ]
 
 
 def scrub_state(transaction: Transaction, leak: Leak) -> list[str]:
@@ -186,6 +157,34 @@ def remove_unused_blobs(state: State) -> None:
     for blob in state.folder.glob("blobs/*"):
         if blob.name not in needed:
             blob.unlink()
+
+
+def _all_copies(store: Store, state: State) -> Iterator[Note]:
+    """Yield every copy of every note: live notes first, and then the newest."""
+    paths = sorted(store.paths(), key=lambda path: (path.startswith(SHELF), path))
+    yield from (note_of(store, path) for path in paths if _holds_a_note(path) and not store.leads_outside(path))
+    for file in (file for write in reversed(state.writes()) for file in write.files_in("store")):
+        if _holds_a_note(path := nfc(file.path)):
+            texts = (decode(data)[0] for name in (file.after, file.before) if (data := state.blob(name)))
+            yield from (parse_note(path, text) for text in texts)
+
+
+def _holds_a_note(path: str) -> bool:
+    return is_note(path) or (path.startswith(SHELF) and path != DROPPED_LINES)
+
+
+def _origin(note: Note) -> str:
+    return note.path.removeprefix(SHELF)
+
+
+def _key_of(note: Note) -> str:
+    return plain_key(note.front.get("name") or note.stem)
+
+
+def _replaced(text: str, needles: list[str]) -> str:
+    for needle in needles:
+        text = text.replace(needle, _GONE)
+    return text
 
 
 def _remove_runs(state: State, logged: list[str], leak: Leak) -> list[str]:

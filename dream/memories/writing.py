@@ -42,7 +42,7 @@ class Author:
 
 
 def author_of_command(actor: str = "") -> Author:
-    """The owner is whoever types at a terminal that no agent has opened. No name or option makes anyone the owner."""
+    """Name the writer. Only one who types at a terminal that no agent opened is the owner; no option makes one."""
     agent = next((name for variable, name in _AGENTS.items() if os.environ.get(variable)), "")
     if actor := slug(actor):
         return Author(f"{actor} via {agent or 'cli'}")

@@ -1,4 +1,4 @@
-"""Everything that a command needs to know about where it is."""
+"""A workspace tells a command where it is: the project, its store, its settings and its private state."""
 
 import os
 from dataclasses import dataclass
@@ -25,8 +25,10 @@ class Workspace:
     project: Project
     store_path: Path
     settings: Settings
-    beads: Path | None = None
-    """The beads folder whose issues bear on this store."""
+    beads: Path | None
+    """This is the beads folder whose issues bear on this store."""
+    named_store: Path | None
+    """This is the path given to --store. Without one, dream looked for the store."""
 
     @cached_property
     def state(self) -> State:
@@ -46,6 +48,16 @@ class Workspace:
     @property
     def budget(self) -> Budget:
         return Budget(self.settings.index_characters, self.settings.index_headings)
+
+    def with_store_found_again(self) -> "Workspace":
+        """Look for the store once more, since another command may have made the project's first one meanwhile."""
+        return _with_store(self.project, self.settings, self.beads, self.named_store)
+
+    def require_named_store(self) -> "Workspace":
+        """Raise if --store names nothing, so that a mistyped path does not look like an empty store."""
+        if self.named_store and not self.store_path.exists():
+            raise DreamError(f"There is no store at {self.store_path}.", "Check the path given to --store.")
+        return self
 
     def open_store(self) -> Store:
         """Return the store as it stands now. It is empty if the project has none yet."""
@@ -77,11 +89,16 @@ class Workspace:
         return {path.relative_to(root).as_posix(): decode(path.read_bytes())[0] for path in files.values()}
 
 
-def open_workspace(project: Path | None = None, store: Path | None = None) -> Workspace:
-    found = find_project(project)
-    settings = load_settings(found.root)
-    beads = find_beads(found, resolved(project or Path.cwd()))
-    store_path = resolved(store) if store else find_store(found, settings.store, beads)
+def open_workspace(
+    project: Path | None = None, store: Path | None = None, *, found: Project | None = None
+) -> Workspace:
+    """Open what --project and --store mean. A caller that has `found` the project saves asking git again."""
+    found = found or find_project(project)
+    return _with_store(found, load_settings(found.root), find_beads(found, resolved(project or Path.cwd())), store)
+
+
+def _with_store(project: Project, settings: Settings, beads: Path | None, named: Path | None) -> Workspace:
+    store_path = resolved(named) if named else find_store(project, settings.store, beads)
     # Two spellings of one folder must share one lock and one log, unless this one has its own already.
     store_path = store_path if os.path.exists(State(store_path).ledger_path) else as_on_disk(store_path)
     if open_storage(store_path).traits.is_database:
@@ -90,7 +107,7 @@ def open_workspace(project: Path | None = None, store: Path | None = None) -> Wo
         if store_path.name != INDEX:
             raise DreamError(f"{store_path} is a file, not a store.", f"Name the folder that holds {INDEX}.")
         store_path = store_path.parent
-    return Workspace(found, store_path, settings, beads)
+    return Workspace(project, store_path, settings, beads, named)
 
 
 def _expanded(path: str) -> Path:
