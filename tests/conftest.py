@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from tests.support import forks
 from tests.support.api import Api
 from tests.support.dreamer import Dreamer
 from tests.support.without_sdk import skip_the_sdk
@@ -41,6 +42,12 @@ def _no_idle_work():
     gc.set_threshold(50_000)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(os, "fsync", os.fstat)  # It still fails on a closed file.
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _forks():
+    with forks.serving():
         yield
 
 

@@ -1,13 +1,12 @@
-import subprocess
 import threading
 from collections import Counter
 
 import pytest
 
 from dream.llm import batches as batch
+from tests.support import forks
 from tests.support.api import EXPIRED, Fault
 from tests.support.script import op, source_of
-from tests.support.world import COMMAND
 
 pytestmark = pytest.mark.sdk
 WORDS = ("alpha", "beta", "gamma", "delta")
@@ -61,10 +60,8 @@ def test_only_the_api_has_batches(dream):
 
 
 def start(world, model, *arguments):
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    return subprocess.Popen(
-        [*COMMAND, "run", "--yes", *arguments], cwd=world.project, env=world.env | model.env, **quiet
-    )
+    forks.preload("anthropic")
+    return world.start("run", "--yes", *arguments, **model.env)
 
 
 def test_a_kill_before_the_batchs_id_is_known_does_not_pay_twice(world, dream, model):

@@ -18,7 +18,7 @@ def due(world):
 
 def test_it_asks_once_a_session_and_again_at_the_next_close(world, due):
     session = world.session("Fix it.", agent("Done."), BYE)
-    answer = stop(world, session)
+    answer = stop(world, session, afresh=True)
     assert list(answer) == ["hookSpecificOutput"]
     assert all(words in message(answer) for words in ("9 sessions", "do not start it unasked", '"not now"', "recap"))
     assert stop(world, session) is None

@@ -28,7 +28,7 @@ def test_nothing_is_sent_without_a_yes(dream, model):
 
 
 def test_a_whole_dream_in_a_real_process(world, model):
-    plan = world.json("run", "--yes", "--organizer-model", "claude-opus-5-6", **model.env)
+    plan = world.json("run", "--yes", "--organizer-model", "claude-opus-5-6", afresh=True, **model.env)
     assert [body["model"] for _, body in model.requests] == ["claude-sonnet-5-6"] * 4 + ["claude-opus-5-6"]
     assert plan["cost_usd"] == pytest.approx(4 * 0.003 + 0.006)
     [system] = {json.dumps(body["system"]) for _, body in model.requests}
@@ -54,7 +54,7 @@ def test_a_wrong_key_stops_the_run_at_once(world, dream, model):
 
 
 def test_no_credentials_is_a_clear_message(world, model):
-    said = world.dream("run", "--yes", "--backend", "anthropic", expect=2, ANTHROPIC_BASE_URL=model.url).stderr
+    said = world.quickly("run", "--yes", "--backend", "anthropic", expect=2, ANTHROPIC_BASE_URL=model.url).stderr
     assert "no usable credentials" in said and "--backend rules" in said
 
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import subprocess
 
 import pytest
 
@@ -82,8 +81,7 @@ def test_each_route_gives_the_same_outcomes(world, dream, route):
 
 def test_twenty_processes_lose_nothing_even_while_the_store_is_made(world, dream):
     elsewhere = {"CLAUDE_CONFIG_DIR": str(world.root / "none")}
-    options = {"cwd": world.project, "env": world.env | elsewhere, "stdout": subprocess.DEVNULL}
-    writers = [subprocess.Popen([*COMMAND, "remember", f"Fact {number}"], **options) for number in range(20)]
+    writers = [world.start("remember", f"Fact {number}", **elsewhere) for number in range(20)]
     assert [writer.wait() for writer in writers] == [0] * 20
     assert world.json("memories", **elsewhere) == {f"fact-{number}": f"Fact {number}" for number in range(20)}
     assert len(list(world.home.glob("state/dream/*/writes/*.json"))) == 20

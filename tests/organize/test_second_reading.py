@@ -157,10 +157,10 @@ def test_it_sees_a_merge_as_it_would_come_out(world, dream, model):
 
 
 def test_a_change_too_long_for_the_model_is_on_hold_and_not_sent(world, dream, model):
-    world.note("log", ("An old line of the log, " * 2_500 + "and so on.\n\n") * 9)
+    world.note("log", ("An old line of the log, " * 250 + "and so on.\n\n") * 9)
     world.session(said := "That log is of no use now.")
     model.on(said, op("retire", "log.md", said))
-    plan = dream.plan("--model", "claude-haiku-4-5")
+    plan = dream.plan("--context-tokens", 20_000)
     assert plan["changes"][0]["hold"] == "ask" and "cannot read 1 change" in plan["notices"][0] and not readings(model)
 
 

@@ -14,11 +14,11 @@ def age(path, days):
     return path
 
 
-def stop(world, transcript, *arguments, env=None, **fields):
+def stop(world, transcript, *arguments, env=None, afresh=False, **fields):
     """The hook's answer to a Claude Code payload, or None."""
     payload = {"session_id": transcript.stem, "transcript_path": str(transcript), "cwd": str(world.project)}
     payload |= {"hook_event_name": "Stop", "stop_hook_active": False} | fields
-    result = world.dream("hook", "stop", *arguments, stdin=json.dumps(payload), **(env or {}))
+    result = world.dream("hook", "stop", *arguments, stdin=json.dumps(payload), afresh=afresh, **(env or {}))
     assert result.stderr == ""
     return json.loads(result.stdout) if result.stdout else None
 

@@ -2,18 +2,16 @@
 
 import os
 import select
-import subprocess
 import time
 
-from tests.support.world import COMMAND, require_posix
+from tests.support.world import require_posix
 
 
 class Terminal:
     def __init__(self, world, *arguments, **env):
         require_posix("a pseudo-terminal")
         self._ours, theirs = os.openpty()
-        streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
-        self._process = subprocess.Popen([*COMMAND, *arguments], cwd=world.project, env=world.env | env, **streams)
+        self._process = world.start(*arguments, terminal=theirs, **env)
         os.close(theirs)
         self._unread, self.screen = b"", b""
 

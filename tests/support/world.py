@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import transcripts
+from tests.support import forks, transcripts
 from tests.support.in_process import run_in_process
 
 COMMAND = [sys.executable, "-m", "dream"]
@@ -111,16 +111,18 @@ class World:
         records = transcripts.claude_code(name, steps, day, **{"cwd": str(self.project), **fields})
         return write(self.logs / f"{name}.jsonl", transcripts.as_lines(records))
 
-    def dream(self, *arguments, expect=0, cwd=None, stdin="", **env):
-        result = subprocess.run(
-            [*COMMAND, *map(str, arguments)],
-            cwd=cwd or self.project,
-            env=self.env | env,
-            input=stdin,
-            capture_output=True,
-            encoding="utf-8",
-        )
-        return self._checked(result, expect)
+    def start(self, *arguments, cwd=None, afresh=False, terminal=None, **env):
+        """Start dream in a process of its own, which is a fork where that will do, unless `afresh` forbids it."""
+        arguments, place = list(map(str, arguments)), {"cwd": cwd or self.project, "env": self.env | env}
+        if not afresh and COMMAND[0] == sys.executable and forks.can_fork(place["env"]):
+            return forks.Fork(arguments, terminal=terminal, **place)
+        streams = dict.fromkeys(("stdin", "stdout", "stderr"), terminal or subprocess.PIPE)
+        return subprocess.Popen([*COMMAND, *arguments], encoding="utf-8", **place, **streams)
+
+    def dream(self, *arguments, expect=0, stdin="", **options):
+        with self.start(*arguments, **options) as process:
+            output = process.communicate(stdin)
+        return self._checked(subprocess.CompletedProcess(arguments, process.returncode, *output), expect)
 
     def quickly(self, *arguments, expect=0, cwd=None, **env):
         """The same without a process of its own, for tests that are not about starting one."""

@@ -1,7 +1,6 @@
 """Two commands at once lose nothing, pay for nothing twice, and undo no decision."""
 
 import json
-import subprocess
 import threading
 from pathlib import Path
 
@@ -10,7 +9,7 @@ import pytest
 from tests.support import faults
 from tests.support.script import op
 from tests.support.terminal import Terminal
-from tests.support.world import COMMAND, file_bytes, require_posix
+from tests.support.world import file_bytes, require_posix
 
 RULE = "Never force-push the release branch."
 MOVED = "The dev server port is 8123 now."
@@ -33,15 +32,10 @@ def meanwhile(world, model):
     return at
 
 
-def started(world, *arguments, **env):
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8"}
-    return subprocess.Popen([*COMMAND, *arguments], cwd=world.project, env=world.env | env, **pipes)
-
-
 def test_two_applies_at_once_write_once(world, dream):
     trial = faults.Trial(world, dream, faults.apply)
     trial.reset()
-    both = [started(world, *trial.command) for _ in "ab"]
+    both = [world.start(*trial.command) for _ in "ab"]
     assert sorted(process.communicate() and process.returncode for process in both) in ([0, 0], [0, 2])
     assert trial.files() == trial.new
     dream("undo", "--yes")
@@ -50,7 +44,7 @@ def test_two_applies_at_once_write_once(world, dream):
 
 def test_a_second_dream_waits_for_the_run_that_it_would_resume(world, dream, model, meanwhile):
     def start_another():
-        process = started(world, "run", "--yes", **model.env)
+        process = world.start("run", "--yes", **model.env)
         return process, process.stderr.readline()
 
     world.session(RULE)
