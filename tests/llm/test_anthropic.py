@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from dream.llm.backends.anthropic import AnthropicBackend
+from dream.llm.protocol import BackendOptions
 from tests.support.api import Fault
 from tests.support.world import file_bytes, write
 
@@ -35,6 +37,11 @@ def test_a_whole_dream_in_a_real_process(world, model):
     assert "The kiosk runs on battery." in system and "ephemeral" in system
     page = next((Path(plan["run"]) / "proposals").glob("*.md")).read_text("utf-8")
     assert page.count("\n## ") == 5
+
+
+@pytest.mark.parametrize("name, tokens", [("claude-haiku-4-5", 200_000), ("claude-sonnet-5-6", 1_000_000)])
+def test_a_models_name_tells_its_context(tmp_path, name, tokens):
+    assert AnthropicBackend(BackendOptions(tmp_path, model=name)).traits.context_tokens == tokens
 
 
 def test_units_are_analyzed_in_parallel(dream, model):

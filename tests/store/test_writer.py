@@ -1,6 +1,6 @@
 """A write that fails or is killed at any step leaves the store wholly old or wholly new.
 
-integration/test_faults.py tries every command with every fault, real kills and a real full disk.
+integration/test_faults.py tries every command with every fault at every step, real kills and a real full disk.
 """
 
 import asyncio
@@ -34,7 +34,8 @@ LATER = "- [Later](later.md) — about later\n".encode()
     ],
 )
 def test_a_fault_at_any_step_leaves_the_store_whole(world, dream, monkeypatch, prepare, fault):
-    assert faults.fail_at_each_step(world, dream, monkeypatch, prepare, fault) > 15
+    stride = 1 if prepare is faults.apply else 3
+    assert faults.fail_at_each_step(world, dream, monkeypatch, prepare, fault, stride) > 15
 
 
 @pytest.fixture

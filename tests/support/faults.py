@@ -149,16 +149,16 @@ class Trial:
         return self.files() == self.new
 
 
-def fail_at_each_step(world, dream, monkeypatch, prepare, fault):
-    """Returns how many steps there were."""
+def fail_at_each_step(world, dream, monkeypatch, prepare, fault, stride=1):
+    """Returns how many steps there were. A stride leaves out the steps in between."""
     trial = Trial(world, dream, prepare)
-    for step in range(1_000):
+    for step in range(0, 1_000, stride):
         trial.reset()
         result = None
         with failing(monkeypatch, step, fault) as seen, contextlib.suppress(Death):
             result = dream(*trial.command, expect=None)
         if len(seen) <= step:
-            return step
+            return len(seen)
         if result and fault is not read_only:
             assert trial.files() in (trial.old, trial.new), f"half written, and it said: {result.stderr}"
         if result and "as it was" in result.stderr:
