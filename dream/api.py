@@ -10,7 +10,7 @@ from dream.checks import verify as coverage_gate
 from dream.checks.due import Due, check_due
 from dream.checks.findings import Finding, in_order
 from dream.checks.verify import Gap
-from dream.journal.transaction import may_be_half_written
+from dream.journal.state import State
 from dream.store.markdown.index import Faults, find_faults
 from dream.store.store import Store
 from dream.util.errors import DreamError
@@ -46,7 +46,7 @@ def verify(run: Place) -> list[Gap]:
 
 def _open_store(folder: Path) -> Store:
     """Open the store, and leave any recovery to the next command, since these functions never write."""
-    if may_be_half_written(folder):
+    if State(folder).may_be_half_written():
         warnings.warn(f"A write to {folder} has not finished. `dream status` rolls back one that died.", stacklevel=3)
     return index_gate.open_store(folder)
 

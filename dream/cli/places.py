@@ -69,8 +69,6 @@ def _choose_store(stores: list[Path]) -> Path:
 
 
 def _recovered(workspace: "Workspace") -> "Workspace":
-    from dream.journal.transaction import finish_recovery
-
-    if outcome := finish_recovery(workspace.store_path):
+    if outcome := workspace.recover():
         show(outcome, err=True)
     return workspace

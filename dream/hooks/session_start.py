@@ -8,7 +8,6 @@ from typing import Any
 
 from dream.hooks.launcher import spoken_command
 from dream.hooks.payload import directory_of, harness_of, parse_place, read_payload, record_failure
-from dream.journal.transaction import finish_recovery
 from dream.memories.prime import prime
 from dream.sources.claude_code import claude_setting
 from dream.store.layout import INDEX
@@ -28,7 +27,7 @@ def session_start(arguments: list[str]) -> None:
         place = parse_place(arguments)
         store = Path(place["--store"]) if "--store" in place else None
         workspace = open_workspace(Path(directory_of(payload, place)), store).require_named_store()
-        outcome = finish_recovery(workspace.store_path)
+        outcome = workspace.recover()
         context, notices = _briefing(workspace, payload, place)
         if told := " ".join(filter(None, [outcome, *notices])):
             answer["systemMessage"] = f"dream: {printable(told)}"

@@ -2,9 +2,10 @@
 
 import os
 from contextlib import AbstractContextManager, suppress
+from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar
 
-from dream.journal.ledger import Ledger, Write
 from dream.util import records
 from dream.util.errors import DreamError
 from dream.util.files import exclusively, write_private
@@ -12,7 +13,18 @@ from dream.util.paths import resolved, state_home
 from dream.util.text import digest
 from dream.util.words import slug
 
+# These types bring every kind of change with them, which a command that only reads the notes should not wait for.
+if TYPE_CHECKING:
+    from dream.journal.ledger import Ledger, Write
+
 ANSWERS, RUNS = "answers", "runs"
+
+
+@dataclass
+class _LedgerCount:
+    VERSION: ClassVar[int] = 1
+
+    writes: int = 0
 
 
 class State:
@@ -35,7 +47,9 @@ class State:
     def locked(self) -> AbstractContextManager[None]:
         return exclusively(self.folder / "lock", "Another dream command is writing to this store.")
 
-    def ledger(self) -> Ledger:
+    def ledger(self) -> "Ledger":
+        from dream.journal.ledger import Ledger
+
         path = self.ledger_path
         if path.exists():
             return records.load(path, Ledger, self._if_damaged)
@@ -47,38 +61,51 @@ class State:
                 return Ledger(str(self.store), read=inherited.read, signals=inherited.signals)
         return Ledger(str(self.store))
 
-    def save_ledger(self, ledger: Ledger) -> None:
+    def save_ledger(self, ledger: "Ledger") -> None:
         records.save(self.ledger_path, ledger)
 
     def write_path(self, number: int) -> Path:
         return self.folder / "writes" / f"{number:06}.json"
 
+    def count_of_writes(self) -> int:
+        if self.ledger_path.exists():
+            return records.load(self.ledger_path, _LedgerCount, self._if_damaged).writes
+        return self.ledger().writes if self.write_path(1).exists() else 0
+
+    def may_be_half_written(self) -> bool:
+        try:
+            return self.is_interrupted() or self.purge_marker.exists()
+        except (DreamError, OSError):
+            return False  # The store works without its state, and the commands that need it will say what is wrong.
+
     def is_interrupted(self) -> bool:
         """Return whether a write is on record that the ledger does not count."""
-        return self.write_path(self.ledger().writes + 1).exists()
+        return self.write_path(self.count_of_writes() + 1).exists()
 
     def require_current_ledger(self) -> None:
         """Check that the ledger is not from a backup, behind which a finished write would be rolled back."""
         if self.write_path(self.ledger().writes + 2).exists():
             raise DreamError(f"{self.ledger_path} is older than the writes on record.", self._if_damaged)
 
-    def load_write(self, number: int) -> Write:
+    def load_write(self, number: int) -> "Write":
+        from dream.journal.ledger import Write
+
         write = records.load(self.write_path(number), Write, self._if_damaged)
         for file in write.files:
             if os.path.isabs(file.path):  # Older records name no storage.
                 file.storage = "instruction-file"
         return write
 
-    def save_write(self, write: Write) -> None:
+    def save_write(self, write: "Write") -> None:
         records.save(self.write_path(write.number), write)
 
-    def standing_writes(self) -> list[Write]:
+    def standing_writes(self) -> "list[Write]":
         """Return the writes that no undo has taken back, oldest first."""
         writes = self.writes()
         undone = {write.undoes for write in writes}
         return [write for write in writes if write.action != "undo" and write.number not in undone]
 
-    def writes(self) -> list[Write]:
+    def writes(self) -> "list[Write]":
         """Return the writes that the ledger counts. Each is read once, since only a purge changes one."""
         numbers = range(1, self.ledger().writes + 1)
         self._loaded |= {number: self.load_write(number) for number in numbers if number not in self._loaded}

@@ -11,7 +11,6 @@ interrupted, and `finish_recovery` puts its files back. Every command looks for 
 from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import takewhile
-from pathlib import Path
 
 from dream.changes.change import Change
 from dream.journal import marks
@@ -28,19 +27,8 @@ from dream.util.files import PRIVATE_FILE, is_staged, put_in_place, remove_empty
 _UNFINISHED_PURGE = "A purge was interrupted, so copies may remain. Run the same `dream forget --purge` again."
 
 
-def may_be_half_written(store: Path) -> bool:
-    try:
-        state = State(store)
-        return state.is_interrupted() or state.purge_marker.exists()
-    except (DreamError, OSError):
-        return False  # The store works without its state, and the commands that need it will say what is wrong.
-
-
-def finish_recovery(store: Path) -> str:
-    """Roll back an interrupted write, if there is one, and say so."""
-    if not may_be_half_written(store):
-        return ""
-    state = State(store)
+def finish_recovery(state: State) -> str:
+    """Roll back an interrupted write, and say so."""
     try:
         with state.locked():
             return f"{_recover(state)} {_UNFINISHED_PURGE if state.purge_marker.exists() else ''}".strip()

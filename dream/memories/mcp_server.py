@@ -10,7 +10,6 @@ from mcp.types import CallToolResult, TextContent, ToolAnnotations
 
 from dream import __version__
 from dream.checks.due import check_due
-from dream.journal.transaction import finish_recovery
 from dream.memories import lookup
 from dream.memories.forget import forget as forget_memory
 from dream.memories.memories import Reply
@@ -31,7 +30,7 @@ def serve(project: Path | None, store: Path | None) -> None:
 
     def on_store(ask: Callable[[Workspace], Reply]) -> Reply:
         workspace = open_workspace(project, store).require_named_store()
-        outcome, reply = finish_recovery(workspace.store_path), ask(workspace)
+        outcome, reply = workspace.recover(), ask(workspace)
         return replace(reply, notices=[outcome, *reply.notices]) if outcome else reply
 
     @server.tool(annotations=_WRITES)

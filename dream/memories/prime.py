@@ -1,12 +1,10 @@
 """`dream prime` writes the briefing for the start of a session."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from dream.changes.change import Logged
-from dream.changes.manual import ByKey
-from dream.journal.ledger import Event
 from dream.journal.state import State
 from dream.memories.lookup import select
 from dream.memories.memories import Memory, Reply
@@ -130,11 +128,8 @@ def _owners_rules(state: State, memories: list[Memory]) -> set[str]:
     """Return the keys of the rules whose every sentence, as it stands now, came from the owner."""
     rules = [memory for memory in memories if memory.type in RULE_TYPES]
     said: dict[str, set[str]] = {}
-    for change in _backed_changes(state) if rules else ():
-        title = change.wording.labels.get("title")
-        texts = (change.wording.text, title.new if title else "")
-        for name in (change.note, change.key if isinstance(change, ByKey) else ""):
-            said.setdefault(name, set()).update(*map(_sentences, texts))
+    for name, text in _owners_texts(state) if rules else ():
+        said.setdefault(name, set()).update(_sentences(text))
     return {
         rule.key
         for rule in rules
@@ -146,20 +141,18 @@ def _sentences(text: str) -> set[str]:
     return set(map(one_line, sentences(text)))
 
 
-def _backed_changes(state: State) -> list[Logged]:
-    """Return the applied changes that state a fact in the owner's words."""
-    latest: dict[str, Event] = {}
-    folder = state.write_path(1).parent
-    for number in range(1, state.ledger().writes + 1):
+def _owners_texts(state: State) -> Iterator[tuple[str, str]]:
+    """Yield each text that an applied change wrote in the owner's words, under its note's path and its key."""
+    latest, folder = {}, state.write_path(1).parent
+    for number in range(1, state.count_of_writes() + 1):
         # Parsing a long log takes longer than the rest of a briefing, and few writes name the owner.
         with open(f"{folder}/{number:06}.json", "rb", buffering=0) as file:
             data = file.read()
         if any(mark in data for mark in _OWNER_IN_LOG):
-            latest |= {event.change.id: event for event in state.load_write(number).events}
-    applied = (event.change for event in latest.values() if event.decision == "applied")
-    return [
-        change
-        for change in applied
-        if change.footprint().states_facts
-        and (change.owner_wrote or any(item.speaker == "owner" for item in change.evidence))
-    ]
+            latest.update({event.change.id: event for event in state.load_write(number).events})
+    for change in (event.change for event in latest.values() if event.decision == "applied"):
+        is_owners = change.owner_wrote or any(item.speaker == "owner" for item in change.evidence)
+        if is_owners and change.footprint().states_facts:
+            title = change.wording.labels.get("title")
+            text = f"{change.wording.text}\n\n{title.new if title else ''}"
+            yield from ((name, text) for name in (change.note, getattr(change, "key", "")))

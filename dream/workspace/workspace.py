@@ -59,6 +59,14 @@ class Workspace:
             raise DreamError(f"There is no store at {self.store_path}.", "Check the path given to --store.")
         return self
 
+    def recover(self) -> str:
+        """Roll back an interrupted write, if there is one, and say so. The write path is imported only then."""
+        if not self.state.may_be_half_written():
+            return ""
+        from dream.journal.transaction import finish_recovery
+
+        return finish_recovery(self.state)
+
     def open_store(self) -> Store:
         """Return the store as it stands now. It is empty if the project has none yet."""
         store = open_storage(self.store_path).read()

@@ -156,3 +156,10 @@ def test_git_calls_do_not_grow_with_the_store(world, dream, monkeypatch):
         assert len(stale(dream)) == 2 * size
         counts.append(len(calls))
     assert counts[0] == counts[1]
+
+
+def test_an_annotation_names_the_cause(world):
+    world.commit({"lib/a.py": "a\n" * 9, "lib/b.py": "b\n" * 9})
+    world.commit({"lib/a.py": None, "lib/b.py": None}, "2026-02-05")
+    world.note("layout", "See `lib/a.py` and `lib/b.py`.")
+    assert " Cause: " in world.quickly("check-facts", "--format", "github", expect=1).stdout

@@ -72,8 +72,10 @@ class Note:
 
     @property
     def type(self) -> str:
+        if declared := self.front.get("type"):
+            return declared.lower()
         prefix = re.split(r"[-_]", self.stem)[0]
-        return self.front.get("type").lower() or (prefix if prefix in TYPES else "")
+        return prefix if prefix in TYPES else ""
 
     @property
     def is_rule(self) -> bool:
@@ -105,6 +107,8 @@ class Note:
 @lru_cache(maxsize=20_000)
 def parse_note(path: str, text: str) -> Note:
     front = parse_front_matter(text)
+    if "history" not in text.lower():
+        return Note(path, text, front, len(text))
     live_end, is_last, position, fences = len(text), True, front.end, Fences()
     for line in split_lines(text[front.end :]):
         if not fences.holds(line) and line.startswith(("## ", "# ")):
