@@ -32,7 +32,8 @@ class Footprint:
     index_lines: tuple[str, ...] = ()
     """The entries or headings that it moves."""
     states_facts: bool = False
-    """Its new text is a claim about the world, and not only a rearrangement of the store."""
+    """Its new text is a claim about the world. It is then compared by its words with what the owner refused or forgot,
+    and the second reader is shown the later reversals that share them."""
 
     @property
     def files(self) -> set[str]:
@@ -86,7 +87,8 @@ class Logged(msgspec.Struct, kw_only=True, tag_field="kind"):
     """Anything that the log of writes can hold. A kind's `tag` is its stored name."""
 
     ORDER: ClassVar[int] = 0
-    """Its place in a replay: notes are corrected before any moves, and the index is fitted last."""
+    """Its place in a replay: edits of notes are below 50, then come repairs, merges and retirements (below 110), and
+    the index is fitted last."""
     ERASES: ClassVar[bool] = False
     """It must go through even where a file is not fit to be edited."""
 
@@ -106,6 +108,7 @@ class Logged(msgspec.Struct, kw_only=True, tag_field="kind"):
         raise NotImplementedError
 
     def footprint(self) -> Footprint:
+        """Return which notes it creates, edits and removes."""
         raise NotImplementedError
 
     def describe(self) -> str:
@@ -114,6 +117,8 @@ class Logged(msgspec.Struct, kw_only=True, tag_field="kind"):
 
     @property
     def wording(self) -> Wording:
+        """The text that it brings, which is checked, shown, and fitted to other changes. Without any, the change
+        conflicts with every other change to its note, and the one with the later evidence stands."""
         return Wording()
 
     @property
@@ -140,7 +145,10 @@ class Change(Logged, kw_only=True):
 
     REVIEW_GROUP: ClassVar[str]
     """The group in which the owner reviews it, unless it is on hold."""
-    COUNTED_AS: ClassVar[str] = "to the index alone"
+    COUNTED_AS: ClassVar[str] = "corrected"
+    """How a plan's summary counts it, as in "3 corrected"."""
+    RESTS_ON_NOTES: ClassVar[bool] = False
+    """The store's own text is all the evidence that it needs."""
     IS_WORKED_OUT: ClassVar[bool] = False
     """Code makes it from the store's structure, afresh in each dream, so it needs no second reading."""
 
@@ -173,6 +181,7 @@ class Change(Logged, kw_only=True):
         return []
 
     def review_group(self) -> str:
+        """Return `REVIEW_GROUP`. A kind whose group depends on its evidence overrides this."""
         return self.REVIEW_GROUP
 
     def index_part(self) -> "Change | None":
@@ -180,9 +189,11 @@ class Change(Logged, kw_only=True):
         return None
 
     def reworded(self: C, wording: Wording) -> C:
+        """Return the change with other text, for the owner's rewording and for settling conflicts."""
         return self
 
     def with_new_note_named(self: C, name: str) -> C:
+        """Return the change with another name for the note that it creates, if it creates one."""
         return self
 
     def skipped(self, why: str | Objection, origin: str = "") -> Skipped:

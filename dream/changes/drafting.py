@@ -118,7 +118,7 @@ def _cited(operation: Operation, citable: Citable, context: Context) -> list[Evi
         found.append(item)
     # What proves nothing is kept only to explain the objection.
     useful = [item for item in found if item.speaker not in PROVES_NOTHING]
-    needs_no_quote = operation.probes or operation.action.lower() not in ("add", "update", "retire")
+    needs_no_quote = operation.probes or PROPOSABLE.get(operation.action.strip().lower(), Change).RESTS_ON_NOTES
     return useful or ([] if needs_no_quote else found)
 
 

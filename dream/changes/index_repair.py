@@ -22,6 +22,7 @@ class IndexRepair(Change, kw_only=True):
     """This is the base of the repairs. Each names a fault, and does nothing if the store does not have it."""
 
     REVIEW_GROUP = "repair"
+    COUNTED_AS = "to the index alone"
     IS_WORKED_OUT = True
 
     def check(self, context: Context) -> Iterator[Objection]:

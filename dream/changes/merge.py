@@ -33,6 +33,7 @@ class Merge(Labelled, kw_only=True, tag="merge"):
     ORDER = 90
     REVIEW_GROUP = "merge"
     COUNTED_AS = "merged"
+    RESTS_ON_NOTES = True
 
     survivor: str = msgspec.field(name="other")
     edits: list[Edit] = []

@@ -23,6 +23,8 @@ _SPILL_BLURB = "not loaded at start; open it for more notes"
 class Regrouping(Change, kw_only=True):
     """This is the base of the kinds that rearrange the index. Their `note` is the index."""
 
+    COUNTED_AS = "to the index alone"
+
     entries: list[str] = []
 
     def footprint(self) -> Footprint:

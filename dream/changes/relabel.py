@@ -86,7 +86,7 @@ class Labelled(Change, kw_only=True):
 class Relabel(Labelled, kw_only=True, tag="rehook"):
     ORDER = 50
     REVIEW_GROUP = "hook"
-    COUNTED_AS = "corrected"
+    RESTS_ON_NOTES = True
 
     @classmethod
     def draft(cls, operation: Operation, context: Context) -> Change:

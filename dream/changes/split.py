@@ -23,6 +23,7 @@ class Split(Creating, kw_only=True, tag="split"):
     ORDER = 30
     REVIEW_GROUP = "merge"
     COUNTED_AS = "split"
+    RESTS_ON_NOTES = True
 
     new_note: str = msgspec.field(default="", name="other")
     edits: list[Edit] = []

@@ -24,7 +24,6 @@ from dream.util.words import invented_in, stands_in
 
 class Update(Labelled, kw_only=True, tag="update"):
     ORDER = 20
-    COUNTED_AS = "corrected"
 
     edits: list[Edit] = []
 

@@ -56,7 +56,9 @@ def _reconcile(winner: Change, change: Change) -> tuple[Change, Change]:
     """Return two changes to one note as they can stand together."""
     ours, theirs = winner.footprint(), change.footprint()
     both_remove = ours.removes and theirs.removes and (ours.removes == theirs.removes or ours.edits != theirs.edits)
-    if both_remove or _only_removes(ours) or _only_removes(theirs):
+    # Only words can be fitted together. A change that brings none, and moves no note's text, stands or falls whole.
+    is_whole = any(side.wording == Wording() and not _moves_text(side.footprint()) for side in (winner, change))
+    if both_remove or is_whole:
         raise _Outranked(f"it gives way to the change that would {winner.describe()}")
     # A merge that has lost its edits carries the text over as it stands.
     if theirs.removes and (ours.edits == theirs.removes or _overlap(winner.wording.edits, change.wording.edits)):
@@ -131,15 +133,19 @@ def _only_removes(footprint: Footprint) -> bool:
     return bool(footprint.removes) and not footprint.edits
 
 
+def _moves_text(footprint: Footprint) -> bool:
+    return bool(footprint.removes and footprint.edits)
+
+
 def _only_edits(footprint: Footprint) -> bool:
     return not footprint.removes and not footprint.creates
 
 
 def _effect(change: Change) -> object:
     """Return what equal changes share. Whether other words repeat or undo these is for the organizer to say."""
-    wording = change.wording
-    words = sentences_as_said(wording.body) or wording.edits or wording.labels or change.describe()
-    return change.kind, change.footprint().edits, change.footprint().removes, change.footprint().index_lines, words
+    wording, footprint = change.wording, change.footprint()
+    words = sentences_as_said(wording.body) or wording.edits or wording.labels or footprint.removes or change.content()
+    return change.kind, footprint.edits, footprint.removes, words
 
 
 def _with_edits(change: Change, edits: list[Edit]) -> Change:

@@ -18,6 +18,7 @@ TYPES = (*RULE_TYPES, *FACT_TYPES)
 _HISTORY_HEADING = re.compile(r"##[ \t]+History\s*", re.I)
 _HISTORY_LINE = re.compile(rf"- \d{{4}}-\d\d-\d\d: |<!-- dream check |{QUOTED}")
 _DREAMS_WORDING = re.compile(r"(?:was|added) “|: (?:merged|split|remembered) |<!-- dream check ")
+"""This tells a History that dream wrote from the owner's own, so a new kind of line should say `… was “…”`."""
 
 
 @dataclass(frozen=True)
