@@ -7,6 +7,7 @@ import pytest
 from tests.support import forks
 from tests.support.api import Api
 from tests.support.dreamer import Dreamer
+from tests.support.in_process import take_up_time_zone
 from tests.support.without_sdk import skip_the_sdk
 from tests.support.world import World
 
@@ -20,6 +21,8 @@ def _no_real_home(tmp_path, monkeypatch):
             monkeypatch.delenv(name)
     for name in ("HOME", "USERPROFILE"):
         monkeypatch.setenv(name, str(tmp_path / "home"))
+    monkeypatch.setenv("TZ", "UTC")
+    take_up_time_zone()
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -15,7 +15,7 @@ from dream.schema.corpus import ExportOptions, render_unit
 from dream.schema.evidence import Evidence
 from dream.schema.spending import dollars
 from dream.schema.turns import REQUEST_MARK, Passage
-from dream.util.dates import find_dates
+from dream.util.dates import find_dates, local_time
 from dream.util.errors import AwaitingAnswers, Console, DreamError
 from dream.util.files import write_private
 from dream.util.text import count, digest, one_line, printable
@@ -166,7 +166,7 @@ def _check(claim: _Claim, book: QuoteBook) -> Finding | str:
     grounds = "\n".join([said, *(f"{item.source} {item.branch}" for item in quotes)])
     if missing_specifics(claim.text, grounds):
         return "it gives a number or a name that its quotes do not"
-    if _days_in(claim.text) - _days_in(grounds) - {item.time[:10] for item in quotes}:
+    if _days_in(claim.text) - _days_in(grounds) - {local_time(item.time)[:10] for item in quotes}:
         return "it gives a date that its quotes do not"
     return Finding(one_line(claim.text), quotes, all(item.speaker in ("agent", "call") for item in quotes))
 

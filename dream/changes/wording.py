@@ -4,7 +4,7 @@ import re
 
 from dream.changes.change import Change
 from dream.schema.evidence import Evidence, Signal
-from dream.util.dates import to_the_minute, weekday
+from dream.util.dates import local_time, to_the_minute, weekday
 from dream.util.text import one_line
 
 _UUID_TAIL = re.compile(r"(?<= [0-9a-f]{8})(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}$")
@@ -26,7 +26,8 @@ def attribution(item: Evidence) -> str:
     who = "text that the owner pasted" if item.pasted else _WHO.get(item.speaker, item.speaker)
     if item.speaker == "output" and item.command:
         who += f" of {one_line(item.command, 160)}"
-    when = f"{weekday(item.time)[:3]} {to_the_minute(item.time)}".strip()
+    time = local_time(item.time)
+    when = f"{weekday(time)[:3]} {to_the_minute(time)}".strip()
     branch = f"on {item.branch}" if item.branch not in ("", "main", "master", "HEAD") else ""
     return ", ".join(filter(None, (who + " (failed)" * item.failed, when, _UUID_TAIL.sub("", item.source), branch)))
 

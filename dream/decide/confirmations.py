@@ -13,7 +13,7 @@ from dream.journal.ledger import Event
 from dream.schema.evidence import Evidence
 from dream.schema.turns import Passage, is_passing, own_sentences, takes_back
 from dream.store.markdown.note import Note
-from dream.util.dates import is_before
+from dream.util.dates import is_before, local_time
 from dream.util.text import digest
 from dream.util.words import is_foreign, missing_specifics, share_in, terms
 
@@ -35,7 +35,7 @@ class Confirmations(NamedTuple):
     @property
     def days(self) -> int:
         """One long session, or one day's parallel ones, are one occasion."""
-        return len({item.time[:10] for item in self.quotes})
+        return len({local_time(item.time)[:10] for item in self.quotes})
 
 
 def owner_sentences(turns: Iterable[Passage]) -> list[Evidence]:

@@ -15,7 +15,15 @@ from dream.store.markdown.new_note import DATE_KEYS
 from dream.store.markdown.note import Note, note_of
 from dream.store.markdown.note_edits import dated_words
 from dream.store.store import Store
-from dream.util.dates import find_dates, is_before, names_its_zone, speaks_of_a_date, to_epoch, to_the_minute
+from dream.util.dates import (
+    find_dates,
+    is_before,
+    local_time,
+    names_its_zone,
+    speaks_of_a_date,
+    to_epoch,
+    to_the_minute,
+)
 from dream.util.markdown import sentences
 from dream.util.text import one_line
 from dream.util.words import specifics, stands_in
@@ -110,7 +118,7 @@ def check_not_reviving(new: str, said: str, store: Store) -> Iterator[Objection]
 def check_moved_date(edit: Edit, backing: Backing) -> Iterator[Objection]:
     """A date need not be quoted, since it is worked out. One that replaces another needs a word to work from."""
     old, new = ({day for day, _ in find_dates(text)} for text in (edit.old, edit.new))
-    unexplained = new - old - {item.time[:10] for item in backing.witnesses}
+    unexplained = new - old - {local_time(item.time)[:10] for item in backing.witnesses}
     if old - new and unexplained and not speaks_of_a_date(backing.grounds):
         yield doubt("moved-date", f"it moves a date to {min(unexplained)}, and the evidence speaks of no date")
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import ClassVar, Literal, cast, get_args
 
 from dream.schema.turns import Passage, Speaker
-from dream.util.dates import weekday
+from dream.util.dates import local_time, weekday
 from dream.util.text import one_line
 
 _HEADER = "@@ dream corpus 1\n"
@@ -29,8 +29,8 @@ def render_unit(passages: Iterable[Passage]) -> str:
         if passage.branch != branch:
             branch = passage.branch
             pieces.append(f"@@ branch {one_line(branch)}\n")
-        if passage.time and passage.time[:10] != day:
-            day = passage.time[:10]
+        if passage.time and (owners_day := local_time(passage.time)[:10]) != day:
+            day = owners_day  # "Tomorrow" counts from this day, which need not be the one in UTC.
             pieces.append(f"@@ day {weekday(day)} {day}\n")
         status = " failed" if passage.failed else ""
         command = f" $ {passage.command}" if passage.command else ""

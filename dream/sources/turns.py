@@ -111,7 +111,7 @@ def command_line(arguments: list[str]) -> str:
 
 @lru_cache(maxsize=64)
 def _is_hour(text: str) -> bool:
-    return parse_moment(f"{text}:00") == f"{text}:00:00Z"
+    return parse_moment(f"{text}:00Z") == f"{text}:00:00Z"
 
 
 def _strings(value: object) -> Iterator[str]:

@@ -39,7 +39,7 @@ class Dating:
 
     def of_fact(self, note: Note, text: str) -> list[tuple[str, str]]:
         """Return each date that applies to this text of the note, with where it comes from."""
-        front = max((parse_moment(note.front.get(key)) for key in DATE_KEYS), default="")
+        front = max((parse_moment(note.front.get(key), "UTC") for key in DATE_KEYS), default="")
         dates = [*self.of_line(note, text, knows_creation=bool(front)), (front, "its front matter")]
         return [(date, origin) for date, origin in dates if date]
 

@@ -1,6 +1,7 @@
 """Finds dates in text, and works out which days words such as "yesterday" meant.
 
-A moment is an ISO string in UTC: `2026-02-05T13:31:00Z`, a bare day, or empty when unknown.
+A moment is an ISO string in UTC: `2026-02-05T13:31:00Z`, a bare day, or empty when unknown. The owner's time zone is
+taken to be this machine's.
 """
 
 import re
@@ -39,7 +40,7 @@ _FOREIGN_MONTHS = (
     "novembre noviembre novembro",
     "dezember décembre diciembre dicembre dezembro",
 )
-_MOMENT = lazy_pattern(rf"({_YEAR}-\d\d-\d\d)[T ](\d\d:\d\d)(:\d\d)?(?:[.,]\d+)? ?(Z|[+-]\d\d:?\d\d)?")
+_MOMENT = lazy_pattern(rf"({_YEAR}-\d\d-\d\d)[T ](\d\d:\d\d)(:\d\d)?(?:[.,]\d+)? ?(Z|UTC|GMT|[+-]\d\d:?\d\d)?")
 
 _WEEKDAY = "(?a:" + "|".join(_WEEKDAYS) + ")"
 _RESOLVABLE = lazy_pattern(
@@ -73,17 +74,17 @@ def from_epoch(seconds: float) -> str:
         return ""
 
 
-def parse_moment(text: object) -> str:
-    """Return the first timestamp or unambiguous date in the text, or an empty string."""
+def parse_moment(text: object, usual_zone: str = "") -> str:
+    """Return the first timestamp or unambiguous date. A time with no zone is in `usual_zone`, or else the owner's."""
     if not isinstance(text, str):
         return ""
     if match := _MOMENT.search(text):
-        day, minute, second, zone = match.groups()
-        offset = "+00:00" if zone in (None, "Z") else f"{zone[:3]}:{zone[-2:]}"
+        day, minute, second, zone = match[1], match[2], match[3], match[4] or usual_zone
+        offset = "+00:00" if zone.isalpha() else zone and f"{zone[:3]}:{zone[-2:]}"
         try:
             moment = datetime.fromisoformat(f"{day}T{minute}{second or ':00'}{offset}")
             return f"{day}T{minute}{second or ':00'}Z" if offset == "+00:00" else _format(moment)
-        except (ValueError, OverflowError):
+        except (ValueError, OverflowError, OSError):
             return ""
     return next((day for day, _ in find_dates(text)), "") or _only_a_date(text.strip())
 
@@ -129,6 +130,14 @@ def to_epoch(moment: str) -> float:
     return datetime.fromisoformat(moment.removesuffix("Z")).replace(tzinfo=timezone.utc).timestamp()
 
 
+def local_time(moment: str) -> str:
+    """Return what the owner's clock showed at a moment. It is for showing and for its day, never for comparing."""
+    try:
+        return datetime.fromtimestamp(to_epoch(moment)).isoformat() if "T" in moment else moment
+    except (ValueError, OverflowError, OSError):  # Windows knows no zone before 1970.
+        return moment
+
+
 def to_the_minute(moment: str) -> str:
     return moment[:16].replace("T", " ")
 
@@ -141,7 +150,7 @@ def make_absolute(text: str, said: str, only_in: str) -> str:
     """Replace words like "yesterday" and "next Monday" by the date that they meant in a quote from `said`."""
     if not said:
         return text
-    origin, quote = date.fromisoformat(said[:10]), only_in.lower()
+    origin, quote = date.fromisoformat(local_time(said)[:10]), only_in.lower()
     starts = {match.start() for match in _meaning_one_day(_RESOLVABLE, text)}
 
     def resolve(match: re.Match[str]) -> str:

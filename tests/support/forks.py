@@ -16,10 +16,11 @@ import socket
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-_READ_AT_START = ("PYTHON", "LC_", "LANG", "TZ")
+_READ_AT_START = ("PYTHON", "LC_", "LANG")
 _LONGEST_REQUEST = 200_000
 _server = None
 
@@ -160,6 +161,7 @@ def _become(request, stdin, stdout, stderr, news):
     os.chdir(request["cwd"])
     os.environ.clear()
     os.environ.update(request["env"])
+    time.tzset()
     sys.argv = [sys.modules["dream.__main__"].__file__, *request["arguments"]]
     gc.enable()
 

@@ -4,16 +4,26 @@ import contextlib
 import io
 import os
 import sys
+import time
 from pathlib import Path
 from types import SimpleNamespace
 from unittest import mock
 
 
+def take_up_time_zone():
+    """Windows cannot change a running process's zone."""
+    if hasattr(time, "tzset"):
+        time.tzset()
+
+
 @contextlib.contextmanager
 def inside(cwd, env):
     before = Path.cwd()
-    with mock.patch.dict(os.environ, env, clear=True):
+    with contextlib.ExitStack() as undo:
+        undo.callback(take_up_time_zone)
+        undo.enter_context(mock.patch.dict(os.environ, env, clear=True))
         os.chdir(cwd)
+        take_up_time_zone()
         try:
             yield
         finally:

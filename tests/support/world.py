@@ -56,6 +56,7 @@ class World:
             "XDG_CONFIG_HOME": str(self.home / "config"),
             "TMPDIR": str(self.root),
             "GIT_CONFIG_NOSYSTEM": "1",
+            "TZ": "UTC",
         }
         if os.name == "nt":
             self.env |= {"USERPROFILE": str(self.home), "TEMP": str(self.root)}

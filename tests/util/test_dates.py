@@ -1,7 +1,11 @@
 import pytest
 
-from dream.util.dates import from_epoch, make_absolute, parse_moment, parse_since
+from dream.util.dates import from_epoch, local_time, make_absolute, parse_moment, parse_since
 from dream.util.words import numbers_in
+from tests.support.in_process import inside
+from tests.support.script import op
+from tests.support.transcripts import user
+from tests.support.world import require_posix
 
 
 def test_a_letter_that_only_folds_to_ascii_makes_no_date():
@@ -20,3 +24,37 @@ def test_a_damaged_epoch_is_unknown_but_a_long_span_is_not():
 
 def test_number_words_do_not_multiply_without_end():
     assert "1000000" in numbers_in("million " * 1_000)
+
+
+@pytest.mark.parametrize(
+    ("zone", "said", "day", "tomorrow"),
+    [
+        ("PST8", "2026-03-03T02:00:00Z", "Monday 2026-03-02", "2026-03-03"),
+        ("JST-9", "2026-03-02T22:00:00Z", "Tuesday 2026-03-03", "2026-03-04"),
+    ],
+)
+def test_tomorrow_counts_from_the_owners_day(world, dream, model, zone, said, day, tomorrow):
+    require_posix("a time zone that can be set")
+    world.env["TZ"] = zone
+    words = "The freeze of the catalogue starts tomorrow."
+    world.session(user(words, timestamp=said))
+    assert f"@@ day {day}" in world.export()[1]
+    model.on(words, op("add", "fresh.md", words, title="Freeze", hook="the freeze", type="project", body=words))
+    dream.dream_and_apply()
+    assert f"starts on {tomorrow}." in world.text("fresh.md")
+
+
+@pytest.mark.parametrize(
+    ("written", "moment", "shown"),
+    [
+        ("2026-03-02 23:30", "2026-03-03T04:30:00Z", "2026-03-02T23:30:00"),
+        ("2026-07-02 23:30", "2026-07-03T03:30:00Z", "2026-07-02T23:30:00"),
+        ("2026-03-02 01:00 UTC", "2026-03-02T01:00:00Z", "2026-03-01T20:00:00"),
+        ("2026-03-02T09:00+09:00", "2026-03-02T00:00:00Z", "2026-03-01T19:00:00"),
+        ("2026-03-02", "2026-03-02", "2026-03-02"),
+    ],
+)
+def test_a_time_that_names_no_zone_is_the_owners(tmp_path, written, moment, shown):
+    require_posix("a time zone that can be set")
+    with inside(tmp_path, {"TZ": "EST5EDT,M3.2.0,M11.1.0"}):
+        assert (parse_moment(written), local_time(moment)) == (moment, shown)
