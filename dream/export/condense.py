@@ -8,11 +8,14 @@ from typing import NamedTuple
 import msgspec
 
 from dream.export.provenance import Places, Provenance, files_saved_by, is_a_search
+from dream.export.repository_calls import RepositoryCalls
 from dream.redact.redactor import Finder, Redactor, narrowed
 from dream.schema.turns import REQUEST_MARK, Call, Speaker, Turn
 from dream.util.text import one_line, printable
 
-_LONGEST_COMMAND = 600
+LONGEST_COMMAND = 600
+_LONGEST_BRIEF = 100
+_WORTH_LEAVING_OUT = 200
 _MOST_CALLS_REMEMBERED = 20_000
 _MAY_HOLD_SECRETS = re.compile(
     r"(?i)env|secret|credential|config|settings|rc$|\.(?:ya?ml|toml|json|ini|cfg|conf|pem|key)$"
@@ -39,6 +42,8 @@ class CondensedTurn(msgspec.Struct, array_like=True, gc=False):
     branch: str
     delivered: int
     clipped: int
+    is_file_call: bool = False
+    """A read or an edit that went well has no text, so that a run of them can share a line."""
 
 
 class _CallSummary(NamedTuple):
@@ -48,7 +53,9 @@ class _CallSummary(NamedTuple):
     command: str
     delivered: int
     clipped: int
-    is_one_line: bool
+    is_file_call: bool
+    is_dispensable: bool
+    """The repository can give its output again, or that output can support no change."""
     may_hold_secrets: bool
     is_a_search: bool
 
@@ -56,10 +63,11 @@ class _CallSummary(NamedTuple):
 class Condenser:
     """A condenser takes the turns of one source, in order."""
 
-    def __init__(self, places: Places, patterns: tuple[str, ...]) -> None:
+    def __init__(self, places: Places, patterns: tuple[str, ...], *, is_child: bool) -> None:
         self.redactor = Redactor(patterns)
         self.opened: set[str] = set()
-        self._provenance, self._calls = _shared(places, patterns)
+        self._provenance, self._repository_calls, self._calls = _shared(places, patterns)
+        self._is_child = is_child
         self._downloads: set[str] = set()
         self._has_spoken = self._is_own_call = False
 
@@ -70,24 +78,34 @@ class Condenser:
             if not self._has_spoken:
                 self._has_spoken, self._is_own_call = True, text.startswith(REQUEST_MARK)
             speaker = "outside" if self._is_own_call else turn.speaker
-            return CondensedTurn(turn.id, speaker, turn.time, self._redacted(text), "", False, branch, total, 0)
+            # A subagent speaks to its parent, and never to the owner.
+            is_left_out = self._is_child and turn.speaker == "agent" and total > _WORTH_LEAVING_OUT
+            text, clipped = (self._left_out(text, total), total) if is_left_out else (self._redacted(text), 0)
+            return CondensedTurn(turn.id, speaker, turn.time, text, "", False, branch, total - clipped, clipped)
         shown = self._calls.get((call.name, call.target, call.folder)) or self._summarize(call)
-        speaker, clipped = shown.speaker, 0
-        if shown.is_one_line and not turn.failed:
+        speaker, clipped, is_file_call = shown.speaker, 0, shown.is_file_call and not turn.failed
+        if is_file_call:
             if shown.may_hold_secrets:
                 self.redactor.notice(text)
             text, clipped = "", total
+        elif shown.is_dispensable and total > _WORTH_LEAVING_OUT and not turn.failed:
+            text, clipped = self._left_out(text, total), total
         else:
             if REQUEST_MARK in text or (shown.is_a_search and self._provenance.has_hits_outside(text)):
                 speaker = "outside"
             text = self._redacted(text)
             if len(text) >= _WHOLE_BELOW and speaker != "agent":
                 text, clipped = clip(text)
-        delivered = max(0, total - clipped) + shown.delivered
+        delivered, clipped = max(0, total - clipped) + shown.delivered, clipped + shown.clipped
         speaker = "outside" if self._is_own_call else speaker
         return CondensedTurn(
-            turn.id, speaker, turn.time, text, shown.command, turn.failed, branch, delivered, clipped + shown.clipped
+            turn.id, speaker, turn.time, text, shown.command, turn.failed, branch, delivered, clipped, is_file_call
         )
+
+    def _left_out(self, text: str, size: int) -> str:
+        """Return the line that stands for a text. Its secrets are still learnt, since the agent may repeat one."""
+        self.redactor.notice(text)
+        return f"[… {size:,} bytes left out]"
 
     def _redacted(self, text: str) -> str:
         return self.redactor.redact_printable(text).strip("\n")
@@ -102,15 +120,20 @@ class Condenser:
                 self._downloads |= saved
                 self._calls = {}
         # The repository can be probed, so its files are not paid for again.
-        path = self._provenance.project_path(call) if call.kind in ("read", "edit") else ""
-        is_one_line = call.kind == "edit" or bool(path and speaker == "output")
-        target = path or call.target
+        path = self._provenance.project_path(call.folder, call.target) if call.kind in ("read", "edit") else ""
+        target, longest = path or call.target, _LONGEST_BRIEF if call.kind == "delegate" else LONGEST_COMMAND
         command = one_line(self._redacted(target if call.kind == "shell" else f"{call.name} {target}"))
-        if cut := utf8_size(command[_LONGEST_COMMAND:]):
-            command = f"{command[:_LONGEST_COMMAND]} [… {cut:,} bytes clipped]"
-        may_hold_secrets = bool(path and _MAY_HOLD_SECRETS.search(path))
+        if cut := utf8_size(command[longest:]):
+            command = f"{command[:longest]} [… {cut:,} bytes clipped]"
         shown = _CallSummary(
-            speaker, command, max(0, utf8_size(target) - cut), cut, is_one_line, may_hold_secrets, is_a_search(call)
+            speaker,
+            command,
+            delivered=max(0, utf8_size(target) - cut),
+            clipped=cut,
+            is_file_call=call.kind == "edit" or bool(path and speaker == "output"),
+            is_dispensable=speaker == "outside" or call.kind == "delegate" or self._repository_calls.includes(call),
+            may_hold_secrets=bool(path and _MAY_HOLD_SECRETS.search(path)),
+            is_a_search=is_a_search(call),
         )
         if len(self._calls) >= _MOST_CALLS_REMEMBERED:
             self._calls.clear()
@@ -159,9 +182,12 @@ def turns_over_the_cap(turns: Iterable[CondensedTurn], first: int, cap: int) -> 
 
 
 @lru_cache(maxsize=1)
-def _shared(places: Places, patterns: tuple[str, ...]) -> tuple[Provenance, dict[tuple[str, str, str], _CallSummary]]:
-    """Return what a process's sources share: a provenance, and a cache of calls that tell nothing of their source."""
-    return Provenance(places), {}
+def _shared(
+    places: Places, patterns: tuple[str, ...]
+) -> tuple[Provenance, RepositoryCalls, dict[tuple[str, str, str], _CallSummary]]:
+    """Return what a process's sources share. The last is a cache of calls that tell nothing of their source."""
+    provenance = Provenance(places)
+    return provenance, RepositoryCalls(places.checkouts[0], provenance.project_path), {}
 
 
 def _error_lines(text: str) -> list[str]:

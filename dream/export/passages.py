@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from dream.bd import Bd
-from dream.export.condense import clip, turns_over_the_cap, utf8_size
+from dream.export.condense import LONGEST_COMMAND, CondensedTurn, clip, turns_over_the_cap, utf8_size
 from dream.export.staging import StagedSource
 from dream.journal.marks import note_key, note_mark
 from dream.proof.git.repository import Repository
@@ -33,6 +33,7 @@ from dream.workspace.workspace import Workspace
 _MARKER_LENGTH = 40
 _SHORTEST_REFERENCED = 80
 _LONGEST_CARRIED = 2_000
+_TO_THE_MINUTE = len("2026-01-01T00:00")
 
 
 class Delivery:
@@ -48,6 +49,10 @@ class Delivery:
 
     def passages(self, staged: StagedSource, account: SourceAccount) -> Iterator[Passage]:
         """Yield the source's own unread turns. The account is complete once they are consumed."""
+        for turn in _with_file_calls_joined(self._turns(staged, account)):
+            yield Passage(turn.speaker, turn.time, turn.text, turn.command, turn.failed, turn.branch, account.label)
+
+    def _turns(self, staged: StagedSource, account: SourceAccount) -> Iterator[CondensedTurn]:
         abandoned, seen = staged.tally.abandoned, self._seen
         is_capped = self._cap and account.lane == "sessions"
         over_the_cap = turns_over_the_cap(staged.read(), staged.resume_at, self._cap) if is_capped else set()
@@ -65,17 +70,17 @@ class Delivery:
                 gap += 1
                 continue
             if gap:
-                yield _gap(gap, account)
+                yield _gap(gap)
                 gap = 0
-            was_rewound = abandoned and any(start <= place < end for start, end in abandoned)
-            speaker = "abandoned" if was_rewound else turn.speaker
+            if abandoned and any(start <= place < end for start, end in abandoned):
+                turn.speaker = "abandoned"
             account.delivered += turn.delivered
             account.clipped += turn.clipped
             account.turns += 1
-            account.owner_turns += speaker == "owner"
-            yield Passage(speaker, turn.time, turn.text, turn.command, turn.failed, turn.branch, account.label)
+            account.owner_turns += turn.speaker == "owner"
+            yield turn
         if gap:
-            yield _gap(gap, account)
+            yield _gap(gap)
         _balance(account)
 
 
@@ -207,8 +212,32 @@ def length_of(passages: Iterable[Passage]) -> int:
     return sum(map(_length, passages))
 
 
-def _gap(turns: int, account: SourceAccount) -> Passage:
-    return Passage("outside", "", f"[… {count(turns, 'turn')} left out by --max-chars]", source=account.label)
+def _gap(turns: int) -> CondensedTurn:
+    return CondensedTurn("", "outside", "", f"[… {count(turns, 'turn')} left out by --max-chars]", "", False, "", 0, 0)
+
+
+def _with_file_calls_joined(turns: Iterable[CondensedTurn]) -> Iterator[CondensedTurn]:
+    """Give the reads and edits that follow each other within a minute one turn, which names each of them once."""
+    first, commands = None, set[str]()
+    for turn in turns:
+        if first and turn.is_file_call and len(first.command) < LONGEST_COMMAND and _setting(turn) == _setting(first):
+            if turn.command not in commands:
+                commands.add(turn.command)
+                first.command += f", {turn.command}"
+            continue
+        if first:
+            yield first
+        if turn.is_file_call:
+            first, commands = turn, {turn.command}
+        else:
+            first = None
+            yield turn
+    if first:
+        yield first
+
+
+def _setting(turn: CondensedTurn) -> tuple[str, str, str]:
+    return turn.speaker, turn.branch, turn.time[:_TO_THE_MINUTE]
 
 
 def _balance(account: SourceAccount) -> None:

@@ -82,7 +82,7 @@ class Provenance:
 
     def speaker_of(self, call: Call) -> Speaker:
         """Return the speaker to whom a call's output counts."""
-        if call.kind == "delegate":
+        if call.kind in ("delegate", "plan"):
             return "agent"
         if call.kind == "shell" and _TRACKER.fullmatch(call.target):
             return "issue"
@@ -94,12 +94,12 @@ class Provenance:
             return True
         return bool(_DEPENDENCY_FOLDERS.find(narrowed(output)) and _DEPENDENCY_HIT.search(self._relative(output)))
 
-    def project_path(self, call: Call) -> str:
-        """Return the project-relative path that a read or an edit names, or an empty string."""
-        path = os.path.normpath(os.path.join(call.folder, call.target))
+    def project_path(self, folder: str, name: str) -> str:
+        """Return a path relative to the project, or an empty string if it lies elsewhere."""
+        path = name if name.startswith("~") else os.path.normpath(os.path.join(folder, name))
         if not os.path.isabs(path):
             return "" if path.startswith(("..", "~")) else path.replace(os.sep, "/")
-        inside = (path[len(prefix) :] for prefix in self._checkout_prefixes if path.startswith(prefix))
+        inside = (path[len(start) :] or "." for start in self._checkout_prefixes if (path + os.sep).startswith(start))
         return next(inside, "").replace(os.sep, "/")
 
     def notes_opened_by(self, call: Call) -> list[str]:

@@ -97,7 +97,7 @@ def stage_all(jobs: list[StagingJob]) -> list[StagedSource]:
 
 
 def _stage(job: StagingJob) -> StagedSource:
-    staged, condenser = StagedSource(job), Condenser(job.places, job.patterns)
+    staged, condenser = StagedSource(job), Condenser(job.places, job.patterns, is_child=job.source.is_child)
     with open_private(job.scratch) as file:
         for batch in _batches(staged, condenser):
             _count_batch(staged, batch)

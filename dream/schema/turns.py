@@ -27,7 +27,7 @@ Speaker = Literal[
 ]
 PROVES_NOTHING: frozenset[Speaker] = frozenset({"note", "outside", "abandoned"})
 """These speakers cannot even show what another quote refers to."""
-ToolKind = Literal["shell", "read", "edit", "search", "fetch", "delegate", "other"]
+ToolKind = Literal["shell", "read", "edit", "search", "fetch", "delegate", "plan", "other"]
 
 _PASSING = lazy_pattern(
     r"\b(?:this time|for now|just (?:this|for)|right now|for the moment|for the time being|until|"
@@ -60,6 +60,8 @@ class Call(msgspec.Struct, gc=False):
     target: str
     """The target is the command, the path, or the arguments."""
     folder: str = ""
+    place: str = ""
+    """The place is the file or folder to which a search is limited."""
 
 
 class Turn(msgspec.Struct, gc=False):

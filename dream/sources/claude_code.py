@@ -15,7 +15,7 @@ from dream.schema.turns import Call, Speaker, Turn
 from dream.sources.jsonl import Json, first_record, mapping, read_turns, settings_in, text_of
 from dream.sources.lines import read_side_file
 from dream.sources.protocol import Scope, Source, Tally, harness_home, is_directory, utf16_units
-from dream.sources.turns import UNKNOWN_CALL, describe_call, moment, said, stamped, without_spans
+from dream.sources.turns import UNKNOWN_CALL, describe_call, moment, relayed, said, stamped, without_spans
 
 LANE = "sessions"
 OWN_FOLDERS: tuple[str, ...] = (".claude/projects", ".claude/memory", ".claude/agent-memory")
@@ -25,7 +25,7 @@ _SLUG_LIMIT = 200
 
 _IGNORED_KINDS = frozenset(
     """system progress summary api-request api-request-shape api-request-blob api-request-route atis-latch
-    queue-operation last-prompt call-started declined-call file-history-snapshot file-history-delta tools-used mode
+    last-prompt call-started declined-call file-history-snapshot file-history-delta tools-used mode
     permission-mode cost-state ai-title custom-title agent-name pr-link tag""".split()
 )
 _INJECTED_TAGS = "system-reminder|ide_opened_file|ide_selection|ide_diagnostics|user-prompt-submit-hook"
@@ -33,8 +33,21 @@ _INJECTED = re.compile(rf"^<({_INJECTED_TAGS})>", re.M)
 _INJECTED_END = {tag: re.compile(rf"</{tag}>[ \t]*$\n?", re.M) for tag in _INJECTED_TAGS.split("|")}
 _NOISE = ("<local-command-", "[Request interrupted by user")
 _NOTICES = ("Stop hook feedback:", "Caveat: The messages below")
-_REJECTION = re.compile(r"The user doesn't want to proceed with this tool use\.[^\n]*the user said:\s(.+)", re.S)
-_RELAYED = ("<task-notification>", "<teammate-message", "This session is being continued from a previous")
+_REJECTION = re.compile(
+    r"(?:The user doesn't want to proceed with this tool use|Permission for this tool use was denied)"
+    r"\.[^\n]*[Tt]he user said:\s(.+)",
+    re.S,
+)
+_ANSWER_SO_FAR = re.compile(r'^- "(.*)"\n +Answer: (.*)', re.M)
+_RELAYED = re.compile(
+    r"<(?:task|agent|bash|teammate|cross-session)-(?:notification|message)[\s>]|\{\"task_id\":"
+    r"|Another Claude session sent a message[^\n]*:\n|This session is being continued from a previous"
+    r"|Operation stopped by hook"
+)
+_AUTOMATED = re.compile(r"<(?:scheduled-task|tick|heartbeat|channel|ci-monitor-event)[\s>]")
+_SCHEDULERS = ("CronCreate", "ScheduleWakeup")
+_PLAN, _PLAN_COMMENT = "Implement the following plan:\n", "\n\nUser feedback on this plan: "
+_SLASH_COMMAND = re.compile(r"\A/[\w:-]+(?:\s+|\Z)")
 _SIDE_FILE = re.compile(r"\A<persisted-output>.*?saved to: [^\n]*?tool-results[/\\]([\w.-]+)", re.S)
 
 
@@ -56,6 +69,7 @@ class _Message(TypedDict, total=False):
 class _Dialog(TypedDict, total=False):
     questions: Any
     answers: Any
+    annotations: Any
 
 
 class _Record(TypedDict, total=False):
@@ -78,6 +92,10 @@ class _Record(TypedDict, total=False):
     origin: Any
     promptSource: Any
     userFeedback: Any
+    toolDenialKind: Any
+    planContent: Any
+    operation: Any
+    content: Any
     isMeta: Any
     isCompactSummary: Any
     isApiErrorMessage: Any
@@ -154,7 +172,9 @@ def find(scope: Scope) -> Iterator[Source]:
 
 
 def read(source: Source, tally: Tally) -> Iterator[Turn]:
-    return read_turns(source.path, tally, _Session(source, tally).interpret, loads=_parse_record)
+    session = _Session(source, tally)
+    yield from read_turns(source.path, tally, session.interpret, loads=_parse_record)
+    yield from session.taken_from_queue()
 
 
 class _Session:
@@ -164,7 +184,11 @@ class _Session:
         self._source, self._tally = source, tally
         self._calls: dict[str, Call] = {}
         self._prompts: dict[str, tuple[int, str]] = {}
-        self._shell_line = ""
+        self._scheduled: set[str] = set()
+        self._waiting: dict[str, list[Turn]] = {}
+        self._taken: dict[str, list[Turn]] = {}
+        self._last_prompt: Json = {}
+        self._shell_line = self._branch = ""
         self._count = 0
 
     def interpret(self, record: Json) -> list[Turn]:
@@ -175,12 +199,41 @@ class _Session:
             turns = self._from_user(record)
         elif kind == "attachment":
             turns = self._from_attachment(record)
+        elif kind == "queue-operation":
+            return self._follow_queue(record)
         else:
             return self._tally.skip(kind, _IGNORED_KINDS)
         if turns:
-            stamped(turns, moment(record.get("timestamp")), record.get("uuid"), str(record.get("gitBranch") or ""))
+            self._branch = str(record.get("gitBranch") or "")
+            stamped(turns, moment(record.get("timestamp")), record.get("uuid"), self._branch)
             self._count += len(turns)
+        return self.taken_from_queue() + turns if self._taken and kind == "assistant" else turns
+
+    def taken_from_queue(self) -> list[Turn]:
+        """Return the messages that reached the agent while it worked, and that have no record of their own."""
+        turns, self._taken = [turn for turns in self._taken.values() for turn in turns], {}
+        self._count += len(turns)
         return turns
+
+    def _follow_queue(self, record: Json) -> list[Turn]:
+        """Follow the messages typed while the agent works, which older releases log nowhere else.
+
+        A bare `remove` does not say which message went to the agent, and the queue's order cannot tell, because
+        notices leave it unrecorded. So it stands for all that are waiting.
+        """
+        operation, text = record.get("operation"), _queued_words(text_of(record.get("content")))
+        if operation == "enqueue":
+            context = {key: self._last_prompt.get(key) for key in ("entrypoint", "isSidechain")}
+            turns = [turn for turn in self._from_text(context, text) if turn.speaker in ("owner", "script")]
+            time = record.get("timestamp")
+            self._waiting[text] = stamped(turns, moment(time), time and f"queued {time}", self._branch)
+        elif operation == "remove" and "content" not in record:
+            self._taken |= self._waiting
+            self._waiting = {}
+        else:
+            # The owner took it back, or the release is one that gives it a record.
+            self._waiting.pop(text, None)
+        return []
 
     def _from_agent(self, record: Json) -> list[Turn]:
         content = record["message"]["content"]
@@ -192,43 +245,57 @@ class _Session:
         for block in content:
             if block["type"] == "tool_use":
                 self._calls[block["id"]] = describe_call(block["name"], block.get("input"), record.get("cwd"))
+                if block["name"] in _SCHEDULERS:
+                    self._scheduled.add(_queued_words(str(mapping(block.get("input")).get("prompt"))))
             elif block["type"] == "text" and block["text"].strip():
                 turns.append(Turn("agent", "", block["text"]))
         return turns
 
     def _from_attachment(self, record: Json) -> list[Turn]:
         attachment = record["attachment"]
-        if attachment.get("type") != "queued_command" or attachment.get("commandMode", "prompt") != "prompt":
+        if attachment.get("type") != "queued_command":
+            return []
+        self._taken = {}  # This release gives each of them a record.
+        if attachment.get("commandMode", "prompt") != "prompt":
             return []
         return self._from_text({**record, **attachment}, text_of(attachment["prompt"]))
 
     def _from_user(self, record: Json) -> list[Turn]:
-        content = record["message"]["content"]
-        if record.get("isMeta"):
-            return []
-        if not isinstance(content, str):
-            turns = []
-            for block in content:
-                if block.get("type") == "tool_result":
-                    turns += self._from_result(record, block)
-            if turns:
-                is_also_typed = "origin" in record and mapping(record["origin"]).get("kind") == "human"
-                return turns + self._from_text(record, text_of(content)) if is_also_typed else turns
-        turns = self._from_text(record, text_of(content))
-        is_command = isinstance(content, str) and content.startswith(("<command-", "<bash-input>"))
+        content, turns = record["message"]["content"], []
+        for block in () if isinstance(content, str) or record.get("isMeta") else content:
+            if block.get("type") == "tool_result":
+                turns += self._from_result(record, block)
+        if turns:
+            # Text beside a result is a comment on an approval, except for the notice that a tool was loaded.
+            has_comment = len(content) > 1 and (turns[0].call or UNKNOWN_CALL).name != "ToolSearch"
+            return turns + self._from_text(record, text_of(content)) if has_comment else turns
+        text = text_of(content)
+        words = _between(text, "command-args") or _between(text, "bash-input") or _queued_words(text)
+        self._waiting.pop(words, None)
+        self._taken.pop(words, None)
+        turns = self._from_text(record, text)
+        is_command = text.startswith(("<command-", "<bash-input>")) and not record.get("isMeta")
+        if turns and turns[0].speaker in ("owner", "script"):
+            self._last_prompt = record
         if (turns and turns[0].speaker == "owner") or (is_command and not record.get("isSidechain")):
             self._notice_rewind(record)
         return turns
 
     def _from_text(self, record: Json, text: str) -> list[Turn]:
-        text = (_without_injected(text) if "<" in text else text).strip()
-        origin = (record.get("origin") or {}).get("kind")
+        text = _without_injected(text).strip()
+        origin, channel = (record.get("origin") or {}).get("kind"), record.get("promptSource")
         # What a text begins with only matters where the record does not say that a person typed it.
-        opening = "" if origin == "human" and record.get("promptSource") == "typed" else text
+        opening = "" if origin == "human" and channel == "typed" else text
         if not text or text.startswith(_NOISE) or opening.startswith(_NOTICES) or record.get("isMeta"):
             return []
-        if record.get("isCompactSummary") or opening.startswith(_RELAYED) or origin not in (None, "human"):
-            return said("agent", _between(text, "result") or _without_reminders(text))
+        if record.get("isCompactSummary"):
+            return relayed("summary", text)
+        if _RELAYED.match(opening) or origin not in (None, "human") or channel == "system":
+            return relayed("message", _between(text, "result") or _without_reminders(text))
+        speaker = "script" if _AUTOMATED.match(opening) else self._prompter(record, origin)
+        if record.get("planContent") or opening.startswith(_PLAN):
+            plan, _, comment = text.partition(_PLAN_COMMENT)
+            return said("agent", plan) + said(speaker, comment)
         if text.startswith("<bash-input>"):
             self._shell_line = _between(text, "bash-input")
             return []
@@ -239,7 +306,7 @@ class _Session:
             return [Turn("output", "", output, call=call if self._shell_line else UNKNOWN_CALL)]
         if text.startswith(("<command-name>", "<command-message>", "<command-args>")):
             text = _between(text, "command-args")
-        return [Turn(self._prompter(record, origin), "", text)] if text else []
+        return said("agent" if opening and text in self._scheduled else speaker, text)
 
     def _prompter(self, record: Json, origin: str | None) -> Speaker:
         if self._source.is_child or record.get("isSidechain"):
@@ -251,12 +318,41 @@ class _Session:
         call = self._calls.pop(block.get("tool_use_id", ""), UNKNOWN_CALL)
         text, failed = text_of(block.get("content")), bool(block.get("is_error"))
         may_hold_reply = failed or "userFeedback" in record or call.name == "AskUserQuestion" or call is UNKNOWN_CALL
-        if may_hold_reply and (reply := _reply(record, call, text)):
+        if may_hold_reply and (reply := self._reply(record, call, text)):
             # The result only repeats the owner's words, which get a turn of their own.
             return [Turn("output", "", "", "", "", call, failed), *reply]
         if text.startswith("<persisted-output>"):
             text = self._side_file(text) or text
         return [Turn("output", "", _without_reminders(text), "", "", call, failed)]
+
+    def _reply(self, record: Json, call: Call, result: str) -> list[Turn]:
+        """Return what the owner typed into a dialog: a comment on a rejected tool call, or answers to questions."""
+        comment = str(record.pop("userFeedback", None) or self._comment_in(record, call, result))
+        detail = mapping(record.get("toolUseResult"))
+        if call.name != "AskUserQuestion" and not (call is UNKNOWN_CALL and "questions" in detail):
+            return said("owner", comment)
+        answers = mapping(detail.get("answers"))
+        if "Questions asked" in comment:  # Claude Code writes this comment when the owner leaves the questions.
+            answers, comment = dict(_ANSWER_SO_FAR.findall(comment)), ""
+        turns = said("owner", comment)
+        for question, answer in answers.items():
+            chosen, notes = _joined(answer), mapping(mapping(detail.get("annotations")).get(question)).get("notes")
+            turns += said("agent", question) + said(
+                "owner", f"{chosen}\n{notes}" if notes and notes not in chosen else chosen
+            )
+        return turns
+
+    def _comment_in(self, record: Json, call: Call, result: str) -> str:
+        """Return the comment on a rejection, which older releases keep only in the result.
+
+        An MCP server could fail with the same sentence. Only a release that marks its prompts lets us tell.
+        """
+        rejection = _REJECTION.match(result)
+        if not rejection or not str(record.get("toolUseResult")).startswith((f"Error: {result[:8]}", "User rejected")):
+            return ""
+        if call.name.startswith("mcp__") and "origin" in self._last_prompt and "toolDenialKind" not in record:
+            return ""
+        return _without_reminders(rejection[1]).partition("\n\nNote: The user's")[0]
 
     def _side_file(self, text: str) -> str:
         if not (named := _SIDE_FILE.match(text[:5000])):
@@ -275,19 +371,9 @@ class _Session:
             self._prompts[parent] = (self._count, uuid)
 
 
-def _reply(record: Json, call: Call, result: str) -> list[Turn]:
-    """Return what the owner typed into a dialog: a comment on a rejected tool call, or answers to questions."""
-    if comment := record.pop("userFeedback", None):
-        return said("owner", str(comment))
-    # Older releases keep the comment only in the result. A plugin's tool or a web page could write the same sentence.
-    if call.kind in ("shell", "read", "edit") and (rejection := _REJECTION.match(result)):
-        is_marked = str(record.get("toolUseResult")).startswith(("Error: The user", "User rejected"))
-        return said("owner", _without_reminders(rejection[1]).partition("\n\nNote: The user's")[0]) if is_marked else []
-    detail = mapping(record.get("toolUseResult"))
-    if call.name != "AskUserQuestion" and not (call is UNKNOWN_CALL and "questions" in detail):
-        return []
-    answers = mapping(detail.get("answers")).items()
-    return [turn for question, answer in answers for turn in said("agent", question) + said("owner", _joined(answer))]
+def _queued_words(text: str) -> str:
+    """Return a message's words in the form that its entry in the queue and its own record share."""
+    return _SLASH_COMMAND.sub("", _without_injected(text).strip())
 
 
 def _joined(answer: object) -> str:

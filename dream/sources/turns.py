@@ -21,7 +21,8 @@ _NAMES: dict[ToolKind, str] = {
     "fetch": "webfetch websearch web_fetch web_search google_web_search codesearch",
     "delegate": "task agent subagent subagent_fork invoke_agent taskoutput spawn_agent wait_agent sendmessage "
     "send_message skill todowrite todo_write todoread taskcreate taskupdate taskget tasklist update_plan "
-    "exitplanmode write_todos complete_task activate_skill save_memory wait close_agent send_input",
+    "write_todos complete_task activate_skill save_memory wait close_agent send_input",
+    "plan": "exitplanmode",
 }
 _KINDS = {name: kind for kind, names in _NAMES.items() for name in names.split()}
 _PATH_KEYS = ("file_path", "filePath", "absolute_path", "notebook_path", "path", "dir_path")
@@ -31,6 +32,7 @@ _TARGET_KEYS: dict[ToolKind, tuple[str, ...]] = {
     "edit": _PATH_KEYS,
     "fetch": ("url", "query", "prompt"),
     "delegate": ("description", "prompt"),
+    "plan": ("plan",),
 }
 
 UNKNOWN_CALL = Call("fetch", "unknown call", "")
@@ -40,6 +42,11 @@ UNKNOWN_CALL = Call("fetch", "unknown call", "")
 def said(speaker: Speaker, text: str) -> list[Turn]:
     """Return a list of one turn, or an empty list if the text is blank."""
     return [Turn(speaker, "", text)] if text.strip() else []
+
+
+def relayed(name: str, text: str) -> list[Turn]:
+    """Return what one agent wrote for another, such as a summary or a teammate's message, as a delegate's answer."""
+    return [Turn("agent", "", text, call=Call("delegate", name, ""))] if text.strip() else []
 
 
 def stamped(turns: list[Turn], time: str, identity: object, branch: str = "") -> list[Turn]:
@@ -89,18 +96,22 @@ def describe_call(name: str, arguments: object, folder: object = "") -> Call:
             arguments = {"command": arguments}
     given: Mapping[str, Any] = arguments if isinstance(arguments, dict) else {}
     kind = _KINDS.get(name.lower(), "other")
-    target = None
+    target, place = None, ""
     for key in _TARGET_KEYS.get(kind, ()):
         if target := given.get(key):
             break
     if kind == "search":
         target = " ".join(str(given[key]) for key in ("pattern", *_PATH_KEYS) if given.get(key))
+        place = next((str(given[key]) for key in _PATH_KEYS if given.get(key)), "")
+        # A file name's pattern can lead out of the folder too.
+        if not place and name.lower() == "glob" and target.startswith(("/", "~", "..")):
+            place = target
     if isinstance(target, list):
         target = command_line([str(part) for part in target])
     if not isinstance(target, str) or not target:
         target = json.dumps(given, ensure_ascii=False) if given else ""
     folder = given.get("workdir") or folder
-    return Call(kind, name, target, folder if isinstance(folder, str) else "")
+    return Call(kind, name, target, folder if isinstance(folder, str) else "", place)
 
 
 def command_line(arguments: list[str]) -> str:

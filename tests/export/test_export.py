@@ -9,13 +9,14 @@ import pytest
 from dream.schema.corpus import parse_unit, render_unit
 from dream.schema.turns import REQUEST_MARK, Passage
 from dream.sources import claude_code
-from tests.support.transcripts import agent, shell, tool
+from tests.support import transcripts
+from tests.support.transcripts import agent, shell, tool, user
 from tests.support.world import World, file_bytes, require_posix, symlink, write
 
 
 def test_every_byte_is_accounted_for_and_a_trimmed_source_is_not_whole(world):
     noise = "".join(f"case {number} ok\n" for number in range(900))
-    whole = world.session("Short.", shell("ls", "x" * 1_999))
+    whole = world.session("Short.", shell("make", "x" * 1_999))
     trimmed = world.session("Long.", shell("make", f"HEAD\n{noise}Error: disk on fire\n{noise}TAIL"))
     manifest, corpus = world.export()
     accounts = {source["path"]: source for source in manifest["sources"]}
@@ -32,6 +33,39 @@ def test_a_project_file_is_one_line_and_repeated_output_a_reference(world):
     )
     _, corpus = world.export()
     assert "$ Read a.py\n" in corpus and "SOURCE" not in corpus and "$ b\n[the same output as turn 2]" in corpus
+
+
+def test_what_can_support_no_change_is_one_line_and_a_failure_stays(world):
+    world.commit({"a.py": "x"})
+    gone, kept = "GONE." * 50, "kept." * 50
+    log = world.session(
+        f"owner {kept}",
+        tool("Grep", {"pattern": "x"}, gone),
+        shell("git diff", gone),
+        tool("WebFetch", {"url": "https://example.com"}, gone),
+        tool("Task", {"description": "Look around"}, gone),
+        user(gone, isCompactSummary=True),
+        shell("grep -c x a.py", "1"),
+        shell("git diff nowhere", f"failure {kept}", True),
+        shell("tail build.log", f"log {kept}"),
+        tool("ExitPlanMode", {}, f"plan {kept}"),
+        agent(f"reply {kept}"),
+    )
+    child = transcripts.claude_code("child", [gone, shell("make", f"child {kept}"), agent(gone)], "2026-03-02")
+    write(log.with_suffix("") / "subagents/agent-1.jsonl", transcripts.as_lines(child))
+    manifest, corpus = world.export()
+    assert "GONE" not in corpus and "$ git diff\n[… 250 bytes left out]\n" in corpus and "a.py\n1\n" in corpus
+    assert all(f"{name} {kept}" in corpus for name in ("owner", "failure", "log", "plan", "reply", "child"))
+    assert sorted(source["clipped"] for source in manifest["sources"]) == [2 * 250, 5 * 250]
+
+
+def test_reads_and_edits_within_a_minute_share_a_turn(world):
+    calls = [("Read", "a.py"), ("Edit", "a.py"), ("Edit", "a.py"), ("Edit", "b.py"), ("Read", "c.py"), ("Edit", "c.py")]
+    world.session(*(tool(name, {"file_path": path}, "done") for name, path in calls))
+    assert [(passage.time[11:], passage.command) for passage in parse_unit(world.export()[1])] == [
+        ("09:00:20Z", "Read a.py"), ("09:01:00Z", "Edit a.py"), ("09:02:20Z", "Edit b.py"),
+        ("09:03:00Z", "Read c.py, Edit c.py"),
+    ]  # fmt: skip
 
 
 def test_max_chars_takes_output_first_and_says_so(world):

@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from dream.schema.corpus import parse_unit
-from dream.sources.claude_code import likely_stores, slug
-from dream.sources.protocol import Scope
+from dream.sources.claude_code import likely_stores, read, slug
+from dream.sources.protocol import Scope, Source, Tally
 from tests.support import transcripts
 from tests.support.transcripts import agent, shell, tool, user
 from tests.support.world import write
@@ -133,6 +133,53 @@ def test_only_a_real_dialog_or_a_typed_prompt_speaks_for_the_owner(world):
         tool("AskUserQuestion", {}, "", toolUseResult={"answers": {"Which?": ["this", "that"]}}),
     )
     assert said_by(world.export()[1], "owner") == ["Stop hook feedback: is noisy", "keep it", "this, that"]
+
+
+def queue(operation, *content):
+    return [{"type": "queue-operation", "operation": operation, **dict(zip(["content"], content, strict=False))}]
+
+
+def rejected(name, comment):
+    text = f"The user doesn't want to proceed with this tool use. To tell you how to proceed, the user said:\n{comment}"
+    return tool(name, {}, text, True, toolUseResult=f"Error: {text}")
+
+
+def approved(name, comment):
+    call, result = tool(name, {}, "done")
+    result["message"]["content"].append({"type": "text", "text": comment})
+    return [call, result]
+
+
+TYPED, REMOVED, REPLY = queue("enqueue", "mine"), queue("remove"), agent("ok")
+ATTACHED = [{"type": "attachment", "attachment": {"type": "queued_command", "prompt": "mine"}}]
+NOTICE = queue("enqueue", '{"task_id":"b1","description":"build"}')
+SPEAKERS = {
+    "mid-turn": [TYPED, REMOVED, REPLY],
+    "mid-turn, at the log's end": [TYPED, REMOVED],
+    "mid-turn, behind a notice that never left the queue": [NOTICE, TYPED, REMOVED, REPLY],
+    "mid-turn, attached": [TYPED, REMOVED, ATTACHED, REPLY],
+    "mid-turn, in a new log": [TYPED, queue("remove", "mine"), ATTACHED, REPLY],
+    "dequeued": [TYPED, queue("dequeue"), "mine", REPLY, NOTICE, REMOVED, REPLY],
+    "taken back": [queue("enqueue", "min"), queue("popAll", "min"), TYPED, REMOVED, REPLY],
+    "queued commands": [queue("enqueue", "/model"), queue("enqueue", "/review mine"), REMOVED, REPLY],
+    "plan": [user("A plan", planContent="A plan"), "Implement the following plan:\n\nA plan", "mine"],
+    "comment on a plan": ["Implement the following plan:\n\nA plan\n\nUser feedback on this plan: mine"],
+    "rejected plan": [rejected("ExitPlanMode", "mine")],
+    "rejected MCP tool": [rejected("mcp__a__b", "mine")],
+    "questions left": [rejected("AskUserQuestion", 'Clarify.\n Questions asked:\n- "Which?"\n  Answer: mine')],
+    "approval": [approved("Edit", "mine"), approved("ToolSearch", "Tool loaded.")],
+    "teammate": ['Another Claude session sent a message:\n<teammate-message id="a">Hi</teammate-message>', "mine"],
+    "scheduled": [tool("CronCreate", {"prompt": "Check"}, ""), "Check", '<scheduled-task name="a">Go', "mine"],
+    "the harness": [user("Your limit has reset.", promptSource="system"), "Operation stopped by hook: no", "mine"],
+}
+
+
+@pytest.mark.parametrize("case", SPEAKERS)
+def test_what_the_owner_sent_is_heard_once_and_nothing_else(tmp_path, case):
+    log = write(tmp_path / "s.jsonl", transcripts.as_lines(transcripts.claude_code("s", SPEAKERS[case], "2026-03-02")))
+    tally = Tally()
+    turns = [turn for turn in read(Source("claude-code", "s", log), tally) if turn.speaker == "owner"]
+    assert [turn.text for turn in turns] == ["mine"] and turns[0].time and turns[0].id and not tally.bad_lines
 
 
 def test_a_line_too_long_or_too_deep_is_skipped_and_counted(world):
