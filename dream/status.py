@@ -8,10 +8,9 @@ from dream.checks.due import Due, check_due
 from dream.hooks.install import Installed, installed_hooks
 from dream.hooks.state import last_error
 from dream.llm.backends import choose_backend
-from dream.sources import claude_code, find_sources
+from dream.sources import find_sources
 from dream.store.layout import INDEX
 from dream.store.markdown.index import Budget, Size, find_faults, measure
-from dream.util.paths import resolved
 from dream.workspace.project import other_memories
 from dream.workspace.run import Run
 from dream.workspace.workspace import Workspace
@@ -51,7 +50,6 @@ def status(workspace: Workspace, backend: str = "") -> Status:
     sources = Counter({source.session_key: source.harness for source in found if not source.is_child}.values())
     name, reason = choose_backend(backend or workspace.settings.backend)
     last = Run(Path(ledger.last_run)) if ledger.last_run and Run(Path(ledger.last_run)).is_exported else None
-    likely_stores = claude_code.likely_stores(scope, workspace.project.main_checkout.name)
     return Status(
         project=str(workspace.project.root),
         has_git=workspace.project.has_git,
@@ -69,7 +67,7 @@ def status(workspace: Workspace, backend: str = "") -> Status:
         last_run=str(last.folder) if last else "",
         last_run_finished=bool(last and last.plan_path.exists()),
         state=str(workspace.state.folder),
-        orphaned_stores=[str(path) for path in likely_stores if resolved(path) != workspace.store_path],
+        orphaned_stores=list(map(str, workspace.orphaned_stores(scope))),
         due=check_due(workspace, found),
         hooks=installed_hooks(workspace.project.root),
         hook_error=last_error(),

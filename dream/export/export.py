@@ -52,6 +52,9 @@ def export(
     tracker = read_tracker(workspace, options.lanes)
     if tracker and (elsewhere := other_memories(workspace.beads, workspace.store_path)):
         console.say(elsewhere)
+    if not (store.notes() or store.traits.is_database or workspace.named_store):
+        for orphan in workspace.orphaned_stores(scope):
+            console.say(f"{orphan} looks like this project's store. To keep it, move it to {workspace.store_path}.")
     if not sources and not (tracker and tracker.issues):
         _report_no_sources(workspace, scope, store, console)
     if not workspace.store_path.exists():

@@ -5,6 +5,7 @@ Each session is one JSON Lines file, in a folder named after the directory in wh
 
 import os
 import re
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TypedDict
@@ -145,30 +146,58 @@ def days_kept(project: Path) -> float | None:
 
 def likely_stores(scope: Scope, project_name: str) -> Iterator[Path]:
     """Yield the memory folders that seem to be this project's. There are several if it had two names, or moved."""
-    ending = f"-{slug(Path(project_name))}"
+    ending, names, remotes = f"-{slug(Path(project_name))}", set(map(slug, scope.checkouts)), _remotes()
     for index in sorted((root() / "projects").glob("*/memory/MEMORY.md")):
         folder = index.parent.parent
-        logs = (first_record(path, lambda record: record.get("cwd")) for path in sorted(folder.glob("*.jsonl")))
-        directory = next((str(record["cwd"]) for record in logs if record), "")
-        has_moved = folder.name.endswith(ending) and not (directory and Path(directory).exists())
-        if has_moved or scope.owns(directory):
+        directory = next(filter(None, (_opening(path).get("cwd") for path in sorted(folder.glob("*.jsonl")))), "")
+        has_moved = folder.name.endswith(ending) and not os.path.exists(directory)
+        if has_moved or (scope.claims(directory, remotes.get(directory)) if directory else folder.name in names):
             yield index.parent
 
 
 def find(scope: Scope) -> Iterator[Source]:
-    exact = {slug(checkout) for checkout in scope.checkouts}
+    exact, remotes = {slug(checkout) for checkout in scope.checkouts}, _remotes()
     # A file system may ignore case, and on Windows the drive letter comes in both.
     prefixes = (*(name[:_SLUG_LIMIT].lower() for name in exact), project_folder(scope.root).name.lower())
     for folder in sorted((root() / "projects").glob("*")):
-        for path in sorted(folder.glob("*.jsonl")) if folder.name.lower().startswith(prefixes) else ():
+        is_near = folder.name.lower().startswith(prefixes)
+        for path in sorted(folder.glob("*.jsonl")):
             # Slugs are lossy, so the recorded directory decides.
-            opening = first_record(path, lambda record: is_directory(record.get("cwd")))
-            if scope.owns(opening.get("cwd")) or (not opening and folder.name in exact):
+            opening = _opening(path)
+            directory = opening.get("cwd", "")
+            is_ours = scope.claims(directory, remotes.get(directory)) if opening else folder.name in exact
+            if is_ours and (is_near or not _moved_to_another_project(path, scope)):
                 yield Source("claude-code", path.stem, path, is_child=bool(opening.get("isSidechain")))
                 for child in sorted((folder / path.stem / "subagents").glob("**/agent-*.jsonl")):
                     yield Source("claude-code", f"{path.stem}/{child.stem}", child, is_child=True)
             elif folder.name in exact:
-                scope.near_misses.add(str(opening["cwd"]))
+                scope.near_misses.add(directory)
+            elif not is_near and os.path.exists(directory) and slug(Path(directory)) == folder.name:
+                break  # The folder is another project's, so its other logs need not be opened.
+
+
+def _opening(path: Path) -> Json:
+    return first_record(path, lambda record: is_directory(record.get("cwd")))
+
+
+def _moved_to_another_project(path: Path, scope: Scope) -> bool:
+    """Return whether a session went on in a directory that still exists and is not ours. Its log moves along."""
+
+    def names_the_folder(record: Json) -> bool:
+        return is_directory(record.get("cwd")) and slug(Path(record["cwd"])) == path.parent.name
+
+    directory = first_record(path, names_the_folder, within=sys.maxsize).get("cwd", "")
+    return os.path.exists(directory) and not scope.owns(directory)
+
+
+def _remotes() -> dict[str, str]:
+    """Return the GitHub repository that Claude Code saw in each directory, unless it saw several there."""
+    settings = settings_in(harness_home("CLAUDE_CONFIG_DIR", "") / ".claude.json")
+    remotes: dict[str, str] = {}
+    for repository, directories in mapping(settings.get("githubRepoPaths")).items():
+        for directory in filter(is_directory, directories if isinstance(directories, list) else ()):
+            remotes[directory] = "" if directory in remotes else f"github.com/{repository}"
+    return remotes
 
 
 def read(source: Source, tally: Tally) -> Iterator[Turn]:

@@ -69,7 +69,7 @@ def find(scope: Scope) -> Iterator[Source]:
         meta = _meta_of(path, name[1])
         thread = str(meta.get("id") or name[1])
         files.setdefault(thread, path)
-        if scope.claims(meta.get("cwd")):
+        if scope.claims(meta.get("cwd"), mapping(meta.get("git")).get("repository_url")):
             threads[thread].setdefault(name[2] or "", (path, meta))
     for thread, rollouts in threads.items():
         rewound_from = None

@@ -40,7 +40,7 @@ def find(scope: Scope) -> Iterator[Source]:
         path = max(logs)[1]
         header = first_record(path, lambda record: record["type"] == "session", within=1)
         directory, is_named_for_us = header.get("cwd"), folder.parent.name in keys
-        if scope.owns(directory) or (is_named_for_us and not is_directory(directory)):
+        if scope.claims(directory) or (is_named_for_us and not is_directory(directory)):
             is_child = header.get("origin") == "subagent" if header else not folder.name.startswith("session-")
             yield Source("dsh", folder.name, path, is_child)
         elif is_named_for_us:

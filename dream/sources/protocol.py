@@ -5,15 +5,18 @@ import re
 from collections import Counter
 from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Protocol, TypeGuard
 
 from dream.schema.turns import Turn
 from dream.util.encodings import decode, is_misread
+from dream.util.git import ask_git
 from dream.util.paths import resolved
 from dream.util.text import nfc
 
 _FULL_PATH = re.compile(r"(?:[A-Za-z]:)?[/\\][^\0]{0,4096}")
+_BEFORE_HOST = re.compile(r"^(?:[\w+]+://)?(?:[^/@]*@)?")
 _MISREAD = "some of it is in an encoding that dream cannot tell; save it as UTF-8"
 
 
@@ -77,7 +80,7 @@ class Scope:
     checkouts: tuple[Path, ...]
     """The checkouts are the root, its worktrees, and paths that it had before."""
     near_misses: set[str] = field(default_factory=set)
-    """Logs record these other directories, which may be where the project was before it moved."""
+    """Logs record these other directories, which may be a removed worktree, or the project before it moved."""
     transcript_folders: tuple[Path, ...] = ()
     """The user named these folders of plain-text transcripts."""
     _verdicts: dict[str, bool] = field(default_factory=dict, init=False, repr=False)
@@ -94,14 +97,25 @@ class Scope:
                 return False
         return self._verdicts[recorded_directory]
 
-    def claims(self, recorded_directory: object) -> bool:
-        """Answer as `owns` does, and also note a vanished directory of the project's name: it may have moved."""
+    def claims(self, recorded_directory: object, remote: object = None) -> bool:
+        """Return whether a directory lies in the project, or is gone and had the project's remote, as a worktree does.
+
+        A name proves nothing, so a vanished directory that is only named after the project is noted as a near miss.
+        """
         if self.owns(recorded_directory):
             return True
-        directory = str(recorded_directory)
-        if os.path.basename(directory) == self.root.name and not os.path.exists(directory):
-            self.near_misses.add(directory)
+        if not is_gone(recorded_directory):
+            return False
+        if remote and self._origin:
+            return _repository_at(str(remote)) == self._origin
+        our_name = re.compile(rf"{re.escape(self.root.name)}(?![^\W_])")
+        if any(map(our_name.match, Path(str(recorded_directory)).parts[-2:])):
+            self.near_misses.add(str(recorded_directory))
         return False
+
+    @cached_property
+    def _origin(self) -> str:
+        return _repository_at(ask_git(self.root, "remote", "get-url", "origin") or "")
 
     def _holds(self, directory: Path) -> bool:
         known = {_comparable(checkout) for checkout in self.checkouts}
@@ -153,6 +167,10 @@ def is_directory(recorded: object) -> TypeGuard[str]:
     return isinstance(recorded, str) and bool(_FULL_PATH.fullmatch(recorded))
 
 
+def is_gone(recorded: object) -> bool:
+    return is_directory(recorded) and not os.path.exists(recorded)
+
+
 def harness_home(variable: str, default: str) -> Path:
     """Return the folder that an environment variable names, or else `default` in the user's home."""
     return Path(os.path.expanduser(os.environ.get(variable) or Path.home() / default))
@@ -161,6 +179,11 @@ def harness_home(variable: str, default: str) -> Path:
 def utf16_units(text: str) -> memoryview:
     """Return a text's code units as JavaScript sees them, from which harnesses make a folder's name."""
     return memoryview(text.encode("utf-16", "surrogatepass")).cast("H")[1:]
+
+
+def _repository_at(remote: str) -> str:
+    """Return a remote's host and path, which are the same over SSH and HTTPS, and with or without a login."""
+    return _BEFORE_HOST.sub("", remote.strip()).replace(":", "/").rstrip("/").removesuffix(".git").lower()
 
 
 def _comparable(folder: Path) -> str:

@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from dream.journal.state import State
+from dream.sources.claude_code import likely_stores
 from dream.sources.protocol import Scope
 from dream.store.layout import INDEX
 from dream.store.markdown.index import Budget
@@ -82,6 +83,11 @@ class Workspace:
         folders = self._named(self.settings.transcripts, transcripts)
         scope = Scope(self.project.root, (*self.project.checkouts, *former), transcript_folders=folders)
         return scope_of(self.store_path, self.project, scope) if self.beads == self.store_path else scope
+
+    def orphaned_stores(self, scope: Scope) -> list[Path]:
+        """Return the other stores that seem to be this project's, as after a move or a rename."""
+        likely = likely_stores(scope, self.project.main_checkout.name)
+        return [store for store in likely if resolved(store) != self.store_path]
 
     def _named(self, by_project: dict[str, list[str]], given: tuple[str, ...]) -> tuple[Path, ...]:
         """Return the paths that the user's config lists for this project, and those given by flag."""
