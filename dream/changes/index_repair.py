@@ -46,7 +46,7 @@ class Relink(IndexRepair, kw_only=True, tag="relink"):
         if store.has_file(self.note):
             return []
         existing_note(store, self.target)
-        redirect_links(store, self.note, self.target, list(index_of(store).pages))
+        redirect_links(store, {self.note: self.target}, list(index_of(store).pages))
         return _list_once(store, self.target)
 
     def footprint(self) -> Footprint:

@@ -5,7 +5,8 @@ import re
 import msgspec
 
 from dream.changes.change import Footprint, Logged, Wording
-from dream.changes.retire import Retire, shelve
+from dream.changes.retire import Retire
+from dream.changes.shelf import shelve
 from dream.schema.answers import Edit
 from dream.store.layout import INDEX, SHELF
 from dream.store.markdown.index import index_of
@@ -93,7 +94,7 @@ class Tombstone(ByKey, kw_only=True):
 class Forget(Tombstone, kw_only=True, tag="forget"):
     def apply(self, store: Store, today: str) -> list[str]:
         # `retired` is the word that stops older evidence even where the state directory is lost.
-        shelve(store, self.note, today, f"retired: forgotten by {self.author}")
+        shelve(store, [self.note], today, f"retired: forgotten by {self.author}")
         return []
 
 

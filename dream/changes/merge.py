@@ -7,7 +7,8 @@ import msgspec
 from dream.changes.change import Change, Footprint, Wording
 from dream.changes.relabel import Labelled
 from dream.changes.replay import replay
-from dream.changes.retire import check_labels_as_read, digests_of_labels, require_as_read, shelve
+from dream.changes.retire import check_labels_as_read, digests_of_labels, require_as_read
+from dream.changes.shelf import shelve
 from dream.proof.context import Context
 from dream.proof.edits import edited, exact_edits, place_of
 from dream.proof.objection import Objection, doubt
@@ -90,8 +91,8 @@ class Merge(Labelled, kw_only=True, tag="merge"):
         history = [replaced_line(today, edit.old, edit.new) for edit in self.edits if edit.old]
         history.append(event_line(today, f"merged in {link_to(shelved, on=self.survivor)}.{origins}"))
         self.save(store, self._merged(source, survivor, store), today, history)
-        redirect_links(store, self.note, shelved, [self.survivor])
-        shelve(store, self.note, today, f"merged. {self.reason}", successor=self.survivor, relation="Now part of")
+        redirect_links(store, {self.note: shelved}, [self.survivor])
+        shelve(store, [self.note], today, f"merged. {self.reason}", successor=self.survivor, relation="Now part of")
         _keep_findable(store, self.survivor, source, source_blurb)
         return []
 

@@ -6,16 +6,14 @@ from collections.abc import Iterator
 import msgspec
 
 from dream.changes.change import Change, Footprint
+from dream.changes.shelf import shelve
 from dream.proof.backing import backing_for, check_may_end
 from dream.proof.context import Context
 from dream.proof.new_text import check_not_overwriting
 from dream.proof.objection import Objection, doubt
 from dream.schema.answers import Operation
-from dream.store.layout import SHELF
 from dream.store.markdown.index import index_of
-from dream.store.markdown.index_edits import files_that_may_link_to, redirect_links, remove_entry
-from dream.store.markdown.note import Note, all_said_by, existing_note, note_of, show_note
-from dream.store.markdown.note_edits import event_line, link_to, with_history
+from dream.store.markdown.note import Note, all_said_by, existing_note, show_note
 from dream.store.store import Conflict, Store
 from dream.util.text import digest, excerpt
 from dream.util.words import terms
@@ -62,7 +60,7 @@ class Retire(Change, kw_only=True, tag="retire"):
         require_as_read(existing_note(store, self.note), self.text_digest)
         since = f" on evidence of {self.time[:10]}" if self.time else ""
         successor = self.successor if store.has_note(self.successor) else ""
-        shelve(store, self.note, today, f"retired{since}. {self.reason}", successor=successor)
+        shelve(store, [self.note], today, f"retired{since}. {self.reason}", successor=successor)
         return []
 
     def footprint(self) -> Footprint:
@@ -73,25 +71,6 @@ class Retire(Change, kw_only=True, tag="retire"):
         yield "AFTER: the agent no longer sees any of it."
         if store.has_note(self.successor):
             yield f"It is replaced by {self.successor}:\n{excerpt(show_note(store, self.successor), [], limit)}"
-
-
-def shelve(
-    store: Store, path: str, today: str, why: str, *, successor: str = "", relation: str = "Replaced by"
-) -> None:
-    """Move a note to the shelf, and record there why, and what its line in the index said."""
-    shelved = store.unused_name(SHELF + path)
-    record = why.rstrip(". ") + "."
-    if successor:
-        record += f" {relation} {link_to(successor, on=shelved)}."
-    while entry := index_of(store).entry_of(path):
-        line = remove_entry(store, entry).strip().removeprefix("- ")
-        known = f"{path} {re.sub('[_%]', ' ', entry.link.raw.target)} {entry.blurb} {store.text(path)}"
-        if terms(re.sub(r"^\d+[.)]|\]\([^()]*\)", " ", line)) - terms(known):
-            record += f" Its line was “{line}”."
-        elif entry.blurb:
-            record += f" Its hook was “{entry.blurb}”."
-    redirect_links(store, path, successor or shelved, files_that_may_link_to(store, path))
-    store.move(path, shelved, with_history(note_of(store, path), [event_line(today, record)]))
 
 
 def require_as_read(note: Note, text_digest: str) -> None:

@@ -63,11 +63,12 @@ def differences(old: list[str], new: list[str]) -> Iterator[list[int]]:
 
 def unified_diff(before: Store, after: Store, redactor: Redactor) -> str:
     """Return the diff of two stores, with a move shown as a move."""
-    changed, pieces = after.changed_from(before), []
+    changed, pieces = dict.fromkeys(after.changed_from(before)), []
     moved = {target: path for target, path in after.moved_from.items() if target in changed and path in changed}
+    origins = set(moved.values())
     for path in changed:
         origin = moved.get(path, path)
-        if path not in moved.values():
+        if path not in origins:
             pieces.append(recoding_notice(after, path))
             pieces.append(text_diff(before.text_or_none(origin), after.text_or_none(path), (origin, path), redactor))
     return "".join(pieces)
@@ -82,12 +83,13 @@ def text_diff(before: str | None, after: str | None, names: tuple[str, str], red
 
 def change_diffs(patches: list[Patch], redactor: Redactor) -> list[FileDiff]:
     """Return a change's effect on each file, notes first. What only keeps old text on record is left out."""
-    shelved = [patch.path for patch in patches if patch.created and patch.path.startswith(SHELF)]
+    shelved = {patch.path for patch in patches if patch.created and patch.path.startswith(SHELF)}
     diffs = []
     for patch in sorted(patches, key=lambda patch: "MEMORY" in patch.path):
         if patch.path == DROPPED_LINES or patch.path in shelved:
             continue
-        name = patch.path + (" (new)" if patch.created else f" → {shelved[0]}" if patch.removed and shelved else "")
+        place = SHELF + patch.path if SHELF + patch.path in shelved else SHELF
+        name = patch.path + (" (new)" if patch.created else f" → {place}" if patch.removed and shelved else "")
         lines = [
             sign + line
             for hunk in patch.hunks

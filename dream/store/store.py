@@ -220,14 +220,19 @@ class Store:
         return cast(_T, self._derived[build])
 
     def unused_name(self, path: str) -> str:
-        """Return the path, numbered if it is taken. Case is ignored, as some file systems do."""
-        taken = {name.casefold() for name in self.paths()}
-        stem, suffix = posixpath.splitext(path)
-        number = 1
-        while path.casefold() in taken or (path not in self.edits and os.path.lexists(self.root / path)):
-            number += 1
-            path = f"{stem}-{number}{suffix}"
-        return path
+        return self.unused_names([path])[0]
+
+    def unused_names(self, paths: list[str]) -> list[str]:
+        """Return the paths, each numbered if it is taken. Case is ignored, as some file systems do."""
+        taken, names = {name.casefold() for name in self.paths()}, []
+        for path in paths:
+            (stem, suffix), number = posixpath.splitext(path), 1
+            while path.casefold() in taken or (path not in self.edits and os.path.lexists(self.root / path)):
+                number += 1
+                path = f"{stem}-{number}{suffix}"
+            taken.add(path.casefold())
+            names.append(path)
+        return names
 
 
 def _is_junction(item: "os.DirEntry[str]") -> bool:

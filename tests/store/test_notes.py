@@ -1,6 +1,7 @@
 """What each kind of change does to the files."""
 
 import codecs
+import re
 
 import pytest
 
@@ -71,7 +72,8 @@ def test_a_retired_note_is_shelved_whole_and_links_follow(world, dream, model):
     )
     dream.dream_and_apply()
     shelved = world.text("closed/old-queue.md")
-    assert shelved.startswith(original) and "Hutch was shut down. Replaced by [new-queue](../new-queue.md)" in shelved
+    assert re.sub(r"> \*\*This note is not current.*\n\n", "", shelved).startswith(original)
+    assert "Hutch was shut down. Replaced by [new-queue](../new-queue.md)" in shelved
     assert "See [the queue](new-queue.md#jobs), [[new-queue|it]] and [ref][q].\n\n[q]: new-queue.md" in world.text(
         "guide.md"
     )

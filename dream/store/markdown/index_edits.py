@@ -3,8 +3,9 @@
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from itertools import islice
+from typing import NamedTuple
 
 from dream.redact.redactor import redact
 from dream.schema.answers import Edit
@@ -19,18 +20,18 @@ from dream.util.text import newline_of, one_line
 _LONGEST_BLURB = 150
 _DEFAULT_SEPARATOR = " — "
 _STYLE_SAMPLE = 40
+_WORDS_WORTH_A_SEARCH = 20
+
+
+class _Splice(NamedTuple):
+    start: int
+    end: int
+    new: list[str]
 
 
 def splice(store: Store, page: str, start: int, end: int, new: list[str]) -> None:
     """Replace lines `start` to `end` of an index. New lines come without line ends."""
-    lines = [line.raw for line in index_of(store).pages[page]]
-    newline = newline_of(store.text(page))
-    lacks_final_newline = bool(lines) and not lines[-1].endswith(("\n", "\r"))
-    if lacks_final_newline:
-        lines[-1] += newline
-    lines[start:end] = [line + newline for line in new]
-    text = "".join(lines)
-    store.put(page, text.removesuffix(newline) if lacks_final_newline else text)
+    _splice_all(store, page, index_of(store).pages[page], [_Splice(start, end, new)])
 
 
 def content(line: Line) -> str:
@@ -107,6 +108,32 @@ def set_title(store: Store, path: str, edit: Edit) -> None:
 
 def remove_entry(store: Store, entry: Entry) -> str:
     """Take one entry out, leaving its neighbours on the line. Return the text that went."""
+    cut, gone = _without_entry(entry)
+    splice(store, entry.page, *cut)
+    return gone
+
+
+def remove_entries(store: Store, paths: list[str]) -> list[tuple[Entry, str]]:
+    """Take out every entry of these notes, and return each with the text that went.
+
+    The index is read again only for entries that share a line or are nested in one another.
+    """
+    removed = []
+    while entries := list(filter(None, map((index := index_of(store)).entry_of, paths))):
+        cuts: dict[str, list[_Splice]] = {}
+        for entry in sorted(entries, key=lambda entry: entry.number):
+            earlier = cuts.setdefault(entry.page, [])
+            if not earlier or earlier[-1].end <= entry.number:
+                cut, gone = _without_entry(entry)
+                earlier.append(cut)
+                removed.append((entry, gone))
+        for page, splices in cuts.items():
+            _splice_all(store, page, index.pages[page], splices)
+        paths = [entry.link.path for entry in entries]
+    return removed
+
+
+def _without_entry(entry: Entry) -> tuple[_Splice, str]:
     text, link = content(entry.line), entry.link.raw
     last = entry.number + 1 + entry.wrapped_lines
     if entry.is_alone:
@@ -116,8 +143,7 @@ def remove_entry(store: Store, entry: Entry) -> str:
         nested = entry.lines[last : end_of_block(entry.lines, entry.number)]
         step = nested[0].indent - entry.line.indent if nested else 0
         outdented = [re.sub(rf"^ {{0,{step}}}", "", content(line).expandtabs(4)) for line in nested]
-        splice(store, entry.page, entry.number, last + len(nested), ([comment[0]] if comment else []) + outdented)
-        return gone
+        return _Splice(entry.number, last + len(nested), ([comment[0]] if comment else []) + outdented), gone
     siblings = listed_on(entry.line)
     position = siblings.index(entry.link)
     if position + 1 < len(siblings):
@@ -127,8 +153,7 @@ def remove_entry(store: Store, entry: Entry) -> str:
         start, end = previous.tail_span[1], entry.tail_span[1]
         if not previous.blurb and entry.blurb and not re.search(r"[·•|]", text[start : link.start]):
             end, last = link.end, entry.number + 1  # The blurb is shared by the whole row of links.
-    splice(store, entry.page, entry.number, last, [text[:start] + text[end:]])
-    return text[start:end].strip(" ·•|,")
+    return _Splice(entry.number, last, [text[:start] + text[end:]]), text[start:end].strip(" ·•|,")
 
 
 def unlink(store: Store, mention: Entry, *, names_path: bool = False) -> None:
@@ -138,15 +163,15 @@ def unlink(store: Store, mention: Entry, *, names_path: bool = False) -> None:
     _replace_on_line(store, mention, link.start, link.end, words)
 
 
-def redirect_links(store: Store, old: str, new: str, pages: list[str]) -> None:
-    """Point the links to `old` in these files at `new`. A note's History stays as it was."""
+def redirect_links(store: Store, targets: Mapping[str, str], pages: list[str]) -> None:
+    """Point the links in these files at their new targets. A note's History stays as it was."""
     rewritten = {}
     for page in pages:
         note = note_of(store, page) if store.has_note(page) else None
         position, lines = 0, []
         for line in read_page(store, page):
             is_live = note is None or note.is_live_in_file(position)
-            lines.append(_redirected(page, line, {old: new}.get, page) if is_live else line.raw)
+            lines.append(_redirected(page, line, targets.get, page) if is_live else line.raw)
             position += len(line.raw)
         rewritten[page] = "".join(lines)
     for page, text in rewritten.items():
@@ -154,21 +179,33 @@ def redirect_links(store: Store, old: str, new: str, pages: list[str]) -> None:
             store.put(page, text)
 
 
-def rebased(store: Store, text: str, source: str, page: str) -> str:
-    """Return text of `source`, with links that lead to the same notes from `page`."""
+def rebased(store: Store, text: str, source: str, page: str, moves: Mapping[str, str] | None = None) -> str:
+    """Return text of `source`, with links that lead to the same files from `page`, even to those that move too."""
     if posixpath.dirname(source) == posixpath.dirname(page):
         return text
-    scratch = store.fork()
-    scratch.put(source, text)
-    return "".join(_redirected(source, line, lambda path: path, page) for line in read_page(scratch, source))
+    moved = moves or {}
+    lines = read_page(store, source, text)
+    return "".join(_redirected(source, line, lambda path: moved.get(path, path), page) for line in lines)
 
 
-def files_that_may_link_to(store: Store, path: str) -> list[str]:
-    note = note_of(store, path)
-    longest_word = max(re.findall(r"[A-Za-z0-9]+", note.stem), key=len, default="")
-    notes = (other for other in store.notes() if other != path and other not in store.disk.symlinks)
-    linking = [other for other in notes if longest_word in (text := store.text(other)) or "[[" in text]
-    return [*index_of(store).pages, *linking]
+def files_that_may_link_to(store: Store, paths: list[str]) -> list[str]:
+    """Return the indexes, and the other notes but for those that a quick search shows to have no such link."""
+    words = {max(re.findall(r"[A-Za-z0-9]+", posixpath.basename(path)[:-3]), key=len, default="") for path in paths}
+    signs = ["[[", *words] if len(words) <= _WORDS_WORTH_A_SEARCH else [""]
+    notes = sorted(set(store.notes()).difference(paths, store.disk.symlinks))
+    return [*index_of(store).pages, *(note for note in notes if any(map(store.text(note).__contains__, signs)))]
+
+
+def _splice_all(store: Store, page: str, old: list[Line], splices: list[_Splice]) -> None:
+    """Make splices that are in order and do not overlap."""
+    lines, newline = [line.raw for line in old], newline_of(store.text(page))
+    lacks_final_newline = bool(lines) and not lines[-1].endswith(("\n", "\r"))
+    if lacks_final_newline:
+        lines[-1] += newline
+    for start, end, new in reversed(splices):
+        lines[start:end] = [line + newline for line in new]
+    text = "".join(lines)
+    store.put(page, text.removesuffix(newline) if lacks_final_newline else text)
 
 
 def _replace_on_line(store: Store, entry: Entry, start: int, end: int, new: str) -> None:

@@ -2,9 +2,10 @@
 
 import posixpath
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
+from dream.store.layout import SHELF
 from dream.store.markdown.index import index_of
 from dream.store.store import Conflict, Store
 from dream.util.markdown import Fences, FrontMatter, has_open_fence, parse_front_matter, sentence_spans, sentences
@@ -13,8 +14,11 @@ from dream.util.text import digest, line_at, newline_of, one_line, split_lines, 
 HISTORY = "## History"
 QUOTED = "  >"
 """This opens each line of old text that History keeps with its layout."""
+MARK = "> **This note is not current. Do not act on it.**"
+"""This opens the line at the top of a file on the shelf."""
 RULE_TYPES, FACT_TYPES = ("user", "feedback"), ("project", "reference")
 TYPES = (*RULE_TYPES, *FACT_TYPES)
+_MARK_LINE = re.compile(rf"\s*{re.escape(MARK)}[^\r\n]*(?:\r\n?|\n)*")
 _HISTORY_HEADING = re.compile(r"##[ \t]+History\s*", re.I)
 _HISTORY_LINE = re.compile(rf"- \d{{4}}-\d\d-\d\d: |<!-- dream check |{QUOTED}")
 _DREAMS_WORDING = re.compile(r"(?:was|added) “|: (?:merged|split|remembered) |<!-- dream check ")
@@ -108,6 +112,8 @@ class Note:
 @lru_cache(maxsize=20_000)
 def parse_note(path: str, text: str) -> Note:
     front = parse_front_matter(text)
+    if path.startswith(SHELF) and (mark := _MARK_LINE.match(text, front.end)):
+        front = replace(front, end=mark.end())  # The mark is no part of what the note said.
     if "history" not in text.lower():
         return Note(path, text, front, len(text))
     live_end, is_last, position, fences = len(text), True, front.end, Fences()

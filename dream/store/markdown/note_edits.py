@@ -9,9 +9,9 @@ from dream.redact.redactor import redact
 from dream.schema.answers import Edit, Probe
 from dream.schema.evidence import Evidence, ProbeResult
 from dream.store.markdown.index_edits import link_target
-from dream.store.markdown.note import HISTORY, QUOTED, Note, parse_note
+from dream.store.markdown.note import HISTORY, MARK, QUOTED, Note, parse_note
 from dream.store.store import Conflict
-from dream.util.markdown import Span, has_open_fence, sentence_spans, yaml_scalar
+from dream.util.markdown import Span, has_open_fence, parse_front_matter, sentence_spans, yaml_scalar
 from dream.util.text import newline_of, one_line, split_lines, with_newlines
 from dream.util.words import specifics, stands_in
 
@@ -84,6 +84,13 @@ def event_line(day: str, text: str) -> str:
 def link_to(path: str, *, on: str) -> str:
     """Return a link for the History of the file `on`."""
     return f"[{posixpath.basename(path)[:-3]}]({link_target(on, path)})"
+
+
+def marked(text: str, remark: str) -> str:
+    """Return a note's text for the shelf, with a line under its front matter that says that it is not current."""
+    end, newline = parse_front_matter(text).end, newline_of(text)
+    front = text[:end].rstrip("\r\n") + newline * 2 if end else ""
+    return f"{front}{MARK} {remark}{newline * 2}" + text[end:].lstrip("\r\n")
 
 
 def check_lines(evidence: list[Evidence], note: Note) -> list[str]:

@@ -63,8 +63,9 @@ class Line:
         return len(match[1]) if match else 0
 
 
-def read_page(store: Store, path: str) -> list[Line]:
-    text, folder = store.text(path), posixpath.dirname(path)
+def read_page(store: Store, path: str, text: str | None = None) -> list[Line]:
+    """Return the lines of a file, or of other text as if it stood in that file."""
+    text, folder = store.text(path) if text is None else text, posixpath.dirname(path)
     raw_lines = split_lines(text)
     masked = _mask(raw_lines) if "<!--" in text or "```" in text or "~~~" in text else raw_lines
     definitions: dict[str, str] = {}
