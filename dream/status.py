@@ -11,7 +11,7 @@ from dream.llm.backends import choose_backend
 from dream.sources import find_sources
 from dream.store.layout import INDEX
 from dream.store.markdown.index import Budget, Size, find_faults, measure
-from dream.workspace.project import other_memories
+from dream.workspace.project import other_memories, other_subagent_stores
 from dream.workspace.run import Run
 from dream.workspace.workspace import Workspace
 
@@ -42,6 +42,7 @@ class Status:
     """This is the time, directory and message of a hook's last error, in any project."""
     store_kind: str
     other_memories: str
+    subagent_stores: str
 
 
 def status(workspace: Workspace, backend: str = "") -> Status:
@@ -73,4 +74,5 @@ def status(workspace: Workspace, backend: str = "") -> Status:
         hook_error=last_error(),
         store_kind=store.traits.name,
         other_memories=other_memories(workspace.beads, workspace.store_path),
+        subagent_stores=other_subagent_stores(workspace.project, workspace.store_path),
     )

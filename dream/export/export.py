@@ -35,7 +35,7 @@ from dream.util.git import why_no_git
 from dream.util.paths import state_home
 from dream.util.system import stamp
 from dream.util.text import count, digest, printable
-from dream.workspace.project import other_memories
+from dream.workspace.project import other_memories, other_subagent_stores
 from dream.workspace.run import Run, trace_secrets
 from dream.workspace.run_folders import expire, prepare_run, working_in
 from dream.workspace.workspace import Workspace
@@ -51,6 +51,8 @@ def export(
     sources = find_sources(scope, options.lanes)
     tracker = read_tracker(workspace, options.lanes)
     if tracker and (elsewhere := other_memories(workspace.beads, workspace.store_path)):
+        console.say(elsewhere)
+    if not workspace.named_store and (elsewhere := other_subagent_stores(workspace.project, workspace.store_path)):
         console.say(elsewhere)
     if not (store.notes() or store.traits.is_database or workspace.named_store):
         for orphan in workspace.orphaned_stores(scope):

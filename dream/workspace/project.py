@@ -100,6 +100,7 @@ def find_store(project: Project, configured: str, beads: Path | None = None) -> 
     # To ask bd would slow every command, so beside a Markdown store beads counts once dream has written to it.
     if beads and (State(beads).write_path(1).exists() if found else is_kept_by_bd(beads)):
         found.append(beads)
+    found = found or subagent_stores(project)
     if len(found) > 1:
         raise SeveralStores(found)
     if found:
@@ -118,6 +119,19 @@ def claude_code_store(project: Project) -> Path:
             return moved
     moved = _memory_setting(claude_code.root() / "settings.json", project.root)
     return moved or claude_code.project_folder(project.main_checkout) / "memory"
+
+
+def subagent_stores(project: Project) -> list[Path]:
+    """Return the stores that Claude Code keeps in the project for its subagents, one for each."""
+    folders = (project.root / ".claude" / name for name in ("agent-memory", "agent-memory-local"))
+    stores = (resolved(index.parent) for folder in folders for index in sorted(folder.glob(f"*/{INDEX}")))
+    return list(dict.fromkeys(store for store in stores if is_within(store, project.root)))
+
+
+def other_subagent_stores(project: Project, store: Path) -> str:
+    """Return a line that names the subagents' stores beside the one in use, if there are any."""
+    names = [other.relative_to(project.root).as_posix() for other in subagent_stores(project) if other != store]
+    return f"Subagents have stores of their own: {', '.join(names)}. To dream one, pass --store DIR." if names else ""
 
 
 def find_beads(project: Project, start: Path | None = None) -> Path | None:

@@ -34,6 +34,17 @@ def test_several_stores_are_named_and_asked_about(world):
         terminal.wait_for(f"Store     {world.project}/memory")
 
 
+def test_the_stores_of_subagents_are_found_and_named(world):
+    reviewer = write(world.project / ".claude/agent-memory/reviewer/MEMORY.md", "").parent
+    assert world.quick_json("status")["store"] == str(reviewer)
+    tester = write(world.project / ".claude/agent-memory-local/tester/MEMORY.md", "").parent
+    assert f"{reviewer}\n  {tester}" in world.quickly("status", expect=2).stderr
+    world.note("a", "A.")
+    assert world.quick_json("status")["store"] == str(world.store)
+    for command in (["status"], ["run", "--backend", "rules"]):
+        assert ".claude/agent-memory/reviewer, .claude/agent-memory-local/tester" in world.quickly(*command).said
+
+
 def test_only_the_users_own_claude_settings_move_the_store_out_of_the_project(world):
     setting = json.dumps({"autoMemoryDirectory": "~/moved"})
     world.commit({".claude/settings.json": setting})
