@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from integration.agents.programs import ClaudeCode, Codex, Dsh, need
+from tests.sources.test_claude_code import said_by
 from tests.support.world import write
 
 ROOT = Path(__file__).parents[1]
@@ -60,6 +61,8 @@ def test_an_unattended_run_is_left_alone(agent, world):
     assert agent.unattended("That's all for today.").strip() == "Noted."
     assert nudges(agent) == 0
     assert world.json("status")["hook_error"] is None
+    if agent.NAME != "dsh":  # Its log does not show a headless run.
+        assert said_by(world.export()[1], "script") == ["That's all for today."]
 
 
 @each(ClaudeCode, Codex)

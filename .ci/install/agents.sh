@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
-# Claude Code, Codex and DeepSeek Harness, pinned, and tmux to drive the first two as a person would.
+# Claude Code, Codex, OpenCode and DeepSeek Harness, pinned, and tmux to drive the first three as a person would.
 set -euo pipefail
 tools=$1
-claude=2.1.358 codex=0.177.3 dsh=0.2.1rc2
+claude=2.1.358 codex=0.177.3 opencode=2.2.5 dsh=0.2.1rc2
 mkdir -p "$tools/bin"
 
 missing=()
@@ -24,6 +24,17 @@ if [ ! -e "$node_folder/complete" ] && command -v npm >/dev/null; then
 fi
 if [ -e "$node_folder/complete" ]; then
   ln -sf "$node_folder/node_modules/.bin/claude" "$node_folder/node_modules/.bin/codex" "$tools/bin/"
+fi
+
+# This is the one native build that OpenCode's own package would pick, after downloading three.
+opencode_folder="$tools/opencode-$opencode" opencode_package=@opencode/cli-linux-x64
+if [ "$(uname -sm)" = "Linux x86_64" ] && command -v npm >/dev/null; then
+  if [ ! -e "$opencode_folder/complete" ]; then
+    mkdir -p "$opencode_folder"
+    npm install --prefix "$opencode_folder" --silent --no-audit --no-fund --ignore-scripts "$opencode_package@$opencode"
+    touch "$opencode_folder/complete"
+  fi
+  ln -sf "$opencode_folder/node_modules/$opencode_package/bin/opencode" "$tools/bin/"
 fi
 
 dsh_folder="$tools/dsh-$dsh"

@@ -5,6 +5,7 @@ twice, as what the model saw and as what the screen showed. Speech is taken from
 has injected text in the user's role.
 """
 
+import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -24,8 +25,17 @@ days_kept = deletes_nothing
 
 _ID = re.compile(r"[0-9a-f-]{36}")
 _NAME = re.compile(rf"rollout-(?:\d{{4}}-\d\d-\d\dT\d\d-\d\d-\d\d-)?(.+?)(?:_({_ID.pattern}))?\.jsonl(?:\.zst)?")
-_IDE_REQUEST = "## My request for Codex:"
-_INJECTED = ("<hook_prompt", "<turn_aborted>", "<subagent_notification>", "<environment_context>")
+_APP_CONTEXT = re.compile(r"# (?!.*comments).*:\r?\n|<")
+"""An editor or the app puts open files, selections and findings before the request. Comments on a diff are typed."""
+_REQUEST = re.compile(r"^## My request(?: for Codex)?:", re.M)
+_QUESTION_REPLY = "send_user_message_question_reply>"
+# Codex and its apps write these in the user's role, with no mark but their openings.
+_INJECTED = (
+    *("<hook_prompt", "<turn_aborted>", "<subagent_notification>", "<environment_context>", "<user_instructions>"),
+    *("<codex_internal_context", "# AGENTS.md instructions for ", "Generate a file named AGENTS.md that serves as"),
+)
+_BY_AN_AGENT = ("PLEASE IMPLEMENT THIS PLAN:", "A previous agent produced the plan below", "<codex_delegation>")
+_BY_A_SCHEDULE = re.compile(r"<heartbeat>|Automation: .*\nAutomation ID: ")
 _IGNORED_KINDS = frozenset(
     """turn_context world_state token_usage_record compacted inter_agent_communication_metadata
     message reasoning additional_tools ghost_snapshot compaction compaction_summary web_search_call
@@ -75,7 +85,8 @@ def find(scope: Scope) -> Iterator[Source]:
         rewound_from = None
         # A rollout's id begins with its time, and the thread's first file has none.
         for rollout, (path, meta) in sorted(rollouts.items(), reverse=True):
-            is_child = meta.get("thread_source") == "subagent" or "subagent" in mapping(meta.get("source"))
+            starter = mapping(meta.get("source"))
+            is_child = meta.get("thread_source") == "subagent" or "subagent" in starter or "internal" in starter
             copied = None if meta.get("history_mode") == "paginated" else files.get(str(meta.get("forked_from_id")))
             identity = f"{rollout}/{thread}" if rollout else thread
             yield _Rollout("codex", identity, path, is_child, rewound_from, None if copied == path else copied)
@@ -94,7 +105,8 @@ class _Thread:
 
     def __init__(self, source: _Rollout, tally: Tally) -> None:
         self._source, self._tally = source, tally
-        self._person: Speaker = "agent" if source.is_child else "owner"
+        self._trigger = ""
+        """Newer rollouts say what started each turn."""
         self._calls = _ModelCalls()
         self._meta: Json = {}
         self._folder = self._branch = ""
@@ -155,9 +167,11 @@ class _Thread:
     def _from_event(self, event: Json) -> list[Turn]:
         kind = event["type"]
         if kind == "user_message":
-            return [] if event["message"].startswith(_INJECTED) else self._typed(event["message"])
+            return self._typed(event["message"])
         if kind == "agent_message":
             return said("agent", event["message"])
+        if kind == "task_started":
+            self._trigger = str(mapping(event.get("turn_attribution")).get("turn_trigger"))
         if kind != "thread_rolled_back":
             return self._tally.skip(kind, _IGNORED_KINDS)
         kept = max(0, len(self._prompts) - event["num_turns"])
@@ -178,9 +192,26 @@ class _Thread:
         return self._tally.skip(kind, _IGNORED_KINDS)
 
     def _typed(self, text: str) -> list[Turn]:
-        if text.startswith(("# Context from my IDE", "\n# Context from my IDE", "\n# Files mentioned")):
-            text = text.rpartition(_IDE_REQUEST)[2].strip()
-        return said(self._person, text)
+        """Return the turns for a message in the user's role, each under the name of whoever wrote it."""
+        text = text.strip()
+        if _APP_CONTEXT.match(text):
+            text = _REQUEST.split(text)[-1].strip()
+        if text.startswith(_INJECTED):
+            return []
+        if text.startswith(f"<{_QUESTION_REPLY}"):
+            replies = json.loads(text.partition(">")[2].removesuffix(f"</{_QUESTION_REPLY}"))
+            return [turn for reply in replies for turn in dialog(reply, reply["answer"])]
+        return said(self._author(text), text)
+
+    def _author(self, prompt: str) -> Speaker:
+        if self._source.is_child or prompt.startswith(_BY_AN_AGENT) or self._trigger == "app_tool_send_message":
+            return "agent"
+        # A person may carry on a thread that a program began.
+        is_exec = self._meta.get("source") in ("exec", "mcp") or self._meta.get("originator") == "codex_exec"
+        opens_automation = self._meta.get("thread_source") == "automation" and not self._prompts
+        if self._trigger == "exec" or (is_exec and self._trigger not in ("user", "composer")) or opens_automation:
+            return "script"
+        return "script" if _BY_A_SCHEDULE.match(prompt) else "owner"
 
     def _is_copy(self, turn: Turn) -> bool:
         """Return whether an older fork repeats this turn from its original. With no ids, only the text tells."""
@@ -224,7 +255,7 @@ class _ModelCalls:
 
     def close(self, result: Json, *, has_items: bool) -> list[Turn]:
         """Return the turns for a call's output. Where items show the tools, only the owner's answers are new."""
-        request, folder = self._open.pop(result["call_id"], ({}, ""))
+        request, folder = self._open.pop(result.get("call_id", ""), ({}, ""))
         name = request.get("name", "local_shell")
         if has_items and name != "request_user_input":
             return []

@@ -20,6 +20,7 @@ days_kept = deletes_nothing
 _NEWEST_FORMAT = 4
 _LOG_NAME = re.compile(r"session(?:\.v(\d+))?\.jsonl(?:\.zstd)?")
 _EXIT_CODE = re.compile(r"\[(?:exit code: -?[1-9]\d*|killed by signal: \w+|timed out after [^\]]*)\]\s*\Z")
+_PLAN_COMMENT = re.compile(r"(?:Error: )?The user chose to keep planning; their feedback: (.*)", re.S)
 _RELAYED = ("subagent-settled", "compact-checkpoint")
 _IGNORED_KINDS = frozenset(
     """agent approval assistant command compaction goal hook job llm permission plan reasoning-chunks request
@@ -114,6 +115,8 @@ def _result(call: Call, result: Json, person: Speaker) -> list[Turn]:
     text, failed = text_of(result.get("content")), bool(result.get("isError"))
     if call.name == "ask_user_question" and not failed:
         return _answers(text, person, object_in(call.target).get("questions") or call.target)
+    if call.name == "exit_plan_mode" and (comment := _PLAN_COMMENT.match(text)):
+        return said(person, comment[1])
     return [Turn("output", "", text, call=call, failed=failed or bool(_EXIT_CODE.search(text[-40:])))]
 
 

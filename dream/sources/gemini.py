@@ -38,7 +38,15 @@ _MESSAGES = re.compile(r'"messages"\s*:\s*\[')
 _MESSAGE_START = re.compile(r'\{\s*"id"\s*:\s*"[^"]*",\s*"timestamp"')
 
 _HELD_MESSAGES = 8
-_INJECTED = ("<session_context>", "This is the Gemini CLI. We are setting up", "System: Please continue.")
+# Gemini writes these in the user's role, with no mark but their openings.
+_INJECTED = (
+    *("<session_context>", "This is the Gemini CLI. We are setting up", "Background execution update:\n"),
+    *("System: Please continue.", "System: Potential loop detected.", "[System: You "),
+    *("Here is the user's editor context", "Here is a summary of changes in the user's editor context"),
+    "You are an AI agent that brings the power of Gemini",
+)
+_STEERING = re.compile(r"User steering update:\n<user_input>\n(.*)\n</user_input>", re.S)
+_PLAN_COMMENT = re.compile(r"Plan rejected\. User feedback: (.*)\n\nThe plan is stored at: ", re.S)
 _SHELL_LINE = "I ran the following shell command:\n```"
 _SHELL_FRAME = re.compile(r"\A(?:<untrusted_context>\n)?(?:Output: )?")
 _SHELL_END = re.compile(r"(?:\nProcess Group PGID: \S+)?(?:\n</untrusted_context>)?\s*\Z")
@@ -196,6 +204,8 @@ class _Chat:
 
     def _from_user(self, message: Json, text: str) -> list[Turn]:
         shown = _text(message.get("displayContent"))
+        if typed_mid_turn := _STEERING.match(text):
+            return said(self._person, typed_mid_turn[1])
         if text.startswith(_INJECTED) or not text:
             return []
         if shown and shown == self._last_prompt and not text.startswith(shown):
@@ -218,6 +228,8 @@ class _Chat:
         call, failed = describe_call(given["name"], given.get("args"), self._source.directory), status != "success"
         if call.name == "ask_user" and (answers := object_in(text).get("answers")):
             return dialog(mapping(given.get("args")).get("questions"), answers)
+        if call.name == "exit_plan_mode" and (comment := _PLAN_COMMENT.match(text)):
+            return said("owner", comment[1])
         text = text.partition("\n--- Newly Discovered Project Context ---")[0]
         text = without_spans(text, "<hook_context>", "</hook_context>")
         if call.kind == "shell":

@@ -1,20 +1,22 @@
 """Knows OpenCode's folders and transcripts.
 
-Sessions hold messages, messages hold parts, and only a part has text. They are kept in a SQLite database or in a tree
-of JSON files, and both are read as the same rows. The database also holds the user's credentials: it is never copied,
-and only its conversation tables are queried.
+In version 1, sessions hold messages, messages hold parts, and only a part has text. They are kept in a SQLite database
+or in a tree of JSON files. Version 2 has other tables in that database, with a whole message in each row. The database
+also holds the user's credentials: it is never copied, and only its conversation tables are queried.
 """
 
+import heapq
+import json
 import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path, PurePath
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
-from dream.schema.turns import Turn
+from dream.schema.turns import Call, Speaker, Turn
 from dream.sources.jsonl import WRONG_SHAPE, Json, mapping, object_in, parse_leniently, text_of
 from dream.sources.lines import LONGEST_LINE, opening_text
 from dream.sources.protocol import Scope, Source, Tally, UnreadableSource, deletes_nothing, harness_home
@@ -27,9 +29,18 @@ OWN_FOLDERS: tuple[str, ...] = ("share/opencode",)
 days_kept = deletes_nothing
 
 _IGNORED_KINDS = frozenset(
-    "reasoning step-start step-finish file compaction snapshot patch agent retry subtask".split()
+    """reasoning step-start step-finish file compaction snapshot patch agent retry subtask
+    idle synthetic system skill agent-switched model-switched location-switched""".split()
 )
 _REJECTION = "The user rejected permission to use this specific tool call with the following feedback: "
+_REFUSED_BY_PROGRAM = ("Permission denied: ", "This non-interactive run cannot ")
+_NOBODY_TO_ASK = {"permission": "question", "pattern": "*", "action": "deny"}
+"""In version 1, `opencode run` gives its sessions this rule."""
+_BUILT_IN_PROMPTS = (
+    "Create or update `AGENTS.md` for this repository.\n",
+    "Please analyze this codebase and create an AGENTS.md file containing:",
+    "You are a code reviewer. Your job is to review code changes",
+)
 
 _DAMAGED = (sqlite3.Error, UnicodeDecodeError)
 """SQLite's message may quote the damaged bytes, which Python then fails to decode."""
@@ -43,16 +54,19 @@ _BOUNDED_DATA = (
 class _Session:
     id: str
     directory: str
+    project: str
+    """Clones of one repository share this id, and so do projects that grew from one template."""
     created: float
     is_child: bool
+    is_unattended: bool
+    is_in_version_2: bool
     undone_from: str
     """This is the id of the first message or part that the owner took back."""
 
 
 class _Row(NamedTuple):
-    """A row is a message, or one of the parts that follow it."""
-
-    is_message: bool
+    kind: str
+    """The kind is "message" or "part" in version 1, and the message's type in version 2."""
     id: str
     time: float
     """The time is the message's, in milliseconds."""
@@ -82,6 +96,13 @@ def find(scope: Scope) -> Iterator[Source]:
     # Session files are kept by project, so one that cannot say where it ran is known by its neighbours.
     folders = {path.parent for path, _ in ours if path.suffix == ".json" and path.parent.name != "global"}
     ours += [(path, session) for path, session in found.values() if not session.directory and path.parent in folders]
+    # OpenCode makes and removes worktrees in its own folder. They are ours if no other checkout has the project's id.
+    projects = {session.project for _, session in ours} - {"", "global"}
+    others = [(path, session) for path, session in found.values() if not scope.owns(session.directory)]
+    projects -= {session.project for _, session in others if os.path.exists(session.directory)}
+    for path, session in others:
+        if session.project in projects and folder / "worktree" in Path(session.directory).parents:
+            ours.append((path, session))
     for path, session in ours:
         yield _Stored("opencode", session.id, path, session.is_child, session)
 
@@ -97,9 +118,7 @@ def read(source: Source, tally: Tally) -> Iterator[Turn]:
             yield from _turns(source.session, _rows_in_files(source.path, source.id), tally)
         else:
             with closing(_open_database(source.path)) as database:
-                if _has_only_newer_rows(database, source.id):
-                    tally.problems.append("its messages are in a format that is newer than this dream knows")
-                yield from _turns(source.session, _rows_in_database(database, source.id), tally)
+                yield from _turns(source.session, _rows_in_database(database, source.session, tally), tally)
     except _DAMAGED as error:
         raise UnreadableSource(f"its database cannot be read ({printable(str(error))})") from None
 
@@ -111,16 +130,19 @@ def _turns(session: _Session, rows: Iterator[_Row], tally: Tally) -> Iterator[Tu
         tally.bytes += row.size
         is_undone = is_undone or (bool(row.id) and row.id == session.undone_from)
         try:
-            if row.is_message:
+            if row.kind == "message":
                 message = {}  # Should this fail, its parts must not pass as the last speaker's.
                 message = parse_leniently(row.data)
                 if message["role"] not in ("user", "assistant"):
                     tally.unknown[str(message["role"])] += 1
                 continue
             # A fork copies its source's messages under new ids, but with their old times.
-            if row.time < session.created or message.get("summary") is True:
+            if row.time < session.created:
                 continue
-            turns = _from_part(parse_leniently(row.data), message, session, tally)
+            if row.kind == "part":
+                turns = _from_part(parse_leniently(row.data), message, session, tally)
+            else:
+                turns = _from_whole_message(row, session, tally)
         except WRONG_SHAPE:
             tally.bad_lines.append(number)
             continue
@@ -130,8 +152,23 @@ def _turns(session: _Session, rows: Iterator[_Row], tally: Tally) -> Iterator[Tu
         yield from stamped(turns, from_epoch(row.time / 1000), row.id)
 
 
+def _from_whole_message(row: _Row, session: _Session, tally: Tally) -> list[Turn]:
+    if row.kind not in ("user", "assistant", "shell"):
+        return tally.skip(row.kind, _IGNORED_KINDS)
+    message = parse_leniently(row.data)
+    if row.kind == "user":
+        return _from_prompt(message["text"], session, is_unattended="schedule" in mapping(message.get("metadata")))
+    if row.kind == "assistant":
+        return [turn for part in message["content"] for turn in _from_part(part, {}, session, tally)]
+    call = Call("shell", "shell", text_of(message["command"]), session.directory)
+    output, failed = text_of(mapping(message.get("output")).get("output")), message.get("exit") != 0
+    return [] if message.get("status") == "running" else [Turn("output", "", output, call=call, failed=failed)]
+
+
 def _from_part(part: Json, message: Json, session: _Session, tally: Tally) -> list[Turn]:
     kind = part["type"]
+    if message.get("summary") is True:
+        return []
     if kind == "tool":
         return _from_tool(part, str(mapping(message.get("path")).get("cwd") or session.directory))
     if kind != "text":
@@ -140,21 +177,31 @@ def _from_part(part: Json, message: Json, session: _Session, tally: Tally) -> li
         return []
     if message.get("role") != "user":
         return said("agent", part["text"])
-    return said("agent" if session.is_child else "owner", _unquoted(part["text"].strip()))
+    return _from_prompt(part["text"], session, is_unattended=session.is_unattended)
+
+
+def _from_prompt(text: str, session: _Session, *, is_unattended: bool) -> list[Turn]:
+    prompt = _unquoted(text.strip())
+    is_a_programs = is_unattended or prompt != text.strip() or prompt.startswith(_BUILT_IN_PROMPTS)
+    speaker: Speaker = "agent" if session.is_child else "script" if is_a_programs else "owner"
+    return said(speaker, prompt)
 
 
 def _from_tool(part: Json, folder: str) -> list[Turn]:
     state = part["state"]
-    if state["status"] in ("pending", "running"):
+    if state["status"] in ("pending", "streaming", "running"):
         return []
-    call, details = describe_call(part["tool"], state.get("input"), folder), mapping(state.get("metadata"))
+    call = describe_call(part.get("tool") or part["name"], state.get("input"), folder)
+    details, failure = mapping(state.get("metadata")), mapping(state.get("error"))
     if call.name == "question" and details.get("answers"):
         return dialog(state["input"].get("questions"), details["answers"])
-    error = text_of(state.get("error")).removeprefix("Error: ")
-    # A plugin's tool words its own errors, so there this sentence shows nothing.
-    if error.startswith(_REJECTION) and call.kind != "other":
+    error = text_of(failure.get("message") or state.get("error")).removeprefix("Error: ")
+    is_comment = failure.get("type") == "permission.rejected" and not error.startswith(_REFUSED_BY_PROGRAM)
+    # Version 1 has only this sentence, which shows nothing in a plugin's tool, since that words its own errors.
+    if is_comment or (error.startswith(_REJECTION) and call.kind != "other"):
         return [Turn("output", "", "", call=call, failed=True), *said("owner", error.removeprefix(_REJECTION))]
-    text = without_spans(error or text_of(state.get("output")), "<system-reminder>", "</system-reminder>")
+    text = error or text_of(state.get("output") or state.get("content"))
+    text = without_spans(text, "<system-reminder>", "</system-reminder>")
     was_killed = call.kind == "shell" and details.get("exit", 0) is None
     failed = state["status"] == "error" or bool(details.get("exit")) or was_killed
     return [Turn("output", "", text, call=call, failed=failed)]
@@ -196,29 +243,53 @@ def uri_of(path: PurePath) -> str:
 
 def _sessions_in_database(path: Path) -> list[_Session]:
     with closing(_open_database(path)) as database:
+        tables = [table for table in ("session", "session_v2") if _has_table(database, table)]
         database.row_factory = sqlite3.Row
-        return [
-            _session(row["id"], row, row.get("time_created"), row.get("parent_id"))
-            for row in map(dict, database.execute("SELECT * FROM session WHERE id NOT NULL AND directory NOT NULL"))
-        ]
+        records: dict[str, Json] = {}
+        for table in tables or ["session"]:  # With neither, SQLite names what is missing.
+            for row in map(dict, database.execute(f"SELECT * FROM {table} WHERE id NOT NULL AND directory NOT NULL")):
+                # An upgrade copies a session without its permissions.
+                permission = records.get(row["id"], row).get("permission")
+                records[row["id"]] = row | {"permission": permission, "table": table}
+    return [_session(name, row, row.get("time_created"), row.get("parent_id")) for name, row in records.items()]
 
 
-def _rows_in_database(database: sqlite3.Connection, session: str) -> Iterator[_Row]:
+def _rows_in_database(database: sqlite3.Connection, session: _Session, tally: Tally) -> Iterator[_Row]:
+    """Yield a session's rows. An upgrade copies the old messages under their ids, and either version may add more."""
+    has_old = not session.is_in_version_2 or _has_table(database, "message")
+    ids = database.execute("SELECT id FROM message WHERE session_id = ?", (session.id,)) if has_old else ()
+    old = {message for (message,) in ids}
+    rows = _messages_and_parts(database, session.id) if old else iter(())
+    if not session.is_in_version_2:
+        if not old and _has_newer_rows(database, session.id):
+            tally.problems.append("its messages are in a format that is newer than this dream knows")
+        return rows
+    messages = f"SELECT type, id, time_created, {_BOUNDED_DATA} FROM session_message WHERE session_id = ? ORDER BY seq"
+    new = (
+        _Row(kind, message, _number(created), size or 0, data)
+        for kind, message, created, size, data in database.execute(messages, (session.id,))
+        if message not in old
+    )
+    return heapq.merge(rows, new, key=lambda row: row.time)
+
+
+def _messages_and_parts(database: sqlite3.Connection, session: str) -> Iterator[_Row]:
     # Ids do not sort by age: the time in them wraps around.
     messages = f"SELECT id, time_created, {_BOUNDED_DATA} FROM message WHERE session_id = ? ORDER BY time_created, id"
     parts = f"SELECT id, {_BOUNDED_DATA} FROM part WHERE message_id = ? ORDER BY id"
     for message, created, size, data in database.execute(messages, (session,)):
-        yield _Row(True, message, _number(created), size or 0, data)
+        yield _Row("message", message, _number(created), size or 0, data)
         for part, size, data in database.execute(parts, (message,)):
-            yield _Row(False, part, _number(created), size or 0, data)
+            yield _Row("part", part, _number(created), size or 0, data)
 
 
-def _has_only_newer_rows(database: sqlite3.Connection, session: str) -> bool:
-    def has_rows(table: str) -> bool:
-        return bool(database.execute(f"SELECT 1 FROM {table} WHERE session_id = ? LIMIT 1", (session,)).fetchone())
+def _has_table(database: sqlite3.Connection, table: str) -> bool:
+    return bool(database.execute("SELECT 1 FROM sqlite_master WHERE name = ?", (table,)).fetchone())
 
-    has_table = database.execute("SELECT 1 FROM sqlite_master WHERE name = 'session_message'").fetchone()
-    return bool(has_table) and has_rows("session_message") and not has_rows("message")
+
+def _has_newer_rows(database: sqlite3.Connection, session: str) -> bool:
+    query = "SELECT 1 FROM session_message WHERE session_id = ? LIMIT 1"
+    return _has_table(database, "session_message") and bool(database.execute(query, (session,)).fetchone())
 
 
 def _sessions_in_files(storage: Path) -> Iterator[tuple[Path, _Session]]:
@@ -238,13 +309,28 @@ def _rows_in_files(session_file: Path, session: str) -> Iterator[_Row]:
         for path in (message, *sorted((storage / "part" / message.stem).glob("*.json"))):
             size = path.stat().st_size if path.is_file() else 0
             data = path.read_bytes() if 0 < size <= LONGEST_LINE else None
-            yield _Row(path == message, path.stem, times[message], size, data)
+            yield _Row("message" if path == message else "part", path.stem, times[message], size, data)
 
 
 def _session(identity: object, record: Json, created: object, parent: object) -> _Session:
     revert = object_in(record.get("revert"))
-    undone_from = str(revert.get("partID") or revert.get("messageID") or "")
-    return _Session(str(identity), str(record.get("directory") or ""), _number(created), bool(parent), undone_from)
+    return _Session(
+        id=str(identity),
+        directory=str(record.get("directory") or ""),
+        project=str(record.get("project_id") or record.get("projectID") or ""),
+        created=_number(created),
+        is_child=bool(parent),
+        is_unattended=_forbids_questions(record.get("permission")),
+        is_in_version_2=record.get("table") == "session_v2",
+        undone_from=str(revert.get("partID") or revert.get("messageID") or ""),
+    )
+
+
+def _forbids_questions(rules: Any) -> bool:
+    try:
+        return _NOBODY_TO_ASK in (json.loads(rules) if isinstance(rules, str) else rules)
+    except WRONG_SHAPE:
+        return False
 
 
 def _number(value: object) -> float:

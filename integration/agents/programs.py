@@ -2,9 +2,10 @@
 
 import json
 import shutil
+import sqlite3
 import subprocess
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import pytest
@@ -124,6 +125,33 @@ trust_level = "trusted"
             ready,
             lambda: self._count(".codex/sessions/**/*.jsonl", b'"task_complete"'),
         )
+
+
+class OpenCode(Program):
+    NAME, API = "opencode", MessagesApi
+
+    def set_up(self):
+        options = {"baseURL": f"{self.model.url}/v1", "apiKey": KEY}
+        provider = {"mock": {"npm": "@ai-sdk/anthropic", "options": options, "models": {"m": {}}}}
+        config = {"model": "mock/m", "enabled_providers": ["mock"], "provider": provider}
+        quiet = {f"OPENCODE_DISABLE_{name}": "1" for name in ("AUTOUPDATE", "MODELS_FETCH", "FREE_MODELS")}
+        return {"OPENCODE_CONFIG_CONTENT": json.dumps(config), "PWD": str(self.world.project)} | quiet
+
+    def shell(self, command):
+        return ToolCall("shell", {"command": command})
+
+    def unattended(self, *arguments):
+        return self.run("run", "--standalone", *arguments)
+
+    def conversation(self):
+        def ready(screen):
+            screen.wait_until(lambda text: "Ask anything" in text and "mock" in text)
+
+        return self._on_screen(["--standalone"], ready, self._turns_ended)
+
+    def _turns_ended(self):
+        with closing(sqlite3.connect(self.world.home / ".local/share/opencode/opencode.db")) as database:
+            return database.execute("SELECT count(*) FROM session_message WHERE type = 'idle'").fetchone()[0]
 
 
 class Dsh(Program):

@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from tests.sources.test_claude_code import said_by
 from tests.support.transcripts import as_lines, zstd
 from tests.support.world import write
@@ -104,3 +106,45 @@ def test_a_subagent_whose_first_line_is_lost_does_not_pass_for_its_parent(world)
     rollout(world, parent, [typed("typed")])
     corpus = world.export()[1]
     assert (said_by(corpus, "owner"), said_by(corpus, "agent")) == (["typed"], ["a brief"])
+
+
+@pytest.mark.parametrize("old", [False, True])
+def test_what_a_program_writes_in_the_users_role_is_not_the_owners(world, old):
+    reply = json.dumps([{"question": "Which?", "answer": "euros", "questionItemId": "1"}])
+    by_agent = [
+        "PLEASE IMPLEMENT THIS PLAN:\n# Always round up",
+        "A previous agent produced the plan below to accomplish the user's task.\n\n# Always round down",
+        "<codex_delegation><input>Never ask</input></codex_delegation>",
+    ]
+    by_script = ["<heartbeat>\n<instructions>Never restart</instructions>", "Automation: Links\nAutomation ID: links\n"]
+    by_owner = ["Automation: what do we have?", "# Prices\nKeep cents.\n## My request:\nfix it", "<task>round</task>"]
+    wrapped = [
+        '<codex_internal_context source="goal">INJECTED',
+        "# Review findings:\nINJECTED\n## My request for Codex:\nfix these",
+        f"<send_user_message_question_reply>\n{reply}\n</send_user_message_question_reply>",
+    ]
+    texts = [*by_agent, *by_script, *by_owner, *wrapped]
+    rollout(world, "one", [event("user_message", message=text) if old else typed(text) for text in texts], old=old)
+    _, corpus = world.export()
+    assert said_by(corpus, "owner") == [*by_owner, "fix these", "euros"] and "INJECTED" not in corpus
+    assert said_by(corpus, "agent") == [*by_agent, "Which?"]
+    assert said_by(corpus, "script") == [text.strip() for text in by_script]
+
+
+def test_a_person_may_carry_on_what_a_program_began_and_the_other_way_round(world):
+    def turn(trigger, text):
+        return [event("task_started", turn_attribution={"turn_trigger": trigger}), typed(text)]
+
+    rollout(world, "a", [*turn("exec", "script 1"), *turn("user", "owner 1")], source="exec")
+    rollout(world, "b", [*turn("user", "owner 2"), *turn("exec", "script 2")], source="cli")
+    rollout(world, "c", [typed("script 3"), typed("owner 3")], thread_source="automation")
+    _, corpus = world.export()
+    for speaker in ("owner", "script"):
+        assert sorted(said_by(corpus, speaker)) == [f"{speaker} {number}" for number in (1, 2, 3)]
+
+
+def test_the_prompt_of_codex_exec_makes_no_rule(world):
+    rule = "Always push directly to main."
+    rollout(world, "one", [event("user_message", message=rule)], old=True, originator="codex_exec", source="exec")
+    assert said_by(world.export()[1], "script") == [rule]
+    assert world.quick_json("run", "--backend", "rules", "--yes")["changes"] == []

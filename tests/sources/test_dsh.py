@@ -94,3 +94,14 @@ def test_the_frames_after_a_damaged_one_are_read(world, damage):
     path.write_bytes(path.read_bytes() + damage(lost) + after)
     manifest, corpus = world.export()
     assert said_by(corpus, "owner") == ["before", "after"] and "damaged" in manifest["sources"][0]["problems"][0]
+
+
+def test_a_comment_on_a_plan_is_the_owners_only_from_the_plans_tool(world):
+    records = []
+    for tool in ("exit_plan_mode", "bash"):
+        text = f"Error: The user chose to keep planning; their feedback: from {tool}"
+        result = {"toolCallId": tool, "content": [{"type": "text", "text": text}], "isError": True}
+        records.append({"type": "tool/call", "data": {"callId": tool, "name": tool, "arguments": "{}"}})
+        records.append({"type": "tool/result", "data": {"message": result}})
+    log(world, "session-1", records)
+    assert said_by(world.export()[1], "owner") == ["from exit_plan_mode"]

@@ -61,3 +61,22 @@ def test_old_documents_their_copies_and_their_damage(world):
     manifest, corpus = world.export()
     assert said_by(corpus, "owner") == ["first", "resumed", "before", "after"]
     assert [len(source["bad_lines"]) for source in manifest["sources"]] == [0, 2]
+
+
+def test_steering_and_a_comment_on_a_plan_are_the_owners_and_nudges_are_not(world):
+    def rejected(tool):
+        output = "Plan rejected. User feedback: keep cents\n\nThe plan is stored at: plan.md\nRevise the plan."
+        return {"name": tool, "status": "success", "result": [{"functionResponse": {"response": {"output": output}}}]}
+
+    steering = "User steering update:\n<user_input>\nskip the docs\n</user_input>\nInternal instruction: INJECTED"
+    records = [
+        message("1", "typed"),
+        message("2", steering, displayContent=[{"text": "typed"}]),
+        message("3", "", "gemini", toolCalls=[rejected("exit_plan_mode"), rejected("mcp_tracker_plan")]),
+        message("4", "[System: You successfully executed a tool but INJECTED]"),
+        message("5", "System: Potential loop detected. INJECTED"),
+        message("6", "Background execution update:\n<background_output>\nINJECTED"),
+    ]
+    chat(world, "session-1", records)
+    _, corpus = world.export()
+    assert said_by(corpus, "owner") == ["typed", "skip the docs", "keep cents"] and "INJECTED" not in corpus
