@@ -21,7 +21,7 @@ HOMES = {
     "opencode": ("opencode", "/home/dev2", USE_MAKE),
     "pi": ("pi", "/home/dev2", USE_MAKE),
 }
-# A part of each session's path or key: (the owner's live turns, its tool calls where the notes give them)
+# A part of each session's path or key: (its live prompts, its tool calls where the notes give them)
 SESSIONS = {
     "claude-code": {
         "778f.jsonl": (12, None),
@@ -54,6 +54,7 @@ SESSIONS = {
     },
     "pi": {"05-17-08": (3, None), "05-17-17": (1, None), "05-17-19": (3, None), "05-17-28": (1, None)},
 }
+HEADLESS = ("05-13-33", "05-21-18", "ses_")
 REWOUND = {
     "claude-code": ["Rename total to sum_cents."],
     "codex": ["Rename total to sum_cents."],
@@ -89,9 +90,11 @@ def test_each_session_gives_the_turns_in_the_samples_notes(world, shared, harnes
     manifest, corpus = world.export()
     passages, sessions = parse_unit(corpus), [s for s in manifest["sources"] if s["harness"] == harness]
     assert len(sessions) == len(SESSIONS[harness])
-    for name, (owner_turns, calls) in SESSIONS[harness].items():
+    for name, (prompts, calls) in SESSIONS[harness].items():
         [session] = [s for s in sessions if name in s["path"] + s["key"]]
-        assert session["owner_turns"] == owner_turns, name
+        scripted = sum(p.speaker == "script" for p in passages if p.source == session["label"])
+        assert session["owner_turns"] == (0 if name.startswith(HEADLESS) else prompts), name
+        assert scripted == prompts or not name.startswith(HEADLESS), name
         assert calls in (None, sum(bool(p.command) for p in passages if p.source == session["label"])), name
     assert [p.text for p in passages if p.speaker == "abandoned"][::2] == REWOUND.get(harness, [])
     assert not [p for p in passages if p.speaker == "owner" and "is due" in p.text] and any(p.failed for p in passages)
@@ -100,14 +103,22 @@ def test_each_session_gives_the_turns_in_the_samples_notes(world, shared, harnes
 
 
 @pytest.mark.parametrize("backend", ["rules", "anthropic"])
-@pytest.mark.parametrize("harness", HOMES)
+@pytest.mark.parametrize("harness", [name for name in HOMES if name != "opencode"])
 def test_run_apply_check_and_undo(world, shared, model, harness, backend):
     move_in(world, shared, harness)
     before, rule = file_bytes(world.store), HOMES[harness][2]
     model.on(rule, op("add", "rule", rule, body=rule, type="feedback"))
-    assert len(world.json("run", "--yes", "--backend", backend, **model.env)["changes"]) == 1
-    world.dream("apply", "--yes")
+    changes = world.json("run", "--yes", "--backend", backend, **model.env)["changes"]
+    [wanted] = [change["id"] for change in changes if rule[1:] in change["body"]]
+    world.dream("apply", "--yes", "--only", wanted)
     assert any(rule[1:].encode() in data for data in file_bytes(world.store).values())
     world.dream("check-index")
     world.dream("undo", "--yes")
     assert file_bytes(world.store) == before and bool(model.requests) == (backend == "anthropic")
+
+
+def test_a_model_cannot_make_a_rule_of_what_opencode_run_was_given(world, shared, model):
+    move_in(world, shared, "opencode")
+    model.on(USE_MAKE, op("add", "rule", USE_MAKE, body=USE_MAKE, type="feedback"))
+    plan = world.json("run", "--yes", "--backend", "anthropic", **model.env)
+    assert (plan["changes"], len(plan["unproven"])) == ([], 1)
