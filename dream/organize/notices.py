@@ -14,9 +14,12 @@ from dream.store.markdown.note import all_said_by, note_of
 from dream.store.store import Store
 from dream.store.writable import encoding_fault
 from dream.util.errors import suggestion
+from dream.util.text import line_at
 from dream.util.words import is_telling, missing_specifics, stands_in
 from dream.workspace.run import Run
 from dream.workspace.workspace import Workspace
+
+_MOST_SECRETS_PLACED = 20
 
 
 def notices(overview: Overview, briefing: Briefing, health: list[str]) -> list[str]:
@@ -56,10 +59,13 @@ def _secrets(workspace: Workspace, context: Context) -> Iterator[str]:
     store, redactor = context.store, Redactor(workspace.settings.redact)
     redactor.learn(context.redactor.known)
     for path in [INDEX, *store.own_notes()]:
-        redactor.counts.clear()
-        redactor.clean(store.text(path))
-        if kinds := ", ".join(sorted(redactor.counts)):
-            yield f"{path} holds a secret ({kinds}). It was not sent or copied. Remove it and rotate it."
+        text = store.text(path)
+        if found := redactor.notice(text) + redactor.find_known(text):
+            kinds = ", ".join(sorted({secret.kind for secret in found}))
+            starts = sorted({secret.start for secret in found})
+            lines = list(dict.fromkeys(str(line_at(text, start)) for start in starts[:_MOST_SECRETS_PLACED]))
+            place = f"line{'s' * (len(lines) > 1)} {', '.join(lines)}{' and on' * (len(starts) > _MOST_SECRETS_PLACED)}"
+            yield f"{path} holds a secret ({kinds}) at {place}. It was not sent or copied. Remove it and rotate it."
 
 
 def _gone_paths(stale: list[StalePath], after: Store, offered: set[str]) -> Iterator[str]:

@@ -8,14 +8,17 @@ from functools import cache
 
 from ahocorasick_rs import BytesAhoCorasick, Implementation, MatchKind
 
-from dream.redact.patterns import CONTEXT_RULES, TOKEN_RULES, WIDE_TRIGGERS, Secret
+from dream.redact.contexts import CONTEXT_RULES
+from dream.redact.formats import FORMAT_RULES
+from dream.redact.names import NAME_RULES, WIDE_TRIGGERS
+from dream.redact.rule import Rule, Secret
+from dream.redact.values import is_passphrase, is_surely_secret
 from dream.util.text import custom_pattern, nfc, printable
 
 _MOST_WORDS_FOR_A_DFA = 10_000
 _FOLD = bytes(0 if code == 127 or (code < 32 and code not in b"\t\n") else code for code in range(256)).lower()
 
 PLACEHOLDER = re.compile(r"\[REDACTED:[\w-]+\]")
-_RULES = list((TOKEN_RULES | CONTEXT_RULES).values())
 _TOO_COMMON_TO_SWEEP = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|\d{4}-\d\d-\d\d.*")
 _SHORTEST_SWEPT = 8
 _NEAR_THE_END = 100
@@ -55,22 +58,28 @@ class Redactor:
     def _notice(self, text: str, letters: bytes) -> list[Secret]:
         found: list[Secret] = []
         covered: dict[int, int] = {}
-        for which, start, end in _trigger_finder().find(letters):
+        finder, rules = _triggers()
+        for which, start, end in finder.find(letters, True):
             # Deep inside a secret, its own trigger would only find the same end again, at quadratic cost.
             if found and start < covered.get(which, 0):
                 continue
-            if (secret := _RULES[which](text, start, end)) and not _names_a_placeholder(text, start):
-                found.append(secret)
-                covered[which] = secret.end - _NEAR_THE_END
-        if not text.isascii():
+            for rule in rules[which]:
+                for secret in rule(text, start, end):
+                    if not _names_a_placeholder(text, start):
+                        found.append(secret)
+                        covered[which] = secret.end - _NEAR_THE_END if secret.start - end < _NEAR_THE_END else 0
+        if not text.isascii() and b"??" in letters:
             for word, rule in WIDE_TRIGGERS.items():
-                matches = re.finditer(word, text) if word in text else ()
-                found += [secret for match in matches if (secret := rule(text, *match.span()))]
+                # One character is found many times faster than a word.
+                matches = re.finditer(word, text) if word[0] in text else ()
+                found += [secret for match in matches for secret in rule(text, *match.span())]
         for pattern in self._patterns:
             found += [Secret(*match.span(), "custom") for match in _matches(pattern, text) if match[0]]
+        if not found:
+            return found
         for secret in found:
-            self.learn(dict.fromkeys(_values_in(text[secret.start : secret.end], secret.kind), secret.kind))
-        return sorted(found, key=_leftmost_longest) if found else found
+            self.learn(dict.fromkeys(_sure_parts(text[secret.start : secret.end], secret.kind), secret.kind))
+        return sorted(found, key=_leftmost_longest)
 
     def learn(self, secrets: dict[str, str]) -> None:
         for value, kind in secrets.items():
@@ -141,8 +150,13 @@ def _folded(text: str) -> bytes:
 
 
 @cache
-def _trigger_finder() -> Finder:
-    return Finder(list(TOKEN_RULES | CONTEXT_RULES))
+def _triggers() -> tuple[Finder, list[list[Rule]]]:
+    """Return a finder of the trigger words, and the rules of each word."""
+    rules: dict[str, list[Rule]] = {}
+    for words, rule in FORMAT_RULES + CONTEXT_RULES + NAME_RULES:
+        for word in words.lower().split(","):
+            rules.setdefault(word, []).append(rule)
+    return Finder(list(rules), may_overlap=True), list(rules.values())
 
 
 def _matches(pattern: re.Pattern[str], text: str) -> Iterator[re.Match[str]]:
@@ -165,8 +179,12 @@ def _leftmost_longest(secret: Secret) -> tuple[int, int]:
     return secret.start, -secret.end
 
 
-def _values_in(secret: str, kind: str) -> list[str]:
-    """Return the parts of a secret that may turn up alone: each line of a key, each value of a cookie."""
+def _sure_parts(secret: str, kind: str) -> list[str]:
+    """Return what to sweep from other places: a key's lines, a cookie's values, or a value that surely is a secret."""
     if kind == "private-key":
         return re.findall(r"[\w+/=]{20,}", secret)
-    return re.findall(r"=([^;\s]{16,})", secret) if kind == "cookie" else [secret]
+    if kind == "cookie":
+        return list(filter(is_surely_secret, re.findall(r"=([^;\s]{16,})", secret)))
+    if kind not in ("password", "token") or is_surely_secret(secret):
+        return [secret]
+    return [secret] if kind == "password" and is_passphrase(secret) else []

@@ -167,7 +167,8 @@ def test_a_secret_in_a_note_is_reported_and_neither_sent_nor_copied(world, dream
     plan = dream.plan()
     in_state = b"".join(file_bytes(world.home / "state").values()).decode()
     shown = dream("apply", "--yes").said
-    assert "dev-server.md holds a secret (github-token, password)" in plan["notices"][0]
+    line = world.text("dev-server.md").partition(token)[0].count("\n") + 1
+    assert f"dev-server.md holds a secret (github-token, password) at lines {line}, {line + 2}." in plan["notices"][0]
     assert "8123" in world.live("dev-server.md")
     for secret in (token, bare):
         assert secret not in str(model.requests) + in_state + shown and world.text("dev-server.md").count(secret) == 1

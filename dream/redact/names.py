@@ -1,0 +1,181 @@
+"""Defines the rules that know a secret by the name that it is given, in code, in settings or in a sentence.
+
+A name only says that a secret could stand here. The weaker the name, the more the value must look like one.
+"""
+
+import re
+import string
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Literal, NamedTuple
+
+from dream.redact.rule import Rule, Secret
+from dream.redact.values import (
+    is_expression,
+    is_generated,
+    is_literal,
+    is_passphrase,
+    is_password_like,
+    is_token_like,
+    speaks_of_code,
+)
+from dream.util.text import lazy_pattern
+
+_VALUE = r"(?:\\?(?P<quote>[\"'`])(?P<quoted>[^\n]{1,400}?)\\?(?P=quote)|(?P<bare>[^\s\"'`]{1,400}))"
+_END_OF_NAME = r"(?:[_-]?(?i:key|base|value|data|prod|live|\d)){0,8}(?:\\?[\"'\]`]|\*\*){0,4}"
+_ASSIGNED = lazy_pattern(
+    rf"{_END_OF_NAME}(?:(?P<field>,?\s{{1,40}}(?:\d+[\t→]\s{{0,40}})?\"?\w{{0,9}}[Vv]alue\"? ?[:=] ?"
+    r"|,\"?\w{{0,9}}[Vv]alue\"?[:=]"
+    r"|: *[|>][-+]?[ \t]*\n[ \t]+|>(?=[^<\s]{1,400}</))"
+    r"|(?P<loose> *\| *|[是为] ?[:：]? ?|(?:(?<=[\"']), ?|\()(?=[\"'][^\s\"']{6,400}[\"']\)))"
+    r"|(?P<sign>(?:: ?[\w&]{1,20} (?==))?[ \t]*(?::=|:-|=>|\??=(?!=)|[:：](?![:?]))(?:\*\*)?[ \t]*))"
+    rf"(?:[bru@](?=[\"']))?{_VALUE}"
+)
+_IN_PROSE = lazy_pattern(
+    r"(?:(?: (?:for|of|to|on|in)(?: \S{1,80}(?<!\.)){1,4}?)?"
+    rf"(?P<verb>['’]s| is| was| ist| est| es| to| remains)(?: now| still| just| set to)?:?)? +{_VALUE}"
+)
+_MIGHT_BE_FOLLOWED = lazy_pattern(
+    rf"{_END_OF_NAME}(?:[ \t]*[:=>：|是为?]|[,(] ?[\"']|,?\s{{0,40}}\S{{0,20}}\s{{0,40}}[Vv]alue)|['’]s "
+    r"| (?:(?:is|was|for|of|to|on|in|ist|est|es|remains)\b|[\"'`]|[^\s\d]{0,400}\d)"
+)
+"""Trigger words are common in prose and code, and this turns most of them away in one step."""
+_END_OF_VALUE = lazy_pattern(r"&\w+=|;[A-Za-z ]{3,}(?:=|$)|</|\)?\]\(|\\n|[，。；（）]")
+_GOES_ON = lazy_pattern(r" (?:[\w|=(]|\[REDACTED:)|[,;)]")
+_SAID_OF_A_PASSWORD = lazy_pattern(
+    r"(?i:empty|blank|wrong|correct|incorrect|invalid|valid|unset|same|weak|strong|long|short|fine|gone|there|that|"
+    r"this|them|unknown|different|mandatory|good|right|reset|safe|public|private|sent|kept|\w+(?:ed|ing|ly|ble|en))"
+)
+_UNSECRET_KEY = lazy_pattern(
+    r"(?i)(?:public|pub|primary|foreign|sort|cache|partition|idempotency|object|row|host|s3)[_-]?$"
+)
+_KINDS_OF_KEY = """api access secret private auth signing encryption license licence master account app service client
+subscription admin deploy shared""".split()
+_SECRET_KEY = lazy_pattern(rf"(?i:{'|'.join(_KINDS_OF_KEY)})[ _-]?$")
+_NUMBERED_TYPE = lazy_pattern(r"[A-Za-z]+\d+(?:[A-Z][a-z]{2,})+")
+_IN_A_NAME = string.ascii_letters + string.digits + "_.?&-"
+
+Form = Literal["text", "data", "code", "said", "beside"]
+"""`text` cannot be a variable or a type: `NAME=x`, `name = "x"`, `--name x`. `data` may be either: `name: x`, `name=x`.
+`code` is more likely so: `name = x`, a table's cell. `said` is "the name is x", and `beside` is "name x".
+"""
+
+
+class _Given(NamedTuple):
+    """This is a value with the name that it was given."""
+
+    name: str
+    value: str
+    form: Form
+    is_quoted: bool
+    is_last: bool
+    line_before: str
+
+
+def _named(kind: str, judge: Callable[[_Given], bool], text: str, start: int, end: int) -> list[Secret]:
+    if not _MIGHT_BE_FOLLOWED.match(text, end) and text[start - 1 : start] != "-":
+        return []
+    match = _ASSIGNED.match(text, end) or _IN_PROSE.match(text, end)
+    if not match:
+        return []
+    is_quoted = bool(match["quoted"])
+    value = match["quoted"] or _END_OF_VALUE.split(match["bare"])[0].rstrip(".,;)}")
+    # After the closing quote of "password=", what looks quoted is the text between two strings.
+    is_between_strings = " " in value and (match["quote"] == "`" or not (value[0] + value[-1]).isalnum())
+    if len(value) < 4 or is_between_strings or (not is_quoted and is_expression(value)) or not is_literal(value):
+        return []
+    before = text[max(0, start - 80) : start].rpartition("\n")[2]
+    line_before = before.rstrip(_IN_A_NAME)
+    name, at = before[len(line_before) :] + text[start:end], match.start("quoted" if is_quoted else "bare")
+    is_last = not _GOES_ON.match(text, at + len(value))
+    given = _Given(name, value, _form(name, match), is_quoted, is_last, line_before)
+    return [Secret(at, at + len(value), kind)] if judge(given) else []
+
+
+def _form(name: str, match: re.Match[str]) -> Form:
+    parts, is_string = match.groupdict(), match["quote"] in ("'", '"')
+    if "verb" in parts:
+        if parts["verb"]:
+            return "said" if parts["verb"] != " to" or match["quoted"] else "code"
+        return "text" if name.startswith("--") or (name == "PASSWORD" and is_string) else "beside"
+    sign = (parts["sign"] or "").replace("*", "")
+    if parts["field"] or (sign and is_string) or (name.isupper() and sign in ("=", ": ", ":-")):
+        return "text"
+    return "data" if sign == "=" or sign.startswith((": ", "：")) else "code"
+
+
+def _is_a_password(given: _Given) -> bool:
+    value = given.value
+    if given.form in ("data", "code") and not given.is_last and _NUMBERED_TYPE.fullmatch(value):
+        return False
+    if is_password_like(value) or (value.isdigit() and len(value) >= 6 and given.form != "beside"):
+        return given.form != "beside" or is_generated(value) or not re.search(r"[=/(:_]|^[A-Z]+-\d", value)
+    if given.form == "text" and given.name.isupper() and " " not in value:
+        return True
+    if given.form in ("code", "beside") or speaks_of_code(value):
+        return given.form == "code" and "-" in value and is_passphrase(value)
+    if given.form == "text" or is_passphrase(value) or (given.is_quoted and given.form == "said"):
+        return True
+    is_a_word = len(value) >= 6 and value.isalnum() and not _SAID_OF_A_PASSWORD.fullmatch(value)
+    return given.is_last and (is_a_word or value.isdigit())
+
+
+def _is_a_short_password(given: _Given) -> bool:
+    """Judge `DB_PASS=` and `pwd=`, which are not `bypass=`, the shell's PWD or the verb in "all tests pass: …"."""
+    if given.form in ("said", "beside"):
+        return False
+    if re.search(r"(?i:\w[_.-](?:pass|pwd?))$|[a-z]P(?:ass|wd)$|^(?:PG|DB)PASS$", given.name):
+        return _is_a_password(given) if given.name.isupper() else is_password_like(given.value)
+    is_a_verb = re.search(r"\w $", given.line_before) and not re.search("(?i)user|login", given.line_before)
+    return (
+        given.name.lstrip("-?&") in ("pass", "Pass", "PASS", "pwd", "Pwd")
+        and not is_a_verb
+        and is_password_like(given.value)
+    )
+
+
+def _is_a_token(given: _Given) -> bool:
+    """Judge a token, which a program makes, or a signing secret, which a person may choose."""
+    value = given.value
+    is_chosen = given.form == "text" and (given.name.isupper() or "secret" in given.name.lower())
+    if is_chosen and len(value) >= 16 and re.fullmatch(r"[a-z]+(?:-[a-z\d]+){2,}|[a-z]+", value):
+        return True
+    is_a_slug = "-" in value and value.islower() and not is_chosen
+    is_data = not is_a_slug and (given.form == "text" or (given.form == "data" and given.is_last))
+    return (is_data and len(value) >= 10 and is_password_like(value)) or _is_a_generated_token(given)
+
+
+def _is_a_generated_token(given: _Given) -> bool:
+    return (given.form != "beside" or given.name.isupper() or len(given.value) >= 20) and is_token_like(given.value)
+
+
+def _key(text: str, _: int, end: int) -> list[Secret]:
+    start = end - len("key")
+    before = text[max(0, start - 14) : start]
+    if _SECRET_KEY.search(before):
+        return _named("token", _is_a_token, text, start, end)
+    could_be_secret = before[-1:] in ("?", "&") or (text[start:end].isupper() and not _UNSECRET_KEY.search(before))
+    return _named("token", _is_a_generated_token, text, start, end) if could_be_secret else []
+
+
+def _pass(text: str, start: int, _: int) -> Iterable[Secret]:
+    is_a_test_result = text.startswith("PASS:", start) and not text[start - 1 : start].isalpha()
+    return [] if is_a_test_result else _SHORT_PASSWORD(text, start, start + len("pass"))
+
+
+_PASSWORD: Rule = partial(_named, "password", _is_a_password)
+_SHORT_PASSWORD: Rule = partial(_named, "password", _is_a_short_password)
+_TOKEN: Rule = partial(_named, "token", _is_a_token)
+NAME_RULES: list[tuple[str, Rule]] = [
+    ("password,passwd,passphrase,passwort,passcode,mot de passe,contraseña", _PASSWORD),
+    ("pass=,pass:,pass =,pass\",pass'", _pass),
+    ("_pass,pwd,_pw", _SHORT_PASSWORD),
+    ("secret,token", _TOKEN),
+    (
+        'credential,credentials,_auth,"auth,-signature,&signature,&sig,_psk',
+        partial(_named, "token", _is_a_generated_token),
+    ),
+    ("_key,-key,?key,&key," + ",".join(f"{kind}key,{kind} key" for kind in _KINDS_OF_KEY), _key),
+]
+WIDE_TRIGGERS = dict.fromkeys(("密码", "パスワード", "비밀번호", "пароль", "Пароль"), _PASSWORD) | {"密钥": _TOKEN}
+"""These words have no ASCII letter, so the one-pass finder cannot tell them apart."""

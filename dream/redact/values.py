@@ -1,0 +1,109 @@
+"""Tells by a value's own shape whether it is a secret, or code, a path or a stand-in for one."""
+
+import re
+from functools import lru_cache
+
+from dream.util.text import lazy_pattern
+
+_ENOUGH_TO_JUDGE = 200
+_WORD = lazy_pattern(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_DIGIT_SEAM = lazy_pattern(r"[A-Za-z](?=\d)|\d(?=[A-Za-z])")
+_CASE_SEAM = lazy_pattern(r"[a-z](?=[A-Z])|[A-Z](?=[A-Z][a-z])")
+_UNSPEAKABLE = lazy_pattern(
+    r"(?i)q(?![ul])|j(?![aeous])|z(?![aeioy])|(?<![aeiou])x|[vwkfh][bcfgjkpvwm]|[^\W\d_aeiouy]{4}"
+)
+_SCRAP = lazy_pattern(
+    r"(?<![A-Z])[A-Z](?=[A-Z][a-z]|\d)|(?<![A-Za-z])[a-z](?=[A-Z\d])|[A-Z][b-df-hj-np-tv-xz](?![a-z])"
+)
+
+_WORDS_OF_CODE = frozenset(
+    """password passwd passphrase pass pwd pw secret token key api auth access client credential credentials user
+    db env hash hashed value field input type str string text bytes buffer bool boolean int number char varchar any
+    object optional required none null nil true false undefined yes no my the a some test fake mock new old change
+    me changeme here option options flag argument""".split()
+)
+_STAND_IN = lazy_pattern(
+    r"\A\\?(?:[~^]?\d+\.\d+\.\d+\Z|\$[({]|\$(?:[A-Z_][A-Z\d_]*|[A-Za-z_][a-z_]+(?:[A-Z][a-z]+)*|\d)(?![^/:.\\-])"
+    r"|\$env:|--[a-z]|[#=]?\{[{\w. \[(]*(?:[}'\"|]|\Z)"
+    r"|<[^>]*>\Z|<[a-z_-]+\Z|<%|%\(|%\w+%?\Z|\\[A-Za-z]\W|\[[a-z ]+\]|\w+://|[~.]+/|/[a-z]{3,}/[a-z._-]+(?:/|\Z))"
+    r"|\$\{|\\x\d|\.\.\.|…|\*\*\*|[xX]{5}|\A[\W_xX]+\Z|REDACTED|(?:\b|_)(?i:your|example|dummy|placeholder)(?:\b|_)"
+)
+_PATH = lazy_pattern(r"(?:[A-Z]:|~)?[\w.@*-]*(?:[/\\]+[\w.@*-]*)+(?::\d+)*|[\w.-]+\.[a-z]{2,4}(?::\d+)*")
+_MEMBER = lazy_pattern(r"[A-Za-z_$]\w*(?:(?:[?!]?\.|::|->)[A-Za-z_]\w*)+!?")
+_CONSTANT = lazy_pattern(r"[A-Z][A-Z\d]*(?:_[A-Z\d]+)+")
+_EXPRESSION = lazy_pattern(
+    r"[!&*@-]*(?:[A-Za-z_]+(?:\.[A-Za-z_]+)+\Z|[(\[{<]|[\w.:$]*[(\[<{]|(?:[\w.]*[A-Za-z_]|\d)[?!]?[,;:)\]}|=])"
+)
+_PASSWORD_MARK = lazy_pattern(r"\d|[!#%&*+@^~$]")
+_NAME = lazy_pattern(r"[\w.-]+")
+
+
+@lru_cache(maxsize=64)
+def is_generated(value: str) -> bool:
+    """Return whether the value reads as drawn at random. A name is made of words that can be spoken."""
+    value = value[:_ENOUGH_TO_JUDGE]
+    length, seams = sum(map(str.isalnum, value)), len(_DIGIT_SEAM.findall(value))
+    oddities = seams + sum(len(pattern.findall(value)) for pattern in (_CASE_SEAM, _UNSPEAKABLE, _SCRAP))
+    has_one_case = length >= 12 and value.isalnum() and (value.islower() or value.isupper())
+    return length >= 8 and oddities >= length * (0.18 if has_one_case or seams >= 5 else 0.38)
+
+
+@lru_cache(maxsize=64)
+def is_literal(value: str) -> bool:
+    """Return whether the value could be a secret at all, and does not only say what or where one is."""
+    if _STAND_IN.search(value):
+        return False
+    if is_generated(value):
+        return True
+    words, is_marked = _words(value), _PASSWORD_MARK.search(value) is not None
+    if _MEMBER.fullmatch(value):
+        return (
+            value[-1].isdigit() and words.isdisjoint(_WORDS_OF_CODE) and not _PATH.fullmatch(value[:_ENOUGH_TO_JUDGE])
+        )
+    is_only_about_secrets = value.isascii() and not is_marked and words <= _WORDS_OF_CODE
+    return not (is_only_about_secrets or _PATH.fullmatch(value[:_ENOUGH_TO_JUDGE]) or _CONSTANT.fullmatch(value))
+
+
+def is_expression(value: str) -> bool:
+    """Return whether a value without quotes goes on as code does, as in `read(file)` and `None):`."""
+    is_mixed = len(value) <= 40 and re.search(r"[\d#%^@~]", value) is not None and is_generated(value)
+    return _EXPRESSION.match(value) is not None and not is_mixed
+
+
+def speaks_of_code(value: str) -> bool:
+    """Return whether the value is a name or a label with a word of the trade in it, such as `SecretStr`."""
+    return not _PASSWORD_MARK.search(value) and not _words(value).isdisjoint(_WORDS_OF_CODE - {"my", "the", "a", "me"})
+
+
+def is_password_like(value: str) -> bool:
+    """Return whether the value is generated, or is a word with the digits or signs that people add to a password."""
+    if len(value) < 6 or " " in value or not is_literal(value) or is_expression(value):
+        return False
+    if is_generated(value):
+        return True
+    if _NAME.fullmatch(value) and (("_" in value and value.islower()) or _words(value) & {"key", "type", "token"}):
+        return False
+    return _PASSWORD_MARK.search(value.strip("*&\\").rstrip("!")) is not None and any(
+        len(word) > 2 for word in _words(value)
+    )
+
+
+def is_token_like(value: str) -> bool:
+    """Return whether the value is generated, whole or after a prefix such as `acme_live_`."""
+    if len(value) < 8 or " " in value or not is_literal(value) or (_MEMBER.fullmatch(value) and len(value) < 32):
+        return False
+    return is_generated(value) or any(len(part) >= 16 and is_generated(part) for part in re.split("[_.:-]", value))
+
+
+def is_passphrase(value: str) -> bool:
+    return len(_words(value)) >= 3 and value.replace("-", "").isalpha() and not speaks_of_code(value)
+
+
+def is_surely_secret(value: str) -> bool:
+    """Return whether a value that stood where a secret does can mean nothing else in another place."""
+    is_versioned_name = value.islower() and value[:-1].isalpha() and value[-1].isdigit()
+    return is_token_like(value) or (is_password_like(value) and not is_versioned_name)
+
+
+def _words(value: str) -> set[str]:
+    return {word.lower() for word in _WORD.findall(value[:_ENOUGH_TO_JUDGE])}

@@ -1,0 +1,159 @@
+"""The values here are put together at run time, and none is real."""
+
+import pytest
+
+from dream.redact.redactor import Redactor, redact
+
+RANDOM = "q7Zx4Lm9Tb2Wc8Vn5Kd3Hs6Jf1Pg0RyUaEiO"
+HEX = "9f86d081884c7d659a2feaa0c55ad015"
+AWS_ID, TWILIO_ID = "AKIA" + "Q7ZX4LM2TB2WC3VN", "AC" + HEX[::-1]
+PEM = "-----{} OPENSSH PRIVATE KEY-----"
+
+
+@pytest.mark.parametrize(
+    "context, secret",
+    [
+        ("it rejects {} now", "ghp" + "_" + RANDOM),
+        ("as {}.", "ghs" + f"_12345_eyJ{RANDOM}.{RANDOM}-x.{RANDOM}"),
+        ("as {}.", "glpat" + f"-{RANDOM}.01.1a2b3c4d5"),
+        ("bot 1234567890:{}", "AA" + RANDOM),
+        ("| password | {} |", "T4blePw9911"),
+        ("password: |\n  {}\n", "Bl0ckPw9911"),
+        ("密码是 {}", "Zh0ngWen88x"),
+        ("İ then DB_PASSWORD={}", "pässwörd-1"),
+        ("key {}", "sk-" + "ant-api03-" + RANDOM),
+        ("id {}.", "AKIA" + "Q7ZX4LM2TB2WC3VN"),
+        ('{{"a": "x\\n{}"}}', "xoxb" + "-1234567890-" + RANDOM),
+        ("{}", f"eyJ{RANDOM}.eyJ{RANDOM}.{RANDOM}"),
+        (PEM.format("BEGIN") + "\n{}\n" + PEM.format("END"), RANDOM * 2),
+        (PEM.format("BEGIN") + "\n{}\n[cut]", RANDOM * 2),
+        ("{}\n" + PEM.format("END"), RANDOM * 2),
+        ("postgres://app:{}@db/shop", "p@ss/w0rd"),
+        ("git clone https://{}@host/repo", RANDOM),
+        ("curl -u {} host", "ghp" + "_" + RANDOM),
+        ("https://[REDACTED:token]:{}@host", "hunter"),
+        ("password=Bearer {}", RANDOM),
+        ("api_key: {} = x9Kq2mZ7v", RANDOM),
+        ("redis://:{}@cache", "hunter"),
+        ("Authorization: Basic {}", "dXNlcjpwYXNzd29yZDE="),
+        ("curl -u me:{} host", "hunter2"),
+        ("mysql -u root -p{} shop", "hunter2"),
+        ("PGPASSWORD={} psql", "plain"),
+        ("DB_PASS={}", "s3cr.et!x"),
+        ("  password: {}", "swordfish"),
+        ("password = '{}'", "two words"),
+        ("login --password {}", "swordfish"),
+        ('"apiKey": "{}"', RANDOM),
+        ("my API key is {}", RANDOM),
+        ("login --api-key {}", RANDOM),
+        ("AWS_SECRET_ACCESS_KEY={}", RANDOM),
+        ("STRIPE_KEY={}", RANDOM),
+        ("GET /map?key={}&v=3", RANDOM),
+        ("the password's {}, keep it", "plum-walrus-tundra"),
+        ("The password for the staging db is {}.", "Tr0ub4dor&3"),
+        ("my password is {}.", "swordfish"),
+        ("the token is {}", RANDOM),
+        (AWS_ID + " {}", RANDOM + "b/+Z"),
+        ("Id,Secret\n" + AWS_ID + ",{}\n", RANDOM + "b/+Z"),
+        ("secret {}\nid " + AWS_ID, RANDOM + "b/+Z"),
+        (f'Client("{TWILIO_ID}", "{{}}")', HEX),
+        ("SK" + HEX + " with {}", RANDOM[:32]),
+        ("the new one is {}.", "aB3" + "8Q~" + RANDOM[:34]),
+        ("use {} for the blobs", (RANDOM * 3)[:76] + "+ASt" + "k9Zq2A=="),
+        ("here: {}", (RANDOM * 2)[:52] + "JQQJ" + "99" + RANDOM[:26]),
+        ("AccountName=shop;AccountKey={};EndpointSuffix=x", RANDOM + "=="),
+        ("Server=db;User Id=sa;Password={};Encrypt=True", "Kiln#2026"),
+        ("sign in with {}", "A3" + "-7KQ2ZX-M4TB9W-C8VN5-KD3HS-6JF2P-G9RYA"),
+        ("db.internal:5432:shop:app:{}", "swordfish"),
+        ("*:*:*:app:{}", "swordfish"),
+        ("cat ~/.pgpass\ndb:15000:shop:app:{}", "swordfish"),
+        ("machine x.example login bob password {}", RANDOM[:14]),
+        ("- name: DB_PASSWORD\n  value: {}", "swordfish"),
+        ("  7→- name: DB_PASS\n  8→  value: '{}'", "swordfish"),
+        ('{{"name": "API_TOKEN", "value": "{}"}}', RANDOM),
+        ('<add key="SmtpPassword" value="{}"/>', "swordfish"),
+        ("ParameterKey=DbPassword,ParameterValue={}", "swordfish"),
+        ("kind: Secret\nmetadata:\n  name: shop\ndata:\n  user: YXBw\n  dsn: {}\n", "c3dvcmRmaXNo"),
+        ("data:\n  dsn: {}\nkind: Secret", "c3dvcmRmaXNo"),
+        ('{{"auths": {{"r.example": {{"auth": "{}"}}}}}}', "Ym9iOnN3b3JkZmlzaA=="),
+        ("client-key-data: {}", RANDOM),
+        ("log in as admin / {}", "Kiln2026!"),
+        ("The test account is `ada@example.com` / `{}`.", "hunter22"),
+        ("user / password: ada / {}", "hunter22"),
+        ("Credentials: ada/{}", "hunter22"),
+        ("user: ada pass: {}", "hunter22"),
+        ("az login --service-principal -u app \\\n  -p {} --tenant t", "swordfish"),
+        ("redis-cli -p 6379 -a {} ping", "swordfish"),
+        ("sqlcmd -S db -U sa -P '{}'", "swordfish"),
+        ("htpasswd -bc users ada {}", "swordfish"),
+        ("CREATE USER ada IDENTIFIED BY '{}'", "swordfish"),
+        ("ALTER ROLE ada WITH PASSWORD '{}';", "swordfish"),
+        ("get(url, auth=('ada', '{}'))", "swordfish"),
+        ("define('DB_PASSWORD', '{}');", "hunter22"),
+        ('api_key: str = "{}"', RANDOM),
+        ("${{DB_PASSWORD:-{}}}", "swordfish"),
+        ("ENV API_TOKEN {}", RANDOM),
+        ("JWT_SECRET={}", "my-very-long-signing-phrase"),
+        ("DB_PASSWORD={}", "x(K9,mP2$vL5]nQ8"),
+        ("**Password:** `{}`", "Kiln2026!"),
+    ],
+)
+def test_secrets_go(context, secret):
+    cleaned = redact(context.format(secret))
+    assert secret not in cleaned and "[REDACTED:" in cleaned and redact(cleaned) == cleaned
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "commit 3f2a9c81d4e5b6a7980c1d2e3f4a5b6c7d8e9f01 and 123e4567-e89b-42d3-a456-426614174000",
+        "max_tokens=320000, api_key = settings.key1234, token: str, password: str",
+        "password = os.environ['DB_PASSWORD']; PASSWORD=$DB_PASSWORD; token=${TOKEN}",
+        "The password is wrong. The password is stored in the vault. Reset the password flow.",
+        "task-runner-for-nightly-20260101 and test_token_is_rotated_after_3600_seconds",
+        "--- PASS: TestLogin (0.01s), PWD=/home/dev, bypass=always",
+        "http://localhost:8080/a@b and git@host.example:repo.git and ssh://git@host.example:22/x",
+        "hide_password: bool, ico-generator-for-all-sizes-2026, scikit sk-learn-compatible-estimator-v2",
+        "cache_key=user_profile_v2, primary key: order_id",
+        "The header reads -----BEGIN RSA PRIVATE KEY----- in old files.",
+        "All tests pass: `just check:browser`. Step 2 confirmed pass: `glaze-mixer.test.ts`. Both pass: TestKiln404",
+        "Strip `api_key=` / `password=` from logs | `scrubLine` does it",
+        "Run `grep -oP 'KILN_PASSWORD=\\K.*' /etc/kiln.env` on the controller.",
+        "APIKey: GlazeAPIKey,\napiKey = glazeAPIKey\ntoken: OAuthToken\nprivate_key: Ed25519PrivateKey",
+        "password: SecretStr\npassword: Buffer | None\ndef read(name, pwd=None):\npassword: ADMIN_PASS,",
+        'print("password=" + given + "!"); input("Password: "); {"password": "Enter your password"}',
+        "function({password:e,rawPassword:t,signed:n}){e.password=null;let r}",
+        'STORAGE_TAB_KEY = "kiln-open-tab"; META_KEY = "io.example/clientInfo"; first_pass = "layout"',
+        "DB_PASSWORD=/run/secrets/db PRIVATE_KEY=~/.ssh/id_ed25519 API_KEY=YOUR_KEY_HERE SECRET=secrets/prod.json",
+        "${DB_PASSWORD:?set it} ${API_TOKEN:-${OTHER}} ${{ secrets.NPM_TOKEN }} https://user:password@host",
+        "The password is `DB_PASSWORD`. The password is in `.env`. The password was written\nout.",
+        'Use the --password option. token: "color-gray-500"',
+        "- name: DB_PASSWORD\n  valueFrom:\n    secretKeyRef:\n      name: shop-db\n      key: password",
+        "kind: Secret\n---\nkind: ConfigMap\ndata:\n  mode: production\n",
+        "Users sign in (ADR-0038 / ADR-0040), and the account page is 12px / 1.5rem. Login: src/login2.ts",
+        "src/db.go:5432:func:open:close and mysql --port=3306 -p shop",
+        'function derive(password: Uint8Array, salt); {"hash-password": "1.2.1"}; redis-cli -a \\$KILN_PASSWORD',
+        f"{TWILIO_ID} is the account, and md5 is slow",
+    ],
+)
+def test_ordinary_text_stays(text):
+    assert redact(text) == text
+
+
+def test_a_bare_copy_is_swept_and_a_lookalike_in_another_script_is_not():
+    assert redact("DB_PASSWORD=pässwörd-1, again pässwörd-1, not pésswérd-1").count("REDACTED") == 2
+
+
+def test_a_long_secret_goes_whole():
+    assert redact(f"Authorization: Basic {RANDOM * 100} next") == "Authorization: Basic [REDACTED:token] next"
+    assert redact(f"eyJ{RANDOM * 100}.eyJ{RANDOM}.{RANDOM} next") == "[REDACTED:jwt] next"
+
+
+@pytest.mark.parametrize(
+    "value, is_swept",
+    [(RANDOM, True), ("Kiln#2026", True), ("plum-walrus-tundra", True), ("postgres", False), ("shop_test", False)],
+)
+def test_only_a_sure_secret_is_swept_from_other_places(value, is_swept):
+    redactor = Redactor()
+    assert redactor.clean(f"DB_PASSWORD={value}") == "DB_PASSWORD=[REDACTED:password]"
+    assert (value not in redactor.clean(f"try {value} there")) == is_swept
