@@ -14,7 +14,6 @@ from dream.redact.values import (
     is_expression,
     is_generated,
     is_literal,
-    is_passphrase,
     is_password_like,
     is_token_like,
     speaks_of_code,
@@ -25,7 +24,7 @@ _VALUE = r"(?:\\?(?P<quote>[\"'`])(?P<quoted>[^\n]{1,400}?)\\?(?P=quote)|(?P<bar
 _END_OF_NAME = r"(?:[_-]?(?i:key|base|value|data|prod|live|\d)){0,8}(?:\\?[\"'\]`]|\*\*){0,4}"
 _ASSIGNED = lazy_pattern(
     rf"{_END_OF_NAME}(?:(?P<field>,?\s{{1,40}}(?:\d+[\t→]\s{{0,40}})?\"?\w{{0,9}}[Vv]alue\"? ?[:=] ?"
-    r"|,\"?\w{{0,9}}[Vv]alue\"?[:=]"
+    r"|,\"?\w{0,9}[Vv]alue\"?[:=]"
     r"|: *[|>][-+]?[ \t]*\n[ \t]+|>(?=[^<\s]{1,400}</))"
     r"|(?P<loose> *\| *|[是为] ?[:：]? ?|(?:(?<=[\"']), ?|\()(?=[\"'][^\s\"']{6,400}[\"']\)))"
     r"|(?P<sign>(?:: ?[\w&]{1,20} (?==))?[ \t]*(?::=|:-|=>|\??=(?!=)|[:：](?![:?]))(?:\*\*)?[ \t]*))"
@@ -44,7 +43,8 @@ _END_OF_VALUE = lazy_pattern(r"&\w+=|;[A-Za-z ]{3,}(?:=|$)|</|\)?\]\(|\\n|[，�
 _GOES_ON = lazy_pattern(r" (?:[\w|=(]|\[REDACTED:)|[,;)]")
 _SAID_OF_A_PASSWORD = lazy_pattern(
     r"(?i:empty|blank|wrong|correct|incorrect|invalid|valid|unset|same|weak|strong|long|short|fine|gone|there|that|"
-    r"this|them|unknown|different|mandatory|good|right|reset|safe|public|private|sent|kept|\w+(?:ed|ing|ly|ble|en))"
+    r"this|them|unknown|different|mandatory|good|right|reset|safe|public|private|sent|kept|hidden|written|given|"
+    r"\w+(?:ed|ing|ly|ble))"
 )
 _UNSECRET_KEY = lazy_pattern(
     r"(?i)(?:public|pub|primary|foreign|sort|cache|partition|idempotency|object|row|host|s3)[_-]?$"
@@ -80,16 +80,19 @@ def _named(kind: str, judge: Callable[[_Given], bool], text: str, start: int, en
         return []
     is_quoted = bool(match["quoted"])
     value = match["quoted"] or _END_OF_VALUE.split(match["bare"])[0].rstrip(".,;)}")
+    if "..." in value and is_generated(head := value.partition("...")[0]):
+        value = head
     # After the closing quote of "password=", what looks quoted is the text between two strings.
     is_between_strings = " " in value and (match["quote"] == "`" or not (value[0] + value[-1]).isalnum())
-    if len(value) < 4 or is_between_strings or (not is_quoted and is_expression(value)) or not is_literal(value):
+    if len(value) < 4 or is_between_strings or not is_literal(value):
         return []
     before = text[max(0, start - 80) : start].rpartition("\n")[2]
     line_before = before.rstrip(_IN_A_NAME)
     name, at = before[len(line_before) :] + text[start:end], match.start("quoted" if is_quoted else "bare")
     is_last = not _GOES_ON.match(text, at + len(value))
     given = _Given(name, value, _form(name, match), is_quoted, is_last, line_before)
-    return [Secret(at, at + len(value), kind)] if judge(given) else []
+    is_text = is_quoted or (given.form == "text" and len(value) >= 12 and re.search("[#%^@~&!*]", value))
+    return [Secret(at, at + len(value), kind)] if (is_text or not is_expression(value)) and judge(given) else []
 
 
 def _form(name: str, match: re.Match[str]) -> Form:
@@ -110,11 +113,14 @@ def _is_a_password(given: _Given) -> bool:
         return False
     if is_password_like(value) or (value.isdigit() and len(value) >= 6 and given.form != "beside"):
         return given.form != "beside" or is_generated(value) or not re.search(r"[=/(:_]|^[A-Z]+-\d", value)
-    if given.form == "text" and given.name.isupper() and " " not in value:
+    if given.form == "text":
+        is_a_label = " " in value or ("password" in value.lower() and not given.name.isupper())
+        return not (is_a_label and speaks_of_code(value))
+    if given.form != "beside" and not given.is_quoted and re.fullmatch(r"[a-z]+(?:-[a-z]+){2,}", value):
         return True
     if given.form in ("code", "beside") or speaks_of_code(value):
-        return given.form == "code" and "-" in value and is_passphrase(value)
-    if given.form == "text" or is_passphrase(value) or (given.is_quoted and given.form == "said"):
+        return False
+    if given.is_quoted:
         return True
     is_a_word = len(value) >= 6 and value.isalnum() and not _SAID_OF_A_PASSWORD.fullmatch(value)
     return given.is_last and (is_a_word or value.isdigit())
@@ -127,22 +133,19 @@ def _is_a_short_password(given: _Given) -> bool:
     if re.search(r"(?i:\w[_.-](?:pass|pwd?))$|[a-z]P(?:ass|wd)$|^(?:PG|DB)PASS$", given.name):
         return _is_a_password(given) if given.name.isupper() else is_password_like(given.value)
     is_a_verb = re.search(r"\w $", given.line_before) and not re.search("(?i)user|login", given.line_before)
-    return (
-        given.name.lstrip("-?&") in ("pass", "Pass", "PASS", "pwd", "Pwd")
-        and not is_a_verb
-        and is_password_like(given.value)
-    )
+    stands_alone = given.name.lstrip("-?&") in ("pass", "Pass", "PASS", "pwd", "Pwd")
+    return stands_alone and not is_a_verb and is_password_like(given.value)
 
 
 def _is_a_token(given: _Given) -> bool:
     """Judge a token, which a program makes, or a signing secret, which a person may choose."""
     value = given.value
-    is_chosen = given.form == "text" and (given.name.isupper() or "secret" in given.name.lower())
-    if is_chosen and len(value) >= 16 and re.fullmatch(r"[a-z]+(?:-[a-z\d]+){2,}|[a-z]+", value):
+    is_chosen = given.form == "text" and (given.name.isupper() or re.search("(?i)secret|signing|crypt", given.name))
+    if is_chosen and len(value) >= 11 and re.fullmatch(r"[a-z\d]+(?:-[a-z\d]+){2,}|[a-z]+", value):
         return True
-    is_a_slug = "-" in value and value.islower() and not is_chosen
+    is_a_slug = not is_chosen and re.fullmatch(r"[a-z\d]+(?:-[a-z\d]+)+", value)
     is_data = not is_a_slug and (given.form == "text" or (given.form == "data" and given.is_last))
-    return (is_data and len(value) >= 10 and is_password_like(value)) or _is_a_generated_token(given)
+    return (is_data and len(value) >= 9 and is_password_like(value)) or _is_a_generated_token(given)
 
 
 def _is_a_generated_token(given: _Given) -> bool:

@@ -7,6 +7,8 @@ from dream.util.text import lazy_pattern
 
 _ENOUGH_TO_JUDGE = 200
 _WORD = lazy_pattern(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+# Each of these is rare in a name: a letter against a digit, a change of case, letters that cannot be spoken together,
+# and a piece that is too short for a word.
 _DIGIT_SEAM = lazy_pattern(r"[A-Za-z](?=\d)|\d(?=[A-Za-z])")
 _CASE_SEAM = lazy_pattern(r"[a-z](?=[A-Z])|[A-Z](?=[A-Z][a-z])")
 _UNSPEAKABLE = lazy_pattern(
@@ -23,11 +25,13 @@ _WORDS_OF_CODE = frozenset(
     me changeme here option options flag argument""".split()
 )
 _STAND_IN = lazy_pattern(
-    r"\A\\?(?:[~^]?\d+\.\d+\.\d+\Z|\$[({]|\$(?:[A-Z_][A-Z\d_]*|[A-Za-z_][a-z_]+(?:[A-Z][a-z]+)*|\d)(?![^/:.\\-])"
+    r"\A\\?(?:[~^]?\d+\.\d+\.\d+\Z|\d+-[a-z]+\Z"
+    r"|\$[({]|\$(?:[A-Z_][A-Z\d_]*|[A-Za-z_][a-z_]+(?:[A-Z][a-z]+)*|\d)(?![^/:.\\-])"
     r"|\$env:|--[a-z]|[#=]?\{[{\w. \[(]*(?:[}'\"|]|\Z)"
     r"|<[^>]*>\Z|<[a-z_-]+\Z|<%|%\(|%\w+%?\Z|\\[A-Za-z]\W|\[[a-z ]+\]|\w+://|[~.]+/|/[a-z]{3,}/[a-z._-]+(?:/|\Z))"
     r"|\$\{|\\x\d|\.\.\.|…|\*\*\*|[xX]{5}|\A[\W_xX]+\Z|REDACTED|(?:\b|_)(?i:your|example|dummy|placeholder)(?:\b|_)"
 )
+"""This finds variables, templates, versions, sizes, flags, patterns, URLs, rooted paths, and masked values."""
 _PATH = lazy_pattern(r"(?:[A-Z]:|~)?[\w.@*-]*(?:[/\\]+[\w.@*-]*)+(?::\d+)*|[\w.-]+\.[a-z]{2,4}(?::\d+)*")
 _MEMBER = lazy_pattern(r"[A-Za-z_$]\w*(?:(?:[?!]?\.|::|->)[A-Za-z_]\w*)+!?")
 _CONSTANT = lazy_pattern(r"[A-Z][A-Z\d]*(?:_[A-Z\d]+)+")
@@ -55,13 +59,11 @@ def is_literal(value: str) -> bool:
         return False
     if is_generated(value):
         return True
-    words, is_marked = _words(value), _PASSWORD_MARK.search(value) is not None
+    if _PATH.fullmatch(value[:_ENOUGH_TO_JUDGE]) or _CONSTANT.fullmatch(value):
+        return False
     if _MEMBER.fullmatch(value):
-        return (
-            value[-1].isdigit() and words.isdisjoint(_WORDS_OF_CODE) and not _PATH.fullmatch(value[:_ENOUGH_TO_JUDGE])
-        )
-    is_only_about_secrets = value.isascii() and not is_marked and words <= _WORDS_OF_CODE
-    return not (is_only_about_secrets or _PATH.fullmatch(value[:_ENOUGH_TO_JUDGE]) or _CONSTANT.fullmatch(value))
+        return value[-1].isdigit() and _words(value).isdisjoint(_WORDS_OF_CODE)
+    return not value.isascii() or _PASSWORD_MARK.search(value) is not None or not _words(value) <= _WORDS_OF_CODE
 
 
 def is_expression(value: str) -> bool:
@@ -81,11 +83,11 @@ def is_password_like(value: str) -> bool:
         return False
     if is_generated(value):
         return True
-    if _NAME.fullmatch(value) and (("_" in value and value.islower()) or _words(value) & {"key", "type", "token"}):
+    words, is_snake_case = _words(value), "_" in value and value.islower() and not value[-2:].isdigit()
+    if _NAME.fullmatch(value) and (is_snake_case or words & {"key", "type", "token"}):
         return False
-    return _PASSWORD_MARK.search(value.strip("*&\\").rstrip("!")) is not None and any(
-        len(word) > 2 for word in _words(value)
-    )
+    is_marked = _PASSWORD_MARK.search(value.strip("*&\\").rstrip("!")) is not None
+    return is_marked and any(len(word) > 2 for word in words)
 
 
 def is_token_like(value: str) -> bool:

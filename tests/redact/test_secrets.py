@@ -95,6 +95,10 @@ PEM = "-----{} OPENSSH PRIVATE KEY-----"
         ("ENV API_TOKEN {}", RANDOM),
         ("JWT_SECRET={}", "my-very-long-signing-phrase"),
         ("DB_PASSWORD={}", "x(K9,mP2$vL5]nQ8"),
+        ('"password": "{}"', "super-secret-pw"),
+        ("password: {}", "kiln_2026"),
+        ("SESSION_TOKEN={}...<cut>", RANDOM[:14]),
+        ("Jwt__SigningKey={}", "only-for-the-kiln-32-bytes!!"),
         ("**Password:** `{}`", "Kiln2026!"),
     ],
 )
@@ -133,6 +137,8 @@ def test_secrets_go(context, secret):
         "Users sign in (ADR-0038 / ADR-0040), and the account page is 12px / 1.5rem. Login: src/login2.ts",
         "src/db.go:5432:func:open:close and mysql --port=3306 -p shop",
         'function derive(password: Uint8Array, salt); {"hash-password": "1.2.1"}; redis-cli -a \\$KILN_PASSWORD',
+        "type Fill = 'new-password' | 'one-time-code'",
+        "The password is 12-character at least.",
         f"{TWILIO_ID} is the account, and md5 is slow",
     ],
 )
@@ -157,3 +163,11 @@ def test_only_a_sure_secret_is_swept_from_other_places(value, is_swept):
     redactor = Redactor()
     assert redactor.clean(f"DB_PASSWORD={value}") == "DB_PASSWORD=[REDACTED:password]"
     assert (value not in redactor.clean(f"try {value} there")) == is_swept
+
+
+def test_a_command_after_the_word_pass_is_kept_in_the_run_and_the_store_and_raises_no_alarm(world, dream):
+    said = "All tests pass: `just check:browser`"
+    dream("remember", said)
+    world.session(said, "Always run just check:browser before pushing.")
+    assert "REDACTED" not in world.export()[1]
+    assert not any("secret" in notice for notice in dream.plan("--backend", "rules")["notices"])
