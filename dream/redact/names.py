@@ -141,7 +141,7 @@ def _is_a_token(given: _Given) -> bool:
     """Judge a token, which a program makes, or a signing secret, which a person may choose."""
     value = given.value
     is_chosen = given.form == "text" and (given.name.isupper() or re.search("(?i)secret|signing|crypt", given.name))
-    if is_chosen and len(value) >= 11 and re.fullmatch(r"[a-z\d]+(?:-[a-z\d]+){2,}|[a-z]+", value):
+    if is_chosen and len(value) >= 11 and re.fullmatch(r"[a-z\d]+(?:-[A-Za-z\d]+){2,}|[a-z]+", value):
         return True
     is_a_slug = not is_chosen and re.fullmatch(r"[a-z\d]+(?:-[a-z\d]+)+", value)
     is_data = not is_a_slug and (given.form == "text" or (given.form == "data" and given.is_last))
