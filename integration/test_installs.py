@@ -50,7 +50,7 @@ def test_an_install_dreams(world, model, packages, tmp_path, monkeypatch, form, 
         pytest.skip(f"needs python{version} and {installer}")
     command = install(packages[form], installer, os.path.realpath(python), tmp_path / "installed")
     monkeypatch.setattr(world_module, "COMMAND", [str(command)])
-    assert "corrected" in world.dream("demo").stdout
+    assert "+The label layout is in `seedbank/printing/labels.py`." in world.dream("demo").stdout
 
     world.note("dev-server", "The dev server listens on port 8000.")
     world.session(MOVED)

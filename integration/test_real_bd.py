@@ -98,7 +98,9 @@ def test_an_issue_that_bd_closed_is_a_lead(bd, world, model, dream):
 
     world.git("rm", "-q", "bin/queue.sh")
     world.git("commit", "-qm", "Drop the queue")
-    dream.dream_and_apply("--lane", "issues", "--all")
+    [retire] = dream.dream_and_apply("--lane", "issues", "--all")["changes"]
+    assert retire["hold_codes"] == ["may-be-rule"] and "Redis" in bd("prime")
+    dream("apply", "--yes", "--only", retire["id"])
     assert "Redis" not in bd("prime")
 
 
