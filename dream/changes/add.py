@@ -12,7 +12,7 @@ from dream.proof.objection import Objection
 from dream.proof.quotes import sentences_as_said
 from dream.proof.structure import check_label
 from dream.schema.answers import Edit, Operation
-from dream.store.layout import INDEX, SHELF, is_note
+from dream.store.layout import INDEX, is_note, is_shelved
 from dream.store.markdown.index import index_of
 from dream.store.markdown.index_edits import list_note, plain_label, write_blurb
 from dream.store.markdown.new_note import NoteFields, compose, known_types, name_for
@@ -32,7 +32,7 @@ class Creating(Labelled, kw_only=True):
     def name_and_label(self, name: str, body: str, operation: Operation, store: Store) -> str:
         """Take the labels for a new note, and return its path. A name from a model never chooses a folder."""
         name = name.strip()
-        if re.search(r"\.\.|\\|^[/~.]|^\w:", name) or name.startswith(SHELF) or name == INDEX:
+        if re.search(r"\.\.|\\|^[/~.]|^\w:", name) or is_shelved(name) or name == INDEX:
             raise Objection("bad-name", f"“{one_line(name, 60)}” is not a name for a note; give a plain file name")
         path = store.unused_name(name_for(store, name.rpartition("/")[2] or operation.title, self.type))
         written = parse_note(path, body)

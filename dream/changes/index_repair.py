@@ -7,10 +7,11 @@ from collections.abc import Iterator
 import msgspec
 
 from dream.changes.change import Change, Footprint
+from dream.changes.old_shelf import reshelving
 from dream.proof.context import Context
 from dream.proof.git.repository import Repository
 from dream.proof.objection import Objection
-from dream.store.layout import SHELF, is_sub_index
+from dream.store.layout import is_sub_index
 from dream.store.markdown.index import Index, find_faults, index_of
 from dream.store.markdown.index_edits import list_note, redirect_links, remove_entry, unlink, write_blurb
 from dream.store.markdown.note import all_said_by, existing_note, note_of
@@ -118,18 +119,20 @@ def index_repairs(store: Store, after: Store, repository: Repository) -> list[Ch
         if repository.has(path):
             reason = "The file is the project's, not the store's, so the line keeps its words and names it as text."
             changes.append(Unlist(note=path, reason=reason, project_file=path))
-        elif len(meant) == 1 and meant[0] in after and SHELF + path not in store:
+        elif len(meant) == 1 and meant[0] in after and not store.place_on_shelf(path):
             changes.append(
                 Relink(note=path, reason=f"There is no such file, but there is {meant[0]}.", target=meant[0])
             )
         else:
-            reason = "The note was retired." if SHELF + path in store else "There is no such file."
+            reason = "The note was retired." if store.place_on_shelf(path) else "There is no such file."
             changes.append(Unlist(note=path, reason=reason))
     reached = behind_a_sub_index.union(*(change.footprint().files for change in changes))
     reason = "No index leads to it, so no session finds it. Check that it is still true."
     changes += [ListNote(note=path, reason=reason) for path in unindexed if path not in reached]
     duplicates = sorted(set(before.duplicate) & set(left.duplicate))
-    return changes + [Dedupe(note=path, reason="It has more than one entry.") for path in duplicates]
+    return (
+        changes + [Dedupe(note=path, reason="It has more than one entry.") for path in duplicates] + reshelving(store)
+    )
 
 
 def _reached_through(store: Store, sub_indexes: list[str]) -> set[str]:
@@ -170,7 +173,7 @@ def _list_once(store: Store, path: str) -> list[str]:
 
 def _says_more(store: Store, path: str, blurb: str) -> bool:
     """Return whether a second blurb holds something that is neither in the note nor known to be outdated."""
-    said, history = all_said_by(store, path), note_of(store, path).history
+    said, history = all_said_by(store, path), note_of(store, path).whole_history
     if any(stands_in(specific, history) and not stands_in(specific, said) for specific in specifics(blurb)):
         return False
     return bool(missing_specifics(blurb, said)) or share_in(blurb, said) < 0.5

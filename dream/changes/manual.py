@@ -1,19 +1,17 @@
 """The changes that a command makes on the owner's word. They have no proof, so no plan can hold one."""
 
-import re
-
 import msgspec
 
 from dream.changes.change import Footprint, Logged, Wording
 from dream.changes.retire import Retire
-from dream.changes.shelf import shelve
+from dream.changes.shelf import save_with_history, shelve
 from dream.schema.answers import Edit
-from dream.store.layout import INDEX, SHELF
+from dream.store.layout import INDEX
 from dream.store.markdown.index import index_of
 from dream.store.markdown.index_edits import list_note, plain_label, remove_entry, unlink, write_blurb
 from dream.store.markdown.new_note import DATE_KEYS
 from dream.store.markdown.note import HISTORY, Note, note_of, parse_note
-from dream.store.markdown.note_edits import event_line, replaced_line, with_history
+from dream.store.markdown.note_edits import event_line, replaced_line
 from dream.store.store import Store
 from dream.util.markdown import yaml_scalar
 from dream.util.text import newline_of, one_line, with_newlines
@@ -38,15 +36,14 @@ class Remember(ByKey, kw_only=True, tag="remember"):
         newline = newline_of(store.text(self.note) or store.text(INDEX))
         body = with_newlines(self.body + "\n", newline)
         if store.has_note(self.note):
-            text = self._updated(note_of(store, self.note), body, blurb, today)
+            save_with_history(store, *self._updated(note_of(store, self.note), body, blurb, today))
         else:
             fields = {"name": self.key, "description": blurb, "type": self.type, "author": self.author}
             lines = "".join(f"{name}: {yaml_scalar(value)}\n" for name, value in fields.items())
             front = with_newlines(f"---\n{lines}recorded: {self.proved_at}\n---\n\n", newline)
             # Only a note's last History heading counts, so the text may have one of its own.
             has_heading = parse_note(self.note, front + body).history
-            text = front + body + (newline + HISTORY + newline if has_heading else "")
-        store.put(self.note, text)
+            store.put(self.note, front + body + (newline + HISTORY + newline if has_heading else ""))
         if entry := index_of(store).entry_of(self.note):
             write_blurb(store, entry, blurb)
         else:
@@ -60,7 +57,8 @@ class Remember(ByKey, kw_only=True, tag="remember"):
     def wording(self) -> Wording:
         return Wording(self.body, self.edits, {"hook": self.blurb} if self.blurb else {})
 
-    def _updated(self, old: Note, body: str, blurb: str, today: str) -> str:
+    def _updated(self, old: Note, body: str, blurb: str, today: str) -> tuple[Note, list[str]]:
+        """Return the note with its new text, and the lines for its History."""
         newline = newline_of(old.text)
         lines = [replaced_line(today, old.live, self.body)] if one_line(old.live) != one_line(self.body) else []
         lines += [event_line(today, f"the hook was “{self.blurb.old}”")] if self.blurb else []
@@ -79,7 +77,7 @@ class Remember(ByKey, kw_only=True, tag="remember"):
             front = _with_field(front, "type", self.type)
         front = front.rstrip("\r\n") + newline * 2 if front else ""
         history = old.history or HISTORY + newline * 2
-        return with_history(parse_note(old.path, front + body + newline + history), lines)
+        return parse_note(old.path, front + body + newline + history), lines
 
 
 class Tombstone(ByKey, kw_only=True):
@@ -141,11 +139,6 @@ class Promote(Logged, kw_only=True, tag="promote"):
     @property
     def wording(self) -> Wording:
         return Wording(self.body)
-
-
-def shelved_name(path: str) -> re.Pattern[str]:
-    """Return a pattern for the names that a note can get on the shelf."""
-    return re.compile(rf"{re.escape(SHELF + path[:-3])}(?:-\d+)?{re.escape(path[-3:])}")
 
 
 def _with_field(front: str, name: str, value: str) -> str:

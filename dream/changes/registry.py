@@ -9,6 +9,7 @@ from dream.changes.change import Change, Logged
 from dream.changes.index_repair import Dedupe, ListNote, Relink, Unlist
 from dream.changes.manual import Forget, Promote, Purge, Remember
 from dream.changes.merge import Merge
+from dream.changes.old_shelf import Reshelve
 from dream.changes.regroup import Fold, Group, Spill
 from dream.changes.relabel import Relabel
 from dream.changes.retire import Retire
@@ -25,7 +26,17 @@ PROPOSABLE: dict[str, type[Change]] = {
     "rehook": Relabel,
 }
 """The kinds that a model may ask for, by the `action` of its operation."""
-_PLANNED: tuple[type[Logged], ...] = (*PROPOSABLE.values(), Group, Spill, Fold, Relink, ListNote, Unlist, Dedupe)
+_PLANNED: tuple[type[Logged], ...] = (
+    *PROPOSABLE.values(),
+    Group,
+    Spill,
+    Fold,
+    Relink,
+    ListNote,
+    Unlist,
+    Dedupe,
+    Reshelve,
+)
 _MANUAL = (Remember, Forget, Purge, Promote)
 
 # Stored records are declared with these, so that each change is loaded as its own type.

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import msgspec
 
 from dream.changes.change import C, Change, Footprint, Wording
+from dream.changes.shelf import save_with_history
 from dream.proof.context import Context
 from dream.proof.objection import Objection
 from dream.redact.redactor import PLACEHOLDER
@@ -13,7 +14,7 @@ from dream.schema.answers import Edit, Operation
 from dream.store.markdown.index import index_of
 from dream.store.markdown.index_edits import set_blurb, set_title
 from dream.store.markdown.note import Note, all_said_by, existing_note, show_note
-from dream.store.markdown.note_edits import apply_edits, event_line, set_description, with_history
+from dream.store.markdown.note_edits import apply_edits, event_line, set_description
 from dream.store.store import Store
 from dream.util.words import invented_in, missing_specifics, stands_in
 
@@ -76,7 +77,7 @@ class Labelled(Change, kw_only=True):
         if records_blurb and blurb and blurb.old and not (description and description.old == blurb.old):
             history = [*history, event_line(day, f"the hook was “{blurb.old}”")]
         if history:
-            store.put(note.path, with_history(note, history))
+            save_with_history(store, note, history)
         if blurb:
             set_blurb(store, note.path, blurb)
         if self.title:

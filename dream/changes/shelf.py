@@ -1,14 +1,23 @@
-"""Puts notes on the shelf, marked at the top, with the reason in their History and with links that still work."""
+"""Puts notes, copies of notes and older History on the shelf, marked at the top and with links that still work."""
 
 import re
 
-from dream.store.layout import SHELF
+from dream.store.layout import SHELF, earlier_text_of
 from dream.store.markdown.index import Entry
-from dream.store.markdown.index_edits import files_that_may_link_to, rebased, redirect_links, remove_entries
-from dream.store.markdown.note import parse_note
-from dream.store.markdown.note_edits import event_line, link_to, marked, with_history
+from dream.store.markdown.index_edits import (
+    files_that_may_link_to,
+    link_target,
+    rebased,
+    redirect_links,
+    remove_entries,
+)
+from dream.store.markdown.note import HISTORY, POINTER, Note, parse_note
+from dream.store.markdown.note_edits import dreams_entries, event_line, link_to, marked, with_history
 from dream.store.store import Store
+from dream.util.text import newline_of, with_newlines
 from dream.util.words import terms
+
+_LONGEST_HISTORY = 1_000
 
 
 def shelve(
@@ -26,18 +35,40 @@ def shelve(
         text = with_history(parse_note(place, text), [event_line(today, _sentence(why) + pointer + records[path])])
         texts[path] = marked(text, f"It was retired on {today}.{pointer}")
     pages = files_that_may_link_to(store, paths)
-    redirect_links(store, dict.fromkeys(paths, successor) if successor else places, pages)
+    redirect_links(store, places, pages, successor=successor)
     for path, place in places.items():
         store.move(path, place, texts[path])
 
 
 def copy_to_shelf(store: Store, path: str, today: str, why: str) -> str:
     """Put a marked copy of a note on the shelf, and return its path. The note and the links to it stay as they are."""
-    place = store.unused_name(SHELF + path)
+    place = store.unused_name(earlier_text_of(path, today))
     text = rebased(store, store.text(path), path, place)
     text = with_history(parse_note(place, text), [event_line(today, _sentence(why))])
     store.put(place, marked(text, f"It is a copy of {link_to(path, on=place)} as it stood on {today}."))
     return place
+
+
+def save_with_history(store: Store, note: Note, lines: list[str]) -> None:
+    """Save a note with these lines added to its History. If that grows long, its older entries move to the shelf."""
+    saved = parse_note(note.path, with_history(note, lines))
+    entries, history = dreams_entries(saved), saved.history
+    if sum(map(len, entries)) > _LONGEST_HISTORY:
+        earlier = len(dreams_entries(note))
+        moving = entries[:earlier] if sum(map(len, entries[earlier:])) <= _LONGEST_HISTORY else entries
+        place, newline = earlier_text_of(note.path), newline_of(note.text)
+        _add_to_older_history(store, note.path, "".join(moving))
+        pointer = "" if POINTER in history else f"{POINTER}[the shelf]({link_target(note.path, place)}).{newline}"
+        for entry in moving:
+            history, pointer = history.replace(entry, pointer, 1), ""
+    store.put(note.path, saved.text[: saved.live_end] + history)
+
+
+def _add_to_older_history(store: Store, path: str, entries: str) -> None:
+    place = earlier_text_of(path)
+    text = store.text(place) or marked(f"{HISTORY}\n\n", f"It is the older History of {link_to(path, on=place)}.")
+    text += "" if text.endswith(("\n", "\r")) else "\n"
+    store.put(place, text + with_newlines(rebased(store, entries, path, place), newline_of(text)))
 
 
 def _record_of(entry: Entry, line: str, store: Store) -> str:

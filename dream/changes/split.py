@@ -6,6 +6,7 @@ import msgspec
 
 from dream.changes.add import Creating
 from dream.changes.change import Change, Footprint, Wording
+from dream.changes.shelf import save_with_history
 from dream.proof.context import Context
 from dream.proof.edits import check_twins, edited, exact_edits
 from dream.proof.objection import Objection
@@ -13,10 +14,10 @@ from dream.schema.answers import Edit, Operation
 from dream.store.layout import is_note
 from dream.store.markdown.index_edits import rebased
 from dream.store.markdown.note import RULE_TYPES, all_said_by, existing_note, show_note
-from dream.store.markdown.note_edits import apply_edits, event_line, link_to, with_history
+from dream.store.markdown.note_edits import apply_edits, event_line, link_to
 from dream.store.store import Store
 from dream.util.markdown import sentences
-from dream.util.text import one_line
+from dream.util.text import count, one_line
 
 
 class Split(Creating, kw_only=True, tag="split"):
@@ -54,8 +55,10 @@ class Split(Creating, kw_only=True, tag="split"):
 
     def apply(self, store: Store, today: str) -> list[str]:
         note = apply_edits(existing_note(store, self.note), self.edits)
-        pointer = f"moved “{one_line(self._moved, 60)}” to {link_to(self.new_note, on=self.note)}"
-        store.put(self.note, with_history(note, [event_line(today, pointer)]))
+        first, *rest = sentences(self._moved) or [self._moved]
+        more = f" and {count(len(rest), 'more sentence')}" if rest else ""
+        pointer = f"moved “{first}”{more} to {link_to(self.new_note, on=self.note)}"
+        save_with_history(store, note, [event_line(today, pointer)])
         self.create(store, self.new_note, rebased(store, self._moved, self.note, self.new_note), today)
         return []
 

@@ -48,8 +48,8 @@ def index_findings(store: Store) -> list[Finding]:
         remedy = "restore the note or drop the link"
         if twin := by_folded_name.get(path.casefold()):
             remedy = f"the file is named {twin}, so match its letter case"
-        elif SHELF + path in store:
-            remedy = f"the note was retired to {SHELF}{path}, so drop the link"
+        elif place := store.place_on_shelf(path):
+            remedy = f"the note was retired to {place}, so drop the link"
         findings += [
             Finding("dead", path, link.page, link.number + 1, f"link to {path} leads nowhere", remedy)
             for link in index.links_to(path)
@@ -133,8 +133,8 @@ def _dead_in_notes(store: Store) -> Iterator[Finding]:
             links = (link for link in line.links if not line.visible.startswith("[[ ", link.raw.start))
             for target in dict.fromkeys(link.path for link in links):
                 if target and not store.has_file(target):
-                    is_shelved = SHELF + target in store
-                    remedy = f"it was retired to {SHELF}{target}" if is_shelved else "correct the link or drop it"
+                    place = store.place_on_shelf(target)
+                    remedy = f"it was retired to {place}" if place else "correct the link or drop it"
                     problem = f"link to {target} leads nowhere"
                     yield _warning("dead-in-note", target, path, number, problem, remedy, detail=f"in {path}")
 

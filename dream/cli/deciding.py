@@ -84,8 +84,10 @@ def show_applied(applied: "Applied") -> None:
 
 
 def offer_commit(workspace: "Workspace", applied: "Applied", terminal: Terminal, commit: bool | None = None) -> None:
-    from dream.decide.apply import commit_files, is_own_repository
+    from dream.decide.apply import commit_files, ignored_shelf_warning, is_own_repository
 
+    if warning := ignored_shelf_warning(workspace.store_path, applied.files):
+        terminal.say(warning)
     if not applied.files or commit is False:
         return
     if not is_own_repository(workspace):

@@ -10,8 +10,9 @@ from dream.decide.pending import PendingChanges, find_ids
 from dream.journal.ledger import Event, Progress
 from dream.journal.marks import count_as_ended, count_as_read, follow_own_edits
 from dream.journal.transaction import transaction
+from dream.proof.git.repository import Repository
 from dream.store.diffs import unified_diff
-from dream.store.layout import INDEX
+from dream.store.layout import INDEX, SHELF
 from dream.store.markdown.note import RULE_TYPES
 from dream.store.storage.protocol import edits_of
 from dream.util.errors import Console, DreamError
@@ -86,9 +87,10 @@ def is_own_repository(workspace: Workspace) -> bool:
 
 
 def commit_files(store: Path, files: list[str], changes: list[Change]) -> None:
-    """Commit just these files. Whatever else is staged or edited stays so."""
+    """Commit just these files, less any that git ignores. Whatever else is staged or edited stays so."""
     tracked = set((ask_git(store, "ls-files", "-z") or "").split("\0"))
-    paths = [literal(path) for path in files if path in tracked or (store / path).exists()]
+    new = {path for path in files if (store / path).exists()} - Repository(store).ignored_among(files)
+    paths = [literal(path) for path in files if path in tracked or path in new]
     message = f"Apply a dream: {count(len(changes), 'change')}\n\n" + "\n".join(
         f"- {change.describe()}" for change in changes
     )
@@ -99,6 +101,17 @@ def commit_files(store: Path, files: list[str], changes: list[Change]) -> None:
             raise DreamError(
                 f"The changes are written, but git did not commit them: {said}", f"Commit them in {store}."
             )
+
+
+def ignored_shelf_warning(store: Path, files: list[str]) -> str:
+    """A rule against hidden folders, such as `.*`, catches the shelf without anybody meaning it to."""
+    shelved = [path for path in files if path.startswith(SHELF)]
+    ignored = (
+        Repository(store).ignored_among([INDEX, ".any/note.md", *shelved]) if shelved and git_root(store) else set()
+    )
+    if INDEX in ignored or ".any/note.md" not in ignored or ignored.isdisjoint(shelved):
+        return ""
+    return f"git ignores hidden folders here, so clones will lack the retired notes. Add `!{SHELF}` to .gitignore."
 
 
 def personal_note_warning(workspace: Workspace, changes: list[Change]) -> str:

@@ -5,6 +5,7 @@ import re
 
 from dream.changes.change import Change
 from dream.changes.index_repair import ListNote, Relink, Unlist, index_repairs
+from dream.changes.old_shelf import Reshelve
 from dream.changes.prove import prove
 from dream.changes.replay import replay
 from dream.changes.update import Update
@@ -21,7 +22,7 @@ from dream.redact.redactor import Redactor
 from dream.schema.answers import Edit, Probe
 from dream.schema.evidence import ProbeResult, after_moves, moves_as_reason
 from dream.store.diffs import unified_diff
-from dream.store.layout import DROPPED_LINES, INDEX, SHELF, is_sub_index
+from dream.store.layout import INDEX, is_dropped_lines, is_sub_index
 from dream.store.markdown.index import index_of
 from dream.store.markdown.note import note_of
 from dream.store.storage.protocol import edits_of
@@ -80,8 +81,8 @@ def safe_index_repairs(store: Store, project: Repository) -> list[Change]:
             is_neighbour = posixpath.dirname(change.note).casefold() == posixpath.dirname(change.target).casefold()
             return is_neighbour or not index_of(store).entry_of(change.target)
         if isinstance(change, Unlist) and not change.project_file:
-            return SHELF + change.note in store or (store.root / posixpath.dirname(change.note)).is_dir()
-        return True
+            return bool(store.place_on_shelf(change.note)) or (store.root / posixpath.dirname(change.note)).is_dir()
+        return not isinstance(change, Reshelve)  # No check finds fault with the old shelf.
 
     return list(filter(is_safe, repairs))
 
@@ -138,7 +139,8 @@ def _never_listed(store: Store, paths: list[str]) -> set[str]:
     log = ask_git(store.root, "log", *options, "--", "*MEMORY*.md", ":(icase)*index*.md")
     if not log or "\0" in log:  # An index in UTF-16 cannot be searched this way.
         return set()
-    words = set(re.findall(r"\w+(?:-\w+)*", past := nfc(log + store.text(DROPPED_LINES)).casefold()))
+    dropped = "".join(map(store.text, filter(is_dropped_lines, store.paths())))
+    words = set(re.findall(r"\w+(?:-\w+)*", past := nfc(log + dropped).casefold()))
 
     def is_new(path: str) -> bool:
         note = note_of(store, path)

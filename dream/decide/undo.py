@@ -1,5 +1,6 @@
 """Takes back the last write, or one change from any write, without discarding later edits in silence."""
 
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial, reduce
@@ -16,9 +17,9 @@ from dream.journal.state import State
 from dream.journal.transaction import transaction
 from dream.redact.redactor import PLACEHOLDER, Redactor
 from dream.store.diffs import patches_between, unified_diff
-from dream.store.layout import INDEX, SHELF
+from dream.store.layout import INDEX, is_earlier_text, is_shelved, off_shelf
 from dream.store.markdown.index import find_faults
-from dream.store.revert import keep_sub_indexes_listed, revert, text_before
+from dream.store.revert import keep_sub_indexes_listed, recall_history, revert, text_before
 from dream.store.storage.protocol import edit_of, edits_of
 from dream.store.store import Conflict, Store
 from dream.util.dates import to_the_minute
@@ -88,7 +89,8 @@ def undo_change(workspace: Workspace, given_id: str, console: Console) -> Logged
         raise DreamError(f"{change.id} was a purge, which cannot be taken back.", "dream kept no copy of that note.")
     draft, origin = store.fork(), next(write for write in reversed(state.standing_writes()) if event in write.events)
     try:
-        revert(draft, event.patches, partial(_as_written, state, origin, by=event))
+        as_written = partial(_as_written, state, origin, by=event)
+        revert(draft, recall_history(draft, event.patches, as_written), as_written)
         keep_sub_indexes_listed(draft, event.patches)
         worse = find_faults(draft).beyond(find_faults(store))
         # To take back a repair is to want its fault back.
@@ -109,7 +111,6 @@ def undo_change(workspace: Workspace, given_id: str, console: Console) -> Logged
     with transaction(state) as write:
         follow_own_edits(write.ledger.read, store, draft, by_model=True)
         write.commit("undo-one", [undone], instruction_edits + edits_of(draft))
-        remove_empty_folders([store.root / SHELF])
     return change
 
 
@@ -180,14 +181,15 @@ def _as_written(state: State, write: Write, path: str, by: Event | None = None) 
 
 def _name_what_is_gone(store: Store, events: list[Event], console: Console) -> None:
     for path in (patch.path for event in events for patch in event.patches if patch.created):
-        if path not in store and not path.startswith(SHELF):
+        if path not in store and not is_shelved(path):
             console.say(f"{path} is gone already. If it was renamed, it stays under its new name.")
 
 
 def _moves_back(event: Event, store: Store, draft: Store) -> dict[str, str]:
     """Return where each note comes off the shelf from, so that it keeps its encoding and mode, and shows as a move."""
-    returning = [patch.path for patch in event.patches if patch.removed and patch.path in draft]
-    leaving = [
-        patch.path for patch in event.patches if patch.created and patch.path in store and patch.path not in draft
-    ]
-    return dict(zip(returning, leaving, strict=False))
+    made = (patch.path for patch in event.patches if patch.created and not is_earlier_text(patch.path))
+    leaving = {path for path in made if path in store and path not in draft}
+    by_name = {re.sub(r"-\d+(?=\.\w+$)", "", off_shelf(path)): path for path in leaving}
+    by_name |= {off_shelf(path): path for path in leaving}
+    returning = (patch.path for patch in event.patches if patch.removed and patch.path in draft)
+    return {path: by_name[off_shelf(path)] for path in returning if off_shelf(path) in by_name}

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from dream.changes.change import Logged, Skipped
 from dream.changes.manual import ByKey
-from dream.store.layout import SHELF
+from dream.store.layout import off_shelf
 from dream.util.errors import DreamError
 from dream.util.paths import is_within, resolved
 from dream.util.text import nfc
@@ -38,11 +38,11 @@ def why(workspace: Workspace, name: str) -> Account:
     steps += [Step("", "waiting", change) for change in state.ledger().waiting]
     last_run = state.ledger().last_run
     unproven = last.plan().unproven if last_run and (last := Run(Path(last_run))).plan_path.exists() else []
-    known = {path.removeprefix(SHELF) for path in store.paths()}
+    known = {off_shelf(path) for path in store.paths()}
     known |= {path for step in steps for path in _notes(step.change)} | {skipped.note for skipped in unproven}
     by_key = {step.change.key: step.change.note for step in steps if isinstance(step.change, ByKey)}
     note = by_key.get(nfc(name)) or _note_named(name, workspace, known)
-    place = next((path for path in (note, SHELF + note) if path in store), "")
+    place = note if note in store else store.place_on_shelf(note)
     return Account(
         note, place, [step for step in steps if note in _notes(step.change)], [s for s in unproven if s.note == note]
     )
@@ -56,7 +56,7 @@ def _note_named(name: str, workspace: Workspace, known: set[str]) -> str:
     location = resolved(name)
     if location.is_file() and is_within(location, workspace.store_path):
         name = location.relative_to(workspace.store_path).as_posix()
-    name = nfc(name).removeprefix("./").removeprefix(SHELF)
+    name = off_shelf(nfc(name).removeprefix("./"))
     by_stem = sorted(path for path in known if posixpath.basename(path) in (name, f"{name}.md"))
     if found := next((path for path in (name, f"{name}.md", *by_stem) if path in known), None):
         return found

@@ -10,7 +10,7 @@ from dream.memories.memories import Reply, memories_of, named, plain_key
 from dream.memories.scrub import Leak, other_holders, remove_unused_blobs, scrub_state, versions_of
 from dream.memories.writing import Author, writing
 from dream.redact.redactor import Redactor
-from dream.store.layout import DROPPED_LINES, SHELF
+from dream.store.layout import is_dropped_lines, off_shelf
 from dream.store.markdown.note import note_of
 from dream.store.store import Store, Traits
 from dream.util.dates import now
@@ -47,7 +47,7 @@ def purge(workspace: Workspace, key: str, author: Author) -> Reply:
         reused = {path for path in leak.paths if path in store and note_of(store, path) not in versions}
         leak = replace(leak, paths=leak.paths - reused)
         # A name that was made from the text may hold the secret too.
-        name = versions[0].path.removeprefix(SHELF)
+        name = off_shelf(versions[0].path)
         name = f"purged-{digest(name, 4)}.md" if leak.is_in_name(name) else name
         change = Purge(note=name, reason=f"Purged by {author.name}.", key=plain_key(key), author=author.name)
         change.files = sorted(path for path in leak.paths if path in store)
@@ -81,8 +81,8 @@ def _sweep(draft: Store, leak: Leak) -> list[str]:
     held = []
     for path in sorted(path for path in draft.paths() if path not in draft.disk.symlinks):
         text = draft.text(path)
-        held += [path] if leak.redact(text) != text and path != DROPPED_LINES else []
-        if (clean := leak.without(path, text) if path == DROPPED_LINES else leak.redact(text)) != text:
+        held += [path] if leak.redact(text) != text and not is_dropped_lines(path) else []
+        if (clean := leak.without(path, text) if is_dropped_lines(path) else leak.redact(text)) != text:
             draft.put(path, clean)
     return held
 

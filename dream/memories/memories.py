@@ -5,7 +5,15 @@ import unicodedata
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from dream.store.layout import DROPPED_LINES, KEY_TYPES, LONGEST_KEY, SHELF, is_fit_for_a_note, type_in
+from dream.store.layout import (
+    KEY_TYPES,
+    LONGEST_KEY,
+    is_dropped_lines,
+    is_earlier_text,
+    is_fit_for_a_note,
+    is_shelved,
+    type_in,
+)
 from dream.store.markdown.note import Note, parse_note
 from dream.store.store import Store
 from dream.util.errors import DreamError
@@ -52,7 +60,9 @@ def memories_of(store: Store) -> list[Memory]:
 
 
 def shelved_memories(store: Store) -> list[Memory]:
-    shelved = (path for path in store.paths() if path.startswith(SHELF) and path != DROPPED_LINES)
+    shelved = (
+        path for path in store.paths() if is_shelved(path) and not (is_dropped_lines(path) or is_earlier_text(path))
+    )
     return [_memory(store, path) for path in sorted(shelved) if not store.leads_outside(path)]
 
 

@@ -11,13 +11,13 @@ import msgspec
 import orjson
 
 from dream.changes.change import C
-from dream.changes.manual import ByKey, Purge, shelved_name
+from dream.changes.manual import ByKey, Purge
 from dream.journal.ledger import Event, Ledger, Write
 from dream.journal.state import State
 from dream.journal.transaction import Transaction
 from dream.memories.memories import derived_key, plain_key
 from dream.redact.redactor import Redactor
-from dream.store.layout import DROPPED_LINES, INDEX, SHELF, is_note, is_sub_index
+from dream.store.layout import INDEX, is_dropped_lines, is_earlier_text, is_note, is_shelved, is_sub_index, off_shelf
 from dream.store.markdown.index_edits import link_target
 from dream.store.markdown.note import Note, note_of, parse_note
 from dream.store.store import Store
@@ -58,7 +58,7 @@ class Leak:
         passages = {part for text in texts for sentence in sentences(text) for part in (sentence, one_line(sentence))}
         passages = {passage.rstrip(".…") for passage in passages if len(passage) >= _SHORTEST_PASSAGE}
         suspects = {word for text in texts for word in _SUSPECT.findall(text)} - secrets
-        paths = {path for note in versions for path in (note.path, note.path.removeprefix(SHELF))}
+        paths = {path for note in versions for path in (note.path, off_shelf(note.path))}
         return cls(frozenset(paths), *(sorted(found, key=len, reverse=True) for found in (secrets, suspects, passages)))
 
     def is_in(self, text: str) -> bool:
@@ -74,12 +74,12 @@ class Leak:
 
     def scrub(self, text: str) -> str:
         """Take every trace out of text that is only a record, where taking too much loses no memory."""
-        names = [path.removeprefix(SHELF)[:-3] for path in self.paths if self.is_in_name(path)]
+        names = [off_shelf(path)[:-3] for path in self.paths if self.is_in_name(path)]
         return _replaced(text, [*self.passages, *self.secrets, *self.suspects, *names])
 
     def without(self, path: str, text: str) -> str:
         """Clean an earlier state of another file: an index loses the note's lines, and a note only the secrets."""
-        if path in (INDEX, DROPPED_LINES) or is_sub_index(path):
+        if path == INDEX or is_dropped_lines(path) or is_sub_index(path):
             names = {name for own in self.paths for name in (own, link_target(path, own), f"[[{own[:-3]}]]")}
             link = re.compile(rf"(?<![\w./-])(?:\./)?(?:{'|'.join(map(re.escape, names))})")
             lines = []
@@ -95,22 +95,19 @@ class Leak:
 def versions_of(key: str, store: Store, state: State) -> list[Note]:
     """Return the note as it stands, on the shelf, and in the snapshots, where alone an undone one is found."""
     copies = list(dict.fromkeys(_all_copies(store, state)))
+    earlier = [note for note in copies if is_earlier_text(note.path)]
+    copies = [note for note in copies if not is_earlier_text(note.path)]
     named = [note for note in copies if _key_of(note) == key]
     named = named or [note for note in copies if key in (_origin(note), _origin(note)[:-3], note.stem)]
     origins = {_origin(note) for note in named}
-    # A second note of one name is shelved as NAME-2.md.
-    origins -= {_origin(n) for n in named for other in origins - {_origin(n)} if shelved_name(other).fullmatch(n.path)}
+    origins -= {_origin(n) for n in named for other in origins - {_origin(n)} if _may_come_from(other, n)}
     if len(origins) > 1:
         raise DreamError(
             f"Several notes have gone by “{key}”: {', '.join(sorted(origins))}. Nothing was purged.",
             "Name the one that you mean by its path.",
         )
-    return [
-        note
-        for origin in origins
-        for note in copies
-        if (note.path == origin or shelved_name(origin).fullmatch(note.path)) and _key_of(note) == _key_of(named[0])
-    ]
+    own = [n for origin in origins for n in copies if _may_come_from(origin, n) and _key_of(n) == _key_of(named[0])]
+    return own + [note for note in earlier if _origin(note) in origins]
 
 
 def scrub_state(transaction: Transaction, leak: Leak) -> list[str]:
@@ -161,7 +158,7 @@ def remove_unused_blobs(state: State) -> None:
 
 def _all_copies(store: Store, state: State) -> Iterator[Note]:
     """Yield every copy of every note: live notes first, and then the newest."""
-    paths = sorted(store.paths(), key=lambda path: (path.startswith(SHELF), path))
+    paths = sorted(store.paths(), key=lambda path: (is_shelved(path), path))
     yield from (note_of(store, path) for path in paths if _holds_a_note(path) and not store.leads_outside(path))
     for file in (file for write in reversed(state.writes()) for file in write.files_in("store")):
         if _holds_a_note(path := nfc(file.path)):
@@ -170,11 +167,17 @@ def _all_copies(store: Store, state: State) -> Iterator[Note]:
 
 
 def _holds_a_note(path: str) -> bool:
-    return is_note(path) or (path.startswith(SHELF) and path != DROPPED_LINES)
+    return is_note(path) or (is_shelved(path) and not is_dropped_lines(path))
 
 
 def _origin(note: Note) -> str:
-    return note.path.removeprefix(SHELF)
+    return off_shelf(note.path)
+
+
+def _may_come_from(path: str, note: Note) -> bool:
+    """A second note of one name is shelved as NAME-2.md."""
+    numbered = re.escape(path[:-3]) + r"(?:-\d+)*" + re.escape(path[-3:])
+    return note.path == path or (is_shelved(note.path) and bool(re.fullmatch(numbered, _origin(note))))
 
 
 def _key_of(note: Note) -> str:

@@ -25,7 +25,7 @@ from dream.organize.second_reading import SecondReader
 from dream.organize.settle import settle
 from dream.proof.context import Context
 from dream.schema.evidence import Signal
-from dream.store.layout import INDEX, SHELF
+from dream.store.layout import INDEX
 from dream.util import records
 from dream.util.dates import from_epoch, is_before, now
 from dream.util.git import ask_git
@@ -139,7 +139,7 @@ def _out_of_reach(lapsed: list[Change], workspace: Workspace, context: Context) 
         if checked_out != context.repository.branch:
             return recent
     missing = (change for change in recent if change.note != change.footprint().creates and change.note not in store)
-    return [change for change in missing if SHELF + change.note not in store]
+    return [change for change in missing if not store.place_on_shelf(change.note)]
 
 
 def _on_hold(changes: list[Change], decided: set[str]) -> dict[str, Change]:

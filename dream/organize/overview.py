@@ -34,7 +34,7 @@ _REVIEW_GROUPS = (
         "Offered, for a yes each",
         "No model has read these against their evidence, so judge them yourself. The likeliest rules come first.",
     ),
-    ReviewGroup("retire", "No longer true", "Each note moves to closed/, with the date and the reason."),
+    ReviewGroup("retire", "No longer true", "Each note moves to .closed/, with the date and the reason."),
     ReviewGroup("repeated", "You had to say it again", "The store held these, and the agent missed them."),
     ReviewGroup("update", "Corrected by later evidence", "The old text stays under the note's History."),
     ReviewGroup("said", "New, from your own words", ""),

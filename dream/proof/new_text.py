@@ -10,7 +10,7 @@ from dream.proof.quotes import says_verbatim
 from dream.schema.answers import Edit
 from dream.schema.evidence import Evidence
 from dream.store.dating import Dating
-from dream.store.layout import SHELF
+from dream.store.layout import is_shelved
 from dream.store.markdown.new_note import DATE_KEYS
 from dream.store.markdown.note import Note, note_of
 from dream.store.markdown.note_edits import dated_words
@@ -133,7 +133,7 @@ def _ended_facts(store: Store) -> list[tuple[str, str, str]]:
     for path in store.paths():
         if not store.leads_outside(path) and "## History" in store.text(path):
             note = note_of(store, path)
-            if not path.startswith(SHELF):
+            if not is_shelved(path):
                 ended += [(day, path, old) for day, old, _ in dated_words(note) if old]
             elif retired := _RETIRED.search(note.history):
                 ended.append((retired[2] or retired[1], path, note.live))

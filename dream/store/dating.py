@@ -46,7 +46,8 @@ class Dating:
     def of_line(self, note: Note, text: str, *, knows_creation: bool = False) -> list[tuple[str, str]]:
         """Return the dates of this text alone. The front matter's may belong to any other line."""
         dates = [(date, "its text") for date in _dates_in(_block_around(note, text))]
-        written = [day for day, _, words in dated_words(note) if words and words in one_line(text)]
+        said = one_line(text) or "\0"  # It may be several sentences, or one line of a wrapped sentence.
+        written = [day for day, _, words in dated_words(note) if words and (words in said or said in words)]
         if written:
             # A dream dates a fact by its evidence; git would date it by the later commit.
             return [*dates, (written[-1], "its History")]

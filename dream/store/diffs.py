@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from dream.redact.redactor import Redactor
-from dream.store.layout import DROPPED_LINES, SHELF
+from dream.store.layout import SHELF, is_shelved, off_shelf
 from dream.store.store import Store
 from dream.store.writable import recoding_notice
 from dream.util.markdown import parse_front_matter
@@ -83,12 +83,12 @@ def text_diff(before: str | None, after: str | None, names: tuple[str, str], red
 
 def change_diffs(patches: list[Patch], redactor: Redactor) -> list[FileDiff]:
     """Return a change's effect on each file, notes first. What only keeps old text on record is left out."""
-    shelved = {patch.path for patch in patches if patch.created and patch.path.startswith(SHELF)}
+    shelved = {off_shelf(patch.path): patch.path for patch in patches if patch.created and is_shelved(patch.path)}
     diffs = []
     for patch in sorted(patches, key=lambda patch: "MEMORY" in patch.path):
-        if patch.path == DROPPED_LINES or patch.path in shelved:
+        if is_shelved(patch.path):
             continue
-        place = SHELF + patch.path if SHELF + patch.path in shelved else SHELF
+        place = shelved.get(patch.path, SHELF)
         name = patch.path + (" (new)" if patch.created else f" → {place}" if patch.removed and shelved else "")
         lines = [
             sign + line

@@ -12,13 +12,16 @@ from contextlib import suppress
 from dataclasses import replace
 
 from dream.store.diffs import Hunk, Patch, differences, hunks_between
-from dream.store.layout import DROPPED_LINES, INDEX, is_sub_index
+from dream.store.layout import INDEX, earlier_text_of, is_dropped_lines, is_shelved, is_sub_index
 from dream.store.markdown.index import index_of
-from dream.store.markdown.index_edits import list_note
-from dream.store.markdown.note import HISTORY, is_history_line
+from dream.store.markdown.index_edits import list_note, rebased
+from dream.store.markdown.note import HISTORY, POINTER, is_history_line, note_of
+from dream.store.markdown.note_edits import dreams_entries
 from dream.store.store import Conflict, Store
 from dream.util.markdown import sentence_spans
 from dream.util.text import common_ends, newline_of, split_lines, with_newlines
+
+_PATH = re.compile(r"(?<![^\s(`\[])[^\s(`\[]+\.md\b")
 
 
 def revert(store: Store, patches: Iterable[Patch], as_written: Callable[[str], str]) -> None:
@@ -33,7 +36,7 @@ def revert(store: Store, patches: Iterable[Patch], as_written: Callable[[str], s
                 raise Conflict(f"{patch.path} exists again")
             store.put(patch.path, "".join(patch.hunks[0].old) if patch.hunks else "")
         elif patch.path not in store:
-            if not patch.created:
+            if not patch.created and not is_shelved(patch.path):
                 raise Conflict(f"{patch.path} is gone")
         elif patch.created:
             store.put(patch.path, _without_created(store, patch))
@@ -41,6 +44,27 @@ def revert(store: Store, patches: Iterable[Patch], as_written: Callable[[str], s
             text = written[patch.path] if patch.path in written else as_written(patch.path)
             store.put(patch.path, _reverted(store.text(patch.path), patch, text))
             written[patch.path] = text_before(text, patch)
+
+
+def recall_history(store: Store, patches: list[Patch], as_written: Callable[[str], str]) -> list[Patch]:
+    """Prepare to revert a change since which a note's History has moved on to the shelf.
+
+    The entries come back into the note, where the patches can find them. Return the patches less their own such move.
+    """
+    by_path = {patch.path: patch for patch in patches}
+    for patch in patches:
+        place, text = earlier_text_of(patch.path), store.text(patch.path)
+        own = {_key(line) for hunk in patch.hunks for line in hunk.new if is_history_line(line)}
+        has_left = place in store and not own <= set(map(_key, split_lines(text)))
+        if text and (has_left or (place in by_path and store.text(place) != as_written(place))):
+            entries = rebased(store, "".join(dreams_entries(note_of(store, place))), place, patch.path)
+            pointer = next((line for line in split_lines(text) if line.startswith(POINTER)), "")
+            if pointer:
+                store.put(patch.path, text := text.replace(pointer, with_newlines(entries, newline_of(text))))
+                store.put(place, None)
+            by_path.pop(place, None)
+            by_path[patch.path] = _without_history_move(patch, set(map(_key, split_lines(text))))
+    return list(by_path.values())
 
 
 def keep_sub_indexes_listed(store: Store, reverted: Iterable[Patch]) -> bool:
@@ -211,13 +235,24 @@ def _reverted(text: str, patch: Patch, written: str) -> str:
     return with_newlines(reverted, newline) if was_converted else reverted
 
 
+def _without_history_move(patch: Patch, present: set[str]) -> Patch:
+    hunks = []
+    for hunk in patch.hunks:
+        old = [line for line in hunk.old if not (is_history_line(line) and _key(line) in present)]
+        new = [line for line in hunk.new if not line.startswith(POINTER)]
+        hunks += [replace(hunk, old=old, new=new)] if old or new else []
+    return replace(patch, hunks=hunks)
+
+
 def _without_created(store: Store, patch: Patch) -> str | None:
     """Return None for a file that the change made, or what others have added if it is a list."""
     written = patch.hunks[0].new if patch.hunks else []
     lines = split_lines(store.text(patch.path))
     if list(map(_key, lines)) == list(map(_key, written)):
         return None
-    if not (patch.path in (INDEX, DROPPED_LINES) or is_sub_index(patch.path)):
+    if is_shelved(patch.path) and _PATH.sub("", "".join(lines)) == _PATH.sub("", "".join(written)):
+        return None  # Its links have only followed other notes to the shelf.
+    if not (patch.path == INDEX or is_dropped_lines(patch.path) or is_sub_index(patch.path)):
         raise Conflict(f"{patch.path} has been edited since")
     items = {_key(line) for line in written if line.strip() and not line.startswith("#")}
     return "".join(line for line in lines if _key(line) not in items)

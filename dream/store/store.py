@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, TypeVar, cast
 
-from dream.store.layout import is_note
+from dream.store.layout import OLD_SHELF, SHELF, is_note
 from dream.util.encodings import Encoding, decode
 from dream.util.errors import DreamError
 from dream.util.paths import as_on_disk, is_within
@@ -108,7 +108,7 @@ class Disk:
     def _walk(self, folder: str, prefix: str) -> None:
         try:
             with os.scandir(folder) as listing:
-                items = [item for item in listing if not item.name.startswith(".")]
+                items = [item for item in listing if item.name[0] != "." or f"{prefix}{item.name}/" == SHELF]
         except OSError as error:
             raise _unreadable(Path(folder), error) from None
         for item in items:
@@ -154,6 +154,10 @@ class Store:
 
     def has_note(self, path: str) -> bool:
         return path in self and is_note(path)
+
+    def place_on_shelf(self, path: str) -> str:
+        """Return where a note of this name lies retired, or nothing."""
+        return next((shelf + path for shelf in (SHELF, OLD_SHELF) if shelf + path in self), "")
 
     def notes(self) -> list[str]:
         added = {path for path, text in self.edits.items() if text is not None and is_note(path)}

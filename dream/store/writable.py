@@ -5,6 +5,7 @@ import posixpath
 import re
 from itertools import islice
 
+from dream.store.layout import SHELF
 from dream.store.store import Conflict, Store
 from dream.util.encodings import UNREADABLE_BYTES, is_misread
 from dream.util.errors import DreamError
@@ -23,7 +24,7 @@ _SAME_IN_MOST_CODE_PAGES = set("“”‘’—–…")
 
 def require_writable(store: Store, path: str, *, is_purge: bool) -> None:
     """Raise Conflict if the store's text for `path` cannot be written. A purge waits for no repair."""
-    hidden_or_climbing = any(part.startswith(".") or not part for part in path.split("/"))
+    hidden_or_climbing = any(part.startswith(".") or not part for part in path.removeprefix(SHELF).split("/"))
     if hidden_or_climbing or posixpath.isabs(path) or "\\" in path or not path.lower().endswith(".md"):
         raise Conflict(f"{path} is not a place for a note")
     location = store.disk.location(path)

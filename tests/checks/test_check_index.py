@@ -97,7 +97,7 @@ def test_the_command_says_where_what_and_how_to_fix(world):
     assert world.quickly("check-index", expect=1).stdout.replace(os.sep, "/").splitlines()[:3] == [
         "memory/MEMORY.md:2: link to B.md leads nowhere; the file is named b.md, so match its letter case",
         "memory/MEMORY.md:3: a.md is already listed at MEMORY.md:1; keep one of the two entries",
-        "memory/b.md:1: no index leads to this note; add `- [Title](b.md) — hook` to MEMORY.md, or move it to closed/",
+        "memory/b.md:1: no index leads to this note; add `- [Title](b.md) — hook` to MEMORY.md, or move it to .closed/",
     ]
     assert world.quick_json("check-index", "memory", expect=1) == {
         "unindexed": ["b.md"],

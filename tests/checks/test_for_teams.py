@@ -99,7 +99,7 @@ def test_fix_makes_only_the_safe_repairs_and_undo_is_exact(world, dream):
         "dead": ["local.md", "private/p.md"],
         "duplicate": [],
     }
-    assert "[B](b.md) — b" in world.text() and "port 8123" in world.text("closed/index-lines.md")
+    assert "[B](b.md) — b" in world.text() and "port 8123" in world.text(".closed/index-lines.md")
     dream("check-index", "--fix", expect=1)
     dream("undo", "--yes")
     assert file_bytes(world.store) == before

@@ -35,7 +35,7 @@ def test_without_a_yes_the_diff_is_shown_and_nothing_is_written(world, dream, pl
 def test_the_preview_is_what_gets_written(world, dream, planned):
     dream("apply", "--yes")
     assert (planned["run"] / "MEMORY.new.md").read_text("utf-8") == world.text()
-    assert "lost long ago" in world.text("closed/index-lines.md")
+    assert "lost long ago" in world.text(".closed/index-lines.md")
     assert "Nothing to apply" in dream("apply", planned["run"], "--yes").stdout
 
 
@@ -45,7 +45,7 @@ def test_undo_is_exact_after_the_run_is_gone_and_the_changes_wait_again(world, d
     applied = file_bytes(world.store)
     shutil.rmtree(planned["run"])
     dream("undo", "--yes")
-    assert file_bytes(world.store) == planned["before"] and not (world.store / "closed").exists()
+    assert file_bytes(world.store) == planned["before"] and not (world.store / ".closed").exists()
     assert has_mode(world.store / "dev-server.md", 0o640)
     assert MOVED in world.export()[1]
     dream("apply", "--yes")
@@ -185,6 +185,6 @@ def test_a_personal_note_in_a_tracked_store_gets_a_warning(world):
 
 def test_no_write_follows_a_symlink_out_of_the_store(world, dream, planned):
     (world.root / "elsewhere").mkdir()
-    symlink(world.store / "closed", world.root / "elsewhere")
+    symlink(world.store / ".closed", world.root / "elsewhere")
     assert "symlink" in dream("apply", "--yes").stderr
     assert not file_bytes(world.root / "elsewhere") and "8123" in world.live("dev-server.md")

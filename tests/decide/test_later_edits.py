@@ -66,7 +66,7 @@ def test_a_path_with_a_decomposed_accent_or_a_space_is_followed(world, dream, ol
     dream("check-facts", expect=1)
     dream("check-facts", "--fix", "--yes")
     text = unicodedata.normalize("NFC", world.text("place.md"))
-    assert f"See `{new}` for it." in text and f"(now “`{new}`”)" in text
+    assert f"See `{new}` for it." in text and f"(now “See `{new}` for it.”)" in text
 
 
 def test_a_held_back_change_does_not_block_its_fresh_proposal(world, dream):
@@ -75,7 +75,7 @@ def test_a_held_back_change_does_not_block_its_fresh_proposal(world, dream):
     assert "Held back" in dream("apply", "--yes").stderr
     dream.plan("--backend", "rules")
     dream(*world.yes_to_all())
-    assert "It takes a minute." in world.text("closed/seed.md")
+    assert "It takes a minute." in world.text(".closed/seed.md")
 
 
 def test_undo_names_a_link_that_it_leaves_dead(world, dream):
@@ -107,4 +107,4 @@ def test_all_that_an_entry_said_is_kept(world, dream):
     world.append("MEMORY.md", "- [Ports](ports.md) — a hook that\n  wraps <!-- until the audit -->\n")
     dream("forget", "billing")
     dream("remember", "It is 8123.", "--key", "ports")
-    assert "Ask first" in world.text("closed/billing.md") and "<!-- until the audit -->" in world.text()
+    assert "Ask first" in world.text(".closed/billing.md") and "<!-- until the audit -->" in world.text()

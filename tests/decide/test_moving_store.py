@@ -31,7 +31,7 @@ def test_a_note_with_a_new_hook_or_pin_stays_in_the_index(world, dream, planned)
     write(world.store / "jenkins.md", world.text("jenkins.md").replace("type:", "pinned: true\ntype:"))
     said = dream("apply", "--yes").stderr
     assert "the hook of keys.md has changed" in said and "the pin of jenkins.md has changed" in said
-    assert not (world.store / "closed").exists()
+    assert not (world.store / ".closed").exists()
 
 
 def test_a_merge_carries_a_later_sentence_however_alike(world, dream, planned):
@@ -55,7 +55,7 @@ def test_a_dream_on_another_branch_drops_no_waiting_change(world, dream, planned
     assert "Still waiting" in dream.plan("--backend", "rules")["notices"][0]
     world.git("checkout", "-q", "main")
     dream.dream_and_apply("--backend", "rules")
-    assert (world.store / "closed" / "jenkins.md").exists()
+    assert (world.store / ".closed" / "jenkins.md").exists()
 
 
 def test_a_worktree_knows_what_was_read_and_a_purge_there_names_the_other_state(world, dream, planned):

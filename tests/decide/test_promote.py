@@ -32,7 +32,7 @@ def test_a_rule_moves_and_comes_back_byte_for_byte(world, dream, confirmed, code
     dream("promote", "--yes")
     expected = f"# Café\n\nBe kind.\n\n## Standing rules\n\n- {RULE}\n".replace("\n", newline)
     assert confirmed.read_bytes() == expected.encode(codec) and has_mode(confirmed, 0o640)
-    assert "Promoted to CLAUDE.md" in world.text("closed/pnpm.md")
+    assert "Promoted to CLAUDE.md" in world.text(".closed/pnpm.md")
     dream("check-index")
     assert "promote pnpm.md to CLAUDE.md" in dream("why", "pnpm").stdout
     dream("undo", "--yes")

@@ -133,12 +133,12 @@ def test_backlog_does_not_revive_a_retired_note(world, dream, model):
     old = "Packages come from the office mirror."
     world.session(old)
     model.on(old, op("add", "packages", old, body=old))
-    assert "closed/mirror.md shows that this ended on 2026-03-09" in dream.plan()["unproven"][0]["why"]
+    assert ".closed/mirror.md shows that this ended on 2026-03-09" in dream.plan()["unproven"][0]["why"]
 
     model.cued = []
     model.on(old, op("add", "packages", old, body="The office mirror is where packages come from."))
     dream.plan("--all", "--no-cache")
-    assert "Ended on 2026-03-09, in closed/mirror.md" in model.prompts("second-reading")[-1]
+    assert "Ended on 2026-03-09, in .closed/mirror.md" in model.prompts("second-reading")[-1]
 
 
 def test_the_organizer_makes_a_rule_of_two_corrections_and_cannot_invent_evidence(world, dream, model):

@@ -50,7 +50,8 @@ def test_an_update_changes_only_the_wrong_span(world, dream, model, codec, mark,
     dream.dream_and_apply()
     history = (
         "\n## History\n\n"
-        "- 2026-03-02: was “The café's dev server listens on port 8000, on IPv4 only.” (now “8123,”)\n"
+        "- 2026-03-02: was “The café's dev server listens on port 8000, on IPv4 only.” "
+        "(now “The café's dev server listens on port 8123, on IPv4 only.”)\n"
         "- 2026-03-02: the description was “port 8000”\n"
     )
     assert file_bytes(world.store) == {
@@ -71,7 +72,7 @@ def test_a_retired_note_is_shelved_whole_and_links_follow(world, dream, model):
         "Hutch is", op("retire", "old-queue.md", "Hutch is gone", other="new-queue.md", reason="Hutch was shut down.")
     )
     dream.dream_and_apply()
-    shelved = world.text("closed/old-queue.md")
+    shelved = world.text(".closed/old-queue.md")
     assert re.sub(r"> \*\*This note is not current.*\n\n", "", shelved).startswith(original)
     assert "Hutch was shut down. Replaced by [new-queue](../new-queue.md)" in shelved
     assert "See [the queue](new-queue.md#jobs), [[new-queue|it]] and [ref][q].\n\n[q]: new-queue.md" in world.text(
@@ -92,7 +93,7 @@ def test_a_merge_carries_over_what_the_model_left_out(world, dream, model):
     live = world.live("deploy.md")
     assert live.count("make ship") == live.count("90 seconds") == live.count("Never on a Friday.") == 1
     assert "originSessionId: abc" in world.text("deploy.md") and "Now part of [deploy]" in world.text(
-        "closed/shipping.md"
+        ".closed/shipping.md"
     )
     dream("check-index")
 

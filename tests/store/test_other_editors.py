@@ -94,4 +94,4 @@ def test_a_moved_path_is_followed_with_backslashes_and_between_other_scripts(wor
 def test_prose_and_stray_marks_do_not_hide_the_real_entry(world, index, text):
     index(text)
     world.quickly("forget", "a")
-    assert world.text() == text.replace("- [A](a.md) — first\n", "").replace("(a.md)", "(closed/a.md)")
+    assert world.text() == text.replace("- [A](a.md) — first\n", "").replace("(a.md)", "(.closed/a.md)")

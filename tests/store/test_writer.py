@@ -127,8 +127,8 @@ def test_a_new_note_that_is_deleted_after_a_crash_does_not_stop_the_rest(world, 
 def test_a_shelved_note_stays_if_another_has_taken_its_name(world, dream, kill_before):
     kill_before("ledger.json", faults.forget)
     write(world.store / "ports.md", "The harbour has two.\n")
-    assert "closed/ports.md" in dream("memories").stderr
-    assert "8000" in world.text("closed/ports.md") and "harbour" in world.text("ports.md")
+    assert ".closed/ports.md" in dream("memories").stderr
+    assert "8000" in world.text(".closed/ports.md") and "harbour" in world.text("ports.md")
 
 
 def test_a_damaged_record_of_the_crash_costs_no_briefing(world, dream, kill_before):
@@ -156,10 +156,10 @@ def test_a_first_index_keeps_only_what_an_agent_added_after_the_crash(world, dre
 
 def test_a_recovery_does_not_follow_a_new_link(world, dream, kill_before):
     kill_before("ledger.json")
-    outside = shutil.move(world.store / "closed", world.root / "outside")
-    symlink(world.store / "closed", outside)
+    outside = shutil.move(world.store / ".closed", world.root / "outside")
+    symlink(world.store / ".closed", outside)
     kept = file_bytes(outside)
-    assert "closed/seed.md" in dream("memories").stderr and file_bytes(outside) == kept
+    assert ".closed/seed.md" in dream("memories").stderr and file_bytes(outside) == kept
 
 
 def test_a_rule_is_promoted_out_of_beads_and_comes_back(world, dream):

@@ -9,16 +9,17 @@ from typing import NamedTuple
 
 from dream.redact.redactor import redact
 from dream.schema.answers import Edit
-from dream.store.layout import INDEX, is_sub_index
+from dream.store.layout import INDEX, is_dropped_lines, is_shelved, is_sub_index
 from dream.store.markdown.index import Entry, index_of, listed_on
-from dream.store.markdown.links import definition_on, definition_span
-from dream.store.markdown.note import note_of
-from dream.store.markdown.page import ITEM, UNBULLETED, Line, Link, cell_spans, read_page, resolve
+from dream.store.markdown.links import definition_on, definition_span, find_links
+from dream.store.markdown.note import QUOTED, note_of
+from dream.store.markdown.page import ITEM, UNBULLETED, Line, Link, cell_spans, is_relative, read_page, resolve
 from dream.store.store import Conflict, Store
 from dream.util.text import newline_of, one_line
 
 _LONGEST_BLURB = 150
 _DEFAULT_SEPARATOR = " — "
+_OLD_TEXT = re.compile(r"- \d{4}-\d\d-\d\d: (?:the \w+ )?(?:was|added) “")
 _STYLE_SAMPLE = 40
 _WORDS_WORTH_A_SEARCH = 20
 
@@ -163,15 +164,19 @@ def unlink(store: Store, mention: Entry, *, names_path: bool = False) -> None:
     _replace_on_line(store, mention, link.start, link.end, words)
 
 
-def redirect_links(store: Store, targets: Mapping[str, str], pages: list[str]) -> None:
-    """Point the links in these files at their new targets. A note's History stays as it was."""
-    rewritten = {}
+def redirect_links(store: Store, targets: Mapping[str, str], pages: list[str], *, successor: str = "") -> None:
+    """Point the links in these files at their new targets. Those in live text go to the successor, if there is one."""
+    rewritten, for_live_text = {}, dict.fromkeys(targets, successor) if successor else targets
     for page in pages:
         note = note_of(store, page) if store.has_note(page) else None
         position, lines = 0, []
         for line in read_page(store, page):
-            is_live = note is None or note.is_live_in_file(position)
-            lines.append(_redirected(page, line, targets.get, page) if is_live else line.raw)
+            is_live = note.is_live_in_file(position) if note else not is_shelved(page)
+            is_quoted = _quotes_old_text(line) or line.raw.startswith(QUOTED)
+            if is_live or not (is_quoted or (note and position < note.front.end)):
+                lines.append(_redirected(page, line, (for_live_text if is_live else targets).get, page))
+            else:
+                lines.append(line.raw)
             position += len(line.raw)
         rewritten[page] = "".join(lines)
     for page, text in rewritten.items():
@@ -185,14 +190,18 @@ def rebased(store: Store, text: str, source: str, page: str, moves: Mapping[str,
         return text
     moved = moves or {}
     lines = read_page(store, source, text)
-    return "".join(_redirected(source, line, lambda path: moved.get(path, path), page) for line in lines)
+    return "".join(
+        line.raw if _quotes_old_text(line) else _redirected(source, line, lambda path: moved.get(path, path), page)
+        for line in lines
+    )
 
 
 def files_that_may_link_to(store: Store, paths: list[str]) -> list[str]:
-    """Return the indexes, and the other notes but for those that a quick search shows to have no such link."""
+    """Return the indexes, and the other notes, shelved or not, less those that plainly have no such link."""
     words = {max(re.findall(r"[A-Za-z0-9]+", posixpath.basename(path)[:-3]), key=len, default="") for path in paths}
     signs = ["[[", *words] if len(words) <= _WORDS_WORTH_A_SEARCH else [""]
-    notes = sorted(set(store.notes()).difference(paths, store.disk.symlinks))
+    shelved = (path for path in store.paths() if is_shelved(path) and not is_dropped_lines(path))
+    notes = sorted({*store.notes(), *shelved}.difference(paths, store.disk.symlinks))
     return [*index_of(store).pages, *(note for note in notes if any(map(store.text(note).__contains__, signs)))]
 
 
@@ -288,17 +297,39 @@ def _separator(peers: list[Entry]) -> str:
     return usual if usual.strip() and "*" not in usual else _DEFAULT_SEPARATOR
 
 
+def _quotes_old_text(line: Line) -> bool:
+    return bool(_OLD_TEXT.match(line.raw))
+
+
 def _redirected(page: str, line: Line, target_for: Callable[[str], str | None], new_page: str) -> str:
-    text = line.raw
+    """Return the line of `page` as it is to stand in `new_page`."""
+    text, folder = line.raw, posixpath.dirname(page)
+    targets = _rebased_targets(line, folder, posixpath.dirname(new_page))
     definition = definition_on(line.visible) if line.role == "definition" else None
-    if definition and (new := target_for(resolve(posixpath.dirname(page), definition[1]))):
-        start, end = definition_span(line.visible)
-        return text[:start] + link_target(new_page, new) + text[end:]
-    for link in reversed(line.links):
-        if (new := target_for(link.path)) and link.raw.form != "reference":
-            start, end = link.raw.target_span
-            text = text[:start] + _written(new_page, link, new) + text[end:]
+    if definition and (new := target_for(resolve(folder, definition[1]))):
+        targets[definition_span(line.visible)] = link_target(new_page, new)
+    for link in line.links:
+        new = target_for(link.path)
+        # A wiki link without a folder finds its note from the shelf too.
+        finds_it = is_shelved(new_page) and link.raw.form == "wiki" and "/" not in link.raw.target
+        if new and link.raw.form != "reference" and not finds_it:
+            targets[link.raw.target_span] = _written(new_page, link, new)
+    for (start, end), target in sorted(targets.items(), reverse=True):
+        text = text[:start] + target + text[end:]
     return text
+
+
+def _rebased_targets(line: Line, folder: str, new_folder: str) -> dict[tuple[int, int], str]:
+    """Return the line's relative targets as seen from another folder, be they images, folders or outside the store."""
+    if folder == new_folder or "]" not in line.visible:
+        return {}
+    spans = [link.target_span for link in find_links(line.visible, frozenset()) if link.form in ("inline", "image")]
+    way_back = link_target(f"{new_folder}/page", folder)
+    return {
+        (start, end): posixpath.normpath(f"{way_back}/{target}") + "/" * target.endswith("/")
+        for start, end in ([definition_span(line.visible)] if line.role == "definition" else spans)
+        if is_relative(target := line.raw[start:end]) and (line.role != "definition" or " " not in target)
+    }
 
 
 def _written(page: str, link: Link, path: str) -> str:

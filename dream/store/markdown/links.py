@@ -79,7 +79,7 @@ def find_links(line: str, definitions: Definitions) -> list[RawLink]:
         elif match[0] in ("[", "!["):
             link = _bracketed(line, match.end() - 1, definitions)
             if link and match[0] == "![":
-                link = RawLink("image", match.start(), link.end, link.text, link.target)
+                link = RawLink("image", match.start(), link.end, link.text, link.target, link.target_span)
         if link:
             links.append(link)
             position = max(position, link.end)

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from dream.store.layout import SHELF
+from dream.store.layout import earlier_text_of, is_shelved
 from dream.store.markdown.index import index_of
 from dream.store.store import Conflict, Store
 from dream.util.markdown import Fences, FrontMatter, has_open_fence, parse_front_matter, sentence_spans, sentences
@@ -16,12 +16,14 @@ QUOTED = "  >"
 """This opens each line of old text that History keeps with its layout."""
 MARK = "> **This note is not current. Do not act on it.**"
 """This opens the line at the top of a file on the shelf."""
+POINTER = "- Older entries are on "
+"""This opens the History line that leads to the rest of it."""
 RULE_TYPES, FACT_TYPES = ("user", "feedback"), ("project", "reference")
 TYPES = (*RULE_TYPES, *FACT_TYPES)
 _MARK_LINE = re.compile(rf"\s*{re.escape(MARK)}[^\r\n]*(?:\r\n?|\n)*")
 _HISTORY_HEADING = re.compile(r"##[ \t]+History\s*", re.I)
-_HISTORY_LINE = re.compile(rf"- \d{{4}}-\d\d-\d\d: |<!-- dream check |{QUOTED}")
-_DREAMS_WORDING = re.compile(r"(?:was|added) “|: (?:merged|split|remembered) |<!-- dream check ")
+_HISTORY_LINE = re.compile(rf"- \d{{4}}-\d\d-\d\d: |<!-- dream check |{QUOTED}|{POINTER}")
+DREAMS_WORDING = re.compile(rf"(?:was|added|moved) “|: (?:merged|split|remembered) |<!-- dream check |{POINTER}")
 """This tells a History that dream wrote from the owner's own, so a new kind of line should say `… was “…”`."""
 
 
@@ -42,6 +44,8 @@ class Note:
     front: FrontMatter
     live_end: int
     appended: _Appended | None = None
+    older_history: str = ""
+    """These entries have moved to the shelf. Only `note_of` fills this in."""
 
     def line_at(self, offset: int) -> int:
         """Return the line of the saved file on which this place in `text` stands."""
@@ -66,6 +70,10 @@ class Note:
     @property
     def history(self) -> str:
         return self.text[self.live_end :]
+
+    @property
+    def whole_history(self) -> str:
+        return self.older_history + self.history
 
     @property
     def live_digest(self) -> str:
@@ -112,7 +120,7 @@ class Note:
 @lru_cache(maxsize=20_000)
 def parse_note(path: str, text: str) -> Note:
     front = parse_front_matter(text)
-    if path.startswith(SHELF) and (mark := _MARK_LINE.match(text, front.end)):
+    if is_shelved(path) and (mark := _MARK_LINE.match(text, front.end)):
         front = replace(front, end=mark.end())  # The mark is no part of what the note said.
     if "history" not in text.lower():
         return Note(path, text, front, len(text))
@@ -132,7 +140,10 @@ def is_history_line(line: str) -> bool:
 
 
 def note_of(store: Store, path: str) -> Note:
-    return parse_note(path, store.text(path))
+    note, older = parse_note(path, store.text(path)), earlier_text_of(path)
+    if older not in store or store.leads_outside(older):
+        return note
+    return replace(note, older_history=store.text(older))
 
 
 def existing_note(store: Store, path: str) -> Note:
@@ -165,7 +176,7 @@ def _with_appended_text_live(note: Note) -> Note:
     lines = split_lines(note.history)
     first = next((at for at, line in enumerate(lines) if at and line.strip() and not is_history_line(line)), 0)
     history, late = "".join(lines[:first]), "".join(lines[first:])
-    is_dreams_own = _DREAMS_WORDING.search(history) and not any(map(is_history_line, lines[first:]))
+    is_dreams_own = DREAMS_WORDING.search(history) and not any(map(is_history_line, lines[first:]))
     if not is_dreams_own or late[0].isspace() or has_open_fence(late):
         return note
     newline, start = newline_of(note.text), note.live_end

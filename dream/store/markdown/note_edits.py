@@ -9,15 +9,16 @@ from dream.redact.redactor import redact
 from dream.schema.answers import Edit, Probe
 from dream.schema.evidence import Evidence, ProbeResult
 from dream.store.markdown.index_edits import link_target
-from dream.store.markdown.note import HISTORY, MARK, QUOTED, Note, parse_note
+from dream.store.markdown.note import DREAMS_WORDING, HISTORY, MARK, QUOTED, Note, parse_note
 from dream.store.store import Conflict
-from dream.util.markdown import Span, has_open_fence, parse_front_matter, sentence_spans, yaml_scalar
+from dream.util.markdown import Span, has_open_fence, parse_front_matter, sentence_spans, sentences, yaml_scalar
 from dream.util.text import newline_of, one_line, split_lines, with_newlines
 from dream.util.words import specifics, stands_in
 
 LIST_ITEM = re.compile(r"^[ \t]*(?:[-*+]|\d+[.)]) ", re.M)
 _EMPTY_ITEM = re.compile(r"[ \t>]*(?:(?:[-*+•]|\d+[.)]|#{1,6})(?:[ \t]+\[[ xX]\])?)?[ \t]*")
 _HAS_LAYOUT = re.compile(r"(?m)^(?:[ \t]*(?:```|~~~|\|)|[ \t]+(?:[-*+]|\d+[.)]) |    |\t)")
+_ENTRY = re.compile(rf"(?<=[\r\n])- \d{{4}}-\d\d-\d\d: [^\r\n]*(?:(?:\r\n?|\n){QUOTED}[^\r\n]*)*(?:\r\n?|\n)")
 _CHECK = re.compile(r"<!-- dream check 1: (\{.*\}) -->\s*")
 
 
@@ -67,14 +68,12 @@ def set_description(note: Note, edit: Edit) -> Note:
 
 
 def replaced_line(day: str, old: str, new: str) -> str:
-    """Return the History line for an edit. Its first new words date the fact without the state directory."""
-    before, after = one_line(old).split(), one_line(new).split()
-    fresh = next((at for at, word in enumerate(after) if word not in before), None)
-    last = max((at for at, word in enumerate(after) if word not in before), default=0)
-    now = "" if fresh is None else _words(after, fresh, min(last + 1, fresh + 6))
+    """Return the History line for an edit. Its first new sentence dates the fact without the state directory."""
+    kept = set(map(one_line, sentences(old)))
+    now = _inert(next((sentence for sentence in sentences(new) if one_line(sentence) not in kept), ""))
     if not old:
-        return f"- {day}: added “{_inert(_words(after, 0, 6))}”"
-    return f"- {day}: was “{_inert(old)}”" + (f" (now “{_inert(now)}”)" if now else "") + _as_laid_out(old)
+        return f"- {day}: added “{now or _inert(new)}”"
+    return f"- {day}: was “{_inert(old)}”" + (f" (now “{now}”)" if now else "") + _as_laid_out(old)
 
 
 def event_line(day: str, text: str) -> str:
@@ -115,9 +114,9 @@ def is_named_by(probe: Probe | ProbeResult, live: str) -> bool:
 
 
 def dated_words(note: Note) -> list[tuple[str, str, str]]:
-    """Return the day, the old text and the first new words of each change that a dream made."""
+    """Return the day, the old text and the first new sentence of each change that a dream made."""
     found = []
-    for line in split_lines(note.history):
+    for line in split_lines(note.whole_history):
         was, _, now = line.rstrip().removesuffix("”)").partition("” (now “")
         match = re.match(r"- (\d{4}-\d\d-\d\d): (was|added) “(.*?)”?$", was)
         if match:
@@ -127,7 +126,7 @@ def dated_words(note: Note) -> list[tuple[str, str, str]]:
 
 def was_carried_over(path: str, line: str, note: Note) -> bool:
     """Return whether dream reworded this line around the path, so that the line's date is not the path's."""
-    replaced = (entry.partition("” (now “")[0] for entry in split_lines(note.history) if " was “" in entry)
+    replaced = (entry.partition("” (now “")[0] for entry in split_lines(note.whole_history) if " was “" in entry)
     return any(path in text for text in replaced) or any(
         old and new and new in line and path not in new for _, old, new in dated_words(note)
     )
@@ -153,6 +152,11 @@ def with_history(note: Note, lines: list[str]) -> str:
     if not parse_note(note.path, result).history:
         raise Conflict(f"{note.path} has no place for a History section")
     return result
+
+
+def dreams_entries(note: Note) -> list[str]:
+    """Return each dated entry that dream wrote in the note's History, with its quotation and its line ends."""
+    return [entry for entry in _ENTRY.findall(note.history) if DREAMS_WORDING.search(entry)]
 
 
 def _without(live: str, start: int, end: int) -> str:
@@ -189,15 +193,6 @@ def _as_laid_out(old: str) -> str:
 def _check_line(result: ProbeResult) -> str:
     probe = {"path": result.path} | ({"text": result.text} if result.text else {})
     return "<!-- dream check 1: " + orjson.dumps(probe).decode().replace(">", "\\u003e") + " -->"
-
-
-def _words(words: list[str], start: int, end: int) -> str:
-    """Return these words, widened to cut no code span, which may be a path with a space in it."""
-    while start and "".join(words[:start]).count("`") % 2:
-        start -= 1
-    while end < len(words) and "".join(words[:end]).count("`") % 2:
-        end += 1
-    return " ".join(words[start:end])
 
 
 def _check_on(line: str) -> Probe | None:

@@ -8,7 +8,7 @@ from functools import lru_cache
 from itertools import groupby
 from typing import Literal
 
-from dream.store.layout import SHELF
+from dream.store.layout import is_shelved
 from dream.store.markdown.links import Definitions, RawLink, definition_on, find_links, mask_comments
 from dream.store.store import Store
 from dream.util.markdown import Fences, parse_front_matter
@@ -96,6 +96,10 @@ def resolve(folder: str, target: str) -> str:
         return ""
     path = posixpath.normpath(posixpath.join(folder, nfc(target)))
     return "" if path.startswith("../") else path
+
+
+def is_relative(target: str) -> bool:
+    return bool(target) and not _UNCHECKED.match(target)
 
 
 def cell_spans(line: Line) -> list[tuple[int, int]]:
@@ -206,7 +210,7 @@ def _resolve_wiki(store: Store, folder: str, name: str) -> str:
 
 def _by_preference(store: Store) -> list[str]:
     """Return the paths with the least preferred first, so that a later one wins in a dict."""
-    return sorted(store.paths(), key=lambda path: (path.startswith(SHELF), path), reverse=True)
+    return sorted(store.paths(), key=lambda path: (is_shelved(path), path), reverse=True)
 
 
 def _by_stem(store: Store) -> dict[str, str]:

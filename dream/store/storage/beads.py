@@ -9,7 +9,7 @@ from pathlib import Path
 
 from dream.bd import MEMORY, Bd
 from dream.schema.answers import Edit
-from dream.store.layout import DROPPED_LINES, INDEX, LONGEST_KEY, MOST_BYTES, SHELF, is_note
+from dream.store.layout import DROPPED_LINES, INDEX, LONGEST_KEY, MOST_BYTES, is_note, is_shelved
 from dream.store.markdown.index_edits import link_target, plain_label
 from dream.store.markdown.note import Note, note_of, parse_note
 from dream.store.markdown.note_edits import set_description
@@ -188,7 +188,7 @@ def _text(data: bytes) -> str:
 
 
 def _require_storable(path: str, rows: Mapping[str, str], taken: set[str]) -> None:
-    if rows and not (is_note(path) or path.startswith(SHELF)):
+    if rows and not (is_note(path) or is_shelved(path)):
         raise DreamError(f"beads has no place for {path}. Nothing was written.", "Leave that change out.")
     for row, value in rows.items():
         key = row.removeprefix(MEMORY)

@@ -14,7 +14,7 @@ import msgspec
 
 from dream.bd import MEMORY
 from dream.redact.redactor import redact
-from dream.store.layout import SHELF, is_note, type_in
+from dream.store.layout import OLD_SHELF, is_note, is_shelved, off_shelf, type_in
 from dream.store.markdown.index_edits import plain_label
 from dream.store.markdown.note import Note, parse_note
 from dream.util.errors import DreamError
@@ -46,7 +46,7 @@ class Aside:
 def files_in(rows: Mapping[str, str]) -> dict[str, str]:
     asides = _asides(rows)
     files = {aside.path: aside.text for name, aside in asides.items() if name.startswith(_SHELVED)}
-    files = {path: text for path, text in files.items() if path.startswith(SHELF)}
+    files = {path: text for path, text in files.items() if is_shelved(path)}
     memories = {row.removeprefix(MEMORY): value for row, value in sorted(rows.items()) if row.startswith(MEMORY)}
     usual_paths = {key: path_for(key) for key in memories}
     taken = set(usual_paths.values())
@@ -64,7 +64,7 @@ def rows_of(path: str, text: str) -> dict[str, str]:
     """Return the rows from which `files_in` makes this file."""
     if not is_note(path):
         # These rows are synced and backed up, so only the private snapshot keeps a secret.
-        return _rows(_row_name(_SHELVED, path.removeprefix(SHELF)), Aside(path, redact(text)))
+        return _rows(_shelf_row_name(path), Aside(path, redact(text)))
     note = parse_note(path, text)
     key, value, front = key_of(note), value_of(note), text[: note.front.end]
     if (path, front, note.history) == (path_for(key), _front_for(key, value), ""):
@@ -77,7 +77,7 @@ def aside_prefix(path: str, text: str) -> str:
     """Return what the names of the file's rows under `dream.` begin with."""
     if is_note(path):
         return _row_name(_NOTE, key_of(parse_note(path, text))) + "."
-    return _row_name(_SHELVED, path.removeprefix(SHELF)) + "."
+    return _shelf_row_name(path) + "."
 
 
 def key_of(note: Note) -> str:
@@ -114,8 +114,13 @@ def _escaped(value: str) -> str:
     return re.sub(rf"(?i){_LINE_START}{_HISTORY_LOOKALIKE}", r"\\", value) if "##" in value else value
 
 
-def _row_name(kind: str, name: str) -> str:
-    return f"{kind}{_UNSAFE_IN_A_NAME.sub('-', name.removesuffix('.md'))[:50]}.{digest(name, 8)}"
+def _row_name(kind: str, name: str, identity: str = "") -> str:
+    return f"{kind}{_UNSAFE_IN_A_NAME.sub('-', name.removesuffix('.md'))[:50]}.{digest(identity or name, 8)}"
+
+
+def _shelf_row_name(path: str) -> str:
+    """One name may lie on both shelves, and the rows of the old one keep the names that they have."""
+    return _row_name(_SHELVED, off_shelf(path), path.removeprefix(OLD_SHELF))
 
 
 def _rows(name: str, aside: Aside) -> dict[str, str]:

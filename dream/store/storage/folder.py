@@ -4,12 +4,21 @@ from abc import ABC, abstractmethod
 from dataclasses import replace
 from pathlib import Path
 
-from dream.store.layout import INDEX, SHELF, is_sub_index
+from dream.store.layout import INDEX, is_shelved, is_sub_index
 from dream.store.storage.protocol import FileEdit
 from dream.store.store import Disk, Store
 from dream.util.encodings import decode
 from dream.util.errors import DreamError
-from dream.util.files import is_staged, mode_of, put_in_place, remove_file, remove_scratch_files, replace_file, stage
+from dream.util.files import (
+    is_staged,
+    mode_of,
+    put_in_place,
+    remove_empty_folders,
+    remove_file,
+    remove_scratch_files,
+    replace_file,
+    stage,
+)
 from dream.util.paths import is_within, resolved
 
 
@@ -45,7 +54,7 @@ class PlainFiles(ABC):
                 edited.append(edit.path)
                 keeps_shelf = keeps_shelf or edit.after is None
                 _restore(location, found, _without_the_edit(found, edit) if had_begun else found, edit.mode)
-            elif keeps_shelf and edit.before is None and edit.path.startswith(SHELF) and found is not None:
+            elif keeps_shelf and edit.before is None and is_shelved(edit.path) and found is not None:
                 edited.append(edit.path)  # Another note has its old name now, so this may be the only copy.
             else:
                 _restore(location, found, edit.before, edit.mode)
@@ -74,6 +83,11 @@ class FolderStorage(PlainFiles):
                 f"Rename it to {INDEX}.",
             )
         return Store(disk)
+
+    def carry_out(self, edits: list[FileEdit]) -> None:
+        super().carry_out(edits)
+        emptied = (Path(edit.path) for edit in edits if edit.after is None and is_shelved(edit.path))
+        remove_empty_folders(sorted({self._root / folder for path in emptied for folder in path.parents[:-1]}))
 
     def snapshot(self, edits: list[FileEdit]) -> list[FileEdit]:
         return [self._checked(edit) for edit in sorted(edits, key=_write_order)]
