@@ -1,8 +1,10 @@
 """Export's CPU time against parsing alone, its memory, its use of cores, and how it scales.
 
     python benchmarks/export.py [--mb 1000] [--rival PATH_TO_claude-code-log]
+    python benchmarks/export.py FOLDER
 
-Needs ../shared/tools/make_corpus.py, Linux or macOS, and free space for 1.3 times the size.
+FOLDER is a real history with home/ and project/, as ../shared/tools/real_history.py lays it out. Without one, histories
+are generated, which needs ../shared/tools/make_corpus.py and free space for 1.3 times the size. For Linux or macOS.
 """
 
 import argparse
@@ -15,13 +17,17 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-GENERATOR = Path(__file__).resolve().parents[2] / "shared" / "tools" / "make_corpus.py"
+CHECKOUT = Path(__file__).resolve().parents[1]
+GENERATOR = CHECKOUT.parent / "shared" / "tools" / "make_corpus.py"
 PARSE_ONLY = """
 import glob, sys, orjson
-for path in glob.glob(sys.argv[1] + "/.claude/projects/*/*.jsonl"):
-    with open(path, "rb") as file:
+for path in glob.glob(sys.argv[1] + "/.claude/projects/**/*.jsonl", recursive=True):
+    with open(path, "rb", buffering=2**20) as file:
         for line in file:
-            orjson.loads(line)
+            try:
+                orjson.loads(line)
+            except ValueError:
+                pass
 """
 
 
@@ -33,25 +39,39 @@ class Cost(NamedTuple):
 
 
 class History:
-    def __init__(self, folder: Path, megabytes: float, *options: str) -> None:
-        self.home, self.project, self.run = folder / "home", folder / "project", folder / "run"
-        self.project.mkdir(parents=True)
-        command = [sys.executable, "-B", GENERATOR, self.home, self.project, "--mb", str(megabytes), *options]
-        subprocess.run(command, check=True)
+    def __init__(self, folder: Path, scratch: Path) -> None:
+        self.home, self.project = folder / "home", folder / "project"
+        self.run, self.state = scratch / "run", scratch / "state"
 
-    def cost_of(self, *command: object, repeats: int = 3) -> Cost:
-        """The cheapest of a few runs, children included."""
-        costs = []
-        for _ in range(repeats):
-            start, environment = time.perf_counter(), {"HOME": str(self.home), "PATH": os.environ["PATH"]}
-            quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-            process = subprocess.Popen(list(map(str, command)), cwd=self.project, env=environment, **quiet)
-            _, status, usage = os.wait4(process.pid, 0)
-            if status:
-                sys.exit(f"{command} failed")
-            resident = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-            costs.append(Cost(usage.ru_utime + usage.ru_stime, time.perf_counter() - start, resident))
-        return min(costs)
+    @classmethod
+    def generated(cls, folder: Path, megabytes: float, *options: str) -> "History":
+        history = cls(folder, folder)
+        history.project.mkdir(parents=True)
+        command = [sys.executable, "-B", GENERATOR, history.home, history.project, "--mb", str(megabytes), *options]
+        subprocess.run(command, check=True)
+        return history
+
+    def cost_of(self, *command: object) -> Cost:
+        """Return the cost of one run, children included."""
+        environment = {"HOME": str(self.home), "XDG_STATE_HOME": str(self.state), "PATH": os.environ["PATH"]}
+        environment["PYTHONPATH"] = str(CHECKOUT)
+        start, quiet = time.perf_counter(), {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        process = subprocess.Popen(list(map(str, command)), cwd=self.project, env=environment, **quiet)
+        _, status, usage = os.wait4(process.pid, 0)
+        if status:
+            sys.exit(f"{command} failed")
+        resident = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+        return Cost(usage.ru_utime + usage.ru_stime, time.perf_counter() - start, resident)
+
+    def compare(self, repeats: int) -> Cost:
+        """Print export's cost beside that of parsing. They take turns, and the cheapest run of each counts."""
+        parse, export = map(min, zip(*[(self.parse(), self.export()) for _ in range(repeats)], strict=True))
+        print(f"CPU time: parsing {parse.cpu:.2f} s, export {export.cpu:.2f} s")
+        print(f"export / parsing: {export.cpu / parse.cpu:.2f} (at most 3)")
+        print(f"cores in use: {export.cpu / export.wall:.2f} of {os.cpu_count()}")
+        print(f"largest process: {export.megabytes:.0f} MB (under 150)")
+        print(f"corpus / raw bytes: {self.corpus_share():.1%} (at most 8%)")
+        return export
 
     def parse(self) -> Cost:
         return self.cost_of(sys.executable, "-c", PARSE_ONLY, self.home)
@@ -66,25 +86,25 @@ class History:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, nargs="?")
     parser.add_argument("--mb", type=float, default=1000)
     parser.add_argument("--rival", help="the claude-code-log program, to measure on a fiftieth of the size")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         folder, size = Path(scratch).resolve(), arguments.mb
-        large, small = History(folder / "large", size), History(folder / "small", size / 10)
-        single = History(folder / "single", size / 5, "--sessions", "1")
-        parse, export, tenth = large.parse(), large.export(), small.export()
-        print(f"CPU time on {size:g} MB: parsing {parse.cpu:.2f} s, export {export.cpu:.2f} s")
-        print(f"export / parsing: {export.cpu / parse.cpu:.2f} (at most 3)")
-        print(f"cores in use: {export.cpu / export.wall:.2f} of {os.cpu_count()}")
-        print(f"largest process: {export.megabytes:.0f} MB (under 150)")
-        print(f"largest process, one session of {size / 5:g} MB: {single.export().megabytes:.0f} MB (under 150)")
+        if arguments.folder:
+            History(arguments.folder.resolve(), folder).compare(repeats=7)
+            return
+        export = History.generated(folder / "large", size).compare(repeats=3)
+        single = History.generated(folder / "single", size / 5, "--sessions", "1").export()
+        small = History.generated(folder / "small", size / 10)
+        tenth = min(small.export() for _ in range(3))
+        print(f"largest process, one session of {size / 5:g} MB: {single.megabytes:.0f} MB (under 150)")
         print(f"10 times the input: {export.cpu / tenth.cpu:.1f} times the CPU time (at most 11)")
-        print(f"corpus / raw bytes: {large.corpus_share():.1%} (at most 8%)")
         if arguments.rival:
-            share = History(folder / "share", size / 50)
+            share = History.generated(folder / "share", size / 50)
             logs = next((share.home / ".claude" / "projects").iterdir())
-            rival = share.cost_of(arguments.rival, logs, "--no-cache", "--output", folder / "rival.md", repeats=1)
+            rival = share.cost_of(arguments.rival, logs, "--no-cache", "--output", folder / "rival.md")
             print(f"claude-code-log / parsing, on {size / 50:g} MB: {rival.cpu / share.parse().cpu:.0f}")
 
 
