@@ -39,6 +39,8 @@ class RepositoryCalls:
         return call.kind == "shell" and len(call.target) <= _LONGEST_COMMAND and self._only_reads(call)
 
     def _only_reads(self, call: Call) -> bool:
+        if "".join(call.target.split(maxsplit=1)[:1]).rstrip(";") not in _PROGRAMS:
+            return False  # Most commands need no parsing.
         folder, has_read = call.folder, False
         for is_piped, (program, *arguments) in _commands(_SILENCED_ERRORS.sub("", call.target)):
             if program not in _PROGRAMS:

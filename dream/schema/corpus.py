@@ -21,7 +21,7 @@ UnitKind = Literal["session", "reports", "store"]
 def render_unit(passages: Iterable[Passage]) -> str:
     """Return a unit's text. Analyzers read it, and code reads it back to learn who said a quote, and when."""
     pieces = [_HEADER]
-    source = branch = day = ""
+    source = branch = day = minute = ""
     for number, passage in enumerate(passages, 1):
         if passage.source != source:
             source, branch = passage.source, ""
@@ -29,9 +29,11 @@ def render_unit(passages: Iterable[Passage]) -> str:
         if passage.branch != branch:
             branch = passage.branch
             pieces.append(f"@@ branch {one_line(branch)}\n")
-        if passage.time and (owners_day := local_time(passage.time)[:10]) != day:
-            day = owners_day  # "Tomorrow" counts from this day, which need not be the one in UTC.
-            pieces.append(f"@@ day {weekday(day)} {day}\n")
+        if passage.time and passage.time[:16] != minute:
+            minute = passage.time[:16]
+            if (owners_day := local_time(passage.time)[:10]) != day:
+                day = owners_day  # "Tomorrow" counts from this day, which need not be the one in UTC.
+                pieces.append(f"@@ day {weekday(day)} {day}\n")
         status = " failed" if passage.failed else ""
         command = f" $ {passage.command}" if passage.command else ""
         pieces.append(f"@@ {passage.number or number} {passage.speaker} {passage.time or '-'}{status}{command}\n")

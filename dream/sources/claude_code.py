@@ -299,9 +299,10 @@ class _Session:
             has_comment = len(content) > 1 and (turns[0].call or UNKNOWN_CALL).name != "ToolSearch"
             return turns + self._from_text(record, text_of(content)) if has_comment else turns
         text = text_of(content)
-        words = _between(text, "command-args") or _between(text, "bash-input") or _queued_words(text)
-        self._waiting.pop(words, None)
-        self._taken.pop(words, None)
+        if self._waiting or self._taken:
+            words = _between(text, "command-args") or _between(text, "bash-input") or _queued_words(text)
+            self._waiting.pop(words, None)
+            self._taken.pop(words, None)
         turns = self._from_text(record, text)
         is_command = text.startswith(("<command-", "<bash-input>")) and not record.get("isMeta")
         if turns and turns[0].speaker in ("owner", "script"):
@@ -411,6 +412,8 @@ def _joined(answer: object) -> str:
 
 def _without_injected(text: str) -> str:
     """Remove the injected spans that fill their lines. The owner may mention such a tag in a sentence."""
+    if "</" not in text:
+        return text
     kept, at, unclosed = [], 0, set()
     for opening in _INJECTED.finditer(text):
         if opening.start() < at or opening[1] in unclosed:

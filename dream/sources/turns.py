@@ -84,7 +84,7 @@ def without_spans(text: str, opening: str, closing: str) -> str:
     if not kept:
         return text
     pieces = (piece.strip("\n") for piece in (*kept, text[at:]))
-    return "\n".join(piece for piece in pieces if piece.strip())
+    return "\n".join(piece for piece in pieces if piece and not piece.isspace())
 
 
 def describe_call(name: str, arguments: object, folder: object = "") -> Call:
