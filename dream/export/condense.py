@@ -18,7 +18,7 @@ _LONGEST_BRIEF = 100
 _WORTH_LEAVING_OUT = 200
 _MOST_CALLS_REMEMBERED = 20_000
 _MAY_HOLD_SECRETS = re.compile(
-    r"(?i)env|secret|credential|config|settings|rc$|\.(?:ya?ml|toml|json|ini|cfg|conf|pem|key)$"
+    r"env|secret|credential|config|settings|rc$|\.(?:ya?ml|toml|json|ini|cfg|conf|pem|key)$"
 )
 
 _WHOLE_BELOW = 2_000
@@ -57,7 +57,6 @@ class _CallSummary(NamedTuple):
     is_dispensable: bool
     """The repository can give its output again, or that output can support no change."""
     may_hold_secrets: bool
-    is_a_search: bool
 
 
 class Condenser:
@@ -91,7 +90,7 @@ class Condenser:
         elif shown.is_dispensable and total > _WORTH_LEAVING_OUT and not turn.failed:
             text, clipped = self._left_out(text, total), total
         else:
-            if REQUEST_MARK in text or (shown.is_a_search and self._provenance.has_hits_outside(text)):
+            if REQUEST_MARK in text or (is_a_search(call) and self._provenance.has_hits_outside(text)):
                 speaker = "outside"
             text = self._redacted(text)
             if len(text) >= _WHOLE_BELOW and speaker != "agent":
@@ -132,8 +131,7 @@ class Condenser:
             clipped=cut,
             is_file_call=call.kind == "edit" or bool(path and speaker == "output"),
             is_dispensable=speaker == "outside" or call.kind == "delegate" or self._repository_calls.includes(call),
-            may_hold_secrets=bool(path and _MAY_HOLD_SECRETS.search(path)),
-            is_a_search=is_a_search(call),
+            may_hold_secrets=bool(path and _MAY_HOLD_SECRETS.search(path.lower())),
         )
         if len(self._calls) >= _MOST_CALLS_REMEMBERED:
             self._calls.clear()

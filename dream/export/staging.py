@@ -85,7 +85,7 @@ def stage_all(jobs: list[StagingJob]) -> list[StagedSource]:
         return list(map(_stage, jobs))
     try:
         with _ctrl_c_held_back():
-            staged = pool.map(_stage, jobs, chunksize=1 + len(jobs) // 200)
+            staged = pool.map(_stage, jobs, chunksize=1 + len(jobs) // (20 * workers))
         return list(staged)
     except BrokenProcessPool:
         raise DreamError(

@@ -102,7 +102,15 @@ class _Record(TypedDict, total=False):
     isApiErrorMessage: Any
 
 
-_parse_record = msgspec.json.Decoder(_Record).decode
+_decode_record = msgspec.json.Decoder(_Record).decode
+_PROGRESS = re.compile(rb'\{[^{]{0,600}"type":"progress"')
+
+
+def _parse_record(line: bytes) -> _Record:
+    """Parse a record, unless both its ends show a progress report. Those are a third of an older log's lines."""
+    if line.find(b'"parentToolUseID":', -200) > 0 and _PROGRESS.match(line):
+        return {"type": "progress"}
+    return _decode_record(line)
 
 
 def root() -> Path:
@@ -353,7 +361,10 @@ class _Session:
             return [Turn("output", "", "", "", "", call, failed), *reply]
         if text.startswith("<persisted-output>"):
             text = self._side_file(text) or text
-        return [Turn("output", "", _without_reminders(text), "", "", call, failed)]
+        # A reminder stands before or after a result, so its middle needs no search.
+        if text.startswith("<system-reminder>") or "</system-reminder>" in text[-30:]:
+            text = _without_reminders(text)
+        return [Turn("output", "", text, "", "", call, failed)]
 
     def _reply(self, record: Json, call: Call, result: str) -> list[Turn]:
         """Return what the owner typed into a dialog: a comment on a rejected tool call, or answers to questions."""
