@@ -208,8 +208,8 @@ def write_units(
     return written
 
 
-def length_of(passages: Iterable[Passage]) -> int:
-    return sum(map(_length, passages))
+def length_of(passages: list[Passage]) -> int:
+    return sum([len(passage.text) + len(passage.command) for passage in passages]) + _MARKER_LENGTH * len(passages)
 
 
 def _gap(turns: int) -> CondensedTurn:
@@ -265,7 +265,7 @@ def _parts(passages: Iterable[Passage], limit: int) -> Iterator[list[Passage]]:
     for passage in passages:
         if part and (passage.speaker == "owner" or passage.source != part[-1].source):
             exchange_start, length_before_exchange = len(part), length
-        own = _length(passage)
+        own = len(passage.text) + len(passage.command) + _MARKER_LENGTH
         if part and length + own > limit:
             cut = exchange_start if length_before_exchange > limit // 2 else len(part)
             yield part[:cut]
@@ -281,10 +281,6 @@ def _carried_over(last: Passage, following: Passage) -> list[Passage]:
     """Return the reply to repeat at the top of the next unit. The owner's "yes, always" means nothing without it."""
     is_answered = following.speaker == "owner" and last.speaker == "agent"
     return [last] if is_answered and len(last.text) <= _LONGEST_CARRIED else []
-
-
-def _length(passage: Passage) -> int:
-    return len(passage.text) + len(passage.command) + _MARKER_LENGTH
 
 
 def _with_back_references(part: list[Passage]) -> Iterator[Passage]:

@@ -21,6 +21,7 @@ import msgspec
 
 from dream.export.condense import CondensedTurn, Condenser
 from dream.export.provenance import Places
+from dream.schema.turns import Turn
 from dream.sources import READERS
 from dream.sources.protocol import Source, Tally, UnreadableSource
 from dream.util.errors import DreamError
@@ -111,16 +112,16 @@ def _batches(staged: StagedSource, condenser: Condenser) -> Iterator[list[Conden
     """Yield a source's turns in batches. A source that fails delivers nothing, and stays as far read as it was."""
     source = staged.job.source
     try:
-        turns = map(condenser.condense, READERS[source.harness].read(source, staged.tally))
+        turns = READERS[source.harness].read(source, staged.tally)
         while batch := _next_batch(turns):
-            yield batch
+            yield list(map(condenser.condense, batch))
     except (UnreadableSource, OSError) as error:
         staged.turns, staged.last_id = 0, staged.job.mark
         why = f"cannot be read: {error.strerror}" if isinstance(error, OSError) else f"refused, because {error}"
         staged.tally.problems.append(why)
 
 
-def _next_batch(turns: Iterator[CondensedTurn]) -> list[CondensedTurn]:
+def _next_batch(turns: Iterator[Turn]) -> list[Turn]:
     batch, room = [], _BATCH_CHARACTERS
     for turn in turns:
         batch.append(turn)
