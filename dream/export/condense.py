@@ -17,9 +17,7 @@ LONGEST_COMMAND = 600
 _LONGEST_BRIEF = 100
 _WORTH_LEAVING_OUT = 200
 _MOST_CALLS_REMEMBERED = 20_000
-_MAY_HOLD_SECRETS = re.compile(
-    r"env|secret|credential|config|settings|rc$|\.(?:ya?ml|toml|json|ini|cfg|conf|pem|key)$"
-)
+_MAY_HOLD_SECRETS = re.compile(r"env|secret|credential|config|settings|rc$|\.(?:ya?ml|toml|json|ini|cfg|conf|pem|key)$")
 
 _WHOLE_BELOW = 2_000
 _HEAD, _TAIL, _ERRORS, _LONGEST_ERROR_LINE = 350, 450, 600, 200

@@ -15,7 +15,7 @@ import msgspec
 from dream.schema.turns import Call, Speaker, Turn
 from dream.sources.jsonl import Json, first_record, mapping, read_turns, settings_in, text_of
 from dream.sources.lines import read_side_file
-from dream.sources.protocol import Scope, Source, Tally, harness_home, is_directory, utf16_units
+from dream.sources.protocol import Scope, Source, Tally, harness_home, is_directory, is_gone, utf16_units
 from dream.sources.turns import UNKNOWN_CALL, describe_call, moment, relayed, said, stamped, without_spans
 
 LANE = "sessions"
@@ -174,6 +174,8 @@ def find(scope: Scope) -> Iterator[Source]:
             opening = _opening(path)
             directory = opening.get("cwd", "")
             is_ours = scope.claims(directory, remotes.get(directory)) if opening else folder.name in exact
+            if not is_ours and folder.name in exact and is_gone(directory):
+                is_ours = scope.owns(_resumed_in(path))
             if is_ours and (is_near or not _moved_to_another_project(path, scope)):
                 yield Source("claude-code", path.stem, path, is_child=bool(opening.get("isSidechain")))
                 for child in sorted((folder / path.stem / "subagents").glob("**/agent-*.jsonl")):
@@ -189,13 +191,18 @@ def _opening(path: Path) -> Json:
 
 
 def _moved_to_another_project(path: Path, scope: Scope) -> bool:
-    """Return whether a session went on in a directory that still exists and is not ours. Its log moves along."""
+    """Return whether a session went on in a directory that still exists and is not ours."""
+    directory = _resumed_in(path)
+    return os.path.exists(directory) and not scope.owns(directory)
+
+
+def _resumed_in(path: Path) -> str:
+    """Return the recorded directory after which a log's folder is named. A log moves along with its session."""
 
     def names_the_folder(record: Json) -> bool:
         return is_directory(record.get("cwd")) and slug(Path(record["cwd"])) == path.parent.name
 
-    directory = first_record(path, names_the_folder, within=sys.maxsize).get("cwd", "")
-    return os.path.exists(directory) and not scope.owns(directory)
+    return str(first_record(path, names_the_folder, within=sys.maxsize).get("cwd", ""))
 
 
 def _remotes() -> dict[str, str]:
@@ -361,10 +368,7 @@ class _Session:
             return [Turn("output", "", "", "", "", call, failed), *reply]
         if text.startswith("<persisted-output>"):
             text = self._side_file(text) or text
-        # A reminder stands before or after a result, so its middle needs no search.
-        if text.startswith("<system-reminder>") or "</system-reminder>" in text[-30:]:
-            text = _without_reminders(text)
-        return [Turn("output", "", text, "", "", call, failed)]
+        return [Turn("output", "", _without_reminders(text), "", "", call, failed)]
 
     def _reply(self, record: Json, call: Call, result: str) -> list[Turn]:
         """Return what the owner typed into a dialog: a comment on a rejected tool call, or answers to questions."""

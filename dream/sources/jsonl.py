@@ -72,9 +72,10 @@ def read_turns(
             try:
                 record = loads(line or b"")
             except (ValueError, msgspec.DecodeError):
-                if line is not None and not line.strip():
-                    continue
-                record = parse_leniently(line)
+                if line is None or line.strip():
+                    for record in _parse_each(line):
+                        yield from interpret(record)
+                continue
             turns = interpret(record)
         except WRONG_SHAPE:
             tally.bad_lines.append(number)
@@ -187,6 +188,17 @@ def text_of(content: object) -> str:
         return ""
     texts = (block.get("text") for block in content if block.get("type", "text") in _TEXT_BLOCKS)
     return "\n".join(text for text in texts if text)
+
+
+def _parse_each(line: bytes | None) -> Iterator[Json]:
+    """Yield a line's records. It has several if the harness appended to a log that lacked its last line end."""
+    try:
+        yield parse_leniently(line)
+    except ValueError:
+        if not (line and line.startswith(b"{")):
+            raise
+        for _, record in objects_in(decode(line)[0], 0, None, Tally()):
+            yield parse_leniently(record)
 
 
 def _in_document(text: str, tally: Tally) -> Records:

@@ -100,6 +100,23 @@ def test_a_bad_line_costs_only_itself(world, damage):
     assert f"{log} was read only in part: 1 unreadable (line 2)" in world.quickly("export").stderr
 
 
+@pytest.mark.parametrize(("last", "bad_lines"), [(b"", []), (b'{"type": "user", "mess', [1])])
+def test_records_that_share_a_line_are_all_read(world, last, bad_lines):
+    log = world.session("before", "after")
+    log.write_bytes(log.read_bytes().replace(b"\n", b"") + last)
+    manifest, corpus = world.export()
+    assert (said_by(corpus, "owner"), manifest["sources"][0]["bad_lines"]) == (["before", "after"], bad_lines)
+
+
+def test_a_progress_report_is_passed_over_but_not_a_prompt_that_quotes_one(world):
+    report = '{"type":"progress","data":{"message":"relayed"},"parentToolUseID":"t1"}'
+    log = world.session(report)
+    prompt = json.dumps(json.loads(log.read_text()) | {"parentToolUseID": "t1"}, separators=(",", ":"))
+    log.write_text(f"{prompt}\n{report}\n")
+    manifest, corpus = world.export()
+    assert (said_by(corpus, "owner"), manifest["sources"][0]["whole"]) == ([report], True)
+
+
 @pytest.mark.parametrize(
     "codec, newline", [("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("cp1252", "\n"), ("utf-8", "\r"), ("utf-16", "\r")]
 )

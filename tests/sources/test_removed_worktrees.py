@@ -26,6 +26,13 @@ def test_a_session_that_began_here_stays_unless_it_moved_to_another_project(worl
     assert said_by(world.export()[1], "owner") == ["start", "in removed"]
 
 
+def test_a_session_from_a_folder_that_is_gone_counts_if_it_was_resumed_here(world):
+    (world.root / "other").mkdir()
+    for name, resumed in (("removed", world.project), ("other", world.project), ("unrelated", world.root / "gone")):
+        world.session(f"in {name}", user("go on", cwd=str(resumed)), cwd=str(world.root / name))
+    assert said_by(world.export()[1], "owner") == ["in removed", "go on"]
+
+
 def test_the_recorded_remote_decides_and_a_name_is_only_a_hint(world):
     world.git("remote", "add", "origin", ORIGIN)
     ours, reused, clone, named = (world.root / name for name in ("login", "reused", "clone", "project-fix"))
