@@ -46,9 +46,10 @@ def test_every_kind_of_change_is_undone_listed_and_applied_as_it_was(world, drea
     assert len({change["kind"] for change in waiting}) == 13 and len({frozenset(change) for change in waiting}) == 1
 
     def undated(folder):
-        """Leave out what is written otherwise today: the shelf's name and mark, and the new text in History."""
+        """Leave out what differs today: the shelf's name and mark, History's new text, an index's layout."""
         since = rb"\d{4}-\d\d-\d\d|> \*\*This note is not current.*\n\n|\.(?=closed/)|(?<=\(now ).*|(?<=: added ).*"
-        return {name.lstrip("."): re.sub(since, b"", data) for name, data in file_bytes(folder).items()}
+        files = {name.lstrip("."): re.sub(since, b"", data) for name, data in file_bytes(folder).items()}
+        return files | {name: re.findall(rb"\]\(.*?\)", data) for name, data in files.items() if "MEMORY" in name}
 
     dream(*world.yes_to_all())
     assert undated(world.store) == undated(fixture / "store")

@@ -11,10 +11,11 @@ from dream.checks.verify import corpus_problem, unit_problem
 from dream.llm.client import Client
 from dream.llm.cost import SMALLEST_USEFUL_OUTPUT, Estimate
 from dream.llm.protocol import Request, RequestFailed
-from dream.llm.schemas import ANALYSIS_SCHEMA, ARRANGEMENT_SCHEMA, READINGS_SCHEMA
+from dream.llm.schemas import ANALYSIS_SCHEMA, ARRANGEMENT_SCHEMA, READINGS_SCHEMA, TRIMMING_SCHEMA
 from dream.schema.answers import Analysis
 from dream.schema.corpus import Unit, parse_unit, render_unit
 from dream.schema.turns import Passage
+from dream.store.markdown.index import measure
 from dream.util.errors import DreamError
 from dream.util.text import digest
 
@@ -83,6 +84,9 @@ class Workload:
         """Return stand-ins of about the right size: the real ones cannot be made until the analyzers have answered."""
         briefing = self._briefing
         readings = likely_second_readings(self._client, briefing, round(analyzed * _CHANGES_A_UNIT))
+        if not (size := measure(briefing.context.store)).fits(self._client.workspace.budget) and not size.is_injected:
+            index = " " * min(size.characters, briefing.limits.findings)
+            readings += [Request("", "trim", "", index, TRIMMING_SCHEMA, SMALLEST_USEFUL_OUTPUT)] * bool(self.requests)
         if not self.requests:
             return readings
         findings = " " * min(_FINDINGS_A_UNIT * (len(self.now) + 3), briefing.limits.findings)

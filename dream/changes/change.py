@@ -30,7 +30,7 @@ class Footprint:
     mentions: tuple[str, ...] = ()
     """Other files that it names."""
     index_lines: tuple[str, ...] = ()
-    """The entries or headings that it moves."""
+    """The entries, headings or passages that it moves. The owner's no to one of them is a no to the change."""
     states_facts: bool = False
     """Its new text is a claim about the world. It is then compared by its words with what the owner refused or forgot,
     and the second reader is shown the later reversals that share them."""
@@ -151,6 +151,10 @@ class Change(Logged, kw_only=True):
     """The store's own text is all the evidence that it needs."""
     IS_WORKED_OUT: ClassVar[bool] = False
     """Code makes it from the store's structure, afresh in each dream, so it needs no second reading."""
+    ONLY_TIDIES: ClassVar[bool] = False
+    """It teaches the agent nothing, so it may not make an index larger that is over its budget."""
+    LONGEST_TEXT: ClassVar[int] = 6_000
+    """One of its edits may add this many characters."""
 
     repeated: bool = False
     """The owner had to say again what the store already held."""
@@ -175,6 +179,10 @@ class Change(Logged, kw_only=True):
     def why_unread(self, context: Context) -> str:
         """Return why it cannot be written unasked without a verdict, or nothing if it needs none."""
         return "" if self.IS_WORKED_OUT or self.owner_wrote else UNREAD
+
+    def is_made_afresh(self) -> bool:
+        """Return whether the next dream works it out again, and so need not keep it waiting."""
+        return self.IS_WORKED_OUT
 
     def details(self) -> list[str]:
         """Return lines that tell what it does, beyond its edits."""

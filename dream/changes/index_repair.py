@@ -61,6 +61,7 @@ class ListNote(IndexRepair, kw_only=True, tag="list"):
     """Give an unindexed note or sub-index its line."""
 
     ORDER = 60
+    ONLY_TIDIES = True
 
     def apply(self, store: Store, today: str) -> list[str]:
         if self.note not in store or self.note in index_of(store).targets:

@@ -79,6 +79,8 @@ def _check_wording(change: Change, context: Context) -> Iterator[Objection]:
         yield from check_label(name, label.new, context.redactor)
     for edit in [Edit("", wording.body), *wording.edits]:
         yield from check_edit(edit, note, context.store, context.redactor)
+        if len(edit.new) > len(edit.old) + change.LONGEST_TEXT:
+            yield Objection("too-long", f"the new text is over {change.LONGEST_TEXT:,} characters; say less")
     is_new_detail = private_detail_in(wording.whole) and not any(private_detail_in(edit.old) for edit in wording.edits)
     if is_new_detail and not change.owner_wrote:
         yield doubt("private", "it may hold a private detail about a person")

@@ -6,13 +6,17 @@ import msgspec
 
 from dream.changes.add import Add
 from dream.changes.change import Change, Logged
+from dream.changes.condense import Condense
+from dream.changes.delisted import ShelveDelisted
 from dream.changes.index_repair import Dedupe, ListNote, Relink, Unlist
 from dream.changes.manual import Forget, Promote, Purge, Remember
 from dream.changes.merge import Merge
+from dream.changes.move import Move
 from dream.changes.old_shelf import Reshelve
 from dream.changes.regroup import Fold, Group, Spill
 from dream.changes.relabel import Relabel
 from dream.changes.retire import Retire
+from dream.changes.shorten import Shorten
 from dream.changes.split import Split
 from dream.changes.update import Update
 from dream.util.records import plain
@@ -24,10 +28,14 @@ PROPOSABLE: dict[str, type[Change]] = {
     "split": Split,
     "retire": Retire,
     "rehook": Relabel,
+    "condense": Condense,
 }
 """The kinds that a model may ask for, by the `action` of its operation."""
 _PLANNED: tuple[type[Logged], ...] = (
     *PROPOSABLE.values(),
+    Move,
+    Shorten,
+    ShelveDelisted,
     Group,
     Spill,
     Fold,

@@ -1,23 +1,33 @@
 """The changes that move whole entries of the index: under another heading, or out to a sub-index."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 import msgspec
 
 from dream.changes.change import Change, Footprint
 from dream.proof.context import Context
-from dream.proof.objection import Objection
+from dream.proof.objection import Objection, doubt
 from dream.proof.structure import check_label
 from dream.store.layout import INDEX, is_sub_index
-from dream.store.markdown.index import index_of
-from dream.store.markdown.index_edits import content, end_of_block, list_note, place_in_section, plain_label, splice
+from dream.store.markdown.blocks import (
+    definitions_for,
+    entry_blocks,
+    paths_in,
+    sections,
+    table_header,
+    text_of,
+    without,
+)
+from dream.store.markdown.index import first_unloaded_line, index_of
+from dream.store.markdown.index_edits import content, place_in_section, plain_entry, plain_label, splice
 from dream.store.markdown.note import all_said_by
 from dream.store.markdown.page import Line
 from dream.store.store import Conflict, Store
 from dream.util.text import count, newline_of, with_newlines
 from dream.util.words import invented_in
 
-_SPILL_BLURB = "not loaded at start; open it for more notes"
+_SPILL_BLURB = "not loaded at start; search it for a subject that is missing here"
 
 
 class Regrouping(Change, kw_only=True):
@@ -42,6 +52,7 @@ class Group(Regrouping, kw_only=True, tag="group"):
 
     ORDER = 110
     REVIEW_GROUP = "hook"
+    ONLY_TIDIES = True
 
     heading: str
 
@@ -63,7 +74,8 @@ class Group(Regrouping, kw_only=True, tag="group"):
         if not moving:
             return []
         texts = [content(lines[at]) for block in moving for at in block]
-        emptied = _cut(store, moving, keep=self.heading)
+        text, emptied = without(lines, moving, keep=self.heading)
+        store.put(INDEX, text)
         lines = index_of(store).pages[INDEX]
         heading = _find_heading(lines, self.heading)
         if heading is None:
@@ -80,47 +92,43 @@ class Group(Regrouping, kw_only=True, tag="group"):
 
     def before_and_after(self, store: Store, limit: int) -> Iterator[str]:
         yield from (f"{path}: {index_of(store).blurb_of(path)}" for path in self.entries)
+        with suppress(Conflict):
+            yield from (f"This heading is left empty, and goes: {title}" for title in self.apply(store.fork(), ""))
 
 
 class Spill(Regrouping, kw_only=True, tag="spill"):
-    """Move entries to a sub-index, to fit the budget."""
+    """Move entries to a sub-index, as the last resort. A note that has no entry yet gets its first there."""
 
     ORDER = 120
-    REVIEW_GROUP = "budget"
+    REVIEW_GROUP = "spill"
     IS_WORKED_OUT = True
 
     sub_index: str = msgspec.field(name="other")
     heading: str = ""
+    """The title of a new sub-index, and of its link."""
 
     def check(self, context: Context) -> Iterator[Objection]:
         yield from check_label("heading", self.heading, context.redactor) if self.heading else ()
         if not is_sub_index(self.sub_index) or "/" in self.sub_index:
             yield Objection("bad-name", f"{self.sub_index} is not a name for a sub-index")
+        yield doubt("needs-yes", "the agent will see these entries only if it opens that file")
 
     def apply(self, store: Store, today: str) -> list[str]:
-        lines = index_of(store).pages[INDEX]
-        moving = _named_blocks(lines, self.entries, every=True)
-        if not moving:
+        index = index_of(store)
+        lines, moving = index.pages[INDEX], _named_blocks(index.pages[INDEX], self.entries, every=True)
+        unlisted = [path for path in self.entries if store.has_note(path) and path not in index.targets]
+        if not moving and not unlisted:
             return []
-        if self.sub_index in store and self.sub_index not in index_of(store).pages:
+        if self.sub_index in store and self.sub_index not in index.pages:
             raise Conflict(f"{self.sub_index} exists, and the index does not lead to it")
-        texts: list[str] = []
-        header: list[str] = []
-        for block in moving:
-            own_header = _table_header(lines, block.start)
-            if own_header != header:
-                texts += ["", *own_header] if texts else own_header
-                header = own_header
-            texts += [content(lines[at]) for at in block]
-        if any(link.raw.form == "reference" for block in moving for at in block for link in lines[at].links):
-            texts += ["", *(content(line) for line in lines if line.role == "definition")]
-        existing = with_newlines(store.text(self.sub_index)).rstrip("\n")
-        lead = f"{existing}\n" + "\n" * bool(header) if existing else f"# {self.heading}\n\n"
-        store.put(self.sub_index, with_newlines(lead + "\n".join(texts) + "\n", newline_of(store.text(INDEX))))
-        emptied = _cut(store, moving, keep=self.heading)
+        page = [with_newlines(store.text(self.sub_index)).rstrip("\n") or f"# {self.heading}"]
+        page += [*_under_their_headings(lines, moving), "", *(plain_entry(store, path) for path in unlisted)]
+        text = "\n".join(page).rstrip("\n") + "\n"
+        store.put(INDEX, without(lines, moving, bold_too=True)[0])
+        store.put(self.sub_index, with_newlines(text, newline_of(store.text(INDEX))))
         if self.sub_index not in index_of(store).pages:
-            list_note(store, self.sub_index, plain_label(f"More: {self.heading}", 60), _SPILL_BLURB, self.heading)
-        return emptied
+            self._link(store)
+        return []
 
     def footprint(self) -> Footprint:
         return Footprint(mentions=(self.sub_index,), index_lines=tuple(self.entries))
@@ -128,13 +136,27 @@ class Spill(Regrouping, kw_only=True, tag="spill"):
     def describe(self) -> str:
         return f"move {count(len(self.entries), 'entry', 'entries')} to {self.sub_index}, which is not loaded at start"
 
+    def _link(self, store: Store) -> None:
+        """Link the sub-index at the end of the index, or above the first section if the end would not be loaded."""
+        line, without_link = (
+            f"- [{plain_label(self.heading, 60)}]({self.sub_index}) — {_SPILL_BLURB}",
+            store.text(INDEX),
+        )
+        lines = index_of(store).pages[INDEX]
+        first_section = next((at for at, title in enumerate(sections(lines)) if title or lines[at].entries), 0)
+        for at in (len(lines), first_section):
+            store.put(INDEX, without_link)
+            splice(store, INDEX, at, at, [*([""] if at and lines[at - 1].role in ("prose", "row") else []), line])
+            if first_unloaded_line(store, in_bytes=True) is None:
+                break
+
 
 class Fold(Regrouping, kw_only=True, tag="fold"):
     """Turn the surplus headings, which `entries` names, into bold lines. Every entry is still loaded."""
 
     ORDER = 130
-    REVIEW_GROUP = "budget"
-    IS_WORKED_OUT = True
+    REVIEW_GROUP = "hook"
+    IS_WORKED_OUT = ONLY_TIDIES = True
 
     def check(self, context: Context) -> Iterator[Objection]:
         yield from ()
@@ -142,58 +164,42 @@ class Fold(Regrouping, kw_only=True, tag="fold"):
     def apply(self, store: Store, today: str) -> list[str]:
         for heading in self.entries:
             lines = index_of(store).pages[INDEX]
-            matches = [at for at, line in enumerate(lines) if line.role == "heading" and line.heading == heading]
-            if matches:
+            if matches := [at for at in foldable(lines) if lines[at].heading == heading]:
                 at = matches[-1]
-                gap = [""] if at and lines[at - 1].role != "blank" else []
                 comment = content(lines[at])[len(lines[at].visible.rstrip()) :].rstrip()
-                splice(store, INDEX, at, at + 1, [*gap, f"**{heading.strip('*')}**{comment}"])
+                splice(store, INDEX, at, at + 1, [f"**{heading.strip('*')}**{comment}"])
         return []
 
     def describe(self) -> str:
         return f"turn {len(self.entries)} of the headings into bold lines"
 
 
-def blocks(lines: list[Line]) -> list[range]:
-    """Return the blocks of lines that move together: an unindented entry with whatever is nested in it."""
-    found = (range(at, end_of_block(lines, at)) for at, line in enumerate(lines) if line.entries and not line.indent)
-    return [block for block in found if not any(_holds_comment_end(lines[at]) for at in block)]
-
-
-def paths_in_block(lines: list[Line], block: range) -> list[str]:
-    return [link.path for at in block for link in lines[at].entries if link.path]
+def foldable(lines: list[Line]) -> list[int]:
+    """Return the headings after a blank line. Any other would need one as a bold line, and none is worth a line."""
+    return [at for at, line in enumerate(lines) if line.role == "heading" and at and lines[at - 1].role == "blank"]
 
 
 def _named_blocks(lines: list[Line], paths: list[str], every: bool) -> list[range]:
     named = set(paths)
     return [
         block
-        for block in blocks(lines)
-        if (held := paths_in_block(lines, block)) and (named.issuperset(held) if every else held[0] in named)
+        for block in entry_blocks(lines)
+        if (held := paths_in(lines, block)) and (named.issuperset(held) if every else held[0] in named)
     ]
 
 
-def _cut(store: Store, moving: list[range], keep: str) -> list[str]:
-    lines = index_of(store).pages[INDEX]
-    gone = {at for block in moving for at in block}
-    starts = [at for at, line in enumerate(lines) if line.role == "heading"]
-    emptied = []
-    for start, end in zip(starts, [*starts[1:], len(lines)], strict=False):
-        section = range(start + 1, end)
-        is_parent = end < len(lines) and lines[end].heading_level > lines[start].heading_level
-        stays = lines[start].heading_level == 1 or is_parent or lines[start].heading.casefold() == keep.casefold()
-        if not stays and gone.intersection(section) and all(at in gone or lines[at].role == "blank" for at in section):
-            gone.update(range(start, end))
-            emptied.append(content(lines[start]))
-    kept: list[Line] = []
-    for at, line in enumerate(lines):
-        doubles_a_blank = line.role == "blank" and at - 1 in gone and (not kept or kept[-1].role == "blank")
-        if at not in gone and not doubles_a_blank:
-            kept.append(line)
-    while kept and len(lines) - 1 in gone and kept[-1].role == "blank":
-        kept.pop()
-    store.put(INDEX, "".join(line.raw for line in kept))
-    return emptied
+def _under_their_headings(lines: list[Line], moving: list[range]) -> list[str]:
+    titles, texts = sections(lines, bold_too=True), list[str]()
+    title, header = None, range(0)
+    for block in moving:
+        is_next_row = header and lines[block.start].role == "row" and titles[block.start] == title
+        own_header = header if is_next_row else table_header(lines, block.start)
+        if (titles[block.start], own_header) != (title, header):
+            is_new_section = titles[block.start] not in (title, "")
+            title, header = titles[block.start], own_header
+            texts += ["", *([f"## {title}", ""] if is_new_section else []), *(content(lines[at]) for at in header)]
+        texts.append(text_of(lines, block))
+    return texts + definitions_for(lines, moving)
 
 
 def _find_heading(lines: list[Line], heading: str) -> int | None:
@@ -202,15 +208,3 @@ def _find_heading(lines: list[Line], heading: str) -> int | None:
         (at for at, line in enumerate(lines) if line.role == "heading" and line.heading.casefold() == wanted),
         None,
     )
-
-
-def _table_header(lines: list[Line], number: int) -> list[str]:
-    if lines[number].role != "row":
-        return []
-    while number and lines[number - 1].role == "row":
-        number -= 1
-    return [content(line) for line in lines[number : number + 2] if line.role == "row" and not line.entries]
-
-
-def _holds_comment_end(line: Line) -> bool:
-    return line.raw.count("<!--") != line.raw.count("-->") and content(line) != line.visible

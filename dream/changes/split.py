@@ -24,7 +24,7 @@ class Split(Creating, kw_only=True, tag="split"):
     ORDER = 30
     REVIEW_GROUP = "merge"
     COUNTED_AS = "split"
-    RESTS_ON_NOTES = True
+    RESTS_ON_NOTES = ONLY_TIDIES = True
 
     new_note: str = msgspec.field(default="", name="other")
     edits: list[Edit] = []

@@ -179,6 +179,8 @@ def _show_plan(overview: "Overview", *, as_json: bool) -> None:
     if not plan.read_by_model and overview.run.manifest.units:
         show("No model read the sources; only fixed rules did.")
     show(f"Index:  {before.characters:,} → {after.characters:,} of {overview.budget.characters:,} characters")
+    if plan.changes:
+        show_wrapped(" ".join(overview.loading), "        ")
     show(f"Cost:   {overview.cost()}")
     show(f"Report: {folder / 'report.html'}")
     if plan.changes:

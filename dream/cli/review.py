@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from dream.decide.pending import Choice, PendingChanges
     from dream.organize.overview import ReviewGroup
 
+_MOST_LISTED = 12
 _CHOICES: "dict[str, Choice]" = {"a": "accept", "r": "refuse", "l": "later"}
 _DONE = {"accept": ("accepted", "green"), "refuse": ("refused", "red"), "later": ("left for later", "yellow")}
 
@@ -81,13 +82,17 @@ class _Review:
         show(f"\n━━ {group.title} ({len(changes)}) ━━", bold=True, fg="magenta")
         if group.explanation:
             show_wrapped(group.explanation, dim=True)
-        for change in changes if len(changes) > 1 else ():
+        for change in changes[:_MOST_LISTED] if len(changes) > 1 else ():
             show_wrapped(change.describe(), "  · ", dim=True)
+        if len(changes) > _MOST_LISTED:
+            show(f"  … and {len(changes) - _MOST_LISTED} more", dim=True)
         while changes:
-            self._show(changes[0])
-            # A change on hold needs a yes of its own, so no key accepts a group of them.
-            group_keys = "" if len(changes) == 1 else "RL" if changes[0].hold else "ARL"
-            key = _ask("arl" + "e" * bool(editable_text(changes[0])) + group_keys + "q", len(changes))
+            is_cut = self._show(changes[0])
+            # A change in doubt needs a yes of its own, so no key accepts a group of them.
+            group_keys = "" if len(changes) == 1 else "RL" if changes[0].hold and not group.takes_one_yes else "ARL"
+            own_keys = "arl" + "e" * bool(editable_text(changes[0])) + "w" * is_cut
+            while (key := _ask(own_keys + group_keys + "q", len(changes))) == "w":
+                self._show(changes[0], whole=True)
             if key == "q":
                 return False
             if key == "e":
@@ -100,14 +105,16 @@ class _Review:
             del changes[: len(decided)]
         return True
 
-    def _show(self, change: "Change") -> None:
+    def _show(self, change: "Change", *, whole: bool = False) -> bool:
+        """Show the change on one screen. Return whether some of it was left out for that."""
         from dream.cli.changes import show_change
         from dream.decide.apply import personal_note_warning
 
         show(f"\n[{self._shown + 1}/{len(self._open)}] {change.describe()}  ({change.id})", bold=True)
-        show_change(change, self._diffs.get(change.id, []))
+        is_cut = show_change(change, self._diffs.get(change.id, []), whole=whole)
         if warning := personal_note_warning(self._pending.workspace, [change]):
             show_wrapped(warning, "  ", fg="yellow")
+        return is_cut
 
     def _edit(self, change: "Change") -> "Change":
         from dream.decide.pending import editable_text, reworded
@@ -127,7 +134,7 @@ class _Review:
 
 
 def _ask(keys: str, left_in_group: int) -> str:
-    names = {"a": "accept", "r": "refuse", "l": "later", "e": "edit", "q": "quit"}
+    names = {"a": "accept", "r": "refuse", "l": "later", "e": "edit", "w": "show whole", "q": "quit"}
     menu = [f"[{key}] {names[key]}" for key in keys if key.islower()]
     if group_keys := "/".join(key for key in keys if key.isupper()):
         menu.insert(-1, f"[{group_keys}] same for all {left_in_group} here")

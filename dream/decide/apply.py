@@ -5,7 +5,8 @@ from pathlib import Path
 
 from dream.changes.add import Add
 from dream.changes.change import Change
-from dream.changes.replay import Replayed, replay
+from dream.changes.replay import Replayed
+from dream.changes.room import replay_within_limits
 from dream.decide.pending import PendingChanges, find_ids
 from dream.journal.ledger import Event, Progress
 from dream.journal.marks import count_as_ended, count_as_read, follow_own_edits
@@ -13,6 +14,7 @@ from dream.journal.transaction import transaction
 from dream.proof.git.repository import Repository
 from dream.store.diffs import unified_diff
 from dream.store.layout import INDEX, SHELF
+from dream.store.markdown.loaded import describe_loading
 from dream.store.markdown.note import RULE_TYPES
 from dream.store.storage.protocol import edits_of
 from dream.util.errors import Console, DreamError
@@ -43,10 +45,12 @@ class Applied:
 def apply(pending: PendingChanges, selection: Selection, console: Console) -> Applied:
     store = pending.context.store
     chosen, refused = _choose(pending, selection)
-    result = replay(store, chosen, selection.index_only)
+    result = replay_within_limits(store, chosen, pending.workspace.budget, selection.index_only)
     undecided = (change for change in pending.changes.values() if change not in chosen and change not in refused)
     doubted = [(change, change.hold_reason) for change in undecided if change.id in pending.doubted]
     held_back = pending.lapsed + doubted + result.held
+    if result.made:
+        console.say(" ".join(describe_loading(store, result.store)))
     for change, why in held_back:
         console.say(f"Held back {change.id} ({change.describe()}): {why}.")
     for change in result.needless:

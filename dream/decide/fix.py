@@ -1,13 +1,12 @@
 """Makes the repairs that need no judgement, for `--fix`. They are logged like a plan, so `why` and `undo` know them."""
 
 import posixpath
-import re
 
 from dream.changes.change import Change
 from dream.changes.index_repair import ListNote, Relink, Unlist, index_repairs
 from dream.changes.old_shelf import Reshelve
 from dream.changes.prove import prove
-from dream.changes.replay import replay
+from dream.changes.room import replay_within_limits
 from dream.changes.update import Update
 from dream.checks.findings import Finding
 from dream.journal.decisions import Decisions
@@ -22,7 +21,8 @@ from dream.redact.redactor import Redactor
 from dream.schema.answers import Edit, Probe
 from dream.schema.evidence import ProbeResult, after_moves, moves_as_reason
 from dream.store.diffs import unified_diff
-from dream.store.layout import INDEX, is_dropped_lines, is_sub_index
+from dream.store.index_history import never_listed
+from dream.store.layout import INDEX
 from dream.store.markdown.index import index_of
 from dream.store.markdown.note import note_of
 from dream.store.storage.protocol import edits_of
@@ -30,10 +30,8 @@ from dream.store.store import Store
 from dream.util.errors import Console
 from dream.util.git import ask_git
 from dream.util.markdown import sentence_spans
-from dream.util.text import count, digest, nfc
+from dream.util.text import count, digest
 from dream.workspace.workspace import Workspace
-
-_PUT_ASIDE = re.compile(r"(?<![a-z])(?:archived?|old|deprecated|superseded|obsolete|retired|drafts?)(?![a-z])", re.I)
 
 
 def fix(workspace: Workspace, store: Store, repairs: list[Change], console: Console) -> list[Change]:
@@ -46,7 +44,7 @@ def fix(workspace: Workspace, store: Store, repairs: list[Change], console: Cons
         else:
             # An id of its own, or a later dream's repair of the same fault would count as decided.
             wanted.append(change.but(id=digest(f"fix {change.id}", 7)))
-    result = replay(store, wanted)
+    result = replay_within_limits(store, wanted, workspace.budget)
     for change, why in result.held:
         console.say(f"Held back ({change.describe()}): {why}.")
     made = [change for change, _ in result.made]
@@ -69,11 +67,11 @@ def safe_index_repairs(store: Store, project: Repository) -> list[Change]:
     has_history = bool(dead or unlisted) and _has_history(store)
     # What git ignores may well exist on its owner's machine.
     ignored = Repository(store.root).ignored_among(dead) if has_history else set()
-    never_listed = _never_listed(store, unlisted) if unlisted and has_history else set()
+    new_notes = never_listed(store, unlisted) if unlisted and has_history else set()
 
     def is_safe(change: Change) -> bool:
         if isinstance(change, ListNote):
-            return change.note in never_listed
+            return change.note in new_notes
         if change.note in ignored:
             return False
         if isinstance(change, Relink):
@@ -131,25 +129,6 @@ def _follow_moves(store: Store, checkout: Checkout, path: str, findings: list[Fi
         description=followed(note.description, findings),
         evidence=[run_probe(Probe(move.path), checkout) for move in moves],
     )
-
-
-def _never_listed(store: Store, paths: list[str]) -> set[str]:
-    """A note whose line someone took out is often outdated, and only git can tell it from a forgotten one."""
-    options = ("-p", "-U0", "-m", "--text", "--format=", "--no-ext-diff", "--no-textconv")
-    log = ask_git(store.root, "log", *options, "--", "*MEMORY*.md", ":(icase)*index*.md")
-    if not log or "\0" in log:  # An index in UTF-16 cannot be searched this way.
-        return set()
-    dropped = "".join(map(store.text, filter(is_dropped_lines, store.paths())))
-    words = set(re.findall(r"\w+(?:-\w+)*", past := nfc(log + dropped).casefold()))
-
-    def is_new(path: str) -> bool:
-        note = note_of(store, path)
-        names = [name.casefold() for name in (note.stem, note.front.get("name")) if name]
-        return not _PUT_ASIDE.search(f"{posixpath.dirname(path)} {note.front.get('status')}") and not any(
-            name in words if re.fullmatch(r"\w+(?:-\w+)*", name) else name in past or "%" in past for name in names
-        )
-
-    return {path for path in paths if not is_sub_index(path) and not store.leads_outside(path) and is_new(path)}
 
 
 def _has_history(store: Store) -> bool:

@@ -7,6 +7,7 @@ from typing import Literal
 
 from dream.changes.change import Change, Wording
 from dream.changes.prove import prove, with_fresh_probes
+from dream.changes.room import held_for_room
 from dream.checks.verify import require_verified
 from dream.journal.decisions import Decisions
 from dream.journal.ledger import Event, Ledger
@@ -68,10 +69,11 @@ def open_pending(workspace: Workspace, run: Run | None, revived: tuple[str, ...]
                     "quote-not-found", f"its quote “{missing[0].text[:60]}” does not stand in the run's corpus"
                 )
             pending.changes[change.id] = prove(with_fresh_probes(change, pending.context), pending.context)
-            if pending.changes[change.id].hold and not change.hold:
-                pending.doubted.add(change.id)
         except Objection as objection:
             pending.lapsed.append((change, str(objection)))
+    proved = held_for_room(pending.context.store, list(pending.changes.values()), workspace.budget)
+    pending.changes = {change.id: change for change in proved}
+    pending.doubted = {change.id for change in proved if change.hold and not candidates[change.id].hold}
     return pending
 
 

@@ -25,7 +25,7 @@ class Prompts:
         self.overridden = [f"{_PROJECT_PROMPTS}/{path.name}" for path in own]
         sources = {path.name: decode(path.read_bytes())[0] for path in [*sorted(bundled("prompts").glob("*.j2")), *own]}
         # These are whole in their own cache keys, and rewording them should cost no dream its other answers.
-        keyed_apart = {"ask.md.j2", *_SECOND_READERS}
+        keyed_apart = {"ask.md.j2", "trim.md.j2", *_SECOND_READERS}
         self.digest = digest(repr({name: text for name, text in sources.items() if name not in keyed_apart}), 16)
         self._environment = _environment_for(tuple(sources.items()))
 

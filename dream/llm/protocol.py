@@ -37,7 +37,7 @@ class Material:
 class Request:
     id: str
     """The id is made by code, and is the same whenever the same thing is asked."""
-    stage: Literal["analyze", "organize", "repair", "second-reading", "ask"]
+    stage: Literal["analyze", "organize", "trim", "repair", "second-reading", "ask"]
     system: str
     prompt: str
     schema: Schema

@@ -20,6 +20,7 @@ def _list(items: Schema) -> Schema:
 _TEXT: Schema = {"type": "string"}
 _QUOTES = _list(_object(turn={"type": "integer"}, text=_TEXT))
 _EDITS = _list(_object(old=_TEXT, new=_TEXT))
+_GROUPS = _list(_object(heading=_TEXT, notes=_list(_TEXT)))
 _OPERATION: Schema = {"$ref": "#/$defs/operation"}
 
 
@@ -28,6 +29,7 @@ def _with_operation(schema: Schema, *, cites_ids: bool) -> Schema:
     operation = _object(
         action={"type": "string", "enum": list(PROPOSABLE)},
         note=_TEXT,
+        notes=_list(_TEXT),
         **citations,
         probes=_list(_object(path=_TEXT, text=_TEXT)),
         edits=_EDITS,
@@ -54,9 +56,14 @@ ARRANGEMENT_SCHEMA = _with_operation(
         summary=_TEXT,
         drop=_list(_object(proposal=_TEXT, reason=_TEXT)),
         operations=_list(_OPERATION),
-        groups=_list(_object(heading=_TEXT, notes=_list(_TEXT))),
+        groups=_GROUPS,
     ),
     cites_ids=True,
+)
+TRIMMING_SCHEMA = _object(
+    moves=_list(_object(passages=_list({"type": "integer"}), note=_TEXT, title=_TEXT, hook=_TEXT, heading=_TEXT)),
+    entries=_list(_object(note=_TEXT, title=_TEXT, hook=_TEXT)),
+    groups=_GROUPS,
 )
 # A model writes the properties in this order, so it gives its grounds before its verdict.
 READINGS_SCHEMA = _object(

@@ -40,6 +40,15 @@ class Findings:
         holders: list[Change | Signal] = [*self.remembered, *self.signals, *self.changes.values()]
         return {item.id: item for holder in holders for item in holder.evidence}
 
+    def not_refused(self, decisions: Decisions, changes: list[Change]) -> list[Change]:
+        """Return the changes that the owner has not turned down before. The others are noted as declined."""
+        refused = {change.id: old for change in changes if (old := decisions.rejection_of(change))}
+        for change in changes:
+            if old := refused.get(change.id):
+                why = f"you turned down {old.id} before, and there is no newer evidence"
+                self.declined.append(change.skipped(why))
+        return [change for change in changes if change.id not in refused]
+
 
 @dataclass
 class Slice:
@@ -72,7 +81,7 @@ def gather(run: Run, ledger: Ledger, decisions: Decisions, context: Context) -> 
         findings.unproven += proposal.unproven
         findings.read_by_model &= proposal.backend != "rules"
     # Code works out repairs and the budget afresh each time.
-    proposed += [("an earlier dream", change) for change in waiting if not change.IS_WORKED_OUT]
+    proposed += [("an earlier dream", change) for change in waiting if not change.is_made_afresh()]
     for origin, change in proposed:
         try:
             findings.changes[change.id] = check_change(with_fresh_probes(change, context), context)

@@ -1,130 +1,151 @@
-"""Brings the index within its budget. What sessions open least, and what is oldest, moves first."""
+"""Does what code can do to fit the index to its budget: lists what there is room for, and offers to move the rest."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import groupby
 
 from dream.changes.change import Change
-from dream.changes.regroup import Fold, Spill, blocks, paths_in_block
-from dream.changes.replay import replay
+from dream.changes.move import Move
+from dream.changes.regroup import Fold, Spill, foldable
+from dream.schema.answers import Edit
+from dream.store.dating import Dating
 from dream.store.layout import INDEX, is_sub_index
-from dream.store.markdown.index import LOADED_BYTES, LOADED_LINES, Budget, Size, index_of, measure
-from dream.store.markdown.new_note import DATE_KEYS
-from dream.store.markdown.note import note_of
+from dream.store.markdown.blocks import entry_blocks, paths_in, prose_blocks, sections, text_of, without
+from dream.store.markdown.index import LOADED_BYTES, LOADED_LINES, Budget, Size, index_of, measure, size_of
+from dream.store.markdown.index_edits import plain_entry, plain_label
+from dream.store.markdown.new_note import name_for
+from dream.store.markdown.note import note_of, parse_note
 from dream.store.store import Store
-from dream.util.dates import from_epoch, parse_moment
-from dream.util.words import slug
 
-_ENTRIES_A_SUB_INDEX = 180
+_OLDER, _OLDER_TITLE = "MEMORY-older.md", "Older entries"
+_LINK_TO_OLDER = "-" * 110 + "\n\n"
+"""This stands in for the sub-index's link when sizes are worked out."""
+_WORTH_A_NOTE = 400
+_SHORT, _LIKE_A_RULE = 200, re.compile(r"(?i)\b(?:always|never|do not|don['’]t|rules?|prefer\w*)\b")
+"""Short text that may be a standing rule is not offered for a move. The owner judges the rest."""
 _PINNED_LINE = re.compile(r"📌|\(pinned\)|<!--\s*pin(?:ned)?\s*-->", re.I)
 
 
 @dataclass(frozen=True)
-class _Movable:
-    paths: list[str]
-    section: str
-    characters: int
-    lines: int
+class Ages:
+    """Ages rank notes by how soon they leave the index: what sessions open least, and then what is oldest."""
+
+    store: Store
+    dating: Dating
+    opened: Mapping[str, int]
+    pinned: list[str]
+
+    def rank(self, path: str) -> tuple[int, str]:
+        return self.opened.get(path, 0), self.dating.of_note(note_of(self.store, path), self.store.disk.location(path))
+
+    def stays(self, path: str) -> bool:
+        """Return whether the note keeps its entry in any case, as one does that this dream brings."""
+        note = note_of(self.store, path)
+        is_pinned = path in self.pinned or note.front.get("pinned").lower() in ("true", "yes")
+        return is_sub_index(path) or note.is_rule or is_pinned or path not in self.store.disk.locations
+
+    def movable(self) -> list[range]:
+        """Return the blocks of entries that may leave the index, the last to leave first."""
+        lines = index_of(self.store).pages[INDEX]
+        titles = sections(lines, bold_too=True)
+        blocks = [
+            block
+            for block in entry_blocks(lines)
+            if not _PINNED_LINE.search(text_of(lines, block))
+            and not re.search(r"(?i)\bpinned\b|📌", titles[block.start])
+            and (paths := paths_in(lines, block))
+            and not any(map(self.stays, paths))
+        ]
+        return sorted(blocks, key=lambda block: max(map(self.rank, paths_in(lines, block))), reverse=True)
 
 
-def fit_index(store: Store, budget: Budget, pinned: list[str], opened: Mapping[str, int]) -> list[Change]:
-    if store.traits.injects_notes:
-        return []  # There is no place that is not loaded; a notice names what to shorten.
-    spills: list[Change] = []
-    if not measure(store).fits(budget):
-        movable = _movable(store, budget, pinned, opened)
-        spills, fits = _spills(store, movable, budget)
-        if not fits:
-            # The budget is out of reach, so only what the harness would cut off is worth moving.
-            spills, _ = _spills(store, movable, Budget(LOADED_BYTES, budget.headings))
-    return spills + _folds(replay(store, spills).store, budget)
+def offered_moves(store: Store, excess: Size, taken: set[str]) -> list[Change]:
+    """Return a move for the prose of each section, largest first, until the index is shorter by the `excess`."""
+    lines = index_of(store).pages[INDEX]
+    titles = sections(lines)
+    prose = ((titles[block.start], text) for text, block in prose_blocks(lines).items() if text not in taken)
+    free = [(title, text) for title, text in prose if len(text) > _SHORT or not _LIKE_A_RULE.search(f"{title} {text}")]
+    by_section = [(title, [text for _, text in group]) for title, group in groupby(free, key=lambda item: item[0])]
+    moves, names = list[Change](), store.fork()
+    for title, passages in sorted(by_section, key=lambda section: -len("".join(section[1]))):
+        size = size_of("\n".join(passages))
+        if excess.is_nothing or (size.characters < _WORTH_A_NOTE and size.lines < 3):
+            continue
+        label = plain_label(title or _lead_of(passages[0]), 60)
+        path = names.unused_name(name_for(store, label, "general"))
+        names.put(path, "")
+        blurb = Edit("", plain_label(", ".join(_lead_of(passage) for passage in passages), 100))
+        reason = "The index is over its budget, and this text is loaded in every session."
+        labels = {"title": Edit("", label), "blurb": blurb, "description": blurb}
+        moves.append(Move(note=path, reason=reason, type="general", passages=passages).but(id="", **labels))
+        excess -= size - size_of(f"- [{label}]({path}) — {blurb.new}\n\n")
+    return moves
 
 
-def _spills(store: Store, movable: list[_Movable], budget: Budget) -> tuple[list[Change], bool]:
-    changes: list[Change] = []
-    size, taken = measure(store), 0
-    while not size.fits(budget) and taken < len(movable):
-        characters = max(size.characters - budget.characters, (size.bytes - LOADED_BYTES) // 3, 1)
-        lines = size.lines - LOADED_LINES
-        while taken < len(movable) and (characters > 0 or lines > 0):
-            characters, lines = characters - movable[taken].characters, lines - movable[taken].lines
-            taken += 1
-        changes = _as_changes(store, movable[:taken], budget)
-        size = measure(replay(store, changes).store)
-    return changes, size.fits(budget)
+def list_or_spill(ages: Ages, unlisted: list[Change], budget: Budget) -> list[Change]:
+    """List the notes that there is room for. Offer the rest, and the oldest of too many entries, for a sub-index."""
+    store, size = ages.store, measure(ages.store)
+    if size.is_injected:
+        return unlisted  # There is no place that is not loaded; a notice names what to shorten.
+    newest_first = sorted(unlisted, key=lambda change: (ages.stays(change.note), ages.rank(change.note)), reverse=True)
+    sizes = [size]
+    for change in newest_first[: LOADED_LINES + 1]:
+        sizes.append(sizes[-1] + size_of(plain_entry(store, change.note) + "\n"))
+    if sizes[-1].fits(budget):
+        return unlisted
+    room = max(0, sum((size + size_of(_LINK_TO_OLDER)).fits(budget.with_room) for size in sizes) - 1)
+    leaving = [] if size.fits(budget) else _oldest(ages, budget)
+    leaving += [change.note for change in newest_first[room:]]
+    page = _OLDER if _OLDER in index_of(store).pages else store.unused_name(_OLDER)
+    spill = Spill(note=INDEX, reason=_why(sizes[-1], budget), sub_index=page, heading=_OLDER_TITLE, entries=leaving)
+    return newest_first[:room] + ([spill] if leaving else [])
 
 
-def _as_changes(store: Store, moving: list[_Movable], budget: Budget) -> list[Change]:
-    pages: dict[str, tuple[str, list[str]]] = {}
-    open_page: dict[str, int] = {}
-    index = index_of(store)
-    for item in moving:
-        while True:
-            number = open_page.setdefault(item.section, 1)
-            page = f"MEMORY-{slug(item.section, 30) or 'more'}{f'-{number}' if number > 1 else ''}.md"
-            is_free = page in index.pages or page in pages or store.unused_name(page) == page
-            if is_free and len(index.pages.get(page, ())) + len(pages.get(page, ("", []))[1]) < _ENTRIES_A_SUB_INDEX:
-                break
-            open_page[item.section] += 1
-        pages.setdefault(page, (item.section, []))[1].extend(item.paths)
-    reason = _why(measure(store), budget)
-    return [
-        Spill(note=INDEX, reason=reason, sub_index=page, heading=section, entries=paths)
-        for page, (section, paths) in pages.items()
-    ]
+def folds(store: Store, budget: Budget) -> list[Change]:
+    lines, size = index_of(store).pages[INDEX], measure(store)
+    starts = [at for at, line in enumerate(lines) if line.role == "heading"]
+    ends = dict(zip(starts, [*starts[1:], len(lines)], strict=False))
+    # The deepest headings go first, then those of the shortest sections.
+    surplus = sorted(foldable(lines), key=lambda at: (-lines[at].heading_level, ends[at] - at, -at))
+    surplus = surplus[: max(0, len(starts) - budget.headings)]
+    if not surplus or not (size + size_of("**" * len(surplus))).fits(budget):
+        return []
+    reason = (
+        f"The index has {len(starts)} headings, over its budget of {budget.headings}. Every entry stays loaded. "
+        f"To keep the headings, refuse this and set `index_headings = {len(starts)}` in dream.toml."
+    )
+    return [Fold(note=INDEX, reason=reason, entries=[lines[at].heading for at in sorted(surplus)])]
+
+
+def _oldest(ages: Ages, budget: Budget) -> list[str]:
+    """Return the fewest notes whose entries must go. If the budget is out of reach, the harness's limit counts."""
+    lines, movable = index_of(ages.store).pages[INDEX], ages.movable()
+
+    def size_with(staying: int) -> Size:
+        return size_of(without(lines, movable[staying:], bold_too=True)[0] + _LINK_TO_OLDER)
+
+    def most_that_fit(goal: Budget) -> int:
+        counts = range(min(len(movable), LOADED_LINES) + 1)
+        return bisect_left(counts, True, key=lambda staying: not size_with(staying).fits(goal)) - 1
+
+    goals = [budget.with_room, budget]
+    goals += [] if measure(ages.store).is_loaded_whole else [Budget(LOADED_BYTES).with_room, Budget(LOADED_BYTES)]
+    staying = next((number for number in map(most_that_fit, goals) if number >= 0), len(movable))
+    return [path for block in reversed(movable[staying:]) for path in paths_in(lines, block)]
 
 
 def _why(size: Size, budget: Budget) -> str:
     if not size.is_loaded_whole:
-        return (
-            f"The index would have {size.lines:,} lines and {size.characters:,} characters, and the harness loads only "
-            f"{LOADED_LINES} and {LOADED_BYTES:,}. To keep more entries loaded, raise `index_characters` in dream.toml."
-        )
+        return f"The harness loads only {LOADED_LINES} lines and {LOADED_BYTES:,} characters of the index."
     return (
         f"The index would have {size.characters:,} characters, over its budget of {budget.characters:,}. To keep these "
         f"entries loaded, refuse this and set `index_characters = {-(-size.characters // 500) * 500}` in dream.toml."
     )
 
 
-def _movable(store: Store, budget: Budget, pinned: list[str], opened: Mapping[str, int]) -> list[_Movable]:
-    lines, found = index_of(store).pages[INDEX], []
-    headings = {at: line.heading for at, line in enumerate(lines) if line.role == "heading"}
-    has_sections = 1 < len(headings) <= budget.headings
-    for block in blocks(lines):
-        paths, text = paths_in_block(lines, block), "".join(lines[at].raw for at in block)
-        heading = next((headings[at] for at in reversed(headings) if at < block.start), "")
-        is_pinned = _PINNED_LINE.search(text) or re.search(r"(?i)\bpinned\b|📌", heading)
-        if paths and not is_pinned and not any(_stays(store, path, pinned) for path in paths):
-            by_type = f"{note_of(store, paths[0]).type or 'other'} notes".capitalize()
-            section = heading if has_sections and heading else by_type
-            found.append(_Movable(paths, re.sub(r"[\[\]`<>]", "", section)[:60], len(text), len(block)))
-    return sorted(found, key=lambda item: max((opened.get(path, 0), _recency(store, path)) for path in item.paths))
-
-
-def _stays(store: Store, path: str, pinned: list[str]) -> bool:
-    note = note_of(store, path)
-    return is_sub_index(path) or note.is_rule or path in pinned or note.front.get("pinned").lower() in ("true", "yes")
-
-
-def _recency(store: Store, path: str) -> str:
-    """Return a text that sorts later for a newer note. An mtime is only a hint, which is enough for an order."""
-    if path in store.edits or path not in store:
-        return "9999"
-    front = note_of(store, path).front
-    dated = max(parse_moment(front.get(key)) for key in DATE_KEYS)
-    return dated or from_epoch(store.disk.location(path).stat().st_mtime)
-
-
-def _folds(store: Store, budget: Budget) -> list[Change]:
-    lines = index_of(store).pages[INDEX]
-    starts = [at for at, line in enumerate(lines) if line.role == "heading"]
-    if len(starts) <= budget.headings:
-        return []
-    ends = dict(zip(starts, [*starts[1:], len(lines)], strict=True))
-    # The deepest headings go first, then those of the shortest sections.
-    surplus = sorted(starts, key=lambda at: (-lines[at].heading_level, ends[at] - at, -at))[: -budget.headings]
-    reason = (
-        f"The index has {len(starts)} headings, over its budget of {budget.headings}. Every entry stays loaded. "
-        f"To keep the headings, refuse this and set `index_headings = {len(starts)}` in dream.toml."
-    )
-    return [Fold(note=INDEX, reason=reason, entries=[lines[at].heading for at in sorted(surplus)])]
+def _lead_of(passage: str) -> str:
+    """Return the words that a passage sets in bold, or else its first."""
+    bold = re.search(r"\*\*([^*]+)\*\*", passage)
+    return plain_label(bold[1] if bold else parse_note("", passage).opening, 40).rstrip(":.")

@@ -30,7 +30,7 @@ def notices(overview: Overview, briefing: Briefing, health: list[str]) -> list[s
         *_secrets(workspace, briefing.context),
         *_gone_paths(briefing.stale, after, {change.note for change in changes if change.hold}),
         *_left_in_index(after, ready),
-        *_limits(workspace, briefing.context, after),
+        *_limits(workspace, briefing.context, overview.with_every_yes),
     ]
     # One reader's remark on a note is stale once another's change sees to that note.
     changed = {change.note for change in ready if not change.IS_WORKED_OUT} - {INDEX}
@@ -96,8 +96,8 @@ def _limits(workspace: Workspace, context: Context, after: Store) -> Iterator[st
     elif not size.fits(workspace.budget):
         yield (
             f"The index stays over its budget, at {size.characters:,} characters and {size.lines:,} lines"
-            f"{'' if size.is_loaded_whole else ', and the harness will not load its end'}. dream does not move "
-            "prose or feedback, user and pinned entries: shorten them, or raise `index_characters` in dream.toml."
+            f"{'' if size.is_loaded_whole else ', and the harness will not load its end'}. Feedback, user and pinned "
+            "entries never leave it. A dream with a model can shorten them, or raise `index_characters` in dream.toml."
         )
     if context.repository.is_shallow:
         yield "This is a shallow clone, so git cannot show most deletions. `git fetch --unshallow` mends that."

@@ -1,12 +1,14 @@
 """Makes the plan: one organizer and a second reader, then code settles, repairs and fits what they let stand."""
 
 import time
+from functools import partial
 from itertools import islice
 
 from dream.analyze.briefing import Briefing
 from dream.changes.change import Change
 from dream.changes.index_repair import index_repairs
 from dream.changes.replay import replay
+from dream.changes.room import held_for_room
 from dream.checks.verify import go_on_without_missing, require_verified
 from dream.journal.decisions import Decisions
 from dream.journal.ledger import Ledger
@@ -15,7 +17,7 @@ from dream.journal.state import State
 from dream.journal.transaction import transaction
 from dream.llm.client import Client
 from dream.organize.findings import Findings, gather
-from dream.organize.fit import fit_index
+from dream.organize.index_plan import index_changes
 from dream.organize.notices import lapsed_notices, notices
 from dream.organize.offers import MOST_OFFERS, rule_offers
 from dream.organize.organizer import Organizer, proposals_to_restore
@@ -76,15 +78,7 @@ def organize(client: Client, briefing: Briefing) -> Overview:
 
 def _assemble(client: Client, briefing: Briefing, arranged: list[Change], findings: Findings) -> list[Change]:
     store, workspace, decisions = briefing.context.store, client.workspace, Decisions.of(client.workspace.state)
-
-    def not_refused(changes: list[Change]) -> list[Change]:
-        refused = {change.id: old for change in changes if (old := decisions.rejection_of(change))}
-        for change in changes:
-            if old := refused.get(change.id):
-                why = f"you turned down {old.id} before, and there is no newer evidence"
-                findings.declined.append(change.skipped(why))
-        return [change for change in changes if change.id not in refused]
-
+    not_refused = partial(findings.not_refused, decisions)
     offers = (offer for offer in rule_offers(client.run, briefing.context) if not decisions.rejection_of(offer))
     wanted = [*islice(offers, MOST_OFFERS), *not_refused(arranged)]
     # Verdicts come first, so that a misreading outranks nothing. What settling rewords is read again.
@@ -96,13 +90,12 @@ def _assemble(client: Client, briefing: Briefing, arranged: list[Change], findin
     settled, places = reader.read(settled), {change.id: place for place, change in reversed(list(enumerate(wanted)))}
     ready = [change for change in settled if not change.hold]
     held = sorted((change for change in settled if change.hold), key=lambda change: places.get(change.id, 0))
-    ready += not_refused(index_repairs(store, replay(store, ready).store, briefing.context.repository))
-    result = replay(store, ready)
-    fitting = fit_index(result.store, workspace.budget, workspace.settings.pinned, client.run.manifest.opened)
-    if fitting := not_refused(fitting):
-        result = replay(store, ready + fitting)
+    repairs = not_refused(index_repairs(store, replay(store, ready).store, briefing.context.repository))
+    planned = ready + held + index_changes(client, briefing, findings, ready + held, repairs)
+    planned = held_for_room(store, planned, workspace.budget)
+    result = replay(store, [change for change in planned if not change.hold])
     findings.declined += [change.skipped(why) for change, why in result.held]
-    return [change for change, _ in result.made] + held
+    return [change for change, _ in result.made] + [change for change in planned if change.hold]
 
 
 def _keep_waiting(state: State, run: Run, plan: Plan, earlier: Ledger, kept: list[Change]) -> None:

@@ -121,7 +121,7 @@ class Organizer:
             is_last=part.is_last,
             size=size,
             budget=budget,
-            over_budget=not size.fits(budget) or size.headings > budget.headings,
+            over_budget=not size.fits(budget),
             wants_groups=size.headings <= 1 < budget.headings and is_long,
         )
         identity = digest(briefing.system + prompt)

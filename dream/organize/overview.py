@@ -10,6 +10,7 @@ from dream.proof.context import Context
 from dream.schema.corpus import SourceAccount
 from dream.store.diffs import FileDiff, change_diffs
 from dream.store.markdown.index import index_of, measure
+from dream.store.markdown.loaded import describe_loading, describe_size
 from dream.store.store import Store
 from dream.util.text import count, with_newlines
 from dream.workspace.run import Plan, Run
@@ -21,6 +22,8 @@ class ReviewGroup:
     name: str
     title: str
     explanation: str
+    takes_one_yes: bool = False
+    """Its changes may be on hold only because they need a yes, and one yes may cover them all."""
 
 
 _REVIEW_GROUPS = (
@@ -40,10 +43,16 @@ _REVIEW_GROUPS = (
     ReviewGroup("said", "New, from your own words", ""),
     ReviewGroup("seen", "New, from output and reports", ""),
     ReviewGroup("merge", "Merged or split", "Every number, path and identifier is kept."),
-    ReviewGroup("budget", "To fit the index's budget", ""),
     ReviewGroup("hook", "Hooks and headings", ""),
     ReviewGroup("moved", "Files that git shows moved", ""),
     ReviewGroup("repair", "Index repairs", "Dead, missing and double entries."),
+    # Causes come before their consequences: what is added and ended above decides how much must go below.
+    ReviewGroup("shelve", "Taken off the index earlier", "They move to the shelf whole.", takes_one_yes=True),
+    ReviewGroup("condense", "Condensed", "The originals move to the shelf whole.", takes_one_yes=True),
+    ReviewGroup("shorten", "Shorter entries", "What only the old words said is added to the note."),
+    ReviewGroup("move", "From the index into notes", "The text moves word for word.", takes_one_yes=True),
+    ReviewGroup("room", "Waiting for room in the index", "Each is written once it fits.", takes_one_yes=True),
+    ReviewGroup("spill", "To a sub-index, as the last resort", "The oldest entries go first.", takes_one_yes=True),
     ReviewGroup("wait", "Waiting for a merge", "True only on a branch so far. A later dream looks again."),
 )
 
@@ -56,8 +65,11 @@ def by_review_group(changes: Iterable[Change]) -> dict[ReviewGroup, list[Change]
 
 
 def _group_of(change: Change) -> str:
-    if change.hold_codes == ["unread"]:
-        return "unread"
+    takes_one_yes = any(group.takes_one_yes for group in _REVIEW_GROUPS if group.name == change.review_group())
+    if takes_one_yes and {"needs-yes", "unread"}.issuperset(change.hold_codes):
+        return change.review_group()
+    if change.hold_codes in (["unread"], ["no-room"]):
+        return change.hold_codes[0].removeprefix("no-")
     is_repeated = change.repeated and change.review_group() != "retire"
     return change.hold or ("repeated" if is_repeated else change.review_group())
 
@@ -69,6 +81,10 @@ class Overview:
         self.groups = by_review_group(plan.changes)
         self.after, self.diffs = preview(context.store, plan.changes, context)
         self.size_before, self.size_after = measure(context.store), measure(self.after)
+        self.loading = describe_loading(context.store, self.after)
+        self.with_every_yes = replay(context.store, [change for change in plan.changes if change.hold != "wait"]).store
+        if measure(self.with_every_yes) != self.size_after:
+            self.loading.append(f"With a yes to all that is on hold: {describe_size(self.with_every_yes)}.")
         self.entries_before, self.entries_after = _entries(context.store), _entries(self.after)
         self.instructions = context.instructions
         self.instruction_characters = sum(len(with_newlines(text)) for text in self.instructions.values())

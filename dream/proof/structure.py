@@ -15,7 +15,6 @@ from dream.util.markdown import has_open_fence
 from dream.util.text import printable
 
 _LONGEST_LABEL = 300
-_LONGEST_TEXT = 6_000
 _IN_TEXT = {
     r"(?m)^\s*(?:---+|\.\.\.|===+)\s*$": "a front-matter delimiter",
     r"(?mi)^\s*#+\s*History\b": "a History heading",
@@ -48,8 +47,6 @@ def check_edit(edit: Edit, note: str, store: Store, redactor: Redactor) -> Itera
     yield from _check_text("the new text", edit.old, edit.new, redactor)
     if edit.new.count("```") % 2 != edit.old.count("```") % 2:
         yield Objection("open-fence", "the new text leaves a code fence open")
-    if len(edit.new) > len(edit.old) + _LONGEST_TEXT:
-        yield Objection("too-long", f"the new text is over {_LONGEST_TEXT:,} characters; a note holds one fact")
     for link in (link for line in edit.new.splitlines() for link in find_links(line, frozenset())):
         path = resolve(posixpath.dirname(note), link.target) if link.form == "inline" else ""
         if path and link.target not in edit.old and not store.has_file(path):

@@ -46,6 +46,7 @@ class Operation:
     note: str
     reason: str = ""
     other: str = ""
+    notes: list[str] = field(default_factory=list)
     edits: list[Edit] = field(default_factory=list)
     covered: list[Edit] = field(default_factory=list)
     title: str = ""
@@ -98,6 +99,29 @@ class Arrangement:
     summary: str
     drop: list[Drop]
     operations: list[Operation]
+    groups: list[Grouping]
+
+
+@dataclass
+class Moving:
+    passages: list[int]
+    note: str
+    title: str
+    hook: str
+    heading: str = ""
+
+
+@dataclass
+class Shortening:
+    note: str
+    title: str
+    hook: str
+
+
+@dataclass
+class Trimming:
+    moves: list[Moving]
+    entries: list[Shortening]
     groups: list[Grouping]
 
 

@@ -11,7 +11,7 @@ from dream.store.markdown.new_note import DATE_KEYS
 from dream.store.markdown.note import Note
 from dream.store.markdown.note_edits import dated_words
 from dream.util.dates import find_dates, from_epoch, parse_moment
-from dream.util.git import ask_git_for_bytes
+from dream.util.git import ask_git, ask_git_for_bytes
 from dream.util.text import nfc, one_line, split_lines
 
 _LOG_OPTIONS = "-p -U0 -M --text --relative --no-prefix --no-ext-diff --no-textconv --ignore-space-at-eol".split()
@@ -58,8 +58,28 @@ class Dating:
             (found.time, "git") for found in added if not (found.is_import or (found.made_file and knows_creation))
         ]
 
+    def of_note(self, note: Note, file: Path) -> str:
+        """Return a text that sorts later for a newer note. Only here is an mtime good enough, as the last resort."""
+        in_name = [day for day, _ in find_dates(re.sub(r"(?<=\d)_(?=\d)", "-", note.stem).replace("_", " "))]
+        front = max(parse_moment(note.front.get(key)) for key in DATE_KEYS)
+        committed = self._last_commits.get(note.path, "")
+        if in_name:
+            return f"{in_name[0]} {committed}"
+        return front or committed or from_epoch(file.stat().st_mtime)
+
     def addition_of(self, path: str, line: str) -> Addition | None:
         return self._additions.of(path, line)
+
+    @cached_property
+    def _last_commits(self) -> dict[str, str]:
+        log = ask_git(self._root, "log", "--reverse", "--relative", "--name-only", "-z", "--format=/%at", "--", "*.md")
+        times, time = {}, ""
+        for item in (log or "").replace("\0\n", "\0").split("\0"):
+            if item.startswith("/"):
+                time = from_epoch(int(item[1:] or 0))
+            else:
+                times[nfc(item)] = time
+        return times
 
     @cached_property
     def _additions(self) -> "_Additions":

@@ -72,7 +72,8 @@ def test_a_sub_index_that_an_agent_added_to_stays_linked(world, dream):
     for name in ["apples", "bridges", "canals", "docks", "engines", "ferries", "gardens", "harbours"]:
         world.note(name, f"Facts on {name}.", f"what we know about {name} and their upkeep")
     write(world.project / "dream.toml", "index_characters = 500\n")
-    dream.dream_and_apply("--backend", "rules")
+    dream("run", "--backend", "rules")
+    dream(*world.yes_to_all())
     world.note("kilns", "Facts on kilns.", listed=False)
     world.append(next(world.store.glob("MEMORY-*")).name, "- [Kilns](kilns.md) — kilns\n")
     dream("undo", "--yes")

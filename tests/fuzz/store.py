@@ -7,9 +7,10 @@ from dream.changes.regroup import Group
 from dream.changes.replay import replay
 from dream.changes.retire import Retire
 from dream.changes.update import Update
-from dream.organize.fit import fit_index
+from dream.organize.fit import Ages, folds, list_or_spill
 from dream.proof.git.repository import Repository
 from dream.schema.answers import Edit
+from dream.store.dating import Dating
 from dream.store.diffs import hunks_between
 from dream.store.layout import INDEX
 from dream.store.markdown.index import Budget, find_faults, index_of
@@ -67,7 +68,8 @@ def any_subset_of_changes_is_sound_and_can_be_taken_back(rng, folder):
         Add(note="new.md", body="New.", type="project", title=Edit("", "New"), blurb=Edit("", "new")),
         Group(note=INDEX, heading="Group", entries=[b, d]),
         *index_repairs(store, store, Repository(folder)),
-        *fit_index(store, Budget(200, 2), [], {}),
+        *list_or_spill(Ages(store, Dating(folder), {}, []), [], Budget(200)),
+        *folds(store, Budget(headings=2)),
     ]
     result = replay(store, [change for change in changes if rng.random() < 0.6])
     assert not find_faults(result.store).beyond(find_faults(store))

@@ -5,7 +5,6 @@ from pathlib import Path
 import pytest
 
 from tests.support.script import op
-from tests.support.transcripts import tool
 from tests.support.world import file_bytes, write
 
 
@@ -54,59 +53,6 @@ def test_a_sub_index_that_nothing_links_to_is_linked_not_copied(world, dream):
     write(world.store / "MEMORY-archive.md", "- [Older](older.md)\n- [Kept](kept.md)\n- [Gone](gone.md)\n")
     dreamed(dream)
     assert "(MEMORY-archive.md)" in world.text() and world.text("MEMORY-archive.md") == "- [Older](older.md)\n"
-
-
-def crowd(world, number, type="project"):
-    world.append("MEMORY.md", "# Memory\n\nThe owner's own words.\n\n")
-    for n in range(number):
-        world.note(
-            f"topic-{n:03}",
-            f"Fact {n}.",
-            "a hook that is long enough to matter in the budget",
-            type,
-            front=f"date: 2026-01-{n % 28 + 1:02}\n",
-        )
-
-
-def test_overflow_moves_to_sub_indexes_and_nothing_is_lost(world, dream):
-    crowd(world, 450)
-    world.note("rule", "A rule.", type="feedback", front="date: 2020-01-01\n")
-    world.note("pin", "Pinned.", front="date: 2020-01-01\npinned: true\n")
-    world.note("used", "Old, and often opened.", front="date: 2020-01-01\n")
-    world.session("Check.", tool("Read", {"file_path": str(world.store / "used.md")}, "Old."))
-    lines = set(world.text().splitlines())
-    plan = dreamed(dream)
-    index = world.text()
-    assert 8_000 < len(index) <= 8_500 and "The owner's own words." in index
-    assert (
-        all(f"({name}.md)" in index for name in ("rule", "pin", "used", "topic-027")) and "(topic-000.md)" not in index
-    )
-    assert lines <= {line for path in world.store.glob("MEMORY*.md") for line in path.read_text("utf-8").splitlines()}
-    assert {change["kind"] for change in plan["changes"]} == {"spill"} and "index_characters" in plan["changes"][0][
-        "reason"
-    ]
-    assert not world.json("run")["changes"]
-
-
-def test_a_large_budget_still_stops_at_what_the_harness_loads(world, dream):
-    crowd(world, 230)
-    write(world.project / "dream.toml", "index_characters = 90000\n")
-    dreamed(dream)
-    assert 190 < world.text().count("\n") <= 200
-
-
-def test_rules_are_not_moved_even_if_the_index_stays_too_large(world):
-    crowd(world, 130, "feedback")
-    plan = world.json("run")
-    assert not plan["changes"] and "stays over its budget" in plan["notices"][0]
-
-
-def test_surplus_headings_become_bold_lines(world, dream):
-    for n in range(12):
-        world.append("MEMORY.md", f"\n## Part {n}\n")
-        world.note(f"topic-{n}", "A fact.")
-    dreamed(dream)
-    assert (world.text().count("## "), world.text().count("**Part"), world.text().count("](")) == (8, 4, 12)
 
 
 def test_the_organizer_groups_entries_and_can_drop_none(world, dream, model):

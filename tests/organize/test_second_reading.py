@@ -178,4 +178,4 @@ def test_it_is_shown_no_secret_and_a_project_cannot_replace_its_prompt(world, dr
 def test_every_schema_is_small_enough_to_compile():
     whole = [schema for name, schema in vars(schemas).items() if name.endswith("_SCHEMA")]
     whole += map(schemas.repairs_schema, (False, True))
-    assert len(whole) == 6 and max(properties_in(s, s.get("$defs")) for s in whole) <= MOST_PROPERTIES
+    assert len(whole) == 7 and max(properties_in(s, s.get("$defs")) for s in whole) <= MOST_PROPERTIES

@@ -48,6 +48,7 @@ class Script:
     def __init__(self):
         self.cued = []
         self.organizer = lambda prompt: {}
+        self.trimmer = lambda prompt: {}
         self.repairer = lambda prompt: []
         self.reader = lambda case: "supported"
         """The second reader's verdict, given all that it is shown of one change."""
@@ -61,6 +62,8 @@ class Script:
     def answer(self, stage, prompt):
         if stage == "organize":
             return {"summary": "Organized.", "drop": [], "operations": [], "groups": []} | self.organizer(prompt)
+        if stage == "trim":
+            return {"moves": [], "entries": [], "groups": []} | self.trimmer(prompt)
         if stage == "repair":
             return {"repairs": self.repairer(prompt)}
         if stage == "second-reading":
@@ -72,5 +75,5 @@ class Script:
 
 
 def stage_of(schema):
-    marks = {"drop": "organize", "repairs": "repair", "readings": "second-reading"}
+    marks = {"drop": "organize", "moves": "trim", "repairs": "repair", "readings": "second-reading"}
     return next((stage for key, stage in marks.items() if key in schema["required"]), "analyze")

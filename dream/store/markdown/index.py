@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import cached_property
 from itertools import pairwise, takewhile
 from typing import ClassVar
@@ -202,6 +202,12 @@ def find_faults(store: Store) -> Faults:
 class Budget:
     characters: int = 8_500
     headings: int = 8
+    lines: int = LOADED_LINES
+
+    @property
+    def with_room(self) -> "Budget":
+        """An index that must be shortened aims at this, which leaves a tenth for the next week's entries."""
+        return Budget(min(self.characters, LOADED_BYTES) * 9 // 10, self.headings, self.lines * 9 // 10)
 
 
 @dataclass(frozen=True)
@@ -219,7 +225,27 @@ class Size:
 
     def fits(self, budget: Budget) -> bool:
         """Return whether the length fits. Headings are counted apart."""
-        return self.is_loaded_whole and self.characters <= budget.characters
+        has_few_lines = self.is_injected or self.lines <= budget.lines
+        return self.is_loaded_whole and has_few_lines and self.characters <= budget.characters
+
+    def beyond(self, budget: Budget) -> "Size":
+        """Return how much must go for the rest to fit."""
+        # Where most characters take several bytes, the harness's limit is the nearer one.
+        most = min(budget.characters, LOADED_BYTES * 9 // 10 * self.characters // max(1, self.bytes))
+        return Size(max(0, self.characters - most), 0, max(0, self.lines - budget.lines), 0)
+
+    @property
+    def is_nothing(self) -> bool:
+        return self.characters <= 0 and self.lines <= 0
+
+    def __add__(self, other: "Size") -> "Size":
+        return Size(*(ours + theirs for ours, theirs in zip(astuple(self), astuple(other), strict=True)))
+
+    def __sub__(self, other: "Size") -> "Size":
+        return self + other * -1
+
+    def __mul__(self, factor: float) -> "Size":
+        return Size(*(round(value * factor) for value in astuple(self)))
 
 
 class _InjectedSize(Size):
@@ -232,9 +258,13 @@ def measure(store: Store) -> Size:
     if store.traits.injects_notes:
         text = "".join(store.injected().values())
         return _InjectedSize(len(text), len(text.encode("utf-8", "replace")), text.count("\n"), headings=0)
-    text, lines = with_newlines(store.text(INDEX)), index_of(store).pages[INDEX]
-    headings = sum(line.role == "heading" for line in lines)
-    return Size(len(text), len(text.encode("utf-8", "replace")), len(lines), headings)
+    headings = sum(line.role == "heading" for line in index_of(store).pages[INDEX])
+    return size_of(store.text(INDEX), headings)
+
+
+def size_of(text: str, headings: int = 0) -> Size:
+    text = with_newlines(text)
+    return Size(len(text), len(text.encode("utf-8", "replace")), len(split_lines(text)), headings)
 
 
 def first_unloaded_line(store: Store, *, in_bytes: bool = False) -> int | None:

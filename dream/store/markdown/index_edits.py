@@ -55,21 +55,21 @@ def plain_label(text: str, limit: int = _LONGEST_BLURB) -> str:
 
 def list_note(store: Store, path: str, title: str = "", blurb: str = "", heading: str = "") -> None:
     """Give a file its line in the index. The title and the blurb default to what the file says."""
-    note = note_of(store, path)
-    if store.leads_outside(path) or is_sub_index(path):
-        title = title or plain_label(path[:-3])
-        blurb = blurb or ("more notes" if is_sub_index(path) else "")
-    else:
-        title = title or plain_label(note.title, 60)
-        blurb = blurb or plain_label(note.description or note.opening).removesuffix(".")
-    number, neighbour = _place_for(store, note.type, heading)
+    own_title, own_blurb = _own_labels(store, path)
+    number, neighbour = _place_for(store, note_of(store, path).type, heading)
     lines = index_of(store).pages[INDEX]
-    new = [_entry_line(store, neighbour, path, title or path, blurb)]
+    new = [_entry_line(store, neighbour, path, title or own_title, blurb or own_blurb)]
     if not neighbour and number and lines[number - 1].role not in ("blank", "item"):
         new.insert(0, "")
     splice(store, INDEX, number, number, new)
     if not index_of(store).entry_of(path):
         raise Conflict(f"{INDEX} ends inside an open comment or code fence; close it")
+
+
+def plain_entry(store: Store, path: str) -> str:
+    """Return a line for the note in the usual style, from what the note says."""
+    title, blurb = _own_labels(store, path)
+    return f"- [{title}]({link_target(INDEX, path)})" + (_DEFAULT_SEPARATOR + blurb if blurb else "")
 
 
 def set_blurb(store: Store, path: str, edit: Edit) -> None:
@@ -215,6 +215,13 @@ def _splice_all(store: Store, page: str, old: list[Line], splices: list[_Splice]
         lines[start:end] = [line + newline for line in new]
     text = "".join(lines)
     store.put(page, text.removesuffix(newline) if lacks_final_newline else text)
+
+
+def _own_labels(store: Store, path: str) -> tuple[str, str]:
+    if store.leads_outside(path) or is_sub_index(path):
+        return plain_label(path[:-3]), "more notes" if is_sub_index(path) else ""
+    note = note_of(store, path)
+    return plain_label(note.title, 60) or path, plain_label(note.description or note.opening).removesuffix(".")
 
 
 def _replace_on_line(store: Store, entry: Entry, start: int, end: int, new: str) -> None:

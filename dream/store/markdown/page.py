@@ -140,8 +140,9 @@ def _raw_links(visible: str, definitions: Definitions) -> list[RawLink]:
 
 def _line(raw: str, visible: str, folder: str, definitions: Definitions, store: Store | None) -> Line:
     candidates = _raw_links(visible, definitions)
+    is_blank = bool(visible) and not raw.strip()  # A line in a fence has no visible text at all, not even its end.
     visible = visible.rstrip("\r\n")
-    role = _role(raw, visible)
+    role = "blank" if is_blank else _role(visible)
     text = _without_links(visible, [link for link in candidates if link.form == "image"], " ")
     links: list[Link] = []
     for candidate in candidates:
@@ -154,9 +155,9 @@ def _line(raw: str, visible: str, folder: str, definitions: Definitions, store: 
     return Line(raw, visible, role, tuple(links))
 
 
-def _role(raw: str, visible: str) -> Role:
+def _role(visible: str) -> Role:
     if not visible.strip():
-        return "hidden" if raw.strip() or not visible else "blank"
+        return "hidden"
     if ITEM.match(visible):
         return "item"
     if visible.lstrip().startswith("|"):

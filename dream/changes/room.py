@@ -1,0 +1,73 @@
+"""Keeps any set of changes from leaving the agent with less: what the index has no room for waits."""
+
+from collections.abc import Callable
+
+from dream.changes.change import Change
+from dream.changes.replay import Replayed, replay
+from dream.store.diffs import Patch
+from dream.store.layout import INDEX
+from dream.store.markdown.index import Budget, measure
+from dream.store.markdown.loaded import cut_off_by
+from dream.store.store import Store
+
+NO_ROOM = "the index has no room for it until a change shortens the index"
+
+
+def replay_within_limits(
+    store: Store, changes: list[Change], budget: Budget, index_only: bool = False
+) -> Replayed[Change]:
+    """Replay as many changes as push nothing past the harness's limit. Tidying must not overfill the budget either."""
+
+    def replayed(chosen: list[Change]) -> Replayed[Change]:
+        ids = {change.id for change in chosen}
+        return replay(store, [change for change in changes if change.id in ids], index_only)
+
+    whole = replayed(changes)
+    if store.traits.injects_notes or _is_within_limits(store, whole, budget):
+        return whole
+    growth = {change.id: _growth(patches) for change, patches in whole.made if any(p.path == INDEX for p in patches)}
+    # What makes room goes in first, then corrections, then new notes, and tidying last.
+    candidates = sorted(
+        (change for change in changes if change.id in growth),
+        key=lambda change: (change.ONLY_TIDIES, growth[change.id] > 0, bool(change.footprint().creates)),
+    )
+    others = [change for change in changes if change.id not in growth]
+    fits: Callable[[list[Change]], bool] = lambda chosen: _is_within_limits(store, replayed(chosen), budget)  # noqa: E731
+    admitted = _admit([], others + candidates, fits)
+    result, ids = replayed(admitted), {change.id for change in admitted}
+    result.held += [(change, NO_ROOM) for change in changes if change.id not in ids]
+    return result
+
+
+def held_for_room(store: Store, changes: list[Change], budget: Budget) -> list[Change]:
+    """Return the changes, with those on hold that would not fit beside the others that are ready."""
+    result = replay_within_limits(store, [change for change in changes if not change.hold], budget)
+    crowded_out = {change.id for change, why in result.held if why == NO_ROOM}
+    return [
+        change.but(hold="ask", hold_reason=NO_ROOM, hold_codes=["no-room"]) if change.id in crowded_out else change
+        for change in changes
+    ]
+
+
+def _admit(admitted: list[Change], group: list[Change], fits: Callable[[list[Change]], bool]) -> list[Change]:
+    """Add the group if it fits, and else what fits of each half in turn."""
+    if fits(admitted + group):
+        return admitted + group
+    half = len(group) // 2
+    return _admit(_admit(admitted, group[:half], fits), group[half:], fits) if half else admitted
+
+
+def _is_within_limits(before: Store, result: Replayed[Change], budget: Budget) -> bool:
+    size = measure(result.store)
+    if size.fits(budget):
+        return True
+    tidying_adds = any(change.ONLY_TIDIES and _growth(patches) > 0 for change, patches in result.made)
+    has_grown = size.characters > measure(before).characters or size.lines > measure(before).lines
+    return not (tidying_adds and has_grown) and not cut_off_by(before, result.store)
+
+
+def _growth(patches: list[Patch]) -> int:
+    """Return a number that is positive if the index gains characters or lines."""
+    hunks = [hunk for patch in patches if patch.path == INDEX for hunk in patch.hunks]
+    lines = sum(len(hunk.new) - len(hunk.old) for hunk in hunks)
+    return max(lines, sum(len("".join(hunk.new)) - len("".join(hunk.old)) for hunk in hunks))

@@ -1,0 +1,77 @@
+"""Whatever subset of a plan is accepted, the agent loads all that it did, but for what a change names."""
+
+import re
+import tempfile
+from pathlib import Path
+
+from dream.changes.add import Add
+from dream.changes.index_repair import ListNote
+from dream.changes.move import Move
+from dream.changes.regroup import Group
+from dream.changes.retire import Retire
+from dream.changes.room import replay_within_limits
+from dream.changes.update import Update
+from dream.organize.fit import Ages, folds, list_or_spill, offered_moves
+from dream.schema.answers import Edit
+from dream.store.dating import Dating
+from dream.store.layout import INDEX
+from dream.store.markdown.index import Budget, measure
+from dream.store.markdown.note import note_of
+from dream.store.storage import open_storage
+
+MARK = re.compile(r"\((n\d+)\.md\)|\b(fact\d+)\b")
+
+
+def loaded(text):
+    """The marks in the first 200 lines and 25,000 characters, worked out apart from dream."""
+    lines, marks, size = text.strip().splitlines()[:200], set(), -1
+    for line in lines:
+        if (size := size + len(line) + 1) <= 25_000:
+            marks |= {entry or fact for entry, fact in MARK.findall(line)}
+    return marks
+
+
+def no_subset_of_a_plan_unloads_what_it_does_not_name(rng, folder):
+    folder = Path(tempfile.mkdtemp(dir=folder))
+    lines, notes, width = [], [], rng.choice([5, 5, 230])
+    for n in range(rng.choice([150, 196, 199, 200, 215]) if width == 5 else rng.randint(150, 200)):
+        role, filler = rng.choice(["entry", "fact", "fact", "fact", "fact", "heading", "gap"]), " word" * (width // 5)
+        notes += [f"n{n}.md"] * (role == "entry")
+        forms = {"entry": f"- [N](n{n}.md) — hook{filler}", "fact": f"- fact{n}{filler}", "heading": f"## Part {n}"}
+        lines.append(forms.get(role, ""))
+    for path in [*notes, "unlisted.md"]:
+        (folder / path).write_text(f"---\ntype: {rng.choice(['project', 'project', 'feedback'])}\n---\n\nIt is 1.\n")
+    (folder / INDEX).write_text("\n".join(lines) + "\n", "utf-8")
+    store, budget = open_storage(folder).read(), Budget(rng.choice([1_500, 8_500, 90_000]))
+    a, b, *others = rng.sample(notes, 6)
+    labels = {"title": Edit("", "New"), "blurb": Edit("", "new " * 40)}
+    growing = [
+        *(Add(note=f"new{n}.md", body="New.", type="project", heading=f"Part {n}", **labels) for n in range(3)),
+        Update(note=a, edits=[Edit("It is 1.", "It is 2.")], blurb=Edit("", "longer " * 60)),
+    ]
+    plan = [
+        *growing,
+        Retire(note=b, reason="Over.", text_digest=note_of(store, b).live_digest),
+        Group(note=INDEX, heading="Group", entries=others),
+        ListNote(note="unlisted.md"),
+        *offered_moves(store, measure(store).beyond(budget), set())[:3],
+        *list_or_spill(Ages(store, Dating(folder), {}, []), [], budget),
+        *folds(store, budget),
+    ]
+    result = replay_within_limits(store, [change for change in plan if rng.random() < 0.6], budget)
+    made = [change for change, _ in result.made]
+    named = {b[:-3]} if any(isinstance(change, Retire) for change in made) else set()
+    for change in made:
+        named |= {path[:-3] for path in change.entries} if change.kind == "spill" else set()
+        named |= loaded("\n".join(change.passages)) if isinstance(change, Move) else set()
+    before, after = store.text(INDEX), result.store.text(INDEX)
+    assert loaded(before) - named <= loaded(after)
+    everything = "".join(result.store.text(path) for path in result.store.paths())
+    assert set(re.findall(r"fact\d+", before)) == set(re.findall(r"fact\d+", everything))
+    if not any(change in growing or change.kind in ("spill", "move") for change in made):
+        assert len(after) <= max(len(before), budget.characters)
+    if any(change.kind == "spill" for change in made):
+        assert "(MEMORY-older.md)" in "\n".join(after.strip().splitlines()[:200])[:25_000]
+
+
+PROPERTIES = {no_subset_of_a_plan_unloads_what_it_does_not_name: 25}
