@@ -122,7 +122,7 @@ def test_notes_that_the_owner_took_off_the_index_are_offered_for_the_shelf(world
     assert kinds(rules(dream)) == ["list", "shelve?"]
     assert "(planning.md)" in world.text() and "sprint-1" not in world.text()
     accept_all(world, dream)
-    assert sorted(path.name for path in world.store.glob("*closed/*")) == [f"sprint-{n}.md" for n in (1, 2, 3)]
+    assert sorted(path.name for path in world.store.glob(".closed/*")) == [f"sprint-{n}.md" for n in (1, 2, 3)]
     dream("check-index")
     dream("undo", "--yes")
     dream("undo", "--yes")
@@ -291,8 +291,8 @@ def test_logs_are_condensed_on_a_yes_and_shelved_whole(world, dream, model):
     assert kinds(dream.dream_and_apply()) == ["condense?"] and file_bytes(world.store) == before
     accept_all(world, dream)
     assert re.findall(r"\((.*?)\.md\)", world.text()) == ["other", "flue"] and "(flue.md)" in world.text("other.md")
-    assert all("for hours" in path.read_text("utf-8") for path in world.store.glob("*closed/log-*.md"))
-    assert len(list(world.store.glob("*closed/log-*.md"))) == 3
+    assert all("for hours" in path.read_text("utf-8") for path in world.store.glob(".closed/log-*.md"))
+    assert len(list(world.store.glob(".closed/log-*.md"))) == 3
     dream("undo", "--yes")
     assert file_bytes(world.store) == before
 
@@ -304,7 +304,7 @@ def test_one_rambling_note_keeps_its_name_and_entry(world, dream, model):
     dream.plan()
     accept_all(world, dream)
     assert world.live("log-2.md").endswith("---\n\nThe flue clogs above 1200 degrees.\n\n") and world.text() == index
-    assert "for hours on day 2" in next(world.store.glob("*closed/log-2.md")).read_text("utf-8")
+    assert "for hours on day 2" in next(world.store.glob(".closed/log-2@*.md")).read_text("utf-8")
 
 
 @pytest.mark.parametrize(
