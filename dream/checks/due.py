@@ -4,12 +4,12 @@ import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import islice
+from itertools import chain, islice
 from typing import ClassVar, Literal
 
 from dream.journal.ledger import Progress
 from dream.schema.turns import REQUEST_MARK, Turn
-from dream.sources import READERS, days_kept, find_sources
+from dream.sources import READERS, days_kept, find_sources, read_source
 from dream.sources.protocol import Source, Tally, UnreadableSource
 from dream.util import records
 from dream.util.dates import from_epoch, parse_moment, to_epoch, to_the_minute
@@ -48,7 +48,9 @@ class Snooze:
 
 def check_due(workspace: Workspace, sources: list[Source] | None = None) -> Due:
     ledger, settings, now = workspace.state.ledger(), workspace.settings, time.time()
-    unread = list(_find_unread(find_sources(workspace.scope()) if sources is None else sources, ledger.read))
+    found = list(_find_unread(find_sources(workspace.scope()) if sources is None else sources, ledger.read))
+    # What is not understood makes no dream due, because a dream would leave it as it is.
+    unread = [item for item in found if item]
     last_dream = max(map(parse_moment, ledger.read.dreams.values()), default="")
     ended = to_epoch(last_dream) if last_dream else 0
     reasons = [*filter(None, (_overdue(workspace, unread, ended, now), _expiring(workspace, unread, now)))]
@@ -58,7 +60,7 @@ def check_due(workspace: Workspace, sources: list[Source] | None = None) -> Due:
     # What is on hold or was put off joins the next plan, so it is no reason to hold that plan up.
     waiting = sum(not change.hold and ledger.reviewed.get(change.id) != "later" for change in ledger.waiting)
 
-    facts = "; ".join([_describe(unread), *reasons])
+    facts = "; ".join([_describe(unread, len(found) - len(unread)), *reasons])
     if not is_due:
         line = f"No dream is due: {facts}."
     elif waiting:
@@ -68,7 +70,7 @@ def check_due(workspace: Workspace, sources: list[Source] | None = None) -> Due:
     if quiet_until:
         line += f" The hook keeps quiet until {to_the_minute(quiet_until)} UTC."
     return Due(
-        is_due, len(unread), line, "" if not is_due else "review" if waiting else "dream", last_dream, quiet_until
+        is_due, len(found), line, "" if not is_due else "review" if waiting else "dream", last_dream, quiet_until
     )
 
 
@@ -76,8 +78,8 @@ def snooze(workspace: Workspace, seconds: float) -> None:
     records.save(workspace.state.snooze_path, Snooze(datetime.fromtimestamp(int(time.time() + seconds)).astimezone()))
 
 
-def _find_unread(sources: Iterable[Source], read: Progress) -> Iterator[_Unread]:
-    """Yield each session or report with unread work once, however many files it has."""
+def _find_unread(sources: Iterable[Source], read: Progress) -> Iterator[_Unread | None]:
+    """Yield each session or report with unread work once, however many files it has, and None if not understood."""
     counted = set()
     for source in sources:
         key = printable(source.key)
@@ -86,12 +88,17 @@ def _find_unread(sources: Iterable[Source], read: Progress) -> Iterator[_Unread]
             continue
         reader = READERS[source.harness]
         try:
-            is_new = _is_work(list(islice(reader.read(source, Tally()), 2)))
+            turns = read_source(source, Tally())
+            opening = list(islice(turns, 2))
+            # A source with no prompt is read to its end, where it may prove not to be understood.
+            any(turn.speaker in ("owner", "script") for turn in chain(opening, turns))
+            is_new = _is_work(opening)
             if is_new and any(marks):
                 is_new = _has_grown(reader.read(source, Tally()), marks)
             found = source.path.stat()
         except (OSError, UnreadableSource):
-            continue  # No dream could read it either.
+            yield None
+            continue
         if is_new and source.session_key not in counted:
             counted.add(source.session_key)
             yield _Unread(source.harness, reader.LANE == "runs", found.st_size, found.st_mtime)
@@ -120,7 +127,10 @@ def _snoozed_until(workspace: Workspace) -> float:
     return records.load(path, Snooze, hint).until.timestamp() if path.exists() else 0
 
 
-def _describe(unread: list[_Unread]) -> str:
+def _describe(unread: list[_Unread], not_understood: int) -> str:
+    if not_understood:
+        rest = f"{count(not_understood, 'source')} unread that dream does not understand, as `dream export` explains"
+        return f"{_describe(unread, 0)}; {rest}" if unread else rest
     if not unread:
         return "nothing is unread"
     reports, size = sum(item.is_report for item in unread), sum(item.bytes for item in unread)

@@ -13,7 +13,7 @@ class Gap:
     subject: str
     problem: str
     is_on_record: bool = False
-    """The owner chose to go on without it."""
+    """A dream goes on without it: the owner chose that, or it is a source that was not understood."""
 
 
 def verify(run: Run) -> list[Gap]:
@@ -26,9 +26,12 @@ def verify(run: Run) -> list[Gap]:
         for unit in run.manifest.units
         if (problem := unit_problem(run, unit))
     ]
-    return gaps + [
-        Gap(source.label, problem) for source in run.manifest.sources if (problem := _source_problem(source, known))
-    ]
+    for source in run.manifest.sources:
+        if problem := _source_problem(source, known):
+            gaps.append(Gap(source.label, problem))
+        elif source.unread:
+            gaps.append(Gap(source.path, f"was not read: {'; '.join(source.shortfalls())}", is_on_record=True))
+    return gaps
 
 
 def require_verified(run: Run) -> None:

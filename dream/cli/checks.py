@@ -65,6 +65,7 @@ def check_facts(**given: Any) -> int:
 def verify(folder: Path, as_json: bool, project: Path | None, store: Path | None) -> int:
     """Check that every source of RUN has an answer worth reading."""
     from dream.checks.verify import verify
+    from dream.schema.corpus import by_trouble, describe_trouble
     from dream.util.paths import resolved
     from dream.workspace.run import Run
 
@@ -76,9 +77,15 @@ def verify(folder: Path, as_json: bool, project: Path | None, store: Path | None
     if as_json:
         show_json({"ok": not gaps, "gaps": gaps, "partial": partial})
     elif gaps:
-        for gap in gaps:
+        unread = [source for source in manifest.sources if source.unread]
+        paths = {source.path for source in unread}
+        missing = [gap for gap in gaps if gap.subject not in paths]
+        for gap in missing:
             show(f"{gap.subject}: {gap.problem}")
-        show(f"{count(len(gaps), 'gap')}. `dream run --out {run.argument}` does only what is missing.")
+        for group in by_trouble(unread):
+            show(describe_trouble(group))
+        advice = f"`dream run --out {run.argument}` does only what is missing."
+        show(f"{count(len(gaps), 'gap')}. {advice if missing else 'Every unit has an answer.'}")
     else:
         sizes = f"{count(len(manifest.units), 'unit')} from {count(len(manifest.sources), 'source')}"
         show(f"Every unit has an answer: {sizes}, {len(partial)} of them read in part.")

@@ -21,7 +21,7 @@ from dream.export.passages import (
 from dream.export.provenance import Places
 from dream.export.staging import StagedSource, StagingJob, stage_all
 from dream.redact.redactor import Redactor
-from dream.schema.corpus import ExportOptions, Manifest, UnitKind
+from dream.schema.corpus import ExportOptions, Manifest, UnitKind, by_trouble, describe_trouble
 from dream.schema.turns import Passage
 from dream.sources import READERS, find_sources
 from dream.sources.protocol import Scope, Source
@@ -77,7 +77,7 @@ def export(
 
 def summary_of(manifest: Manifest) -> Iterator[str]:
     """Yield the lines that say what was exported and what was left out."""
-    lanes = Counter(account.lane for account in manifest.sources if account.turns or account.lane != "issues")
+    lanes = Counter(account.lane for account in manifest.sources if account.turns)
     names = (("sessions", "session"), ("runs", "run report"), ("issues", "closed issue"))
     parts = [count(lanes[lane], noun) for lane, noun in names if lanes[lane]] or ["no new session or report"]
     line = f"Exported {' and '.join(parts)}, with the store, as {count(len(manifest.units), 'unit')}"
@@ -97,10 +97,8 @@ def summary_of(manifest: Manifest) -> Iterator[str]:
 
 
 def partial_reads(manifest: Manifest) -> Iterator[str]:
-    """Yield a line for each source that was read only in part."""
-    for account in manifest.sources:
-        if account.bad_lines or account.problems:
-            yield f"{account.path} was read only in part: {'; '.join(account.shortfalls())}."
+    """Yield a line for each reason why sources were read only in part, or not at all."""
+    return map(describe_trouble, by_trouble(manifest.sources))
 
 
 def _clear(run: Run) -> None:
@@ -169,8 +167,6 @@ class _Exporter:
         staged = stage_all(jobs)
         for item in staged:
             self._redactor.learn(item.secrets)
-            if item.tally.problems and not item.turns:  # It may become readable without changing.
-                self._manifest.stamps.pop(printable(item.job.source.key), None)
         self._manifest.opened = dict(Counter(printable(note) for item in staged for note in item.opened))
         return staged
 
@@ -193,8 +189,11 @@ class _Exporter:
                 continue
             source, account = item.job.source, open_account(item)
             self._manifest.sources.append(account)
-            self._manifest.marks[account.key] = item.last_id
-            self._redactor.counts.update(item.redactions)
+            if account.unread:  # It may become readable without changing.
+                self._manifest.stamps.pop(account.key, None)
+            else:
+                self._manifest.marks[account.key] = item.last_id
+                self._redactor.counts.update(item.redactions)
             passages = delivery.passages(item, account)
             if READERS[source.harness].LANE == "runs":
                 reports.append(passages)

@@ -90,9 +90,6 @@ def open_account(staged: StagedSource) -> SourceAccount:
     lane = READERS[source.harness].LANE
     kind = "subagent" if source.is_child else "session"
     name = source.id.rpartition("/")[2].removeprefix("session-").removeprefix("agent-")[:40]
-    problems = list(tally.problems)
-    if tally.unknown and not staged.turns:
-        problems.append("none of its records is of a kind that this dream knows")
     return SourceAccount(
         key=printable(source.key),
         lane=lane,
@@ -103,7 +100,8 @@ def open_account(staged: StagedSource) -> SourceAccount:
         ended=staged.last_time,
         bad_lines=tally.bad_lines,
         unknown_records={printable(kind)[:60]: number for kind, number in tally.unknown.most_common(20)},
-        problems=problems,
+        problems=list(tally.problems),
+        unread=not staged.turns and bool(tally.problems or tally.bad_lines),
     )
 
 

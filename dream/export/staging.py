@@ -22,7 +22,7 @@ import msgspec
 from dream.export.condense import CondensedTurn, Condenser
 from dream.export.provenance import Places
 from dream.schema.turns import Turn
-from dream.sources import READERS
+from dream.sources import read_source
 from dream.sources.protocol import Source, Tally, UnreadableSource
 from dream.util.errors import DreamError
 from dream.util.files import open_private
@@ -112,11 +112,11 @@ def _batches(staged: StagedSource, condenser: Condenser) -> Iterator[list[Conden
     """Yield a source's turns in batches. A source that fails delivers nothing, and stays as far read as it was."""
     source = staged.job.source
     try:
-        turns = READERS[source.harness].read(source, staged.tally)
+        turns = read_source(source, staged.tally)
         while batch := _next_batch(turns):
             yield list(map(condenser.condense, batch))
     except (UnreadableSource, OSError) as error:
-        staged.turns, staged.last_id = 0, staged.job.mark
+        staged.turns = 0
         why = f"cannot be read: {error.strerror}" if isinstance(error, OSError) else f"refused, because {error}"
         staged.tally.problems.append(why)
 

@@ -14,6 +14,8 @@ _SPEAKERS = "|".join(get_args(Speaker))
 _TURN = re.compile(rf"(\d+) ({_SPEAKERS}) (\S+)( failed)?(?: \$ (.*))?")
 _MARKER_LOOKALIKE = re.compile(r"^(?=\\*[ \t]*@@)", re.M)
 _ESCAPED = re.compile(r"^\\(?=\\*[ \t]*@@)", re.M)
+_PARTICULARS = re.compile(r"“[^“”]*”|(?<!\S)[^\s\d.]*[\d.]\S*(?: turns?)?")
+_MOST_NAMED = 3
 
 UnitKind = Literal["session", "reports", "store"]
 
@@ -101,6 +103,8 @@ class SourceAccount:
     unknown_records: dict[str, int] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
     units: list[str] = field(default_factory=list)
+    unread: bool = False
+    """Nothing in the source was understood. It gets no read mark, so every dream tries it again."""
 
     def shortfalls(self) -> list[str]:
         """Return the reasons why the source was not read whole."""
@@ -111,6 +115,28 @@ class SourceAccount:
         if self.clipped:
             reasons.append(f"{self.clipped:,} bytes clipped")
         return reasons
+
+
+def by_trouble(accounts: Iterable[SourceAccount]) -> list[list[SourceAccount]]:
+    """Group the sources that have the same problems, whatever the numbers and names in those."""
+    groups: dict[tuple[object, ...], list[SourceAccount]] = {}
+    for account in accounts:
+        if account.problems or account.bad_lines:
+            kinds = (_PARTICULARS.sub("", problem) for problem in account.problems)
+            groups.setdefault((account.unread, bool(account.bad_lines), frozenset(kinds)), []).append(account)
+    return list(groups.values())
+
+
+def describe_trouble(group: list[SourceAccount]) -> str:
+    """Say in one line what kept a group of sources from being read whole."""
+    first, reasons = group[0], "; ".join(group[0].shortfalls())
+    if len(group) == 1:
+        return f"{first.path} was {'not read' if first.unread else 'read only in part'}: {reasons}."
+    names = ", ".join(account.path for account in group[:_MOST_NAMED])
+    if len(group) > _MOST_NAMED:
+        names += f" and {len(group) - _MOST_NAMED:,} more, which the run's manifest.json names"
+    how = "not read, each for this reason" if first.unread else "read only in part, each much like the first"
+    return f"{len(group):,} sources were {how}: {reasons}. They are {names}."
 
 
 @dataclass

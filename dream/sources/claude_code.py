@@ -320,6 +320,7 @@ class _Session:
             self._taken.pop(words, None)
         turns = self._from_text(record, text)
         is_command = text.startswith(("<command-", "<bash-input>")) and not record.get("isMeta")
+        self._tally.is_prompted |= is_command or bool(turns)
         if turns and turns[0].speaker in ("owner", "script"):
             self._last_prompt = record
         if (turns and turns[0].speaker == "owner") or (is_command and not record.get("isSidechain")):

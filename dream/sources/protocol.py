@@ -54,6 +54,8 @@ class Tally:
     problems: list[str] = field(default_factory=list)
     abandoned: list[tuple[int, int]] = field(default_factory=list)
     """These ranges of turns, by position, were rewound according to a later record."""
+    is_prompted: bool = False
+    """The reader understood what set the agent to work, even if that was no words: a bare command, or a plan."""
 
     def skip(self, kind: str, ignored: Container[str]) -> list[Turn]:
         """Return no turns for a record, and count it unless its kind is known to hold nothing."""

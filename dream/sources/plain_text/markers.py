@@ -1,35 +1,22 @@
-"""Reads plain-text or Markdown transcripts from folders that the user names.
-
-Each file is one session. A marker, such as `USER:` or `## Assistant`, opens each turn.
-"""
+"""Reads a chat in which a marker, such as `USER:` or `## Assistant`, opens each turn."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import chain, islice
-from pathlib import Path
 from typing import Literal
 
 from dream.schema.turns import Call, Turn
-from dream.sources.lines import LONGEST_LINE, read_lines
-from dream.sources.protocol import Scope, Source, Tally, UnreadableSource, decode_for, deletes_nothing
+from dream.sources.lines import LONGEST_LINE
+from dream.sources.plain_text.common import FENCE_LINE, at, output_of
+from dream.sources.protocol import Tally
 from dream.sources.turns import UNKNOWN_CALL, describe_call, said
-from dream.util.dates import date_in_name, from_epoch, parse_moment
-from dream.util.paths import is_within
-from dream.util.text import digest, lazy_pattern, without_escapes
+from dream.util.dates import parse_moment
+from dream.util.text import lazy_pattern, without_escapes
 
-LANE = "sessions"
-OWN_FOLDERS: tuple[str, ...] = ()
-days_kept = deletes_nothing
-
-_SUFFIXES = (".txt", ".text", ".md", ".markdown", ".log", "")
+_IN_DOUBT = "a marker of yours directly after a tool's output was taken as output; fence the output if you wrote it"
 _NAMED_CALL = lazy_pattern(r"[`*]*([\w.-]+)[`*]*[:\s]*(.*)", re.S)
 _KEYWORD = lazy_pattern(r"""\b(\w+) ?[=:] ?(["'])(.*?)(?<!\\)\2""", re.S)
-_FENCE_LINE = lazy_pattern(r"^ {0,3}(?:`{3,}|~{3,})[\w-]*[ \t]*$\n?", re.M)
 _FAILED_NOTE = lazy_pattern(r"error(?!\W*(?:false|no))|fail|exit\D{0,8}[1-9]", re.I)
-_FAILED_OUTPUT = lazy_pattern(
-    r"^\W?(?:(?:process |command )?exit(?:ed with)?(?: code| status)?:? ?-?[1-9]\d*)\b", re.I | re.M
-)
 
 _Role = Literal["owner", "agent", "call", "result", "injected"]
 _ROLES: dict[_Role, str] = {
@@ -61,11 +48,10 @@ class _Marker:
     note: str
     rest: str
 
-
-@dataclass(frozen=True)
-class _Transcript(Source):
-    saved: str = ""
-    """Turns that nothing else dates get this day."""
+    @property
+    def shape(self) -> str:
+        """Return the spelling without the name, so that `## USER` and `## AGENT` have one shape."""
+        return re.sub(r"[^!-@\[-`{-~]", "", self.spelling) + ("A" if self.spelling.isupper() else "")
 
 
 @dataclass
@@ -73,85 +59,40 @@ class _Block:
     marker: _Marker | None
     """The marker is None for what stands before the first turn."""
     lines: list[str] = field(default_factory=list)
+    is_open_ended: bool = False
+    """Output is open-ended unless it is indented or ends in a fence, so the next line may be output too."""
 
     @property
     def text(self) -> str:
         return "\n".join(self.lines).strip().removesuffix("\n---").rstrip()
 
 
-def find(scope: Scope) -> Iterator[Source]:
-    paths = set()
-    for folder in scope.transcript_folders:
-        if not folder.is_dir():
-            paths.add(folder)  # Reading it reports what is wrong.
-        for path in folder.rglob("*"):
-            is_hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
-            is_transcript = path.suffix.lower() in _SUFFIXES and path.stem.lower() != "readme" and not is_hidden
-            if is_transcript and path.is_file() and is_within(path, folder):
-                paths.add(path.resolve())
-    # Copies share the day of the oldest, or they would not be known for copies.
-    openings = {path: _opening(path) for path in sorted(paths)}
-    days = dict(sorted(openings.values(), reverse=True))
-    return (_Transcript("text", path.as_posix(), path, saved=days[first]) for path, (first, _) in openings.items())
+def opens_a_turn(line: str) -> bool:
+    return _marker_in(line) is not None
 
 
-def read(source: Source, tally: Tally) -> Iterator[Turn]:
-    assert isinstance(source, _Transcript)
-    turns = _turns(source, tally)
-    opening = list(islice(turns, 2))
-    if not opening and tally.bytes:
-        tally.problems.append("no line in it opens a turn, as `USER:` or `AGENT:` would")
-    # A turn is known by all that leads up to it. Two sessions may well open with the same prompt, so the reply counts.
-    identity = "".join(turn.text for turn in opening)
-    for turn in chain(opening, turns):
-        turn.id = identity = digest(f"{identity} {turn.speaker} {turn.call} {turn.text}", 16)
-        yield turn
-
-
-def _opening(path: Path) -> tuple[str, str]:
-    """Return the id of the first turn, and the day on which the file was saved."""
-    try:
-        first = next(read(_Transcript("text", "", path), Tally()), None)
-        return first.id if first else "", from_epoch(path.stat().st_mtime)[:10]
-    except (OSError, UnreadableSource):
-        return "", ""
-
-
-def _turns(source: _Transcript, tally: Tally) -> Iterator[Turn]:
-    time, calls = date_in_name(source.path.name) or source.saved, list[Call]()
-    for block in _blocks(_lines(source, tally)):
+def read(lines: Iterable[str], tally: Tally) -> Iterator[Turn]:
+    time, calls = "", list[Call]()
+    for block in _blocks(lines, tally):
         marker, text = block.marker, block.text
-        if marker is None:
-            time = parse_moment(text[:2000]) or time
+        time = parse_moment(marker.head if marker else text[:2000]) or time
+        if marker is None or marker.role == "injected":
             continue
-        time, turns = parse_moment(marker.head) or time, []
         if marker.role == "call":
             calls.append(_call(marker, text))
         elif marker.role == "result":
-            text = _FENCE_LINE.sub("", text)
-            failed = bool(_FAILED_NOTE.search(marker.head) or _FAILED_OUTPUT.search(f"{text[:80]}\n{text[-80:]}"))
-            turns = [Turn("output", "", text, call=calls.pop(0) if calls else UNKNOWN_CALL, failed=failed)]
-        elif marker.role != "injected":
-            turns = [Turn("output", "", "", call=call) for call in calls] + said(marker.role, text)
-            calls = []
-        for turn in turns:
-            turn.time = time
-            yield turn
-    yield from (Turn("output", time, "", call=call) for call in calls)
-
-
-def _lines(source: Source, tally: Tally) -> Iterator[str]:
-    for number, line in enumerate(read_lines(source.path, tally), 1):
-        if line is None:
-            tally.bad_lines.append(number)
+            call, failed = calls.pop(0) if calls else UNKNOWN_CALL, bool(_FAILED_NOTE.search(marker.head))
+            yield from at(time, [output_of(call, FENCE_LINE.sub("", text), failed=failed)])
         else:
-            yield from decode_for(tally, line).rstrip("\r\n").split("\r")
+            yield from at(time, [*map(output_of, calls), *said(marker.role, text)])
+            calls = []
+    yield from at(time, map(output_of, calls))
 
 
-def _blocks(lines: Iterator[str]) -> Iterator[_Block]:
-    block, size, style, follows_gap = _Block(None), 0, _Style(), True
-    for line, is_fenced in _with_fencing(lines):
-        marker = None if is_fenced else _parse_marker(line) or _disguised_marker(line)
+def _blocks(lines: Iterable[str], tally: Tally) -> Iterator[_Block]:
+    block, size, style, follows_gap = _Block(None), 0, _Style(tally), True
+    for line, is_fenced in _with_fencing(lines, lambda: style.last):
+        marker = None if is_fenced else _marker_in(line)
         if marker and style.accepts(marker, block, follows_gap=follows_gap):
             yield block
             block, size = _Block(marker, [marker.rest]), 0
@@ -161,12 +102,16 @@ def _blocks(lines: Iterator[str]) -> Iterator[_Block]:
                 block, size = _Block(block.marker), 0
             block.lines.append(line)
             size += len(line) + 50
+        if block.marker and block.marker.role == "result" and block.lines[-1].strip(" \t-"):
+            block.is_open_ended = not is_fenced and (block.is_open_ended or not line.startswith(("  ", "\t")))
         follows_gap = not line.strip(" \t-")
     yield block
 
 
-def _disguised_marker(line: str) -> _Marker | None:
-    """Parse a marker in a terminal's colours, or with the no-break space that French puts before a colon."""
+def _marker_in(line: str) -> _Marker | None:
+    """Parse a marker, also one in a terminal's colours or with the no-break space that French puts before a colon."""
+    if marker := _parse_marker(line):
+        return marker
     plain = re.sub("[\xa0\u202f]", " ", without_escapes(line))
     return _parse_marker(plain) if plain != line else None
 
@@ -174,26 +119,36 @@ def _disguised_marker(line: str) -> _Marker | None:
 class _Style:
     """A style learns how a file writes its markers. Nothing else tells one from text that looks like one."""
 
-    def __init__(self) -> None:
+    def __init__(self, tally: Tally) -> None:
+        self._tally = tally
         self._spellings: dict[str, set[str]] = {}
         self._always_leaves_gap = True
-        self._has_fetched = False
+        self._may_be_output = False
+        self._time = ""
+        self.last: _Marker | None = None
 
     def accepts(self, marker: _Marker, current: _Block, *, follows_gap: bool) -> bool:
-        inside = current.marker.role if current.marker else None
+        inside = self.last.role if self.last else None
         known = self._spellings.setdefault(marker.role, set())
         if inside and marker.spelling not in known and self._is_ordinary_text(marker, follows_gap=follows_gap):
             return False
-        if inside in ("call", "result") and marker.role == "owner":
-            is_misplaced = self._always_leaves_gap and not follows_gap
-            if self._has_fetched or is_misplaced or (known and marker.spelling not in known):
+        is_usual = (follows_gap or not self._always_leaves_gap) and (not known or marker.spelling in known)
+        time = parse_moment(marker.head)
+        if inside == "result":
+            self._may_be_output = current.is_open_ended or not is_usual
+        if marker.role == "owner" and (self._may_be_output or inside in ("call", "result")):
+            # A chat that a tool prints is older than the call.
+            is_later = "T" in time and time[:10] == self._time[:10] and time >= self._time
+            if not is_usual or (self._may_be_output and inside != "agent" and not is_later):
+                if marker.spelling in known and _IN_DOUBT not in self._tally.problems:
+                    self._tally.problems.append(_IN_DOUBT)
                 return False
-        known.add(marker.spelling)
-        self._always_leaves_gap &= follows_gap or not inside or marker.role not in ("owner", "agent", "call")
-        if marker.role != "result":
-            self._has_fetched = marker.role == "call" and bool(
-                re.search(r"(?i)fetch|web|://", marker.head + marker.rest)
-            )
+        # Output has surely ended only at a reply, a call or a prompt that is written like the file's others.
+        self._may_be_output &= not is_usual or marker.role == "injected"
+        if not self._may_be_output:
+            known.add(marker.spelling)
+            self._always_leaves_gap &= follows_gap or not inside or marker.role not in ("owner", "agent", "call")
+        self.last, self._time = marker, time or self._time
         return True
 
     def _is_ordinary_text(self, marker: _Marker, *, follows_gap: bool) -> bool:
@@ -209,7 +164,7 @@ class _Style:
 
 def _call(marker: _Marker, text: str) -> Call:
     """Parse a call from `Bash(make)`, `bash: make`, `Read {"path": "x"}`, a name in the marker, or a bare command."""
-    text = _FENCE_LINE.sub("", text).strip()
+    text = FENCE_LINE.sub("", text).strip()
     noted = re.search(r"[\[(](?:name=)?([A-Za-z][\w.-]*)[\])]", marker.note)
     named = _NAMED_CALL.fullmatch(f"{noted[1]} {text}" if noted else text)
     name, given = (named[1], named[2]) if named else ("", text)
@@ -241,18 +196,24 @@ def _parse_marker(line: str) -> _Marker | None:
     return _Marker(role, spelling, match[0], match["note"], rest) if is_marker else None
 
 
-def _with_fencing(lines: Iterable[str]) -> Iterator[tuple[str, bool]]:
-    """Yield each line, and whether it is in a code fence. A fence never closed, as in cut output, hides nothing."""
-    fence, held, size = "", list[str](), 0
+def _with_fencing(lines: Iterable[str], last_marker: Callable[[], _Marker | None]) -> Iterator[tuple[str, bool]]:
+    """Yield each line, and whether it is in a code fence. A fence never closed, as in cut output, hides nothing.
+
+    Nor does one in a prompt hide the reply, unless it holds a whole chat, which opens with a prompt of its own.
+    """
+    fence, held, size, unanswered = "", list[str](), 0, None
     for line in lines:
         found = _FENCE.fullmatch(line) if "```" in line or "~~~" in line else None
         matches = bool(found and fence and found[1].startswith(fence))
-        closes = matches and not line.strip(" `~\t")
-        if fence and not matches and size < LONGEST_LINE:
+        closes, is_reply = matches and not line.strip(" `~\t"), False
+        if unanswered and (marker := _marker_in(line)) and marker.shape == unanswered.shape:
+            unanswered, is_reply = None, marker.role == "agent" and bool(held)
+        if fence and not matches and not is_reply and size < LONGEST_LINE:
             held.append(line)
             size += len(line) + 50
             continue
         yield from ((text, closes) for text in held)
         yield line, closes
         fence, held, size = found[1] if found and not closes else "", [], 0
+        unanswered = marker if fence and (marker := last_marker()) and marker.role == "owner" else None
     yield from ((text, False) for text in held)

@@ -1,0 +1,79 @@
+"""Reads the picture of the terminal that Claude Code's `/export` saves.
+
+A sign at the margin opens each block: ❯ or > a prompt, ● or ⏺ a reply or a tool call, and ! the owner's own command.
+What a tool printed follows ⎿ and is indented, so it cannot open a block.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from dream.schema.turns import Call, Turn
+from dream.sources.plain_text.common import call_of, output_of, prompt
+from dream.sources.protocol import Tally
+from dream.sources.turns import dialog, said
+from dream.util.text import lazy_pattern, one_line, without_escapes
+
+SIGN = lazy_pattern(r"[●⏺]\ufe0f?\s|❯\s|\s{0,4}[▐▛╭│].{0,80}Claude Code")
+
+_OPENER = lazy_pattern(r"([❯>!●⏺✻])\ufe0f?(?:\s|$)|([✽✶✳✢※∴╭]| ?▐▛|─{20})")
+_CALL = lazy_pattern(r"([\w:.-]+(?: [A-Z]\w+)?|[\w:. -]+ \(MCP\))(?:\((.*)\))?(?: timeout: [\w ]+)?", re.S)
+_FOLDED_CALLS = lazy_pattern(
+    r"\n\n {0,2}(?:Read|Ran|Listed|Searched for|Wrote|Edited|Recalled) \d+ [a-z ]+(?:,\s{1,3}[a-z][\w ]+)*$"
+    r"|\n {0,2}(?:[A-Z].*)?\(ctrl\+o\s+to\s+expand\)$",
+    re.M,
+)
+"""These lines only count calls, as "Read 3 files (ctrl+o to expand)" does."""
+
+
+def read(lines: Iterable[str], tally: Tally) -> Iterator[Turn]:
+    for sign, block in _blocks(lines):
+        head, *results = _FOLDED_CALLS.sub("", "\n".join(block)).split("⎿")
+        head, results = _dedented(head, 2), [_dedented(result, 5) for result in results]
+        if sign == "✻":
+            tally.is_prompted |= head.startswith("Conversation compacted")  # The prompt is off the screen.
+        elif sign in "❯>":
+            yield from prompt(head, tally)
+        elif sign == "!":
+            yield output_of(Call("shell", "shell", head), "\n".join(results))
+        elif results and head.startswith("User answered Claude's questions"):
+            for item in re.split(r"(?m)^· ", results[0]):
+                question, _, answer = one_line(item).rpartition("→")
+                yield from dialog(question.strip(), answer.strip() if question else "")
+        else:
+            yield from _reply(head, results)
+
+
+def _blocks(lines: Iterable[str]) -> Iterator[tuple[str, list[str]]]:
+    """Yield each block's sign and lines. Banners and reasoning are left out."""
+    sign, block, prompt_signs, follows_gap = "", list[str](), "❯>", True
+    for line in lines:
+        line = without_escapes(line).replace("\xa0", " ").rstrip()
+        opener = _OPENER.match(line)
+        if opener and opener[1] and opener[1] in "❯>!":
+            # A release has one sign for prompts. The other is a quotation, as one without a gap is a menu's pointer.
+            opener = opener if (follows_gap or sign in ("", "✻")) and opener[1] in f"{prompt_signs}!" else None
+            prompt_signs = opener[1] if opener and opener[1] != "!" else prompt_signs
+        if opener:
+            if sign:
+                yield sign, block
+            sign, block = opener[1] or "", [line[opener.end() :]]
+        elif sign:
+            block.append(line)
+        follows_gap = not line
+    if sign:
+        yield sign, block
+
+
+def _dedented(text: str, margin: int) -> str:
+    return re.sub(rf"(?m)^ {{1,{margin}}}", "", text).strip()
+
+
+def _reply(head: str, results: list[str]) -> list[Turn]:
+    """Return a tool's output, or else the agent's words. What follows ⎿ under those is the harness's notice."""
+    named = _CALL.fullmatch(head)
+    if not named or not (results or (named[2] and call_of(named[1], "").kind != "other")):
+        return said("agent", head)
+    call, text = call_of(named[1], _dedented(named[2] or "", 4)), "\n".join(results)
+    if re.match(r"Done \(\d+ tool use|Backgrounded agent", text):
+        call.kind = "delegate"
+    return [output_of(call, text, failed=any(result.startswith("Error") for result in results))]
