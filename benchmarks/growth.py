@@ -3,6 +3,7 @@
 Run: .venv/bin/python -m benchmarks.growth [SECONDS]. Exits 1 if six times the text takes over 18 times as long.
 """
 
+import contextlib
 import itertools
 import json
 import random
@@ -17,7 +18,7 @@ from dream.hooks.finish_signals import is_sign_off
 from dream.redact.redactor import redact
 from dream.schema.turns import Call
 from dream.sources import READERS
-from dream.sources.protocol import Scope, Source, Tally
+from dream.sources.protocol import Scope, Source, Tally, UnreadableSource
 from dream.store.markdown.index import find_faults, index_of
 from dream.store.storage import open_storage
 from dream.store.storage.beads_rows import files_in
@@ -36,6 +37,19 @@ _TRIES = itertools.count()
 _NOTICEABLE_SECONDS = 0.03
 _TAGS = ["<system-reminder>", "</system-reminder>", "<ide_selection>", "</", "\n", " ", "“", "<command-name>", "bye"]
 _MARKUP = ["USER", "TOOL CALL ", "TOOL RESULT", ": ", " ", "\n", "(a)", "09:00", "a=", 'command="', "~~~", "a", "exit"]
+_STORY = [
+    "Tool use: **Bash**",
+    "<tool-use ",
+    "</tool-use>",
+    "\n",
+    " ",
+    "```",
+    "bash",
+    "---",
+    "`",
+    "<summary>",
+    "<think>",
+]
 
 
 def _claude_code(text, folder):
@@ -45,7 +59,13 @@ def _claude_code(text, folder):
 
 def _plain_text(text, folder):
     write(folder / "texts/a.md", text.encode("utf-8", "replace"))
-    return list(READERS["text"].find(Scope(folder, (), transcript_folders=(folder / "texts",))))
+    with contextlib.suppress(UnreadableSource):
+        for source in READERS["text"].find(Scope(folder, (), transcript_folders=(folder / "texts",))):
+            list(READERS["text"].read(source, Tally()))
+
+
+def _after(opening):
+    return lambda text, folder: _plain_text(opening + text, folder)
 
 
 def _index(text, folder):
@@ -76,6 +96,10 @@ PARSERS = {
     "sign-off": (lambda text, _: is_sign_off(text), _TAGS),
     "claude code": (_claude_code, _TAGS),
     "plain text": (_plain_text, _MARKUP),
+    "claude export": (_after("❯ a\n\n● "), ["❯ ", "● ", "⎿", "(", ")", "\n", " ", "Read 1 a", ", a", "A"]),
+    "specstory": (_after("_**User**_\na\n_**Agent**_\n"), _STORY),
+    "cursor": (_after("user:\n<user_query>"), ["<a_b>", "</a_b>", "\n", " ", "user:", "[Tool call] ", "  a: "]),
+    "copilot": (_after("a: b\nGitHub Copilot: "), ["GitHub Copilot:", "a: ", "\n", " ", "```", "Read [](file:"]),
 }
 
 

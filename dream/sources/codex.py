@@ -201,6 +201,7 @@ class _Thread:
         if text.startswith(f"<{_QUESTION_REPLY}"):
             replies = json.loads(text.partition(">")[2].removesuffix(f"</{_QUESTION_REPLY}"))
             return [turn for reply in replies for turn in dialog(reply, reply["answer"])]
+        self._tally.is_prompted |= bool(text.strip())
         return said(self._author(text), text)
 
     def _author(self, prompt: str) -> Speaker:
