@@ -22,7 +22,12 @@ READERS: dict[str, Reader] = {
 def find_sources(scope: Scope, lanes: tuple[str, ...] = ()) -> list[Source]:
     """Return the project's sources in the given lanes, or in all lanes if none is given."""
     readers = (reader for reader in READERS.values() if not lanes or reader.LANE in lanes)
-    return [source for reader in readers for source in reader.find(scope)]
+    found = [source for reader in readers for source in reader.find(scope)]
+    if not scope.transcript_folders:
+        return found
+    # A named folder may hold run reports or a harness's logs, which their own reader understands.
+    known = {source.path.resolve() for source in found if source.harness != "text"}
+    return [source for source in found if source.harness != "text" or source.path not in known]
 
 
 def read_source(source: Source, tally: Tally) -> Iterator[Turn]:

@@ -47,6 +47,16 @@ def test_a_session_that_the_owner_did_not_open_with_words_is_understood(world, o
     assert "Done." in corpus and manifest["marks"] and not manifest["sources"][0]["unread"]
 
 
+def test_a_named_folder_has_its_reports_read_and_its_other_chats_named(world):
+    write(world.project / "runs/2026-03-02-kiln.md", "# Kiln\n\nIt fired.\n")
+    write(world.project / "runs/chat.json", '{"requests": []}')
+    write(world.project / "runs/chat.pdf", b"%PDF-1.7\n\xff\xfe\x00")
+    write(world.project / "runs/kiln.png", b"\x89PNG")
+    said = world.quickly("export", "--transcripts", "runs").said
+    assert "Exported 1 run report" in said and "2 sources were not read" in said
+    assert "save the chat as text" in said and "kiln" not in said
+
+
 def test_damage_in_many_logs_is_told_once(world):
     for number in range(1, 7):
         log = world.session(f"prompt {number}", agent("ok"))

@@ -1,3 +1,4 @@
+import json
 import os
 
 import pytest
@@ -70,9 +71,9 @@ def test_markers_in_colour_or_with_a_no_break_space_and_an_unknown_code_page(wor
     assert "save it as UTF-8" in str(manifest["sources"])
 
 
-def turns_in(folder, text):
+def turns_in(folder, text, name="chat.txt"):
     """Return what the reader makes of a text: the speaker or the command, and the words."""
-    write(folder / "chat.txt", text)
+    write(folder / name, text)
     [source] = READERS["text"].find(Scope(folder, (), transcript_folders=(folder,)))
     turns = read_source(source, Tally())
     return [(f"{turn.call.kind} {turn.call.target}" if turn.call else turn.speaker, turn.text) for turn in turns]
@@ -146,6 +147,14 @@ REPLY User answered Claude's questions:
 ✻ Worked for 3s
 
 ※ recap: the kiln
+
+────────────────────────────────
+Do you want to proceed?
+PROMPT 1. Yes
+
+❯ 2. No
+────────────────────────────────
+PROMPT not sent yet
 """
 
 
@@ -251,6 +260,37 @@ CURSOR_LOG = (
     "[Tool call] Shell\n  command: make\n  description: Build\n\n[Tool result] Shell\n\n"
     "assistant:\nDone.\n\nuser:\n<user_query>two</user_query>\n"
 )
+
+
+def test_cursors_json_log(tmp_path):
+    def record(role, text, *calls):
+        return json.dumps({"role": role, "message": {"content": [{"type": "text", "text": text}, *calls]}})
+
+    lines = [
+        record("user", "<user_info>Linux</user_info>"),
+        record("user", "<timestamp>noon</timestamp>\n<user_query>\none\n</user_query>"),
+        record("assistant", "Looking.", {"type": "tool_use", "name": "Shell", "input": {"command": "make"}}),
+        '{"type": "turn_ended"}',
+    ]
+    assert turns_in(tmp_path, "\n".join(lines), "a.jsonl") == [
+        ("owner", "one"),
+        ("agent", "Looking."),
+        ("shell make", ""),
+    ]
+
+
+def test_a_terminals_colours_hide_no_speaker(tmp_path):
+    text = "ada: one\n\nGitHub Copilot: ok\n\n\x1b[32mada: two\x1b[0m\n"
+    assert turns_in(tmp_path, text) == [("owner", "one"), ("agent", "ok"), ("owner", "two")]
+
+
+def test_an_undated_chat_has_the_day_of_its_commit_until_it_is_edited(world):
+    world.commit({"chats/a.txt": "USER: one\n", "chats/b.txt": "USER: two\n"}, day="2026-01-05")
+    world.commit({"chats/é c.txt": "USER: three\n"}, day="2026-01-09")
+    os.utime(write(world.project / "chats/b.txt", "USER: two, edited\n"), (1772442000, 1772442000))
+    _, corpus = world.export("--transcripts", "chats")
+    days = {turn.text.strip(): turn.time for turn in parse_unit(corpus) if turn.speaker == "owner"}
+    assert days == {"one": "2026-01-05", "three": "2026-01-09", "two, edited": "2026-03-02"}
 
 
 def test_cursors_log_and_export(tmp_path):

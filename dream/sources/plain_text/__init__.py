@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import chain, islice
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from dream.sources.lines import read_lines
 from dream.sources.plain_text import claude_export, copilot, cursor, markers, specstory
 from dream.sources.protocol import Scope, Source, Tally, UnreadableSource, decode_for, deletes_nothing
 from dream.util.dates import date_in_name, from_epoch
+from dream.util.git import ask_git, git_root
 from dream.util.paths import is_within
 from dream.util.text import digest, without_escapes
 
@@ -24,6 +26,8 @@ OWN_FOLDERS: tuple[str, ...] = (".specstory/history",)
 days_kept = deletes_nothing
 
 _SUFFIXES = (".txt", ".text", ".md", ".markdown", ".log", "")
+_OTHER_SUFFIXES = (".jsonl", ".json", ".html", ".htm", ".pdf", ".docx", ".rtf")
+"""Chats are saved in these forms too, so such a file is not passed over in silence."""
 _OPENING_LINES = 2_000
 
 _Format = Callable[[Iterable[str], Tally], Iterator[Turn]]
@@ -32,8 +36,8 @@ _Format = Callable[[Iterable[str], Tally], Iterator[Turn]]
 @dataclass(frozen=True)
 class _Transcript(Source):
     is_hidden: bool = False
-    saved: str = ""
-    """Turns that nothing else dates get this day."""
+    original: Path | None = None
+    """Of the files that open alike, this is the oldest. Copies share its day, or they would not be known for copies."""
     twins: tuple[Path, ...] = ()
     """These larger files hold the same chat, as another release of SpecStory wrote it."""
 
@@ -46,13 +50,12 @@ def find(scope: Scope) -> Iterator[Source]:
         chat, opening = _identify(path)
         (chats[chat] if chat else copies[opening]).append(path)
     for paths in copies.values():
-        # Copies share the day of the oldest, or they would not be known for copies.
-        saved = min(map(_day_saved, paths))
-        yield from (replace(_transcript(path), saved=saved) for path in paths)
+        original = min(paths, key=_last_changed)
+        yield from (replace(_transcript(path), original=original) for path in paths)
     for paths in chats.values():
         paths.sort(key=os.path.getsize, reverse=True)
         for place, path in enumerate(paths):
-            yield replace(_transcript(path), saved=_day_saved(path), twins=tuple(paths[:place][:3]))
+            yield replace(_transcript(path), twins=tuple(paths[:place][:3]))
     for path in sorted({path for path, _ in found} - visible):
         if path.suffix or _identify(path) != ("", str(path)):  # A .gitignore or a .DS_Store is not worth a word.
             yield replace(_transcript(path), is_hidden=True)
@@ -67,7 +70,7 @@ def read(source: Source, tally: Tally) -> Iterator[Turn]:
     if not opening and tally.bytes and not tally.is_prompted:
         raise UnreadableSource("no line in it opens a turn, as `USER:` or `AGENT:` would")
     # A turn is known by all that leads up to it. Two sessions may well open with the same prompt, so the reply counts.
-    identity, time = "".join(turn.text for turn in opening), date_in_name(source.path.name) or source.saved
+    identity, time = "".join(turn.text for turn in opening), date_in_name(source.path.name)
     turns = chain(opening, turns)
     if source.twins:
         tally.is_prompted = True
@@ -76,7 +79,7 @@ def read(source: Source, tally: Tally) -> Iterator[Turn]:
         turn.id = identity = digest(f"{identity} {turn.speaker} {turn.call} {turn.text}", 16)
         if source.is_child and turn.speaker == "owner":
             turn.speaker = "agent"
-        turn.time = time = turn.time or time
+        turn.time = time = turn.time or time or _day_saved(source.original or source.path)
         yield turn
 
 
@@ -87,7 +90,7 @@ def _files_in(folder: Path) -> Iterator[tuple[Path, bool]]:
     for parent, folders, names in os.walk(folder):
         folders[:] = [name for name in folders if name != ".git"]
         for path in (Path(parent, name) for name in names):
-            is_transcript = path.suffix.lower() in _SUFFIXES and path.stem.lower() != "readme"
+            is_transcript = path.suffix.lower() in _SUFFIXES + _OTHER_SUFFIXES and path.stem.lower() != "readme"
             if is_transcript and path.is_file() and is_within(path, folder):
                 yield path.resolve(), any(part.startswith(".") for part in path.relative_to(folder).parts)
 
@@ -98,20 +101,47 @@ def _transcript(path: Path) -> _Transcript:
 
 
 def _identify(path: Path) -> tuple[str, str]:
-    """Return the SpecStory chat that a file holds, or else the id of its first turn, or else its path."""
+    """Return the SpecStory chat that a file holds, or else a digest of its opening turns, or else its path."""
     with suppress(OSError, UnreadableSource):
         if chat := specstory.chat_in(list(islice(_lines(path, Tally()), 20)), path.name):
             return chat, ""
-        for turn in read(_transcript(path), Tally()):
-            return "", turn.id
+        if opening := [turn.text for turn in islice(_turns(path, Tally()), 2)]:
+            return "", digest("".join(opening), 16)
     return "", str(path)
 
 
+def _last_changed(path: Path) -> float:
+    return path.stat().st_mtime if os.path.exists(path) else 0
+
+
 def _day_saved(path: Path) -> str:
-    return from_epoch(path.stat().st_mtime)[:10] if os.path.exists(path) else ""
+    """A checkout gives every file its own time, so git knows better when a committed one was saved."""
+    changed = _last_changed(path)
+    return from_epoch(min(changed, _commit_times(path.parent).get(path.name, changed)))[:10]
+
+
+@lru_cache(maxsize=64)
+def _commit_times(folder: Path) -> dict[str, int]:
+    """Return when each file in a folder was last committed, unless it has been edited since."""
+    if not git_root(folder):
+        return {}
+    listing = ("-z", "--name-only", "--relative", "--no-renames")
+    times: dict[str, int] = {}
+    for commit in (ask_git(folder, "log", *listing, "--format=%x01%at", "--", ".") or "").split("\0\x01"):
+        time, *names = commit.lstrip("\x01").split("\0")
+        for name in filter(None, names):
+            times.setdefault(name.removeprefix("\n"), int(time))
+    for name in (ask_git(folder, "diff", *listing, "HEAD", "--", ".") or "").split("\0"):
+        times.pop(name, None)
+    return times
 
 
 def _turns(path: Path, tally: Tally) -> Iterator[Turn]:
+    if path.suffix.lower() in _OTHER_SUFFIXES:
+        if not cursor.is_json_log(path):
+            raise UnreadableSource("it is in no format that dream reads from a named folder; save the chat as text")
+        yield from cursor.read_json_log(path, tally)
+        return
     lines = _lines(path, tally)
     opening = list(islice(lines, _OPENING_LINES))
     yield from _format_of(opening)(chain(opening, lines), tally)
@@ -121,7 +151,7 @@ def _format_of(opening: list[str]) -> _Format:
     """Tell the format by what opens the first turn. Anything later may be another chat, pasted or printed."""
     if copilot.is_copy(opening):
         return copilot.read
-    for place, line in enumerate(map(without_escapes, opening)):
+    for place, line in enumerate(opening):
         if specstory.SIGN.match(line):
             return specstory.read
         if claude_export.SIGN.match(line):
@@ -138,4 +168,4 @@ def _lines(path: Path, tally: Tally) -> Iterator[str]:
         if line is None:
             tally.bad_lines.append(number)
         else:
-            yield from decode_for(tally, line).rstrip("\r\n").split("\r")
+            yield from without_escapes(decode_for(tally, line)).rstrip("\r\n").split("\r")

@@ -11,11 +11,12 @@ from dream.schema.turns import Call, Turn
 from dream.sources.plain_text.common import call_of, output_of, prompt
 from dream.sources.protocol import Tally
 from dream.sources.turns import dialog, said
-from dream.util.text import lazy_pattern, one_line, without_escapes
+from dream.util.text import lazy_pattern, one_line
 
 SIGN = lazy_pattern(r"[●⏺]\ufe0f?\s|❯\s|\s{0,4}[▐▛╭│].{0,80}Claude Code")
 
-_OPENER = lazy_pattern(r"([❯>!●⏺✻])\ufe0f?(?:\s|$)|([✽✶✳✢※∴╭]| ?▐▛|─{20})")
+_OPENER = lazy_pattern(r"([❯>!●⏺✻])\ufe0f?(?:\s|$)|([✽✶✳✢※∴╭]| ?▐▛|[─╌]{20})")
+_CHOICE = lazy_pattern(r"❯ \d\. ")
 _CALL = lazy_pattern(r"([\w:.-]+(?: [A-Z]\w+)?|[\w:. -]+ \(MCP\))(?:\((.*)\))?(?: timeout: [\w ]+)?", re.S)
 _FOLDED_CALLS = lazy_pattern(
     r"\n\n {0,2}(?:Read|Ran|Listed|Searched for|Wrote|Edited|Recalled) \d+ [a-z ]+(?:,\s{1,3}[a-z][\w ]+)*$"
@@ -44,19 +45,21 @@ def read(lines: Iterable[str], tally: Tally) -> Iterator[Turn]:
 
 
 def _blocks(lines: Iterable[str]) -> Iterator[tuple[str, list[str]]]:
-    """Yield each block's sign and lines. Banners and reasoning are left out."""
-    sign, block, prompt_signs, follows_gap = "", list[str](), "❯>", True
+    """Yield each block's sign and lines. Banners, reasoning, dialogs and the input box are left out."""
+    sign, block, prompt_signs, follows_gap, is_under_rule = "", list[str](), "❯>", True, False
     for line in lines:
-        line = without_escapes(line).replace("\xa0", " ").rstrip()
+        line = line.replace("\xa0", " ").rstrip()
         opener = _OPENER.match(line)
         if opener and opener[1] and opener[1] in "❯>!":
-            # A release has one sign for prompts. The other is a quotation, as one without a gap is a menu's pointer.
-            opener = opener if (follows_gap or sign in ("", "✻")) and opener[1] in f"{prompt_signs}!" else None
+            # A rule opens a dialog or the input box, where the sign points at a choice or at words not yet sent.
+            is_sent = follows_gap and not _CHOICE.match(line) if is_under_rule else follows_gap or sign in ("", "✻")
+            # A release has one sign for prompts. The other is a quotation.
+            opener = opener if is_sent and opener[1] in f"{prompt_signs}!" else None
             prompt_signs = opener[1] if opener and opener[1] != "!" else prompt_signs
         if opener:
             if sign:
                 yield sign, block
-            sign, block = opener[1] or "", [line[opener.end() :]]
+            sign, block, is_under_rule = opener[1] or "", [line[opener.end() :]], line[0] in "─╌"
         elif sign:
             block.append(line)
         follows_gap = not line

@@ -54,7 +54,7 @@ def prompt(text: str, tally: Tally) -> list[Turn]:
 
 def reply(text: str) -> list[Turn]:
     """Return the agent's turn, without the empty fences that a copy holds in place of its edits."""
-    text = re.sub(r"(?m)^```\n+```$", "", text)
+    text = re.sub(r"(?m)^(````?)\n+\1$", "", text)
     return said("agent", re.sub(r"\n{3,}", "\n\n", text).strip()) if text.strip("`\n ") else []
 
 

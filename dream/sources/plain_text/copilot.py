@@ -17,8 +17,11 @@ from dream.util.text import lazy_pattern
 
 _AGENT = "GitHub Copilot:"
 _COMMAND = "Ran terminal command: "
-_LABEL = lazy_pattern(r"[A-Za-z0-9][\w.@-]{0,38}:(?= |$)")
-_ACTIVITY = lazy_pattern(r'(?:Read|Created|Checked) \[\]\(file:.*|Using "[\w -]+"|Made changes\.')
+_LABEL = lazy_pattern(r"[A-Za-z0-9][\w.@-]{0,38}:(?!\S)")
+_ACTIVITY = lazy_pattern(
+    r'(?:Read|Created|Checked) \[\]\(.*|Using "[\w -]*"|Made changes\.|(?:Starting|Completed): \*.*\* \(\d+/\d+\)'
+    r"|Searched for .*, (?:\d+|no) (?:results?|match(?:es)?)"
+)
 
 
 def is_copy(opening: list[str]) -> bool:

@@ -1,9 +1,11 @@
-"""Reads Cursor's two formats: the log in `agent-transcripts`, and the Markdown of "Export Chat"."""
+"""Reads the logs in Cursor's `agent-transcripts`, as text or as JSON lines, and the Markdown of "Export Chat"."""
 
 import re
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 from dream.schema.turns import Call, Turn
+from dream.sources.jsonl import Json, first_record, mapping, read_turns, text_of
 from dream.sources.plain_text.common import at, call_of, output_of, prompt, tagged
 from dream.sources.protocol import Tally
 from dream.sources.turns import UNKNOWN_CALL, said
@@ -24,6 +26,24 @@ def read_export(lines: Iterable[str], tally: Tally) -> Iterator[Turn]:
     for name, text in zip(parts[::2], parts[1::2], strict=True):
         text = text.strip().removesuffix("\n---").rstrip()
         yield from at(day, prompt(text, tally) if name == "User" else said("agent", text))
+
+
+def is_json_log(path: Path) -> bool:
+    return bool(first_record(path, lambda record: "role" in record and mapping(record.get("message")), within=5))
+
+
+def read_json_log(path: Path, tally: Tally) -> Iterator[Turn]:
+    def interpret(record: Json) -> list[Turn]:
+        if record.get("role") not in ("user", "assistant"):
+            return tally.skip(record.get("role") or record["type"], ("turn_ended", "system"))
+        content = record["message"]["content"]
+        if record["role"] == "user":
+            return prompt(text_of(content), tally)
+        calls = [block for block in content if block["type"] == "tool_use"] if isinstance(content, list) else []
+        outputs = [output_of(call_of(call["name"], mapping(call.get("input")))) for call in calls]
+        return said("agent", text_of(content)) + outputs
+
+    return read_turns(path, tally, interpret)
 
 
 def is_log(lines: list[str]) -> bool:

@@ -11,7 +11,7 @@ from dream.sources.plain_text.common import FENCE_LINE, at, output_of
 from dream.sources.protocol import Tally
 from dream.sources.turns import UNKNOWN_CALL, describe_call, said
 from dream.util.dates import parse_moment
-from dream.util.text import lazy_pattern, without_escapes
+from dream.util.text import lazy_pattern
 
 _IN_DOUBT = "a marker of yours directly after a tool's output was taken as output; fence the output if you wrote it"
 _NAMED_CALL = lazy_pattern(r"[`*]*([\w.-]+)[`*]*[:\s]*(.*)", re.S)
@@ -109,10 +109,10 @@ def _blocks(lines: Iterable[str], tally: Tally) -> Iterator[_Block]:
 
 
 def _marker_in(line: str) -> _Marker | None:
-    """Parse a marker, also one in a terminal's colours or with the no-break space that French puts before a colon."""
+    """Parse a marker, also one with the no-break space that French puts before a colon."""
     if marker := _parse_marker(line):
         return marker
-    plain = re.sub("[\xa0\u202f]", " ", without_escapes(line))
+    plain = re.sub("[\xa0\u202f]", " ", line)
     return _parse_marker(plain) if plain != line else None
 
 
