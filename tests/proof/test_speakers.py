@@ -102,7 +102,7 @@ def test_a_plain_memory_is_ended_by_the_owner_alone(world, dream, model, is_bead
 
 def test_the_agent_may_name_what_output_is_about_but_gives_no_number(world, dream, model):
     failure, remark = "error: the upload was refused", "That is `send_batch`, which allows 40 rows."
-    world.session(shell("make", failure), agent(remark))
+    world.session("Send it.", shell("make", failure), agent(remark))
     model.on(
         failure,
         op("add", "named", failure, remark, body="`send_batch` can have its upload refused."),
