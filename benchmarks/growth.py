@@ -13,12 +13,12 @@ import time
 from pathlib import Path
 
 from dream.bd import MEMORY
-from dream.export.provenance import Places, Provenance
 from dream.hooks.finish_signals import is_sign_off
 from dream.redact.redactor import redact
 from dream.schema.turns import Call
 from dream.sources import READERS
 from dream.sources.protocol import Scope, Source, Tally, UnreadableSource
+from dream.sources.provenance import Places, Provenance
 from dream.store.markdown.index import find_faults, index_of
 from dream.store.storage import open_storage
 from dream.store.storage.beads_rows import files_in

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import msgspec
 
-from dream.export.provenance import Places, Provenance, files_saved_by, is_a_search
 from dream.export.repository_calls import RepositoryCalls
 from dream.redact.redactor import Finder, Redactor, narrowed
 from dream.schema.turns import REQUEST_MARK, Call, Speaker, Turn
+from dream.sources.provenance import Places, Provenance, files_saved_by, is_a_search
 from dream.util.text import one_line, printable
 
 LONGEST_COMMAND = 600

@@ -18,13 +18,13 @@ from dream.export.passages import (
     unread_notes,
     write_units,
 )
-from dream.export.provenance import Places
 from dream.export.staging import StagedSource, StagingJob, stage_all
 from dream.redact.redactor import Redactor
 from dream.schema.corpus import ExportOptions, Manifest, UnitKind, by_trouble, describe_trouble
 from dream.schema.turns import Passage
 from dream.sources import READERS, find_sources
 from dream.sources.protocol import Scope, Source
+from dream.sources.provenance import Places
 from dream.store.layout import INDEX
 from dream.store.store import Store
 from dream.util import records

@@ -20,10 +20,10 @@ from pathlib import Path
 import msgspec
 
 from dream.export.condense import CondensedTurn, Condenser
-from dream.export.provenance import Places
 from dream.schema.turns import Turn
 from dream.sources import read_source
 from dream.sources.protocol import Source, Tally, UnreadableSource
+from dream.sources.provenance import Places
 from dream.util.errors import DreamError
 from dream.util.files import open_private
 from dream.util.text import digest

@@ -1,5 +1,5 @@
-from dream.export.provenance import Places, Provenance
 from dream.export.repository_calls import RepositoryCalls
+from dream.sources.provenance import Places, Provenance
 from dream.sources.turns import describe_call
 
 ANSWERED = [

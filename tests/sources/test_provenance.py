@@ -2,9 +2,9 @@
 
 import pytest
 
-from dream.export.provenance import Places, Provenance
 from dream.schema.turns import Call
 from dream.sources import READERS
+from dream.sources.provenance import Places, Provenance
 
 
 def speaker_of(command, project):
