@@ -19,7 +19,7 @@ from dream.store.store import Store
 from dream.util.errors import DreamError
 from dream.util.text import digest, nfc, one_line, printable, with_newlines
 
-_WORDS, _DERIVED_LENGTH = 8, 60
+KEY_WORDS, _DERIVED_LENGTH = 8, 60
 _LONGEST_STEM_BYTES = 200
 
 
@@ -43,10 +43,18 @@ class Memory(NamedTuple):
     path: str
     source: str
     """The source is the whole file."""
+    entry: str = ""
+    """This is the title and the blurb under which the index lists it."""
+    match: str = ""
+    """This is the line by which a search found it."""
 
     @property
     def note(self) -> Note:
         return parse_note(self.path, self.source)
+
+    def with_its_entry(self) -> "Memory":
+        """Return the memory with its entry as part of its text, for an entry that says what the note does not."""
+        return self._replace(text=f"{self.text}\n\nIn the index: {self.entry}", entry="")
 
 
 def memories_of(store: Store) -> list[Memory]:
@@ -95,7 +103,7 @@ def plain_key(key: str) -> str:
 def derived_key(text: str, kind: str = "") -> str:
     """Make a key from the text by beads' rule, with the letters and marks of every script."""
     spaced = "".join(letter if _is_letter(letter) else " " for letter in nfc(text).lower())
-    words = "-".join(spaced.split()[:_WORDS]) or digest(text, 8)
+    words = "-".join(spaced.split()[:KEY_WORDS]) or digest(text, 8)
     return (f"{kind}.{words}" if kind else words)[:_DERIVED_LENGTH].strip("-")
 
 

@@ -8,12 +8,14 @@ from functools import cached_property
 from dream.journal.state import State
 from dream.memories.lookup import select
 from dream.memories.memories import Memory, Reply
+from dream.memories.search import around_the_match
 from dream.redact.redactor import Redactor
 from dream.store.layout import KEY_TYPES
 from dream.store.markdown.note import RULE_TYPES
 from dream.util.errors import DreamError
 from dream.util.markdown import sentences
 from dream.util.text import count, one_line
+from dream.util.words import missing_specifics
 from dream.workspace.workspace import Workspace
 
 _OWNER_IN_LOG = (b'"speaker": "owner"', b'"owner_wrote": true')
@@ -22,6 +24,9 @@ _MOST_BYTES = 10_000
 _FOR_HEADINGS_AND_OMISSIONS = 420
 _SUMMARY_LENGTH = 150
 _LONGEST_WHOLE_RULE = 1_500
+_MOST_OF_THE_INDEX = 2_000
+"""The index's text comes whole up to this many bytes, which leaves room to name the notes."""
+_GROUPS = (*KEY_TYPES[: len(RULE_TYPES)], "index", *KEY_TYPES[len(RULE_TYPES) :])
 _MARK = "Owner's rule"
 
 
@@ -34,16 +39,16 @@ def prime(workspace: Workspace, query: str = "", *, program: str = "dream", opti
         owners = set()
         notices.append(f"No rule is marked as the owner's, since dream's log cannot be read: {error}")
     if not query.strip():
-        memories.sort(key=lambda memory: (KEY_TYPES.index(memory.type), memory.key not in owners))
+        memories.sort(key=lambda memory: (_GROUPS.index(memory.type), memory.key not in owners))
     redactor = Redactor(workspace.settings.redact)
-    entries = [_Entry(memory, memory.key in owners, redactor) for memory in memories]
+    entries = [_Entry(memory, memory.key in owners, redactor, query) for memory in memories]
     commands = {name: f"`{program} {name}{options}`" for name in ("recall KEY", "memories QUERY", "remember TEXT")}
     head = _head(workspace, query, commands, total=len(memories), has_marks=bool(owners))
     lines = _fit(entries, _MOST_BYTES - _size(head) - _FOR_HEADINGS_AND_OMISSIONS - _size("".join(commands.values())))
     shown = list(zip(entries, lines, strict=False))
     shortened, left_out = [entry.memory for entry, line in shown if line != entry.whole], memories[len(lines) :]
     text = head
-    for name in KEY_TYPES:
+    for name in _GROUPS:
         if group := "".join(line for entry, line in shown if entry.memory.type == name):
             text += f"\n## {name.capitalize()}\n{group}"
     text = (text + _omissions(shortened, left_out, commands)).rstrip()
@@ -58,11 +63,13 @@ class _Entry:
     memory: Memory
     is_owners: bool
     redactor: Redactor
+    query: str
 
     @cached_property
     def text(self) -> str:
         """Return the text as one line, so that no text can pass for a heading or for another entry's mark."""
-        return one_line(self.redactor.clean_printable(self.memory.text))
+        memory = self.memory.with_its_entry() if self._entry_says_more else self.memory
+        return one_line(self.redactor.clean_printable(memory.text))
 
     @cached_property
     def whole(self) -> str:
@@ -72,9 +79,20 @@ class _Entry:
     def short(self) -> str:
         if len(self.text) <= _SUMMARY_LENGTH:
             return self.whole
-        # The owner's words back the text, and not a description that someone gave it.
-        summary = "" if self.is_owners else self.redactor.redact_printable(self.memory.description)
-        return self._line(one_line(summary or self.text, _SUMMARY_LENGTH - 1).removesuffix("…") + "…")
+        return self._line(one_line(self._summary() or self.text, _SUMMARY_LENGTH - 1).removesuffix("…") + "…")
+
+    @cached_property
+    def _entry_says_more(self) -> bool:
+        memory = self.memory
+        return not self.is_owners and bool(missing_specifics(memory.entry, f"{memory.path} {memory.key} {memory.text}"))
+
+    def _summary(self) -> str:
+        # A line that redaction changed is not in the text, and may be part of a secret.
+        if (match := one_line(self.memory.match)) and match in self.text:
+            return around_the_match(match, self.query, _SUMMARY_LENGTH - 1)
+        if self.is_owners or self.memory.type == "index":
+            return ""  # The owner's words back the text, and not a description that someone gave it.
+        return self.redactor.redact_printable(self.memory.description or self.memory.entry)
 
     def _line(self, text: str) -> str:
         key = one_line(self.redactor.redact_printable(self.memory.key))
@@ -93,10 +111,13 @@ def _head(workspace: Workspace, query: str, commands: dict[str, str], *, total: 
 
 
 def _fit(entries: list[_Entry], room: int) -> list[str]:
-    """Return the lines that fit: rules whole, then as many summaries as fit, then whole texts in what is left."""
+    """Return the lines that fit: rules and the index whole, then summaries, then whole texts in what is left."""
     lines: list[str] = []
+    for_the_index = _MOST_OF_THE_INDEX
     for entry in entries:
         is_kept_whole = entry.memory.type in RULE_TYPES and _size(entry.whole) <= min(room, _LONGEST_WHOLE_RULE)
+        if entry.memory.type == "index" and _size(entry.whole) <= min(room, for_the_index):
+            is_kept_whole, for_the_index = True, for_the_index - _size(entry.whole)
         line = entry.whole if is_kept_whole else entry.short
         if _size(line) > room:
             break
@@ -112,7 +133,7 @@ def _omissions(shortened: list[Memory], left_out: list[Memory], commands: dict[s
     text = ""
     if left_out:
         by_type = Counter(memory.type for memory in left_out)
-        amounts = ", ".join(f"{by_type[name]:,} {name}" for name in KEY_TYPES if by_type[name])
+        amounts = ", ".join(f"{by_type[name]:,} {name}" for name in _GROUPS if by_type[name])
         text += f"\nLeft out for lack of room: {len(left_out):,} ({amounts}). {commands['memories QUERY']} finds them."
     if shortened or left_out:
         text += f"\nShortened, and ending in “…”: {len(shortened):,}. " if shortened else " "

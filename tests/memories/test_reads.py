@@ -83,3 +83,49 @@ def test_a_note_that_links_out_of_the_store_is_named_and_not_read(world):
         assert "8000" in result.stdout and "PRIVATE" not in result.stdout and "shared.md" in result.stderr
     answer = json.loads(world.dream("prime", "--hook", stdin=json.dumps({"cwd": str(world.project)})).stdout)
     assert "symlink leads out of the store: shared.md" in answer["systemMessage"]
+
+
+def test_what_the_index_itself_says_is_found_recalled_and_briefed(world, dream):
+    rules = "- Never open the kiln above 200 degrees.\n\n```sh\nkiln vent\n```"
+    world.append(
+        "MEMORY.md", f"---\ntags: meta\n---\n# Memory\n\n## Kiln rules\n{rules}\n<!-- private -->\n\n**Notes**\n"
+    )
+    world.note("wheel", "It turns left.", "x", listed=False)
+    world.note("clay", "Stoneware only.", "x", listed=False)
+    world.append("MEMORY.md", "- [Wheel](wheel.md) — oil it with\n  `SpinEasy`\n- [Old](.closed/old.md) — retired\n\n")
+    world.append("MEMORY.md", "| Note | About |\n|---|---|\n| [Clay](clay.md) | bodies |\n\n[More](MEMORY-more.md)\n")
+    write(world.store / "MEMORY-more.md", "# More\n\n## Links\n- [Supplier](https://clay.example) — ships Fridays\n")
+    assert world.quick_json("memories") == {
+        "MEMORY.md#kiln-rules": rules,
+        "MEMORY.md#notes": "[More](MEMORY-more.md)",
+        "MEMORY-more.md#links": "- [Supplier](https://clay.example) — ships Fridays",
+        "clay": "Stoneware only.",
+        "wheel": "It turns left.",
+    }
+    assert list(world.quick_json("memories", "degrees")) == ["MEMORY.md#kiln-rules"]
+    assert "oil it with `SpinEasy`" in world.quick_json("memories", "oil")["wheel"]
+    assert dream("recall", "MEMORY.md#kiln-rules").stdout == rules + "\n"
+    assert "Edit that file" in dream("forget", "MEMORY.md#kiln-rules", expect=1).stderr
+    for number in range(150):
+        world.note(f"n{number}", "Filler. " * 40, "filler " * 15, "reference")
+    briefing = dream("prime").stdout
+    assert "above 200 degrees" in briefing and "SpinEasy" in briefing and len(briefing.encode()) <= 10_000
+
+
+@pytest.mark.parametrize(
+    ("text", "query", "shown"),
+    [
+        (
+            "Glazes are mixed weekly.\nThe kiln is slow.\nThe kiln fires at night.",
+            "firing kiln",
+            "kiln fires at night.",
+        ),
+        ("Filler words. " * 30 + "Cobalt is locked up. " + "More words. " * 30, "cobalt", "Cobalt is locked up."),
+        ("填充" * 200 + "部署之前要先运行测试" + "填充" * 200, "怎么运行测试", "运行测试"),
+        ("First line.\nThe reporting job is weekly.", "port", "reporting job"),
+    ],
+)
+def test_a_search_shows_the_line_that_matches(world, text, query, shown):
+    world.note("a", text + "\n\n" + "Padding.\n" * 1_500, "x")
+    line = world.quickly("memories", query).stdout.splitlines()[-1]
+    assert shown in line and len(line.strip()) <= 120 and shown in world.quickly("prime", query).stdout
