@@ -129,7 +129,9 @@ def subagent_stores(project: Project) -> list[Path]:
 
 
 def other_subagent_stores(project: Project, store: Path) -> str:
-    """Return a line that names the subagents' stores beside the one in use, if there are any."""
+    """Return a line that names the subagents' stores, if there are any."""
+    if subagent_stores(project) == [store]:
+        return f"The store is a subagent's: {store.relative_to(project.root).as_posix()}."
     names = [other.relative_to(project.root).as_posix() for other in subagent_stores(project) if other != store]
     return f"Subagents have stores of their own: {', '.join(names)}. To dream one, pass --store DIR." if names else ""
 

@@ -37,6 +37,7 @@ def test_several_stores_are_named_and_asked_about(world):
 def test_the_stores_of_subagents_are_found_and_named(world):
     reviewer = write(world.project / ".claude/agent-memory/reviewer/MEMORY.md", "").parent
     assert world.quick_json("status")["store"] == str(reviewer)
+    assert "a subagent's: .claude/agent-memory/reviewer" in world.quickly("run", "--backend", "rules").said
     tester = write(world.project / ".claude/agent-memory-local/tester/MEMORY.md", "").parent
     assert f"{reviewer}\n  {tester}" in world.quickly("status", expect=2).stderr
     world.note("a", "A.")
