@@ -13,8 +13,8 @@ from dream.store.markdown.new_note import DATE_KEYS
 from dream.store.markdown.note import HISTORY, Note, note_of, parse_note
 from dream.store.markdown.note_edits import event_line, replaced_line
 from dream.store.store import Store
-from dream.util.markdown import yaml_scalar
-from dream.util.text import newline_of, one_line, with_newlines
+from dream.util.markdown import sentence_spans, sentences, yaml_scalar
+from dream.util.text import common_ends, newline_of, one_line, with_newlines
 
 
 class ByKey(Logged, kw_only=True):
@@ -60,7 +60,11 @@ class Remember(ByKey, kw_only=True, tag="remember"):
     def _updated(self, old: Note, body: str, blurb: str, today: str) -> tuple[Note, list[str]]:
         """Return the note with its new text, and the lines for its History."""
         newline = newline_of(old.text)
-        lines = [replaced_line(today, old.live, self.body)] if one_line(old.live) != one_line(self.body) else []
+        lines = (
+            [replaced_line(today, *_what_differs(old.live, self.body))]
+            if one_line(old.live) != one_line(self.body)
+            else []
+        )
         lines += [event_line(today, f"the hook was “{self.blurb.old}”")] if self.blurb else []
         said = f"{old.live}\n{self.body}\n{self.blurb.old if self.blurb else ''}"
         if plain_label(old.description, 1_000).rstrip(".…") not in plain_label(said, len(said)):
@@ -139,6 +143,17 @@ class Promote(Logged, kw_only=True, tag="promote"):
     @property
     def wording(self) -> Wording:
         return Wording(self.body)
+
+
+def _what_differs(old: str, new: str) -> tuple[str, str]:
+    """Return both texts without the sentences with which they both begin and end."""
+    spans = sentence_spans(old), sentence_spans(new)
+    head, tail = common_ends([*map(one_line, sentences(old))], [*map(one_line, sentences(new))])
+    was, now = (
+        text[found[head][0] : found[-tail - 1][1]] if head + tail < len(found) else ""
+        for text, found in zip((old, new), spans, strict=True)
+    )
+    return (was, now) if (was or now) and (head or tail) and "```" not in was else (old, new)
 
 
 def _with_field(front: str, name: str, value: str) -> str:

@@ -38,7 +38,7 @@ class Reshelve(Change, kw_only=True, tag="reshelve"):
         }
         for path in filter(is_dropped_lines, paths):
             later = [line for line in split_lines(store.text(DROPPED_LINES)) if line.startswith("- ")]
-            old = store.text(path)
+            old = marked(store.text(path), "It is only a record.")
             places[path], texts[path] = DROPPED_LINES, old.rstrip("\r\n") + newline_of(old) + "".join(later)
         redirect_links(store, places, files_that_may_link_to(store, paths))
         for path, place in places.items():
@@ -71,7 +71,7 @@ def _in_sight(store: Store) -> list[str]:
 
 def _meant_by_links(store: Store, places: dict[str, str]) -> dict[str, str]:
     """Return where links from the old shelf are to lead. Most still read as they did before their note was shelved."""
-    meant = {}
+    meant = {OLD_SHELF + path: path for path in store.paths()}
     for name in map(off_shelf, store.paths()):
         if found := name if name in store else store.place_on_shelf(name):
             meant[name] = meant[OLD_SHELF + name] = found

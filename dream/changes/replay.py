@@ -9,7 +9,7 @@ from dream.store.diffs import Patch, patches_between
 from dream.store.layout import DROPPED_LINES, INDEX
 from dream.store.markdown.index import find_faults, index_of
 from dream.store.markdown.index_edits import list_note
-from dream.store.markdown.note_edits import event_line
+from dream.store.markdown.note_edits import event_line, marked
 from dream.store.store import Conflict, Store
 from dream.store.writable import require_writable
 from dream.util.dates import now
@@ -69,7 +69,7 @@ def _relist_orphans(before: Store, after: Store) -> None:
 
 def _keep_on_shelf(store: Store, dropped: list[str], today: str) -> None:
     text = store.text(DROPPED_LINES) or with_newlines(
-        f"# Lines taken out of {INDEX}\n\n", newline_of(store.text(INDEX))
+        marked(f"# Lines taken out of {INDEX}\n\n", "It is only a record."), newline_of(store.text(INDEX))
     )
     text += "" if text.endswith(("\n", "\r")) else "\n"
     lines = "".join(event_line(today, line.strip().removeprefix("- ")) + "\n" for line in dropped)

@@ -15,7 +15,7 @@ from dream.store.diffs import Hunk, Patch, differences, hunks_between
 from dream.store.layout import INDEX, earlier_text_of, is_dropped_lines, is_shelved, is_sub_index
 from dream.store.markdown.index import index_of
 from dream.store.markdown.index_edits import list_note, rebased
-from dream.store.markdown.note import HISTORY, POINTER, is_history_line, note_of
+from dream.store.markdown.note import HISTORY, MARK, POINTER, is_history_line, note_of
 from dream.store.markdown.note_edits import dreams_entries
 from dream.store.store import Conflict, Store
 from dream.util.markdown import sentence_spans
@@ -254,5 +254,5 @@ def _without_created(store: Store, patch: Patch) -> str | None:
         return None  # Its links have only followed other notes to the shelf.
     if not (patch.path == INDEX or is_dropped_lines(patch.path) or is_sub_index(patch.path)):
         raise Conflict(f"{patch.path} has been edited since")
-    items = {_key(line) for line in written if line.strip() and not line.startswith("#")}
+    items = {_key(line) for line in written if line.strip() and not line.startswith(("#", MARK))}
     return "".join(line for line in lines if _key(line) not in items)

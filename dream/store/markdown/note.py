@@ -23,7 +23,9 @@ TYPES = (*RULE_TYPES, *FACT_TYPES)
 _MARK_LINE = re.compile(rf"\s*{re.escape(MARK)}[^\r\n]*(?:\r\n?|\n)*")
 _HISTORY_HEADING = re.compile(r"##[ \t]+History\s*", re.I)
 _HISTORY_LINE = re.compile(rf"- \d{{4}}-\d\d-\d\d: |<!-- dream check |{QUOTED}|{POINTER}")
-DREAMS_WORDING = re.compile(rf"(?:was|added|moved) “|: (?:merged|split|remembered) |<!-- dream check |{POINTER}")
+DREAMS_WORDING = re.compile(
+    rf"(?:was|added|moved) “|: (?:merged |split |remembered |condensed[ .])|<!-- dream check |{POINTER}"
+)
 """This tells a History that dream wrote from the owner's own, so a new kind of line should say `… was “…”`."""
 
 
