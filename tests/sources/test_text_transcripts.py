@@ -5,7 +5,7 @@ import pytest
 
 from dream.schema.corpus import parse_unit
 from dream.sources import READERS, read_source
-from dream.sources.protocol import Scope, Tally
+from dream.sources.protocol import Scope, Tally, UnreadableSource
 from tests.sources.test_claude_code import said_by
 from tests.support.world import write
 
@@ -219,8 +219,13 @@ def test_specstorys_tool_blocks_end_where_the_reply_goes_on(tmp_path, block, pri
     ],
 )
 def test_what_a_harness_wrote_in_the_owners_role_is_not_theirs(tmp_path, message, typed):
-    turns = turns_in(tmp_path, story(USER + message, f"{AGENT}ok"))
-    assert [words for speaker, words in turns if speaker == "owner"] == typed
+    turns = turns_in(tmp_path, story(USER + message, f"{AGENT}ok", f"{USER}more"))
+    assert [words for speaker, words in turns if speaker == "owner"] == [*typed, "more"]
+
+
+def test_a_chat_whose_prompts_are_in_an_unknown_tag_is_not_understood(tmp_path):
+    with pytest.raises(UnreadableSource, match="found no prompt"):
+        turns_in(tmp_path, "user:\n<user_words>one</user_words>\n\nA:\nok\n")
 
 
 def test_twin_files_give_each_exchange_once(world):

@@ -40,7 +40,6 @@ _USUAL_NAME = {name: usual for usual, names in _USUAL_NAMES.items() for name in 
 
 def prompt(text: str, tally: Tally) -> list[Turn]:
     """Return the turns of a message in the owner's role, without what a button or the harness put there."""
-    tally.is_prompted = True
     pieces = list(tagged(text.splitlines()))
     if typed := [span for tag, span in pieces if tag in ("user_query", "command-args")]:
         kept = [span.partition(">")[2].rpartition("</")[0] for span in typed]
@@ -49,6 +48,8 @@ def prompt(text: str, tally: Tally) -> list[Turn]:
         has_words = any(span.strip() for tag, span in pieces if not tag)
         kept = [span for tag, span in pieces if has_words and not tag.startswith(_HARNESS_TAGS)]
     text = "\n".join(kept).strip()
+    # A message with nothing but other tags may hold the owner's words in one that is unknown here.
+    tally.is_prompted |= bool(text) or any(tag.startswith(("command-", "bash-")) for tag, _ in pieces)
     return [] if _NOT_TYPED.match(text) else said("agent" if _WRITTEN_BY_THE_AGENT.match(text) else "owner", text)
 
 

@@ -72,7 +72,7 @@ def read(lines: Iterable[str], tally: Tally) -> Iterator[Turn]:
         elif marker and kind == "owner":
             # SpecStory makes up a prompt for a chat of which the editor kept only the edits.
             is_made_up = any(_EDITING_SESSION.match(after) for _, _, after in sections[place + 1 : place + 2])
-            tally.is_prompted = True
+            tally.is_prompted |= is_made_up
             yield from at(time, [] if is_made_up else prompt(text, tally))
         elif marker:
             yield from at(time, reply(without_spans(text, "<think>", "</think>")))
