@@ -10,6 +10,7 @@ are generated, which needs ../shared/tools/make_corpus.py and free space for 1.3
 import argparse
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -77,6 +78,7 @@ class History:
         return self.cost_of(sys.executable, "-c", PARSE_ONLY, self.home)
 
     def export(self) -> Cost:
+        shutil.rmtree(self.run, ignore_errors=True)
         return self.cost_of(sys.executable, "-m", "dream", "export", "--out", self.run)
 
     def corpus_share(self) -> float:
@@ -93,7 +95,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder, size = Path(scratch).resolve(), arguments.mb
         if arguments.folder:
-            History(arguments.folder.resolve(), folder).compare(repeats=7)
+            History(arguments.folder.resolve(), folder).compare(repeats=15)
             return
         export = History.generated(folder / "large", size).compare(repeats=3)
         single = History.generated(folder / "single", size / 5, "--sessions", "1").export()

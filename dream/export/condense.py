@@ -70,8 +70,9 @@ class Condenser:
 
     def condense(self, turn: Turn) -> CondensedTurn:
         text, call = turn.text, turn.call
-        total, branch = utf8_size(text), turn.branch if turn.branch.isprintable() else printable(turn.branch)
+        branch = turn.branch if turn.branch.isprintable() else printable(turn.branch)
         if call is None:
+            total = utf8_size(text)
             if not self._has_spoken:
                 self._has_spoken, self._is_own_call = True, text.startswith(REQUEST_MARK)
             speaker = "outside" if self._is_own_call else turn.speaker
@@ -81,6 +82,8 @@ class Condenser:
             return CondensedTurn(turn.id, speaker, turn.time, text, "", False, branch, total - clipped, clipped)
         shown = self._calls.get((call.name, call.target, call.folder)) or self._summarize(call)
         speaker, clipped, is_file_call = shown.speaker, 0, shown.is_file_call and not turn.failed
+        # Files are most of all text, so theirs is not encoded to be measured. The difference counts as dropped.
+        total = len(text) if is_file_call else utf8_size(text)
         if is_file_call:
             if shown.may_hold_secrets:
                 self.redactor.notice(text)
@@ -133,7 +136,7 @@ class Condenser:
         )
         if len(self._calls) >= _MOST_CALLS_REMEMBERED:
             self._calls.clear()
-        if speaker == "output" and not cut and "[REDACTED:" not in command:
+        if speaker != "outside" and not cut and "[REDACTED:" not in command:
             self._calls[call.name, call.target, call.folder] = shown
         return shown
 

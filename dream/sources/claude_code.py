@@ -103,13 +103,21 @@ class _Record(TypedDict, total=False):
 
 
 _decode_record = msgspec.json.Decoder(_Record).decode
-_PROGRESS = re.compile(rb'\{[^{]{0,600}"type":"progress"')
+_SECOND_COPY = re.compile(rb',"toolUseResult":\{"(?!questions|answers|annotations)')
+_WORTH_CUTTING = 2_000
 
 
 def _parse_record(line: bytes) -> _Record:
-    """Parse a record, unless both its ends show a progress report. Those are a third of an older log's lines."""
-    if line.find(b'"parentToolUseID":', -200) > 0 and _PROGRESS.match(line):
+    """Parse a record, but not a progress report or a result's second copy, which together are over half of a log.
+
+    A quotation mark within a string is escaped, so no text can pass for one of these keys.
+    """
+    if line.find(b'"parentToolUseID":', -200) > 0 and line.find(b'"type":"progress",', 0, 600) > 0:
         return {"type": "progress"}
+    if len(line) > _WORTH_CUTTING and (end := line.find(b'},"sourceToolAssistantUUID":', -600)) > 0:
+        start = line.find(b',"toolUseResult":', 0, end)
+        if start > 0 and _SECOND_COPY.match(line, start):
+            line = line[:start] + line[end + 1 :]
     return _decode_record(line)
 
 

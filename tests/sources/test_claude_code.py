@@ -108,6 +108,19 @@ def test_records_that_share_a_line_are_all_read(world, last, bad_lines):
     assert (said_by(corpus, "owner"), manifest["sources"][0]["bad_lines"]) == (["before", "after"], bad_lines)
 
 
+def test_a_long_result_keeps_its_answers_and_the_fields_after_its_second_copy(world):
+    long, after = "word " * 1_000, {"sourceToolAssistantUUID": "a"}
+    log = world.session(
+        tool("AskUserQuestion", {}, "", toolUseResult={"questions": [long], "answers": {"Which?": "this"}}, **after),
+        tool("Bash", {"command": "make"}, "built", toolUseResult={"stdout": long}, **after, userFeedback="use just"),
+        tool("Bash", {"command": "just"}, "done", toolUseResult={"stdout": long}, **after),
+    )
+    lines = (json.dumps(json.loads(line), separators=(",", ":")) for line in log.read_text().splitlines())
+    log.write_text("\n".join(lines))
+    corpus = world.export()[1]
+    assert said_by(corpus, "owner") == ["this", "use just"] and "$ just\ndone" in corpus
+
+
 def test_a_progress_report_is_passed_over_but_not_a_prompt_that_quotes_one(world):
     report = '{"type":"progress","data":{"message":"relayed"},"parentToolUseID":"t1"}'
     log = world.session(report)
