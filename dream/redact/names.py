@@ -15,6 +15,7 @@ from dream.redact.values import (
     is_generated,
     is_literal,
     is_password_like,
+    is_scrambled,
     is_token_like,
     speaks_of_code,
 )
@@ -79,7 +80,7 @@ def _named(kind: str, judge: Callable[[_Given], bool], text: str, start: int, en
     if not match:
         return []
     is_quoted = bool(match["quoted"])
-    value = match["quoted"] or _END_OF_VALUE.split(match["bare"])[0].rstrip(".,;)}")
+    value = match["quoted"] or _without_what_follows(match["bare"])
     if "..." in value and is_generated(head := value.partition("...")[0]):
         value = head
     # After the closing quote of "password=", what looks quoted is the text between two strings.
@@ -93,6 +94,12 @@ def _named(kind: str, judge: Callable[[_Given], bool], text: str, start: int, en
     given = _Given(name, value, _form(name, match), is_quoted, is_last, line_before)
     is_text = is_quoted or (given.form == "text" and len(value) >= 12 and re.search("[#%^@~&!*]", value))
     return [Secret(at, at + len(value), kind)] if (is_text or not is_expression(value)) and judge(given) else []
+
+
+def _without_what_follows(bare: str) -> str:
+    """Cut off the next parameter or the closing tag, unless such a sign is only one of a password's many."""
+    value, whole = _END_OF_VALUE.split(bare)[0].rstrip(".,;)}"), bare.rstrip(".,;)}")
+    return whole if is_scrambled(whole) and not (len(value) >= 8 and value.isalnum()) else value
 
 
 def _form(name: str, match: re.Match[str]) -> Form:
@@ -143,7 +150,9 @@ def _is_a_token(given: _Given) -> bool:
     is_chosen = given.form == "text" and (given.name.isupper() or re.search("(?i)secret|signing|crypt", given.name))
     if is_chosen and len(value) >= 11 and re.fullmatch(r"[a-z\d]+(?:-[A-Za-z\d]+){2,}|[a-z]+", value):
         return True
-    is_a_slug = not is_chosen and re.fullmatch(r"[a-z\d]+(?:-[a-z\d]+)+", value)
+    # "Token" is also said of a word in a language or of a label, and that is built of parts as a name is.
+    is_a_label = given.name.lower() == "token" and re.fullmatch(r"[^\W_]+(?:[_.-][^\W_]+){2,}", value)
+    is_a_slug = not is_chosen and (is_a_label or re.fullmatch(r"[a-z\d]+(?:-[a-z\d]+)+", value))
     is_data = not is_a_slug and (given.form == "text" or (given.form == "data" and given.is_last))
     return (is_data and len(value) >= 9 and is_password_like(value)) or _is_a_generated_token(given)
 

@@ -11,6 +11,7 @@ _WORD = lazy_pattern(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 # and a piece that is too short for a word.
 _DIGIT_SEAM = lazy_pattern(r"[A-Za-z](?=\d)|\d(?=[A-Za-z])")
 _CASE_SEAM = lazy_pattern(r"[a-z](?=[A-Z])|[A-Z](?=[A-Z][a-z])")
+_ANY_SEAM = lazy_pattern(r"[A-Za-z](?=\d)|\d(?=[A-Za-z])|[a-z](?=[A-Z])|[A-Z](?=[a-z](?![a-z]{2}))")
 _UNSPEAKABLE = lazy_pattern(
     r"(?i)q(?![ul])|j(?![aeous])|z(?![aeioy])|(?<![aeiou])x|[vwkfh][bcfgjkpvwm]|[^\W\d_aeiouy]{4}"
 )
@@ -29,9 +30,11 @@ _STAND_IN = lazy_pattern(
     r"|\$[({]|\$(?:[A-Z_][A-Z\d_]*|[A-Za-z_][a-z_]+(?:[A-Z][a-z]+)*|\d)(?![^/:.\\-])"
     r"|\$env:|--[a-z]|[#=]?\{[{\w. \[(]*(?:[}'\"|]|\Z)"
     r"|<[^>]*>\Z|<[a-z_-]+\Z|<%|%\(|%\w+%?\Z|\\[A-Za-z]\W|\[[a-z ]+\]|\w+://|[~.]+/|/[a-z]{3,}/[a-z._-]+(?:/|\Z))"
-    r"|\$\{|\\x\d|\.\.\.|…|\*\*\*|[xX]{5}|\A[\W_xX]+\Z|REDACTED|(?:\b|_)(?i:your|example|dummy|placeholder)(?:\b|_)"
 )
-"""This finds variables, templates, versions, sizes, flags, patterns, URLs, rooted paths, and masked values."""
+"""This finds what opens as a variable, a template, a version, a size, a flag, a pattern, a URL or a rooted path."""
+_MASK = lazy_pattern(
+    r"\$\{|\\x\d|\.\.\.|…|\*\*\*|[xX]{5}|\A[\W_xX]+\Z|REDACTED|(?:\b|_)(?i:your|example|dummy|placeholder)(?:\b|_)"
+)
 _PATH = lazy_pattern(r"(?:[A-Z]:|~)?[\w.@*-]*(?:[/\\]+[\w.@*-]*)+(?::\d+)*|[\w.-]+\.[a-z]{2,4}(?::\d+)*")
 _MEMBER = lazy_pattern(r"[A-Za-z_$]\w*(?:(?:[?!]?\.|::|->)[A-Za-z_]\w*)+!?")
 _CONSTANT = lazy_pattern(r"[A-Z][A-Z\d]*(?:_[A-Z\d]+)+")
@@ -40,6 +43,8 @@ _EXPRESSION = lazy_pattern(
 )
 _PASSWORD_MARK = lazy_pattern(r"\d|[!#%&*+@^~$]")
 _NAME = lazy_pattern(r"[\w.-]+")
+_SCRAMBLED = lazy_pattern(r"(?=.*[a-z])(?=.*[A-Z])(?!.*(?:a-z|A-Z|0-9|\\))[!-~]{10,64}")
+"""A pattern mixes signs and letters too, but has ranges or escapes."""
 
 
 @lru_cache(maxsize=64)
@@ -53,10 +58,24 @@ def is_generated(value: str) -> bool:
 
 
 @lru_cache(maxsize=64)
+def is_scrambled(value: str) -> bool:
+    """Return whether the value reads as drawn at random from letters, digits and signs.
+
+    By chance such a value opens as a call or a variable does. But between its signs, code has words or single letters.
+    """
+    if not _SCRAMBLED.fullmatch(value) or _NAME.fullmatch(value):
+        return False
+    in_words = sum(len(word) for word in _WORD.findall(value) if len(word) >= 3 and re.search("(?i)[aeiou]", word))
+    return in_words < 0.4 * len(value) and len(_ANY_SEAM.findall(value)) >= 2
+
+
+@lru_cache(maxsize=64)
 def is_literal(value: str) -> bool:
     """Return whether the value could be a secret at all, and does not only say what or where one is."""
-    if _STAND_IN.search(value):
+    if _MASK.search(value):
         return False
+    if _STAND_IN.match(value):
+        return is_scrambled(value) and "://" not in value and not _PATH.fullmatch(value)
     if is_generated(value):
         return True
     if _PATH.fullmatch(value[:_ENOUGH_TO_JUDGE]) or _CONSTANT.fullmatch(value):
@@ -69,7 +88,7 @@ def is_literal(value: str) -> bool:
 def is_expression(value: str) -> bool:
     """Return whether a value without quotes goes on as code does, as in `read(file)` and `None):`."""
     is_mixed = len(value) <= 40 and re.search(r"[\d#%^@~]", value) is not None and is_generated(value)
-    return _EXPRESSION.match(value) is not None and not is_mixed
+    return _EXPRESSION.match(value) is not None and not is_mixed and not is_scrambled(value)
 
 
 def speaks_of_code(value: str) -> bool:
@@ -81,7 +100,7 @@ def is_password_like(value: str) -> bool:
     """Return whether the value is generated, or is a word with the digits or signs that people add to a password."""
     if len(value) < 6 or " " in value or not is_literal(value) or is_expression(value):
         return False
-    if is_generated(value):
+    if is_generated(value) or is_scrambled(value):
         return True
     words, is_snake_case = _words(value), "_" in value and value.islower() and not value[-2:].isdigit()
     if _NAME.fullmatch(value) and (is_snake_case or words & {"key", "type", "token"}):

@@ -100,6 +100,9 @@ PEM = "-----{} OPENSSH PRIVATE KEY-----"
         ("SESSION_TOKEN={}...<cut>", RANDOM[:14]),
         ("Jwt__SigningKey={}", "only-for-the-kiln-32-bytes!!"),
         ("**Password:** `{}`", "Kiln2026!"),
+        ("password: {}", "[Xb3i!)<x/k5"),
+        ("the password is {}", "%qQjd0CHB7Tl7h"),
+        ("password = {}", "Qi7,IO@l;ftYfh=Q*O"),
     ],
 )
 def test_secrets_go(context, secret):
@@ -139,6 +142,9 @@ def test_secrets_go(context, secret):
         'function derive(password: Uint8Array, salt); {"hash-password": "1.2.1"}; redis-cli -a \\$KILN_PASSWORD',
         "type Fill = 'new-password' | 'one-time-code'",
         "The password is 12-character at least.",
+        "password = get(rawPw)\npassword: argv[0].newPw",
+        "BuiltBy token: KilnC99_v00_02_00940000",
+        "password = Buffer.from(rawPw, 'base64')\npassword: decodeURIComponent(url3.pw)\npassword=[A-Za-z0-9]{8,}",
         f"{TWILIO_ID} is the account, and md5 is slow",
     ],
 )
@@ -148,6 +154,11 @@ def test_ordinary_text_stays(text):
 
 def test_a_bare_copy_is_swept_and_a_lookalike_in_another_script_is_not():
     assert redact("DB_PASSWORD=pässwörd-1, again pässwörd-1, not pésswérd-1").count("REDACTED") == 2
+
+
+def test_a_sign_within_a_password_does_not_end_it_but_the_next_parameter_does():
+    assert redact("DB_PASSWORD=k7#Qz!2;ibQHJt") == "DB_PASSWORD=[REDACTED:password]"
+    assert redact("?password=k7Qz2xP9w&id=4") == "?password=[REDACTED:password]&id=4"
 
 
 def test_a_long_secret_goes_whole():
