@@ -8,7 +8,16 @@ from dream.changes.shelf import save_with_history, shelve
 from dream.schema.answers import Edit
 from dream.store.layout import INDEX
 from dream.store.markdown.index import index_of
-from dream.store.markdown.index_edits import list_note, plain_label, remove_entry, unlink, write_blurb
+from dream.store.markdown.index_edits import (
+    list_note,
+    plain_entry,
+    plain_label,
+    remove_entry,
+    splice,
+    unlink,
+    write_blurb,
+)
+from dream.store.markdown.loaded import cut_off_by
 from dream.store.markdown.new_note import DATE_KEYS
 from dream.store.markdown.note import HISTORY, Note, note_of, parse_note
 from dream.store.markdown.note_edits import event_line, replaced_line
@@ -47,7 +56,7 @@ class Remember(ByKey, kw_only=True, tag="remember"):
         if entry := index_of(store).entry_of(self.note):
             write_blurb(store, entry, blurb)
         else:
-            list_note(store, self.note, plain_label(self.key.replace("\\", " "), 60), blurb)
+            self._list(store, blurb)
         return []
 
     def footprint(self) -> Footprint:
@@ -56,6 +65,15 @@ class Remember(ByKey, kw_only=True, tag="remember"):
     @property
     def wording(self) -> Wording:
         return Wording(self.body, self.edits, {"hook": self.blurb} if self.blurb else {})
+
+    def _list(self, store: Store, blurb: str) -> None:
+        """List the note beside its kind, or at the very end if that would push a loaded line past the limit."""
+        before = store.fork()
+        list_note(store, self.note, plain_label(self.key.replace("\\", " "), 60), blurb)
+        if set(cut_off_by(before, store)) - {self.note}:
+            store.put(INDEX, before.text(INDEX))
+            end = len(index_of(store).pages[INDEX])
+            splice(store, INDEX, end, end, [plain_entry(store, self.note)])
 
     def _updated(self, old: Note, body: str, blurb: str, today: str) -> tuple[Note, list[str]]:
         """Return the note with its new text, and the lines for its History."""

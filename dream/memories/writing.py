@@ -12,12 +12,14 @@ from dream.journal.decisions import revives
 from dream.journal.ledger import Action, Event
 from dream.journal.transaction import Transaction, transaction
 from dream.store.diffs import patches_between
+from dream.store.layout import INDEX
+from dream.store.markdown.loaded import cut_off_by
 from dream.store.storage.protocol import edits_of
 from dream.store.store import Store
 from dream.store.writable import recoding_notice
 from dream.util.errors import DreamError
 from dream.util.system import is_terminal
-from dream.util.text import digest
+from dream.util.text import digest, one_line
 from dream.util.words import slug
 from dream.workspace.workspace import Workspace
 
@@ -77,6 +79,12 @@ class Writing:
         events = [Event("applied", change, patches_between(self.store, draft))]
         events += [Event("refused", other) for other in refused]
         self.notices.extend(filter(None, (recoding_notice(draft, path).rstrip() for path in draft.edits)))
+        if pushed := [name for name in cut_off_by(self.store, draft) if name != change.note]:
+            names = ", ".join(f"“{one_line(name, 60)}”" for name in pushed)
+            self.notices.append(
+                f"This pushed {names} past what Claude Code loads of {INDEX}. "
+                "`dream run` can shorten the index, and `dream undo` takes this back."
+            )
         self.transaction.settle({other.id for other in refused})
         self.transaction.commit(action, events, edits_of(draft))
 

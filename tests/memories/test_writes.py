@@ -39,6 +39,23 @@ def test_an_update_keeps_the_old_text_and_the_files_form_and_each_write_is_undon
     assert dream.plan("--backend", "rules")["changes"] == []
 
 
+def test_a_new_memory_never_pushes_a_loaded_line_out(world, dream):
+    world.append("MEMORY.md", "## Notes\n")
+    world.note("wheel", "It turns left.")
+    world.append("MEMORY.md", "## Rules\n" + "".join(f"- Rule {n}\n" for n in range(197)))
+    before = world.text()
+    assert "lies past what Claude Code loads" in dream("remember", "The kiln is cold.").said
+    assert world.text().startswith(before) and "(the-kiln-is-cold.md)" in world.text()
+    dream("check-index")
+
+
+def test_a_longer_hook_that_pushes_a_line_out_names_it(world, dream):
+    dream("remember", "Short.", "--key", "kiln")
+    world.append("MEMORY.md", f"\n{'word ' * 4_980}\n\n- Never fire wet ware.\n")
+    said = dream("remember", "The kiln " + "is very hot and " * 8 + "stays so.", "--key", "kiln").said
+    assert "- Never fire wet ware.” past what Claude Code loads" in said
+
+
 def test_only_newer_evidence_brings_a_forgotten_fact_back(world, dream, model):
     fact = "The importer reads 500 rows a batch."
     model.on(fact, op("add", "importer-batch.md", fact, body=fact, hook="importer batch", type="project"))
