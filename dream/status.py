@@ -42,7 +42,7 @@ class Status:
     """This is the time, directory and message of a hook's last error, in any project."""
     store_kind: str
     other_memories: str
-    subagent_stores: str
+    """This names, a line each, the memories of beads and of subagents that are not this store."""
 
 
 def status(workspace: Workspace, backend: str = "") -> Status:
@@ -51,6 +51,10 @@ def status(workspace: Workspace, backend: str = "") -> Status:
     sources = Counter({source.session_key: source.harness for source in found if not source.is_child}.values())
     name, reason = choose_backend(backend or workspace.settings.backend)
     last = Run(Path(ledger.last_run)) if ledger.last_run and Run(Path(ledger.last_run)).is_exported else None
+    others = (
+        other_memories(workspace.beads, workspace.store_path),
+        other_subagent_stores(workspace.project, workspace.store_path),
+    )
     return Status(
         project=str(workspace.project.root),
         has_git=workspace.project.has_git,
@@ -73,6 +77,5 @@ def status(workspace: Workspace, backend: str = "") -> Status:
         hooks=installed_hooks(workspace.project.root),
         hook_error=last_error(),
         store_kind=store.traits.name,
-        other_memories=other_memories(workspace.beads, workspace.store_path),
-        subagent_stores=other_subagent_stores(workspace.project, workspace.store_path),
+        other_memories="\n".join(filter(None, others)),
     )

@@ -39,7 +39,7 @@ def status(backend: str, as_json: bool, project: Path | None, store: Path | None
         ("Project", found.project + ("" if found.has_git else " (not a git repository)")),
         ("Store", found.store),
         ("", index if found.store_exists else "none yet; the first dream that is applied starts one here"),
-        *(("", line) for line in (found.other_memories, found.subagent_stores) if line),
+        *(("", line) for line in found.other_memories.splitlines()),
         ("Sources", ", ".join(sources) or "none found"),
         *(("", f"left out: transcripts that record {path}; see --former-path") for path in found.other_directories),
         ("Back end", f"{found.backend}, because {found.backend_reason}"),

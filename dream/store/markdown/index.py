@@ -200,14 +200,19 @@ def find_faults(store: Store) -> Faults:
 
 @dataclass(frozen=True)
 class Budget:
+    lines: ClassVar[int] = LOADED_LINES  # It is no setting, and no key of `status --json`.
+
     characters: int = 8_500
     headings: int = 8
-    lines: int = LOADED_LINES
 
     @property
     def with_room(self) -> "Budget":
         """An index that must be shortened aims at this, which leaves a tenth for the next week's entries."""
-        return Budget(min(self.characters, LOADED_BYTES) * 9 // 10, self.headings, self.lines * 9 // 10)
+        return _BudgetWithRoom(min(self.characters, LOADED_BYTES) * 9 // 10, self.headings)
+
+
+class _BudgetWithRoom(Budget):
+    lines = LOADED_LINES * 9 // 10
 
 
 @dataclass(frozen=True)
