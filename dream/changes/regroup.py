@@ -124,7 +124,7 @@ class Spill(Regrouping, kw_only=True, tag="spill"):
         page = [with_newlines(store.text(self.sub_index)).rstrip("\n") or f"# {self.heading}"]
         page += [*_under_their_headings(lines, moving), "", *(plain_entry(store, path) for path in unlisted)]
         text = "\n".join(page).rstrip("\n") + "\n"
-        store.put(INDEX, without(lines, moving, bold_too=True)[0])
+        store.put(INDEX, without(lines, moving)[0])
         store.put(self.sub_index, with_newlines(text, newline_of(store.text(INDEX))))
         if self.sub_index not in index_of(store).pages:
             self._link(store)
@@ -189,7 +189,7 @@ def _named_blocks(lines: list[Line], paths: list[str], every: bool) -> list[rang
 
 
 def _under_their_headings(lines: list[Line], moving: list[range]) -> list[str]:
-    titles, texts = sections(lines, bold_too=True), list[str]()
+    titles, texts = sections(lines), list[str]()
     title, header = None, range(0)
     for block in moving:
         is_next_row = header and lines[block.start].role == "row" and titles[block.start] == title

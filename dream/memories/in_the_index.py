@@ -38,7 +38,7 @@ def _entry_words(store: Store, entry: Entry | None) -> str:
 def _texts_by_section(source: str, lines: list[Line]) -> dict[str, str]:
     lines = lines[len(split_lines(source[: parse_front_matter(source).end])) :]
     kept: dict[str, list[str]] = {}
-    titles = sections(lines, bold_too=True)
+    titles = sections(lines)
     for number, text in _own_text(lines):
         if not _is_only_a_label(lines, number, titles[number]):
             kept.setdefault(titles[number], []).append(text)

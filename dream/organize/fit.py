@@ -4,7 +4,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import accumulate, groupby
 
 from dream.changes.change import Change
 from dream.changes.move import Move
@@ -22,7 +22,8 @@ from dream.store.store import Store
 _OLDER, _OLDER_TITLE = "MEMORY-older.md", "Older entries"
 _LINK_TO_OLDER = "-" * 110 + "\n\n"
 """This stands in for the sub-index's link when sizes are worked out."""
-_WORTH_A_NOTE = 400
+_WORTH_A_NOTE = 250
+_UNTITLED, _LONGEST_BLURB = "Text from the index", 120
 _SHORT, _LIKE_A_RULE = 200, re.compile(r"(?i)\b(?:always|never|do not|don['’]t|rules?|prefer\w*)\b")
 """Short text that may be a standing rule is not offered for a move. The owner judges the rest."""
 _PINNED_LINE = re.compile(r"📌|\(pinned\)|<!--\s*pin(?:ned)?\s*-->", re.I)
@@ -37,19 +38,26 @@ class Ages:
     opened: Mapping[str, int]
     pinned: list[str]
 
-    def rank(self, path: str) -> tuple[int, str]:
-        return self.opened.get(path, 0), self.dating.of_note(note_of(self.store, path), self.store.disk.location(path))
+    def is_new(self, path: str) -> bool:
+        """Return whether this dream brings the note."""
+        return path not in self.store.disk.locations
+
+    def rank(self, path: str) -> tuple[bool, int, str]:
+        if self.is_new(path):
+            return True, 0, ""
+        date = self.dating.of_note(note_of(self.store, path), self.store.disk.location(path))
+        return False, self.opened.get(path, 0), date
 
     def stays(self, path: str) -> bool:
-        """Return whether the note keeps its entry in any case, as one does that this dream brings."""
+        """Return whether the note keeps its entry in any case."""
         note = note_of(self.store, path)
         is_pinned = path in self.pinned or note.front.get("pinned").lower() in ("true", "yes")
-        return is_sub_index(path) or note.is_rule or is_pinned or path not in self.store.disk.locations
+        return is_sub_index(path) or note.is_rule or is_pinned or path not in self.store
 
     def movable(self) -> list[range]:
         """Return the blocks of entries that may leave the index, the last to leave first."""
         lines = index_of(self.store).pages[INDEX]
-        titles = sections(lines, bold_too=True)
+        titles = sections(lines)
         blocks = [
             block
             for block in entry_blocks(lines)
@@ -70,17 +78,16 @@ def offered_moves(store: Store, excess: Size, taken: set[str]) -> list[Change]:
     by_section = [(title, [text for _, text in group]) for title, group in groupby(free, key=lambda item: item[0])]
     moves, names = list[Change](), store.fork()
     for title, passages in sorted(by_section, key=lambda section: -len("".join(section[1]))):
-        size = size_of("\n".join(passages))
-        if excess.is_nothing or (size.characters < _WORTH_A_NOTE and size.lines < 3):
+        label = plain_label(re.sub(r"^[^\w`]+", "", title), 60) or _UNTITLED
+        path, blurb = names.unused_name(name_for(store, label, "general")), Edit("", _subjects_of(passages))
+        saved = size_of("\n".join(passages)) - size_of(f"- [{label}]({path}) — {blurb.new}\n\n")
+        if not ((excess.characters > 0 and saved.characters >= _WORTH_A_NOTE) or min(excess.lines, saved.lines) > 0):
             continue
-        label = plain_label(title or _lead_of(passages[0]), 60)
-        path = names.unused_name(name_for(store, label, "general"))
         names.put(path, "")
-        blurb = Edit("", plain_label(", ".join(_lead_of(passage) for passage in passages), 100))
         reason = "The index is over its budget, and this text is loaded in every session."
         labels = {"title": Edit("", label), "blurb": blurb, "description": blurb}
         moves.append(Move(note=path, reason=reason, type="general", passages=passages).but(id="", **labels))
-        excess -= size - size_of(f"- [{label}]({path}) — {blurb.new}\n\n")
+        excess -= saved
     return moves
 
 
@@ -96,10 +103,13 @@ def list_or_spill(ages: Ages, unlisted: list[Change], budget: Budget) -> list[Ch
     if sizes[-1].fits(budget):
         return unlisted
     room = max(0, sum((size + size_of(_LINK_TO_OLDER)).fits(budget.with_room) for size in sizes) - 1)
-    leaving = [] if size.fits(budget) else _oldest(ages, budget)
-    leaving += [change.note for change in newest_first[room:]]
+    listed = [] if size.fits(budget) else _oldest(ages, budget)
+    leaving = listed + [change.note for change in newest_first[room:]]
     page = _OLDER if _OLDER in index_of(store).pages else store.unused_name(_OLDER)
-    spill = Spill(note=INDEX, reason=_why(sizes[-1], budget), sub_index=page, heading=_OLDER_TITLE, entries=leaving)
+    reason = _why(size if listed else sizes[-1], budget)
+    if len(leaving) > len(listed):
+        reason += f" Notes with no entry yet make up {len(leaving) - len(listed):,} of these."
+    spill = Spill(note=INDEX, reason=reason, sub_index=page, heading=_OLDER_TITLE, entries=leaving)
     return newest_first[:room] + ([spill] if leaving else [])
 
 
@@ -124,15 +134,17 @@ def _oldest(ages: Ages, budget: Budget) -> list[str]:
     lines, movable = index_of(ages.store).pages[INDEX], ages.movable()
 
     def size_with(staying: int) -> Size:
-        return size_of(without(lines, movable[staying:], bold_too=True)[0] + _LINK_TO_OLDER)
+        return size_of(without(lines, movable[staying:])[0] + _LINK_TO_OLDER)
 
     def most_that_fit(goal: Budget) -> int:
         counts = range(min(len(movable), LOADED_LINES) + 1)
         return bisect_left(counts, True, key=lambda staying: not size_with(staying).fits(goal)) - 1
 
-    goals = [budget.with_room, budget]
-    goals += [] if measure(ages.store).is_loaded_whole else [Budget(LOADED_BYTES).with_room, Budget(LOADED_BYTES)]
-    staying = next((number for number in map(most_that_fit, goals) if number >= 0), len(movable))
+    # What this dream brings leaves only where the goal cannot be met otherwise, and never just to leave room.
+    new = sum(any(map(ages.is_new, paths_in(lines, block))) for block in movable)
+    goals = [budget] if measure(ages.store).is_loaded_whole else [budget, Budget(LOADED_BYTES)]
+    choices = (min(most_that_fit(goal), max(new, most_that_fit(goal.with_room))) for goal in goals)
+    staying = next((number for number in choices if number >= 0), len(movable))
     return [path for block in reversed(movable[staying:]) for path in paths_in(lines, block)]
 
 
@@ -145,7 +157,17 @@ def _why(size: Size, budget: Budget) -> str:
     )
 
 
-def _lead_of(passage: str) -> str:
-    """Return the words that a passage sets in bold, or else its first."""
+def _subjects_of(passages: list[str]) -> str:
+    """Return a blurb of as many of the passages' subjects as fit."""
+    subjects = list(dict.fromkeys(filter(None, (lead for passage in passages for lead in _leads_of(passage)))))
+    fitting = max(1, sum(length <= _LONGEST_BLURB for length in accumulate(len(text) + 2 for text in subjects)))
+    return "; ".join(subjects[:fitting] + ["and more"] * (fitting < len(subjects)))
+
+
+def _leads_of(passage: str) -> list[str]:
+    """Return a table's first column, or the words that a passage sets in bold, or else its first clause."""
+    if cells := re.findall(r"(?m)^\|([^|\n]*)", passage)[2:]:
+        return [plain_label(cell, 60) for cell in cells]
     bold = re.search(r"\*\*([^*]+)\*\*", passage)
-    return plain_label(bold[1] if bold else parse_note("", passage).opening, 40).rstrip(":.")
+    lead = bold[1] if bold else re.split(r"[:;,] | [—(]", parse_note("", passage).opening)[0]
+    return [plain_label(lead, 60).rstrip(":.")]

@@ -18,6 +18,7 @@ from dream.store.layout import INDEX
 from dream.store.markdown.index import Budget, measure
 from dream.store.markdown.note import note_of
 from dream.store.storage import open_storage
+from tests.support.world import World, file_bytes, write
 
 MARK = re.compile(r"\((n\d+)\.md\)|\b(fact\d+)\b")
 
@@ -74,4 +75,48 @@ def no_subset_of_a_plan_unloads_what_it_does_not_name(rng, folder):
         assert "(MEMORY-older.md)" in "\n".join(after.strip().splitlines()[:200])[:25_000]
 
 
-PROPERTIES = {no_subset_of_a_plan_unloads_what_it_does_not_name: 25}
+def overgrown(rng, world):
+    """A store near or over one of its limits: entries of both kinds, prose in sections, and notes with no entry."""
+    width, roles = rng.choice([1, 8, 40]), ["entry", "fact", "heading", "gap", "unlisted"]
+    weights = [rng.choice(choices) for choices in ([1, 4], [0, 4, 12], [0, 1], [1], [0, 0.3])]
+    world.append(INDEX, "# Memory\n\n")
+    for n, role in enumerate(rng.choices(roles, weights, k=rng.choice([40, 120, 197, 215]))):
+        filler = " word" * rng.randint(1, width)
+        if role in ("entry", "unlisted"):
+            kind, date = rng.choice(["project", "project", "feedback"]), f"date: 2026-01-{rng.randint(1, 28):02}\n"
+            world.note(f"n{n}", f"It is {n}.", f"hook{filler}", kind, listed=role == "entry", front=date)
+        else:
+            rule = rng.choice(["", "", "", " never"])
+            world.append(INDEX, {"fact": f"- fact{n}{rule}{filler}\n", "heading": f"\n## Part {n}\n"}.get(role, "\n"))
+
+
+def a_dream_unloads_only_on_a_yes_and_leaves_the_next_nothing_to_add(rng, folder):
+    world, budget = World(Path(tempfile.mkdtemp(dir=folder)), git=False), rng.choice([1_500, 4_000, 8_500, 90_000])
+    write(world.project / "dream.toml", f"index_characters = {budget}\n")
+    overgrown(rng, world)
+    files, before = file_bytes(world.store), world.text()
+    world.quickly("run", "--backend", "rules")
+    world.quickly("apply", "--yes")
+    assert loaded(before) <= loaded(world.text()) and len(world.text()) <= max(len(before), budget)
+
+    named, writes, shares = set(), int(world.text() != before), rng.choice([[1], [0.5, 1]])
+    for share in shares:
+        waiting, index = world.quick_json("review")["changes"], world.text()
+        if chosen := [change for change in waiting if rng.random() < share]:
+            said = world.quickly("apply", "--yes", "--only", ",".join(change["id"] for change in chosen)).said
+            assert all("no room" in line for line in said.splitlines() if line.startswith("Held back")), said
+        named |= {path[:-3] for change in chosen if change["kind"] == "spill" for path in change["entries"]}
+        named |= loaded("\n".join(text for change in chosen for text in change["passages"]))
+        assert loaded(before) - named <= loaded(world.text())
+        writes += world.text() != index
+    if shares == [1]:
+        assert not [change["kind"] for change in world.quick_json("run", "--backend", "rules")["changes"]]
+    for _ in range(writes):
+        world.quickly("undo", "--yes")
+    assert file_bytes(world.store) == files
+
+
+PROPERTIES = {
+    no_subset_of_a_plan_unloads_what_it_does_not_name: 25,
+    a_dream_unloads_only_on_a_yes_and_leaves_the_next_nothing_to_add: 6,
+}

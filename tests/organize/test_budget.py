@@ -190,9 +190,49 @@ def test_rules_offers_to_move_prose_word_for_word(world, dream):
     assert kinds(rules(dream)) == ["move?"] and file_bytes(world.store) == before
     assert "It stops loading 8 lines of text." in accept_all(world, dream)
     assert "### Kiln\n\n" + "\n".join(KILN) in world.text("kiln.md")
-    assert f"## Kiln\n{RULE}\n- [Kiln](kiln.md) — Shelf 0, Shelf 1" in world.text()
+    assert f"## Kiln\n{RULE}\n- [Kiln](kiln.md) — Shelf 0; Shelf 1" in world.text()
     dream("undo", "--yes")
     assert file_bytes(world.store) == before
+
+
+def test_a_move_is_labelled_by_its_subjects(world, dream):
+    budget(world, 300)
+    rows = "".join(f"| Glaze {n} | {HOOK} |\n" for n in range(20))
+    world.append("MEMORY.md", f"## ★ Glazes · tested\n\n| Name | Use |\n|---|---|\n{rows}")
+    rules(dream)
+    accept_all(world, dream)
+    assert re.search(r"- \[Glazes, tested\]\(glazes-tested.md\) — Glaze 0; Glaze 1; .*\d; and more\n", world.text())
+
+
+def test_a_move_that_would_lengthen_the_index_is_not_offered(world, dream):
+    crowd(world, 130, "feedback")
+    world.append("MEMORY.md", "\n## Cones\n- 4\n- 6\n- 10\n")
+    assert not rules(dream)["changes"]
+
+
+def test_a_move_outlasts_the_folding_of_its_heading(world, dream):
+    prose_index(world)
+    [move] = rules(dream)["changes"]
+    write(world.store / "MEMORY.md", world.text().replace("## Kiln", "**Kiln**"))
+    dream("apply", "--yes", "--only", move["id"])
+    assert "### Kiln\n\n" + "\n".join(KILN) in world.text("kiln.md") and f"**Kiln**\n{RULE}" in world.text()
+
+
+def test_a_bold_sentence_is_no_title_and_stays_when_the_entries_below_it_go(world, dream):
+    budget(world, 300)
+    world.append("MEMORY.md", "**Never fire wet ware.**\n")
+    world.note("old", "Old.", HOOK * 6, front="date: 2020-01-01\n")
+    rules(dream)
+    accept_all(world, dream)
+    assert "(old.md)" not in world.text() and "**Never fire wet ware.**" in world.text()
+
+
+def test_the_entry_of_a_move_leaves_too_if_nothing_else_meets_the_budget(world, dream):
+    budget(world, 300)
+    world.append("MEMORY.md", f"{RULE}\n" + "".join(f"\n## Kiln {n}\n{f'{HOOK} {n}. ' * 9}\n" for n in range(3)))
+    assert kinds(rules(dream)) == ["move?"] * 3 + ["spill?"]
+    accept_all(world, dream)
+    assert len(world.text()) <= 300 and RULE in world.text()
 
 
 def test_a_model_moves_prose_and_shortens_entries_and_no_word_is_lost(world, dream, model):

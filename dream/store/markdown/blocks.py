@@ -9,7 +9,7 @@ from dream.store.markdown.page import Line
 from dream.util.markdown import parse_front_matter
 from dream.util.text import split_lines
 
-_BOLD_TITLE = re.compile(r"\*\*([^*]+)\*\*:?\s*")
+_BOLD_TITLE = re.compile(r"\*\*[^*]*[^*.!。！]\*\*:?\s*")
 _BELOW_EVERY_HEADING = 7
 
 
@@ -24,7 +24,7 @@ def prose_blocks(lines: list[Line]) -> dict[str, range]:
     found = [
         (text_of(lines, block), block)
         for block in _blocks(lines)
-        if lines[block.start].role not in ("heading", "definition")
+        if not _stands_alone(lines, block.start)
         and not lines[block.start].raw.lstrip().startswith("<!--")
         and not any(lines[at].entries for at in block)
     ]
@@ -40,11 +40,11 @@ def paths_in(lines: list[Line], block: range) -> list[str]:
     return [link.path for at in block for link in lines[at].entries if link.path]
 
 
-def sections(lines: list[Line], *, bold_too: bool = False) -> list[str]:
+def sections(lines: list[Line]) -> list[str]:
     """Return for each line the title of the section that it stands in. The title of the whole index is none."""
     titles, title, top = [], "", _title_of_the_index(lines)
     for at, line in enumerate(lines):
-        if at != top and _level(line, bold_too):
+        if at != top and _level(lines, at):
             title = line.heading or line.visible.strip("*: ")
         titles.append(title)
     return titles
@@ -64,7 +64,7 @@ def table_header(lines: list[Line], row: int) -> range:
     return range(start, start + 2) if row >= start + 2 and not lines[start].entries else range(0)
 
 
-def without(lines: list[Line], blocks: list[range], *, keep: str = "", bold_too: bool = False) -> tuple[str, list[str]]:
+def without(lines: list[Line], blocks: list[range], *, keep: str = "") -> tuple[str, list[str]]:
     """Return the text without the blocks, and the titles of the sections that this empties, which go too."""
     gone = {at for block in blocks for at in block}
     for start in (at for at, line in enumerate(lines) if line.role == "row" and not line.entries and at not in gone):
@@ -72,7 +72,7 @@ def without(lines: list[Line], blocks: list[range], *, keep: str = "", bold_too:
         if end > start + 2 and gone.issuperset(range(start + 2, end)) and table_header(lines, start + 2).start == start:
             gone.update((start, start + 1))
     emptied, top = [], _title_of_the_index(lines)
-    for section in _sections_innermost_first(lines, bold_too):
+    for section in _sections_innermost_first(lines):
         title, body = lines[section.start], section[1:]
         stays = section.start == top or (keep and title.heading.casefold() == keep.casefold())
         if not stays and not gone.isdisjoint(body) and all(at in gone or lines[at].role == "blank" for at in body):
@@ -95,34 +95,44 @@ def _blocks(lines: list[Line]) -> Iterator[range]:
     ]
     first = 0
     for place, at in enumerate(filled[1:], 1):
-        if _opens_a_block(lines[at], lines[filled[place - 1]], after_a_gap=at > filled[place - 1] + 1):
-            yield range(filled[first], filled[place - 1] + 1)
+        above = filled[place - 1]
+        if (
+            _stands_alone(lines, above)
+            or _stands_alone(lines, at)
+            or _opens_a_block(lines[at], lines[above], after_a_gap=at > above + 1)
+        ):
+            yield range(filled[first], above + 1)
             first = place
     if filled:
         yield range(filled[first], filled[-1] + 1)
 
 
+def _stands_alone(lines: list[Line], at: int) -> bool:
+    return lines[at].role == "definition" or bool(_level(lines, at))
+
+
 def _opens_a_block(line: Line, above: Line, *, after_a_gap: bool) -> bool:
     """What is indented, fenced or commented belongs to the text above it."""
-    if above.role in ("heading", "definition") or line.role in ("heading", "definition"):
-        return True
     if line.role == "hidden" or line.indent or (_holds_comment_end(line) and "<!--" not in line.raw):
         return False
     return after_a_gap or line.role == "item" or (line.role == "row") != (above.role == "row")
 
 
-def _sections_innermost_first(lines: list[Line], bold_too: bool) -> Iterator[range]:
+def _sections_innermost_first(lines: list[Line]) -> Iterator[range]:
     ends = [len(lines)] * (_BELOW_EVERY_HEADING + 1)
     for at in reversed(range(len(lines))):
-        if level := _level(lines[at], bold_too):
+        if level := _level(lines, at):
             yield range(at, min(ends[: level + 1]))
             ends[level] = at
 
 
-def _level(line: Line, bold_too: bool) -> int:
+def _level(lines: list[Line], at: int) -> int:
+    """A bold line is a title too, as a folded heading is, unless it is a sentence or continues a paragraph."""
+    line = lines[at]
     if line.role == "heading":
         return line.heading_level
-    return _BELOW_EVERY_HEADING if bold_too and line.role == "prose" and _BOLD_TITLE.fullmatch(line.visible) else 0
+    opens_a_paragraph = line.role == "prose" and not line.links and not (at and lines[at - 1].role == "prose")
+    return _BELOW_EVERY_HEADING if opens_a_paragraph and _BOLD_TITLE.fullmatch(line.visible) else 0
 
 
 def _title_of_the_index(lines: list[Line]) -> int | None:

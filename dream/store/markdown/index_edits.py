@@ -49,7 +49,7 @@ def link_target(page: str, path: str) -> str:
 def plain_label(text: str, limit: int = _LONGEST_BLURB) -> str:
     """Return text from a note, made safe to stand in an index line."""
     text = re.sub(r"!?\[([^\[\]]*)\]\([^)]{0,2000}\)|\[\[([^\[\]]*)\]\]", r"\1\2", redact(text))
-    text = one_line(re.sub(r"<!--|-->|\*\*", "", text).translate(str.maketrans("[]·•|", "(),,/")), limit)
+    text = one_line(re.sub(r"<!--|-->|\*\*| (?=[·•] )", "", text).translate(str.maketrans("[]·•|", "(),,/")), limit)
     return text.replace("`", "") if text.count("`") % 2 else text
 
 
