@@ -29,6 +29,9 @@ from dream.util.files import write_private
 from dream.util.text import count, one_line, printable
 from dream.workspace.run import Proposal, Run, Sections
 
+_MOST_LOOKED_UP = 12
+"""This many of a unit's remarks get their look-ups."""
+
 
 @dataclass(frozen=True)
 class _Outcome:
@@ -137,10 +140,14 @@ def _make_proposal(
     proposal.changes = [draft.change for draft in drafts if draft.change]
     proposal.unproven = [draft.skipped(unit.label, context) for draft in drafts if not draft.change]
     for remark in answer.thin:
-        found = (find_quote(quote, book, context.store) for quote in remark.quotes)
-        evidence = [item for item in found if item and item.speaker not in PROVES_NOTHING]
-        signal = Signal(remark.kind.lower(), one_line(remark.subject, 200), one_line(remark.detail, 500), evidence)
-        proposal.signals.append(signal if evidence else replace(signal, kind="unclear"))
+        found = (find_quote(quote, book, context) for quote in remark.quotes)
+        # A note's words can show both sides of a contradiction.
+        evidence = [item for item in found if item and item.id and item.speaker not in PROVES_NOTHING - {"note"}]
+        kind = remark.kind.lower() if evidence else "unclear"
+        lookups = remark.lookups if sum(bool(s.lookups) for s in proposal.signals) < _MOST_LOOKED_UP else []
+        proposal.signals.append(
+            Signal(kind, one_line(remark.subject, 200), one_line(remark.detail, 500), evidence, lookups)
+        )
     return proposal
 
 

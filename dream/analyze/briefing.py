@@ -19,6 +19,7 @@ from dream.store.store import Store
 from dream.util.text import digest
 from dream.util.words import terms
 
+LOOK_UP_ROUNDS = 2
 _LEAST_RELATED = 4_000
 
 
@@ -26,22 +27,27 @@ class Briefing:
     def __init__(self, context: Context, prompts: Prompts, limits: ContextLimits) -> None:
         self.context, self.prompts, self.limits = context, prompts, limits
         self._ranked: dict[str, list[str]] = {}
+        self._systems: dict[tuple[bool, bool, bool], str] = {}
 
-    @cached_property
-    def system(self) -> str:
-        store, instructions = self.context.store, self.context.instructions
-        share = self.limits.files * 2 // 5
-        text = self.prompts.render(
-            "system",
-            index=self._clipped(store.text(INDEX), share),
-            injects_notes=store.traits.injects_notes,
-            notes="\n\n".join(self._views.values()) if self._shows_all else "",
-            stale=self.stale_paths_in(self._views) if self.shows_every_stale_path else "",
-            branch=self.context.repository.branch,
-            instructions={name: self._clipped(text, share // len(instructions)) for name, text in instructions.items()},
-            types=known_types(store),
-        )
-        return f"{REQUEST_MARK}\n\n{text}"
+    def system(self, *, whole_store: bool = True, instructions: bool = True, index: bool = True) -> str:
+        """Return what many calls share. Each call is told only what it needs, since every one pays for it again."""
+        wanted = whole_store, instructions, index
+        if wanted not in self._systems:
+            store, files = self.context.store, self.context.instructions if instructions else {}
+            share = self.limits.files * 2 // 5
+            text = self.prompts.render(
+                "system",
+                shows_store=index,
+                index=self._clipped(store.text(INDEX), share) if index else "",
+                injects_notes=store.traits.injects_notes,
+                notes="\n\n".join(self._views.values()) if whole_store and self._fits_whole else "",
+                stale=self.stale_paths_in(self._views) if index and self.shows_every_stale_path else "",
+                branch=self.context.repository.branch,
+                instructions={name: self._clipped(text, share // len(files)) for name, text in files.items()},
+                types=known_types(store),
+            )
+            self._systems[wanted] = f"{REQUEST_MARK}\n\n{text}"
+        return self._systems[wanted]
 
     @cached_property
     def second_reader(self) -> str:
@@ -61,12 +67,14 @@ class Briefing:
     def stale(self) -> list[StalePath]:
         return find_stale_paths(self.context.store, self.context.repository)
 
-    def related(self, text: str, named: Iterable[str] = (), leaving_out: Container[str] = ()) -> str:
-        """Return the named notes and those closest to the text, if the system prompt cannot show the whole store.
+    def related(
+        self, text: str, named: Iterable[str] = (), leaving_out: Container[str] = (), *, whole_store: bool = True
+    ) -> str:
+        """Return the named notes and those closest to the text, unless the system prompt shows the whole store.
 
         These are paid for in full with every call, so the closest get room in proportion to the text.
         """
-        if self._shows_all:
+        if whole_store and self._fits_whole:
             return ""
         views: dict[str, str] = {}
         own_room = min(self.limits.related_notes, max(_LEAST_RELATED, len(text) // 10))
@@ -76,6 +84,10 @@ class Briefing:
                 if view and path not in views and path not in leaving_out and len(view) <= room:
                     views[path], room = view, room - len(view)
         return "\n\n".join(views.values())
+
+    def notes_beside(self, unit: str, notes: Container[str], named: Iterable[str]) -> str:
+        """Return the notes to show beside a unit of the store's own notes: all the others, if they fit."""
+        return self.related(unit, self._views if self._fits_whole else named, notes, whole_store=False)
 
     def material(self, passages: list[Passage]) -> Material:
         return Material(passages, self._facts, self.stale)
@@ -96,7 +108,7 @@ class Briefing:
         return {path: self.clean(f"=== {path} ===\n{show_note(store, path)}") for path in store.own_notes()}
 
     @cached_property
-    def _shows_all(self) -> bool:
+    def _fits_whole(self) -> bool:
         return sum(map(len, self._views.values())) <= self.limits.whole_store
 
     @cached_property

@@ -9,14 +9,15 @@ from dream.llm.protocol import Request
 from dream.llm.schemas import repairs_schema
 from dream.proof.quotes import QuoteBook
 from dream.schema.answers import Operation, Repairs
-from dream.schema.corpus import exchanges, render_unit
+from dream.schema.corpus import render_unit
 from dream.schema.turns import Passage
 from dream.store.markdown.note import RULE_TYPES
 from dream.util.records import plain
 from dream.util.text import digest
 from dream.util.words import terms
 
-_LONGEST_EXCERPT = 24_000
+LONGEST_EXCERPT = 12_000
+_TURN_HEADER = 40
 
 
 def needs_repair(drafts: list[Drafted]) -> bool:
@@ -33,17 +34,19 @@ def repair_request(
         for number, draft in faulty.items()
     )
     excerpt = _excerpt(citable.passages, operations, briefing.limits.source) if isinstance(citable, QuoteBook) else ""
+    named = [path for operation in operations for path in (operation.note, operation.other, *operation.notes)]
     prompt = briefing.prompts.render(
         "repair",
-        related=briefing.related("", [path for operation in operations for path in (operation.note, operation.other)]),
+        related=briefing.related("", named, whole_store=False),
         excerpt=excerpt,
-        findings=findings,
+        findings=briefing.clean(findings),
         refused=briefing.clean(listing),
     )
     identity = digest("".join(_as_json(draft.operation) for draft in drafts), 8)
     schema = repairs_schema(cites_ids=not isinstance(citable, QuoteBook))
+    system = briefing.system(whole_store=False, instructions=False, index=False)
     return Request(
-        f"{name}-repair-{identity}", "repair", briefing.system, prompt, schema, identity=f"{source_digest} {identity}"
+        f"{name}-repair-{identity}", "repair", system, prompt, schema, identity=f"{source_digest} {identity}"
     )
 
 
@@ -75,19 +78,18 @@ def _as_json(operation: Operation) -> str:
 
 
 def _excerpt(passages: list[Passage], operations: list[Operation], limit: int) -> str:
-    """Return the exchanges that were quoted, their neighbours, and those with the most words in common."""
-    groups = exchanges(passages)
-    texts = [" ".join(f"{passage.command} {passage.text}" for passage in group) for group in groups]
+    """Return the turns that were quoted, their neighbours, and those with the most words in common."""
+    texts = [f"{passage.command} {passage.text}" for passage in passages]
     turns = {quote.turn for operation in operations for quote in operation.quotes}
-    quoted = {at for at, group in enumerate(groups) if any(passage.number in turns for passage in group)}
+    quoted = {at for at, passage in enumerate(passages) if passage.number in turns}
     wanted = terms(" ".join(_as_json(operation) for operation in operations))
 
     def worth(at: int) -> tuple[bool, bool, int]:
         return at in quoted, bool({at - 1, at + 1} & quoted), len(terms(texts[at]) & wanted)
 
-    chosen, room = list[int](), min(limit, _LONGEST_EXCERPT)
-    for at in sorted(range(len(groups)), key=worth, reverse=True):
+    chosen, room = list[int](), min(limit, LONGEST_EXCERPT)
+    for at in sorted(range(len(passages)), key=worth, reverse=True):
         if len(texts[at]) <= room or at in quoted or not chosen:
             chosen.append(at)
-            room -= len(texts[at])
-    return render_unit(passage for at in sorted(chosen) for passage in groups[at])
+            room -= len(texts[at]) + _TURN_HEADER
+    return render_unit(passages[at] for at in sorted(chosen))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from dream.analyze.briefing import Briefing
+from dream.analyze.briefing import LOOK_UP_ROUNDS, Briefing
 from dream.analyze.semantic import alike_pairs
 from dream.changes.prove import lacks_verdict
 from dream.checks.verify import corpus_problem, unit_problem
@@ -43,8 +43,7 @@ class Workload:
             if problem := corpus_problem(run, unit):
                 raise DreamError(f"In {run.folder}, {problem}.", "Start a new run with `dream run --new`.")
         omitted, units_left = run.omissions().units, self._most_units()
-        # The store and the reports first, then the newest sessions, so that each slice is worth reviewing alone.
-        for unit in sorted(run.manifest.units, key=lambda unit: (unit.kind != "session", unit.time), reverse=True):
+        for unit in sorted(run.manifest.units, key=_precedence, reverse=True):
             omission = omitted.get(unit.id)
             stays_out = omission and (omission.is_accepted or (omission.was_refused and choice.partial))
             if not self._lacks_answer(unit) or (stays_out and choice.max_units is None):
@@ -68,7 +67,8 @@ class Workload:
         result.cached_units = sum(not requests for requests in self.calls.values()) if client.traits.is_model else 0
         client.analyzer.add_to(result, self.requests, jobs=client.jobs, batched=client.choice.batch)
         if then_organize and client.traits.is_model:
-            client.organizer.add_to(result, self._likely_later_requests(len(self.requests)))
+            look_ups = likely_look_ups(self._briefing, len(self.now)) if self.requests else []
+            client.organizer.add_to(result, self._likely_later_requests(len(self.requests)) + look_ups)
         return result
 
     def cost_after_analysis(self) -> float:
@@ -90,7 +90,7 @@ class Workload:
         if not self.requests:
             return readings
         findings = " " * min(_FINDINGS_A_UNIT * (len(self.now) + 3), briefing.limits.findings)
-        organizing = Request("", "organize", briefing.system, findings, ARRANGEMENT_SCHEMA, SMALLEST_USEFUL_OUTPUT)
+        organizing = Request("", "organize", briefing.system(), findings, ARRANGEMENT_SCHEMA, SMALLEST_USEFUL_OUTPUT)
         return [organizing, *readings]
 
     def _lacks_answer(self, unit: Unit) -> bool:
@@ -110,6 +110,18 @@ class Workload:
             if not self._lacks_answer(unit)
         )
         return limit - answered if limit else float("inf")
+
+
+def _precedence(unit: Unit) -> tuple[bool, str, bool]:
+    """The store and the reports come first, then the newest talk, so that each slice is worth reviewing alone."""
+    return unit.kind not in ("session", "owner"), unit.time, unit.kind == "owner"
+
+
+def likely_look_ups(briefing: Briefing, units: int) -> list[Request]:
+    """Return stand-in requests for the organizer's rounds of look-ups."""
+    found, system = " " * min(_FINDINGS_A_UNIT * units, briefing.limits.look_ups), briefing.system(whole_store=False)
+    request = Request("", "organize", system, found, ARRANGEMENT_SCHEMA, SMALLEST_USEFUL_OUTPUT)
+    return [request] * LOOK_UP_ROUNDS if briefing.context.shows_source else []
 
 
 def likely_second_readings(client: Client, briefing: Briefing, new_changes: int) -> list[Request]:
@@ -178,17 +190,21 @@ class UnitReader:
         stale = briefing.stale_paths_in(notes)
         pairs = [pair for pair in self._alike if not notes.isdisjoint(pair)][:_MOST_ALIKE_PAIRS] if notes else []
         alike = briefing.clean("\n".join(" and ".join(pair) for pair in pairs))
+        paired = [path for pair in pairs for path in pair]
+        # The organizer drops what the instruction files say already, so the readers of sessions need not see them.
+        system = briefing.system(whole_store=not notes, instructions=bool(notes))
         prompt = briefing.prompts.render(
             "analyze",
             unit=unit,
             text=text,
-            related=briefing.related(text, (path for pair in pairs for path in pair), leaving_out=notes),
+            related=briefing.notes_beside(text, notes, paired) if notes else briefing.related(text),
+            may_look_up=briefing.context.shows_source,
             alike=alike,
             stale="" if briefing.shows_every_stale_path else stale,
             branches={branch: standing for branch, standing in branches.items() if standing != "merged"},
         )
         identity = digest(text + stale + alike)
-        request = Request(name, "analyze", briefing.system, prompt, ANALYSIS_SCHEMA, identity=identity)
+        request = Request(name, "analyze", system, prompt, ANALYSIS_SCHEMA, identity=identity)
         return _Piece(unit, passages, request)
 
     @cached_property

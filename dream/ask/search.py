@@ -37,7 +37,7 @@ def turns_of(run: Run) -> Iterator[Passage]:
     """Yield the turns that can be evidence, source by source and in order."""
     last = None
     for unit in run.manifest.units:
-        for passage in run.passages(unit) if unit.kind != "store" else ():
+        for passage in run.passages(unit) if unit.kind not in ("store", "owner") else ():
             if passage.speaker in _NO_EVIDENCE:
                 continue
             if passage.command and passage.text.startswith("[the same output as turn "):

@@ -1,25 +1,30 @@
-"""`add`: a new note, with its line in the index."""
+"""`add`: a new fact. It starts a note, with its line in the index, or joins the note that has its topic."""
 
 import re
 from collections.abc import Iterator
 
 from dream.changes.change import Change, Footprint, Wording
 from dream.changes.relabel import Labelled
+from dream.changes.shelf import save_with_history
 from dream.proof.backing import backing_for, check_owner_said
 from dream.proof.context import Context
 from dream.proof.new_text import check_instructions, check_new_text
 from dream.proof.objection import Objection
 from dream.proof.quotes import sentences_as_said
 from dream.proof.structure import check_label
+from dream.redact.redactor import redact
 from dream.schema.answers import Edit, Operation
 from dream.store.layout import INDEX, is_note, is_shelved
 from dream.store.markdown.index import index_of
 from dream.store.markdown.index_edits import list_note, plain_label, write_blurb
 from dream.store.markdown.new_note import NoteFields, compose, known_types, name_for
-from dream.store.markdown.note import RULE_TYPES, note_of, parse_note
-from dream.store.markdown.note_edits import check_lines, with_history
+from dream.store.markdown.note import RULE_TYPES, note_of, parse_note, show_note
+from dream.store.markdown.note_edits import apply_edits, check_lines, replaced_line, set_description, with_history
 from dream.store.store import Conflict, Store
-from dream.util.text import one_line, with_newlines
+from dream.util.text import excerpt, one_line, with_newlines
+from dream.util.words import terms
+
+_LONGEST_JOINED_LABEL = 280
 
 
 class Creating(Labelled, kw_only=True):
@@ -30,17 +35,14 @@ class Creating(Labelled, kw_only=True):
     """The index's heading under which it is listed."""
 
     def name_and_label(self, name: str, body: str, operation: Operation, store: Store) -> str:
-        """Take the labels for a new note, and return its path. A name from a model never chooses a folder."""
-        name = name.strip()
-        if re.search(r"\.\.|\\|^[/~.]|^\w:", name) or is_shelved(name) or name == INDEX:
-            raise Objection("bad-name", f"“{one_line(name, 60)}” is not a name for a note; give a plain file name")
-        path = store.unused_name(name_for(store, name.rpartition("/")[2] or operation.title, self.type))
+        """Take the labels for a new note, and return its path."""
+        path = self._path_for(name, operation.title, store)
         written = parse_note(path, body)
         blurb = operation.hook.strip() or operation.description.strip() or plain_label(written.opening)
         self.heading = operation.heading.strip("# ")
         self.title = Edit("", operation.title.strip() or plain_label(written.title, 60))
         self.blurb, self.description = Edit("", blurb), Edit("", operation.description.strip() or blurb)
-        return path
+        return store.unused_name(path)
 
     def check_heading(self, context: Context) -> Iterator[Objection]:
         yield from check_label("heading", self.heading, context.redactor) if self.heading else ()
@@ -57,12 +59,23 @@ class Creating(Labelled, kw_only=True):
         else:
             list_note(store, path, title, blurb, self.heading)
 
+    def _path_for(self, name: str, title: str, store: Store) -> str:
+        """A name from a model never chooses a folder."""
+        name = name.strip()
+        if re.search(r"\.\.|\\|^[/~.]|^\w:", name) or is_shelved(name) or name == INDEX:
+            raise Objection("bad-name", f"“{one_line(name, 60)}” is not a name for a note; give a plain file name")
+        return name_for(store, name.rpartition("/")[2] or title, self.type)
+
 
 class Add(Creating, kw_only=True, tag="add"):
+    """Whichever fact of a topic is written first makes the note. Each of the others adds a paragraph and its hook."""
+
     ORDER = 40
     COUNTED_AS = "added"
 
     body: str = ""
+    joins: bool = False
+    """The note was there when the dream read the store."""
 
     @classmethod
     def draft(cls, operation: Operation, context: Context) -> Change:
@@ -72,33 +85,58 @@ class Add(Creating, kw_only=True, tag="add"):
         if change.type not in (types := context.store.derived(known_types)):
             raise Objection("bad-type", f"the type must be one of {', '.join(types)}")
         change.note = change.name_and_label(operation.note, change.body, operation, context.store)
-        return change
+        return change.filed_under(operation.note or change.note, "", context.store)
+
+    @property
+    def is_rule(self) -> bool:
+        return self.type in RULE_TYPES
+
+    def filed_under(self, name: str, title: str, store: Store) -> "Add":
+        """Return this fact as part of the note with that name, or of a new one if no such note can take it."""
+        path = self._path_for(name, title, store)
+        known = (name.strip(), f"{name.strip()}.md", path)
+        if existing := next((candidate for candidate in known if self._fits_in(candidate, store)), ""):
+            return self.but(note=existing, joins=True, title=None)
+        title = title.strip() or (self.title.new if self.title else plain_label(parse_note(path, "").title, 60))
+        return self.but(note=store.unused_name(path), joins=False, title=Edit("", title))
 
     def check(self, context: Context) -> Iterator[Objection]:
         yield from self.check_heading(context)
         if not is_note(self.note) or not self.body.strip():
             yield Objection("bad-name", "a new note needs a name of its own and a body")
+        if self.joins and not self._fits_in(self.note, context.store):
+            yield Objection("note-changed", f"{self.note} is gone, or is of another type by now")
         if self.owner_wrote:
             return
         backing = backing_for(self.body, self.evidence)
-        if not backing.quotes:
+        if not backing.quotes and not backing.remarks:
             yield Objection("no-quote", "the repository already says this; a new note needs a quote")
         if holder := _already_said(self.body, context):
             yield Objection("already-said", f"{holder} already says this")
-        if self.type in RULE_TYPES:
+        if self.is_rule:
             yield from check_owner_said(self.body, backing)
-        else:
+        elif not self.any_branch:
             yield from context.branches.check(backing.quotes, gained=self.wording.whole, lost="")
         yield from check_new_text(self.body, "", backing, context)
         yield from check_instructions(self.wording.whole, "", backing, context)
         yield from self.check_labels(f"{self.body}\n\n{backing.grounds}")
 
     def apply(self, store: Store, today: str) -> list[str]:
-        self.create(store, self.note, self.body, today)
+        entry = index_of(store).entry_of(self.note)
+        is_its_topic = self.joins or (entry and self.title and entry.title == self.title.new)
+        if is_its_topic and self._fits_in(self.note, store):
+            self._join(store, today)
+        elif self.joins:
+            raise Conflict(f"{self.note} is gone")
+        else:
+            self.create(store, self.note, self.body, today)
         return []
 
     def footprint(self) -> Footprint:
-        return Footprint(creates=self.note, states_facts=True)
+        return Footprint(creates=self.note, edits=self.note if self.joins else "", states_facts=True)
+
+    def describe(self) -> str:
+        return f"add to {self.note}" if self.joins else f"add {self.note}"
 
     @property
     def wording(self) -> Wording:
@@ -108,6 +146,8 @@ class Add(Creating, kw_only=True, tag="add"):
         return [f"{self.type} note: {one_line(self.body)}"]
 
     def before_and_after(self, store: Store, limit: int) -> Iterator[str]:
+        if self.joins:
+            yield f"BEFORE, {self.note}, to which this is added:\n{excerpt(show_note(store, self.note), [], limit)}"
         yield f"type: {self.type}\ntext:\n{self.body}"
         yield from [f"under the heading: {self.heading}"] if self.heading else ()
 
@@ -115,7 +155,34 @@ class Add(Creating, kw_only=True, tag="add"):
         return "said" if any(item.speaker == "owner" for item in self.evidence) else "seen"
 
     def with_new_note_named(self, name: str) -> "Add":
-        return self.but(note=name)
+        return self if self.joins else self.but(note=name)
+
+    def can_share_new_note_with(self, other: Change) -> bool:
+        return isinstance(other, Add) and (other.title, other.is_rule) == (self.title, self.is_rule)
+
+    def _fits_in(self, path: str, store: Store) -> bool:
+        """A store that injects its notes keeps one fact in each. Only the owner's words stand in a note of rules."""
+        is_ours = store.has_note(path) and not store.leads_outside(path) and not store.traits.injects_notes
+        return is_ours and note_of(store, path).is_rule == self.is_rule
+
+    def _join(self, store: Store, today: str) -> None:
+        before, cue = note_of(store, self.note), self.blurb.new if self.blurb else ""
+        note = apply_edits(before, [Edit("", self.body)])
+        if note.live == before.live:
+            return
+        if note.description and redact(note.description) == note.description:
+            note = set_description(note, Edit(note.description, _with_cue(note.description, cue)))
+        is_new = self.note not in store.disk.locations
+        history = [] if is_new else [replaced_line(self.time[:10] or today, "", self.body)]
+        save_with_history(store, note, history + check_lines(self.evidence, note))
+        if (entry := index_of(store).entry_of(self.note)) and _with_cue(entry.blurb, cue) != entry.blurb:
+            write_blurb(store, entry, _with_cue(entry.blurb, cue))
+
+
+def _with_cue(label: str, cue: str) -> str:
+    """Return a note's hook or description, with that of a further fact if it tells more and there is room."""
+    longer = f"{label.rstrip('.;。')}; {cue}" if label else cue
+    return longer if terms(cue) - terms(label) and len(longer) <= _LONGEST_JOINED_LABEL else label
 
 
 def _already_said(body: str, context: Context) -> str:

@@ -158,6 +158,10 @@ class Change(Logged, kw_only=True):
 
     repeated: bool = False
     """The owner had to say again what the store already held."""
+    any_branch: bool = False
+    """The fact is about tools or surroundings, so it waits for no merge. The second reader judges that too."""
+    question: str = ""
+    """Only the owner can answer this. The changes that share a question are its sides, of which one is made."""
     hold: Hold = ""
     hold_reason: str = ""
     hold_codes: list[str] = []
@@ -203,6 +207,9 @@ class Change(Logged, kw_only=True):
     def with_new_note_named(self: C, name: str) -> C:
         """Return the change with another name for the note that it creates, if it creates one."""
         return self
+
+    def can_share_new_note_with(self, other: "Change") -> bool:
+        return False
 
     def skipped(self, why: str | Objection, origin: str = "") -> Skipped:
         return Skipped(self.kind, self.note, str(why), self.reason, origin, getattr(why, "code", ""))

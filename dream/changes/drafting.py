@@ -9,7 +9,7 @@ from dream.changes.prove import check_change
 from dream.changes.registry import PROPOSABLE
 from dream.proof.backing import Backing, words_of
 from dream.proof.context import Context
-from dream.proof.git.repository import is_about, run_probe
+from dream.proof.git.repository import is_about
 from dream.proof.new_text import instructions_in, spells_out
 from dream.proof.objection import Objection, doubt
 from dream.proof.quotes import QuoteBook, normalized
@@ -24,7 +24,7 @@ from dream.util.dates import make_absolute
 from dream.util.text import one_line, printable
 from dream.util.words import missing_specifics
 
-Citable = QuoteBook | Mapping[str, Evidence]
+Citable = QuoteBook | Mapping[str, list[Evidence]]
 _MOST_PROBES = 20
 _SHORTEST_READ_BACK = 40
 
@@ -52,12 +52,14 @@ def draft_and_check(operation: Operation, citable: Citable, context: Context) ->
         return Drafted(operation, None, Objection("note-changed", str(conflict)))
     except Objection as objection:
         return Drafted(operation, None, objection)
-    return Drafted(operation, change, doubt(change.hold_codes[0], change.hold_reason) if change.hold == "ask" else None)
+    # No repair can stand in for a yes that the change needs by its nature.
+    is_doubted = change.hold == "ask" and not change.question and change.hold_codes != ["needs-yes"]
+    return Drafted(operation, change, doubt(change.hold_codes[0], change.hold_reason) if is_doubted else None)
 
 
-def find_quote(quote: Quote, book: QuoteBook, store: Store) -> Evidence | None:
+def find_quote(quote: Quote, book: QuoteBook, context: Context) -> Evidence | None:
     """Output that repeats the store word for word is the store read back, whatever command printed it."""
-    item, text = book.find(quote), normalized(quote.text)
+    item, text, store = context.turns.find(quote, book), normalized(quote.text), context.store
     if item and item.speaker == "output" and len(text) >= _SHORTEST_READ_BACK and text in store.derived(_prose):
         return replace(item, speaker="outside")
     if item is None and any(letter.isalnum() for letter in text) and text in store.derived(_prose):
@@ -73,6 +75,8 @@ def _draft(operation: Operation, evidence: list[Evidence], context: Context) -> 
     change.reason = _reason(operation.reason, change, context)
     is_known = bool(change.footprint().edits or change.footprint().removes)
     change.repeated = operation.repeated and is_known and any(item.speaker == "owner" for item in evidence)
+    change.any_branch = operation.any_branch
+    change.question = one_line(context.redactor.clean_printable(operation.question), 300)
     return change
 
 
@@ -106,10 +110,10 @@ def _cited(operation: Operation, citable: Citable, context: Context) -> list[Evi
     if not isinstance(citable, QuoteBook):
         if unknown := [name for name in operation.evidence if name not in citable]:
             raise Objection("unknown-evidence", f"there is no evidence with the id “{one_line(unknown[0], 20)}”")
-        return [citable[name] for name in operation.evidence]
+        return [item for name in operation.evidence for item in citable[name]]
     found = []
     for quote in operation.quotes:
-        item = find_quote(quote, citable, context.store)
+        item = find_quote(quote, citable, context)
         if item is None:
             raise Objection(
                 "quote-not-found",
@@ -127,12 +131,12 @@ def _probed(operation: Operation, context: Context) -> list[Evidence]:
     old = all_said_by(context.store, note) if context.store.has_note(note) else ""
     named = "\n\n".join([old, operation.body, *(edit.new for edit in operation.edits)])
     probes = [probe for probe in operation.probes[:_MOST_PROBES] if probe.path.strip()]
-    asked = [probe for probe in probes if is_about(probe, named)]
+    found = [context.probe(replace(probe, text=context.redactor.clean(probe.text))) for probe in probes]
+    asked = [item for item in found if item.probe and (item.probe.is_a_line or is_about(item.probe, named))]
     if probes and not asked and not (operation.quotes or operation.evidence):
-        raise Objection(
-            "probe-not-named", f"the note does not name {one_line(probes[0].path, 60)}, so git was not asked about it"
-        )
-    return [run_probe(replace(probe, text=context.redactor.clean(probe.text)), context.repository) for probe in asked]
+        path = one_line(probes[0].path, 60)
+        raise Objection("probe-not-named", f"git shows no such text in {path}, and the note does not name that path")
+    return asked
 
 
 def _with_specifics_shown(change: Change, context: Context) -> Change:
@@ -142,7 +146,7 @@ def _with_specifics_shown(change: Change, context: Context) -> Change:
     for name in backing.lacks(change.wording.whole, old):
         places = filter(None, map(context.turns.locate, backing.quotes + backing.calls + backing.remarks))
         quotes = ((quote, book) for book, place in places if (quote := book.quote_with(name, place)))
-        items = (find_quote(quote, book, context.store) for quote, book in quotes)
+        items = (find_quote(quote, book, context) for quote, book in quotes)
         if item := next((item for item in items if item and item.speaker not in PROVES_NOTHING), None):
             found.append(item)
     return _with_evidence(change, found)

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from itertools import chain
 
 from dream.changes.change import UNREAD, Change
+from dream.proof.backing import words_of
 from dream.proof.context import Context
-from dream.proof.git.repository import run_probe
 from dream.proof.objection import Objection, doubt
 from dream.proof.structure import check_edit, check_label, private_detail_in
 from dream.schema.answers import Edit, Probe
+from dream.schema.evidence import Evidence
 from dream.store.store import Conflict
 from dream.util.dates import now
 from dream.util.text import digest
@@ -17,7 +18,7 @@ from dream.util.text import digest
 def prove(change: Change, context: Context) -> Change:
     """Return the change, on hold unless both code and its verdict let it be written. Raise if it is unproven."""
     change = check_change(change, context)
-    if not (unread := change.why_unread(context)):
+    if change.question or not (unread := change.why_unread(context)):
         return change.but(reading=None)
     reading = change.reading
     if not reading or reading.digest != reading_digest(change):
@@ -34,7 +35,7 @@ def check_change(change: Change, context: Context) -> Change:
     """Do code's part of `prove`, for a proposal that the second reader has yet to see. No answer turns any off."""
     change, holds = change.but(proved_at=change.proved_at or now(), hold="", hold_reason="", hold_codes=[]), []
     try:
-        for objection in chain(_check_wording(change, context), change.check(context)):
+        for objection in chain(_check_wording(change, context), _check_kind(change, context)):
             if not objection.hold:
                 raise objection
             holds.append(objection)
@@ -47,15 +48,14 @@ def check_change(change: Change, context: Context) -> Change:
 def with_fresh_probes(change: Change, context: Context) -> Change:
     """Return a stored change with git's answers as they are now."""
     evidence = [
-        run_probe(Probe(item.probe.path, item.probe.text), context.repository) if item.probe else item
-        for item in change.evidence
+        context.probe(Probe(item.probe.path, item.probe.text)) if item.probe else item for item in change.evidence
     ]
     return change.but(evidence=evidence)
 
 
 def lacks_verdict(change: Change, context: Context) -> bool:
     has_one = change.reading is not None and change.reading.digest == reading_digest(change)
-    return not has_one and bool(change.why_unread(context))
+    return not has_one and not change.question and bool(change.why_unread(context))
 
 
 def reading_digest(change: Change) -> str:
@@ -69,7 +69,20 @@ def reading_digest(change: Change) -> str:
         else (item.speaker, item.source, item.time, item.command, item.text)
         for item in change.evidence
     )
-    return digest(repr((change.with_new_note_named("").content(), cited)), 16)
+    return digest(repr((change.with_new_note_named("").content(), change.any_branch, cited)), 16)
+
+
+def _check_kind(change: Change, context: Context) -> Iterator[Objection]:
+    """One side of a question is checked as if the owner had just said its evidence, since a yes will amount to that."""
+    if not change.question:
+        yield from change.check(context)
+        return
+    words = [words_of(item) for item in change.evidence if item.speaker not in ("outside", "abandoned")]
+    if not words:
+        yield Objection("no-evidence", "each side of a question cites what speaks for it")
+    yield doubt("question", "only you can tell")
+    answered = change.but(evidence=[*change.evidence, Evidence("", "owner", "\n".join(words), now())])
+    yield from (objection for objection in answered.check(context) if objection.code != "borrowed")
 
 
 def _check_wording(change: Change, context: Context) -> Iterator[Objection]:

@@ -50,10 +50,10 @@ class Retire(Change, kw_only=True, tag="retire"):
         if backing.quotes:
             said, dating = backing.said_at, context.dating
             yield from check_not_overwriting(note, note.facts, said=said, proved_at=self.proved_at, dating=dating)
-        elif not any(result.outcome in ("deleted", "text removed") for result in backing.probes):
+        elif not any(result.outcome in ("deleted", "text removed", "contains") for result in backing.probes):
             yield Objection("git-shows-nothing", "git does not show that anything in the note is gone")
         yield from check_labels_as_read(note, self.label_digests, context.store)
-        if not note.is_rule:
+        if not note.is_rule and not self.any_branch:
             yield from context.branches.check(backing.quotes, gained="", lost=note.live)
 
     def apply(self, store: Store, today: str) -> list[str]:

@@ -56,7 +56,7 @@ class Update(Labelled, kw_only=True, tag="update"):
         yield from check_instructions(self.wording.whole, said, backing, context)
         yield from self.check_labels(f"{after.live}\n\n{backing.grounds}\n\n{said}")
         yield from self._check_labels_follow(note, after, context.store)
-        if not note.is_rule:
+        if not note.is_rule and not self.any_branch:
             lost = "\n\n".join(edit.old for edit in self.edits)
             yield from context.branches.check(backing.quotes, gained=self.wording.whole, lost=lost)
 

@@ -16,6 +16,7 @@ _WHO = {
     "script": "an unattended prompt",
     "agent": "the agent",
     "call": "a command",
+    "note": "a note",
 }
 
 
@@ -60,6 +61,8 @@ def describe_change(change: Change, with_ids: bool = False) -> list[str]:
             lines.append(f"{'text added' if name == 'text' else name}: “{one_line(edit.new)}”")
     if change.repeated:
         lines.append("The owner had to repeat this, although the store held it.")
+    if change.question:
+        lines.append(f"One answer to the question: {change.question}")
     if change.hold:
         lines.append(f"ON HOLD: {change.hold_reason}")
     return lines + [describe_evidence(item, with_ids) for item in change.evidence]

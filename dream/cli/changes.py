@@ -19,14 +19,22 @@ def show_groups(groups: dict[ReviewGroup, list[Change]], most: int | None = None
     for group, changes in groups.items():
         needs_one_yes = group.takes_one_yes and all(change.hold for change in changes)
         show(f"{group.title} ({len(changes)}{', on hold for your yes' * needs_one_yes})", bold=True)
-        for change in changes[:most]:
-            # The group's title says that these are unread, so there is room for what they are.
-            why = one_line(change.wording.body or change.reason, 200) if group.name == "unread" else change.hold_reason
-            suffix = f": {why}" if why and not needs_one_yes else ""
-            show_wrapped(f"{change.id}  {change.describe()}{suffix}", "  ", " " * 9)
+        for before, change in zip([None, *changes], changes[:most], strict=False):
+            if change.question and not (before and before.question == change.question):
+                show_wrapped(change.question, "  ")
+            remark = "" if needs_one_yes or change.question else _remark_on(change, group)
+            show_wrapped(f"{change.id}  {change.describe()}{': ' * bool(remark)}{remark}", "  ", " " * 9)
         if most and len(changes) > most:
             show(f"  … and {len(changes) - most} more", dim=True)
         show()
+
+
+def _remark_on(change: Change, group: ReviewGroup) -> str:
+    """Return why a change is on hold, or else what tells a new fact from the others of its note."""
+    if group.name == "unread":  # The group's title says why.
+        return one_line(change.wording.body or change.reason, 200)
+    hook = change.wording.labels.get("hook")
+    return change.hold_reason or (hook.new if hook and change.footprint().creates else "")
 
 
 def show_change(change: Change, diffs: list[FileDiff], *, whole: bool) -> bool:

@@ -82,6 +82,9 @@ class _Review:
         show(f"\n━━ {group.title} ({len(changes)}) ━━", bold=True, fg="magenta")
         if group.explanation:
             show_wrapped(group.explanation, dim=True)
+        if group.name == "question":
+            questions = dict.fromkeys(change.question for change in changes)
+            return all(self._put([change for change in changes if change.question == text]) for text in questions)
         for change in changes[:_MOST_LISTED] if len(changes) > 1 else ():
             show_wrapped(change.describe(), "  · ", dim=True)
         if len(changes) > _MOST_LISTED:
@@ -103,6 +106,25 @@ class _Review:
             show(f"  {count(len(decided), 'change')} {_DONE[choice][0]}", fg=_DONE[choice][1])
             self._shown += len(decided)
             del changes[: len(decided)]
+        return True
+
+    def _put(self, sides: "list[Change]") -> bool:
+        """Ask a question, with what each answer would change and what speaks for it."""
+        from dream.cli.changes import show_change
+        from dream.decide.pending import decide
+
+        show_wrapped(f"\n{sides[0].question}", bold=True)
+        by_key = {str(number): side for number, side in enumerate(sides[:9], 1)}
+        for key, side in by_key.items():
+            show(f"\n[{key}] {side.describe()}  ({side.id})", bold=True)
+            show_change(side.but(hold=""), self._diffs.get(side.id, []), whole=False)
+        if (key := _ask("".join(by_key) + "nlq", 0)) == "q":
+            return False
+        if key in by_key:
+            decide(self._pending, [by_key[key]], "accept")
+        if others := [side for side in sides if side is not by_key.get(key)]:
+            decide(self._pending, others, "later" if key == "l" else "refuse")
+        self._shown += len(sides)
         return True
 
     def _show(self, change: "Change", *, whole: bool = False) -> bool:
@@ -134,8 +156,8 @@ class _Review:
 
 
 def _ask(keys: str, left_in_group: int) -> str:
-    names = {"a": "accept", "r": "refuse", "l": "later", "e": "edit", "w": "show whole", "q": "quit"}
-    menu = [f"[{key}] {names[key]}" for key in keys if key.islower()]
+    names = {"a": "accept", "r": "refuse", "l": "later", "e": "edit", "w": "show whole", "n": "none", "q": "quit"}
+    menu = [f"[{key}] {names.get(key, 'this answer')}" for key in keys if not key.isupper()]
     if group_keys := "/".join(key for key in keys if key.isupper()):
         menu.insert(-1, f"[{group_keys}] same for all {left_in_group} here")
     show("\n  " + "  ".join(menu), fg="blue", bold=True)

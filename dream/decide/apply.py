@@ -139,6 +139,10 @@ def _choose(pending: PendingChanges, selection: Selection) -> tuple[list[Change]
         goes_with_the_rest = not only and not change.hold and name not in reviewed
         if name not in skipped and (has_own_yes or goes_with_the_rest):
             chosen += filter(None, [change.index_part() if selection.index_only else change])
+    answered = {change.question for change in chosen} - {""}
+    skipped |= {
+        name for name, change in pending.changes.items() if change.question in answered and change not in chosen
+    }
     return chosen, [known[name] for name in sorted(skipped)]
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 
+from dream.export.owner import owners_turns
 from dream.export.passages import (
     Delivery,
     Tracker,
@@ -129,6 +130,7 @@ class _Exporter:
         self._manifest = Manifest(now(), str(workspace.project.root), str(workspace.store_path), options)
         self._redactor = Redactor(workspace.settings.redact)
         self._limit = min(options.unit_characters or workspace.settings.unit_characters, largest_unit)
+        self._largest_unit = min(self._limit * 3 // 2, largest_unit)
         self._scratch = run.folder / ".scratch"
 
     def write_all(
@@ -144,6 +146,7 @@ class _Exporter:
             for issue in tracker.issues if tracker else ():
                 redactor.notice(f"{issue.outcome}\n{issue.details}")
             self._deliver(staged)
+            self._write_owners_turns()
         finally:
             shutil.rmtree(self._scratch, ignore_errors=True)
         if tracker:
@@ -205,6 +208,17 @@ class _Exporter:
                     self._write("session", name, account.label, passages)
         self._write_shared(short)
         self._write("reports", "reports", "the run reports", chain.from_iterable(reports))
+
+    def _write_owners_turns(self) -> None:
+        """Give the owner's turns a unit of their own, unless one reader has them all anyway."""
+        sessions = [unit for unit in self._manifest.units if unit.kind == "session"]
+        if len(sessions) > 1:
+            turns = owners_turns(passage for unit in sessions for passage in self._run.passages(unit))
+            label, limit, redactor = "all that the owner said", self._largest_unit, self._redactor
+            units = write_units(
+                self._run, turns, kind="owner", name="owner", label=label, limit=limit, redactor=redactor
+            )
+            self._manifest.units += [unit for unit, _ in units]
 
     def _share(self, short: list[tuple[str, list[Passage]]], name: str, passages: list[Passage]) -> None:
         """Add a short session to the unit that several share, since every call pays for the store again."""

@@ -75,12 +75,11 @@ def _is_the_same(old: Logged, new: Logged) -> bool:
         is_reversed = (before.removes, before.edits) == (now.edits, now.removes) != ("", "")
         return old.kind == new.kind and (old.note == new.note or is_reversed)
     replaced = {one_line(edit.old) for edit in old.wording.edits if edit.old}
-    if before.creates and before.creates == now.creates:
-        return True
     if before.edits and now.edits and before.edits != now.edits:
         return False
     if any(one_line(edit.old) in replaced for edit in new.wording.edits):
         return True
     first, second = (change.wording.text or change.wording.whole for change in (old, new))
     shares_a_quote = {item.id for item in old.evidence} & {item.id for item in new.evidence}
-    return max(share_in(first, second), share_in(second, first)) >= (0.4 if shares_a_quote else 0.85)
+    is_akin = shares_a_quote or (before.creates and before.creates == now.creates)
+    return max(share_in(first, second), share_in(second, first)) >= (0.4 if is_akin else 0.85)

@@ -97,4 +97,9 @@ class ContextLimits:
 
     @property
     def findings(self) -> int:
-        return min(200_000, self.total // 3)
+        return min(200_000, self.total * 2 // 5)
+
+    @property
+    def look_ups(self) -> int:
+        """This much of the repository's text is shown in one round of look-ups."""
+        return min(40_000, self.total // 10)

@@ -54,7 +54,9 @@ class Client:
 
     def new_estimate(self, kind: type[Estimate] = Estimate) -> Estimate:
         traits = self.traits
-        return kind(traits.name, traits.destination, traits.is_paid, traits.uses_allowance, cap_usd=self.meter.cap)
+        estimate = kind(traits.name, traits.destination, traits.is_paid, traits.uses_allowance, cap_usd=self.meter.cap)
+        estimate.shows_source = self.workspace.settings.lookups and self.workspace.project.has_git
+        return estimate
 
     def require_consent(self, estimate: Estimate) -> None:
         """Say what goes where at what cost, and ask. One yes covers the rest of the command."""

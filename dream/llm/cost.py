@@ -119,6 +119,7 @@ class Estimate:
     models: dict[str, _ModelShare] = field(default_factory=dict)
     minutes: int = 0
     cap_usd: float | None = None
+    shows_source: bool = False
 
     @property
     def calls(self) -> int:
@@ -160,7 +161,8 @@ class Estimate:
     def contents(self) -> str:
         cached = f" {self.cached_units:,} of the units have cached answers." if self.cached_units else ""
         text = f"{count(self.units, 'unit')} of redacted text" if self.units else "the proposals with their cited turns"
-        return f"{text}, the store, and the project's instruction files.{cached}"
+        source = " Lines of files that git tracks may go too, unless you set `lookups = false`." * self.shows_source
+        return f"{text}, the store, and the project's instruction files.{source}{cached}"
 
     def caveats(self) -> list[str]:
         return ["An answer with a refused change takes one more, smaller call."]

@@ -21,11 +21,13 @@ _TEXT: Schema = {"type": "string"}
 _QUOTES = _list(_object(turn={"type": "integer"}, text=_TEXT))
 _EDITS = _list(_object(old=_TEXT, new=_TEXT))
 _GROUPS = _list(_object(heading=_TEXT, notes=_list(_TEXT)))
+_LOOKUPS = _list(_object(path=_TEXT, text=_TEXT, line={"type": "integer"}))
 _OPERATION: Schema = {"$ref": "#/$defs/operation"}
 
 
 def _with_operation(schema: Schema, *, cites_ids: bool) -> Schema:
-    citations = {"evidence": _list(_TEXT), "replaces": _list(_TEXT)} if cites_ids else {"quotes": _QUOTES}
+    organizers = {"evidence": _list(_TEXT), "replaces": _list(_TEXT), "question": _TEXT}
+    citations = organizers if cites_ids else {"quotes": _QUOTES}
     operation = _object(
         action={"type": "string", "enum": list(PROPOSABLE)},
         note=_TEXT,
@@ -36,6 +38,7 @@ def _with_operation(schema: Schema, *, cites_ids: bool) -> Schema:
         covered=_EDITS,
         **dict.fromkeys(("other", "type", "body", "title", "hook", "description", "heading", "reason"), _TEXT),
         repeated={"type": "boolean"},
+        any_branch={"type": "boolean"},
     )
     return schema | {"$defs": {"operation": operation}}
 
@@ -46,7 +49,13 @@ ANALYSIS_SCHEMA = _with_operation(
         health=_list(_TEXT),
         operations=_list(_OPERATION),
         thin=_list(
-            _object(kind={"type": "string", "enum": list(SIGNALS)}, subject=_TEXT, detail=_TEXT, quotes=_QUOTES)
+            _object(
+                kind={"type": "string", "enum": list(SIGNALS)},
+                subject=_TEXT,
+                detail=_TEXT,
+                quotes=_QUOTES,
+                lookups=_LOOKUPS,
+            )
         ),
     ),
     cites_ids=False,
@@ -55,7 +64,9 @@ ARRANGEMENT_SCHEMA = _with_operation(
     _object(
         summary=_TEXT,
         drop=_list(_object(proposal=_TEXT, reason=_TEXT)),
+        topics=_list(_object(note=_TEXT, title=_TEXT, proposals=_list(_TEXT))),
         operations=_list(_OPERATION),
+        checks=_list(_object(subject=_TEXT, detail=_TEXT, evidence=_list(_TEXT), lookups=_LOOKUPS)),
         groups=_GROUPS,
     ),
     cites_ids=True,

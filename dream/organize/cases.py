@@ -21,6 +21,7 @@ _CITED_TURN, _NEIGHBOUR, _LEAST = 2_400, 400, 200
 """These are the numbers of characters that are shown of a turn."""
 _MOST_OF_A_KIND = 3
 _WORTH_SHOWING = 0.4
+_ANY_BRANCH = "It is said to hold on any branch, as a fact about tools or surroundings and not about the code."
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,12 @@ def case_of(change: Change, signals: list[Signal], briefing: Briefing) -> Case:
         for name, edit in change.wording.labels.items()
     ]
     parts = (
-        [change.describe(), *change.before_and_after(context.store, limit), *labels],
+        [
+            change.describe(),
+            *change.before_and_after(context.store, limit),
+            *labels,
+            *[_ANY_BRANCH] * change.any_branch,
+        ],
         _quotes(change.evidence, context),
         _turns(change.evidence, context, limit),
         [*later_reversals(change, signals), *_ended_or_known(change, context)],
@@ -69,6 +75,8 @@ def _quotes(evidence: list[Evidence], context: Context) -> Iterator[str]:
     for item in evidence:
         is_lost = not item.probe and not context.turns.locate(item)
         yield describe_evidence(item) + " The rest of this turn is no longer kept." * is_lost
+        if item.probe and item.probe.is_a_line and context.shows_source:
+            yield context.source_files.around(item.probe.path, item.probe.text)
 
 
 def _turns(evidence: list[Evidence], context: Context, limit: int) -> Iterator[str]:

@@ -83,7 +83,7 @@ def rule_offers(run: Run, context: Context) -> Iterator[Change]:
     notes = [all_said_by(store, path) for path in store.own_notes()]
     known = [*notes, store.text(INDEX), *context.instructions.values()]
     for offer in likely_rules((turn for unit in units for turn in run.passages(unit)), known):
-        evidence = {item.id: item for turn, sentence in offer.said if (item := _evidence(turn, sentence, context))}
+        evidence = {item.id: [item] for turn, sentence in offer.said if (item := _evidence(turn, sentence, context))}
         if change := draft_and_check(replace(_as_note(offer), evidence=list(evidence)), evidence, context).change:
             yield change
 

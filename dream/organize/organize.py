@@ -1,6 +1,7 @@
 """Makes the plan: one organizer and a second reader, then code settles, repairs and fits what they let stand."""
 
 import time
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 
@@ -35,7 +36,6 @@ from dream.util.paths import is_within
 from dream.workspace.run import Plan, Run
 from dream.workspace.workspace import Workspace
 
-_REMEMBERED_KINDS = ("reversal", "plan", "done", "correction")
 _MOST_REMEMBERED_OTHERS = 100
 _GRACE_SECONDS = 30 * 86_400
 
@@ -68,7 +68,7 @@ def organize(client: Client, briefing: Briefing) -> Overview:
     plan.notices = [
         *findings.notices,
         *lapsed_notices(findings.lapsed, kept),
-        *notices(overview, briefing, findings.health),
+        *notices(overview, briefing, [] if traits.is_model else findings.health),
     ]
     write_reports(overview, context.redactor)
     records.save(run.plan_path, plan)
@@ -142,7 +142,7 @@ def _on_hold(changes: list[Change], decided: set[str]) -> dict[str, Change]:
 
 def _remembered(signals: list[Signal]) -> list[Signal]:
     """Return every reversal, and the latest of the other signals, each once."""
-    worthy = (s for s in signals if s.kind in _REMEMBERED_KINDS and any(e.speaker != "agent" for e in s.evidence))
+    worthy = (replace(signal, lookups=[]) for signal in signals if signal.is_worth_carrying)
     unique = sorted({(s.kind, *sorted(e.id for e in s.evidence)): s for s in worthy}.values(), key=lambda s: s.time)
     others = [signal for signal in unique if signal.kind != "reversal"]
     return [signal for signal in unique if signal.kind == "reversal"] + others[-_MOST_REMEMBERED_OTHERS:]

@@ -12,6 +12,7 @@ from dream.store.diffs import FileDiff, change_diffs
 from dream.store.markdown.index import index_of, measure
 from dream.store.markdown.loaded import describe_loading, describe_size
 from dream.store.store import Store
+from dream.util.dates import is_before
 from dream.util.text import count, with_newlines
 from dream.workspace.run import Plan, Run
 from dream.workspace.workspace import Workspace
@@ -27,6 +28,7 @@ class ReviewGroup:
 
 
 _REVIEW_GROUPS = (
+    ReviewGroup("question", "Questions for you", "Only you can settle these. Nothing changes until you choose."),
     ReviewGroup(
         "ask",
         "Needs your yes",
@@ -65,6 +67,8 @@ def by_review_group(changes: Iterable[Change]) -> dict[ReviewGroup, list[Change]
 
 
 def _group_of(change: Change) -> str:
+    if change.question:
+        return "question"
     takes_one_yes = any(group.takes_one_yes for group in _REVIEW_GROUPS if group.name == change.review_group())
     if takes_one_yes and {"needs-yes", "unread"}.issuperset(change.hold_codes):
         return change.review_group()
@@ -78,7 +82,9 @@ class Overview:
     def __init__(self, workspace: Workspace, run: Run, plan: Plan, context: Context) -> None:
         self.workspace, self.run, self.plan = workspace, run, plan
         self.budget, self.spending = workspace.budget, run.spending()
-        self.groups = by_review_group(plan.changes)
+        # A question is put in one dream's report. After that it waits in `review`.
+        asked_before = [c for c in plan.changes if c.question and is_before(c.proved_at, run.manifest.created)]
+        self.groups = by_review_group(change for change in plan.changes if change not in asked_before)
         self.after, self.diffs = preview(context.store, plan.changes, context)
         self.size_before, self.size_after = measure(context.store), measure(self.after)
         self.loading = describe_loading(context.store, self.after)

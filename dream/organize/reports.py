@@ -8,7 +8,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from dream.changes.wording import attribution, describe_change, describe_reading, describe_signal, worth_showing
+from dream.changes.wording import attribution, describe_change, describe_reading, worth_showing
 from dream.organize.overview import Overview
 from dream.redact.redactor import Redactor
 from dream.store.layout import INDEX
@@ -45,7 +45,6 @@ def _environment() -> Environment:
         "worth_showing": worth_showing,
         "describe_change": describe_change,
         "describe_reading": describe_reading,
-        "describe_signal": describe_signal,
     }
     return environment
 

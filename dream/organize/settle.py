@@ -45,7 +45,8 @@ def _beside(kept: list[Change], change: Change) -> Change | None:
             kept[place] = _with_evidence_of(winner, change)
             return None
         # A change in doubt may yet be the right one, so it stays beside a rival that is not.
-        if bool(winner.hold) == bool(change.hold) and _existing_notes(winner) & _existing_notes(change):
+        are_rivals = bool(winner.hold) == bool(change.hold) and not (winner.question or change.question)
+        if are_rivals and _existing_notes(winner) & _existing_notes(change):
             kept[place], change = _reconcile(winner, change)
             if _only_edits(change.footprint()) and change.wording == Wording():
                 return None
@@ -160,8 +161,9 @@ def _with_evidence_of(winner: Change, change: Change) -> Change:
 
 
 def _with_own_name(change: Change, kept: list[Change], store: Store) -> Change:
-    """Number the name of the change's new note, if another new note has been given the same."""
-    taken = {other.footprint().creates.casefold() for other in kept} - {""}
+    """Number the name of the change's new note, if a new note on another topic has been given the same."""
+    strangers = (other for other in kept if store.traits.injects_notes or not change.can_share_new_note_with(other))
+    taken = {other.footprint().creates.casefold() for other in strangers} - {""}
     wanted = name = change.footprint().creates
     number = 1
     while name.casefold() in taken or (name != wanted and store.unused_name(name) != name):

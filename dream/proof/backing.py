@@ -14,7 +14,7 @@ from dream.util.words import NUMBER, invented_in, stands_in
 
 _WITNESSES = ("owner", "output", "report", "script", "probe")
 _WHY_NOT = {
-    "agent": "the agent's own words prove nothing alone; quote the owner or a command's output",
+    "agent": "the agent's own words prove nothing alone; cite the owner, output or a line of the repository",
     "call": "a command proves nothing alone; quote its output too",
     "issue": "a closed issue is only a lead, since closed is not shipped; confirm it with a probe or a quote",
     "note": "a note cannot prove a new fact",
@@ -32,7 +32,7 @@ class Backing:
     calls: list[Evidence]
     """The commands that the agent ran."""
     remarks: list[Evidence]
-    """The agent's words in a witness's session. They can name what a witness is about, but give no number."""
+    """The agent's words in a witness's session or beside a line of the repository. They give names, but no number."""
     answered: list[Evidence]
     """The remarks that the owner answers in a quote. The second reader judges whether that answer is a yes."""
 
@@ -42,7 +42,9 @@ class Backing:
         sessions = {(item.unit, item.source) for item in witnesses}
         replies = {(item.unit, item.source, item.exchange - 1) for item in witnesses if item.speaker == "owner"}
         calls = [item for item in evidence if item.speaker == "call"]
-        remarks = [item for item in evidence if item.speaker == "agent" and (item.unit, item.source) in sessions]
+        has_line = any(item.probe and item.probe.is_a_line for item in witnesses)
+        said = [item for item in evidence if item.speaker == "agent"]
+        remarks = [item for item in said if has_line or (item.unit, item.source) in sessions]
         answered = [item for item in remarks if (item.unit, item.source, item.exchange) in replies]
         return cls(witnesses, calls, remarks, answered)
 
@@ -75,13 +77,13 @@ class Backing:
 
 
 def backing_for(text: str, evidence: list[Evidence]) -> Backing:
-    """Return the evidence sorted, less any probe of what the text does not name. Raise if nothing in it can prove."""
-    evidence = [item for item in evidence if not item.probe or is_about(item.probe, text)]
+    """Return the evidence sorted, less the fate of any path that the text does not name. Raise if none can prove."""
+    evidence = [item for item in evidence if not item.probe or item.probe.is_a_line or is_about(item.probe, text)]
     backing = Backing.of(evidence)
     if not backing.witnesses:
         if not evidence:
             raise Objection("no-evidence", "it cites no quote and no probe")
-        reasons = (item.probe.describe() if item.probe else _WHY_NOT[item.speaker] for item in evidence)
+        reasons = (_WHY_NOT.get(item.speaker, item.text) for item in evidence)
         raise Objection(f"only-{evidence[0].speaker}", "; ".join(dict.fromkeys(reasons)))
     return backing
 

@@ -1,14 +1,19 @@
 """Everything against which a change is proved."""
 
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 
 from dream.proof.git.branches import Branches
-from dream.proof.git.repository import Repository
+from dream.proof.git.repository import Repository, run_probe
+from dream.proof.git.source_files import SourceFiles
 from dream.proof.objection import Objection
 from dream.proof.quotes import CitedTurns
 from dream.redact.redactor import Redactor
+from dream.schema.answers import Probe
+from dream.schema.evidence import Evidence
+from dream.sources.provenance import Places
 from dream.store.dating import Dating
 from dream.store.markdown.note import Note, note_of
 from dream.store.store import Store
@@ -22,6 +27,16 @@ class Context:
     redactor: Redactor
     instructions: dict[str, str] = field(default_factory=dict)
     turns: CitedTurns = field(default_factory=CitedTurns)
+    private: tuple[Path, ...] = ()
+    """These folders hold runs and chats, which prove nothing even where git tracks them."""
+    shows_source: bool = False
+    """Models may be shown lines of the repository."""
+
+    def probe(self, probe: Probe) -> Evidence:
+        """Put a question to git. Text in a tracked note, chat or dependency proves as little as anywhere else."""
+        item = run_probe(probe, self.repository)
+        is_outside = item.probe and item.probe.text and not self.source_files.lines_of(item.probe.path)
+        return replace(item, speaker="outside") if is_outside else item
 
     def note(self, path: str) -> Note:
         """Return a note that a change names. Raise if the store has none that a dream may read."""
@@ -40,6 +55,11 @@ class Context:
     @cached_property
     def dating(self) -> Dating:
         return Dating(self.store.root)
+
+    @cached_property
+    def source_files(self) -> SourceFiles:
+        places = Places((self.repository.root,), self.store.root, self.private)
+        return SourceFiles(self.repository, self.redactor, places)
 
     @cached_property
     def branches(self) -> Branches:

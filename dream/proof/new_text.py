@@ -63,9 +63,17 @@ def check_instructions(new: str, old: str, backing: Backing, context: Context) -
         *map(words_of, stated + backing.answered),
     ]
     asked = [name for name in instructions_in(new) if not any(_is_its_error(name, item) for item in backing.quotes)]
-    if name := next((name for name in asked if not any(spells_out(name, text) for text in vouchers)), ""):
+    unvouched = (name for name in asked if not any(spells_out(name, text) for text in vouchers))
+    if name := next((name for name in unvouched if not _is_in_the_code(name, context)), ""):
         whose = "only output or pasted text vouches for and no cited command runs"
         yield doubt("unvouched", f"it names “{name}”, which {whose}")
+
+
+def _is_in_the_code(instruction: str, context: Context) -> bool:
+    """What the project's own scripts run, such as a commit hook's flags, was not planted in their output."""
+    files = context.source_files
+    holders = (path for path in files.holding(instruction) if not _PROSE.search(path))
+    return any(stands_in(instruction, line) for path in holders for line in files.lines_of(path) if instruction in line)
 
 
 def instructions_in(text: str) -> list[str]:

@@ -170,6 +170,14 @@ class CitedTurns:
             lambda name: QuoteBook(name, read(self._units[name]))
         )
 
+    def find(self, quote: Quote, book: QuoteBook) -> Evidence | None:
+        """The unit of the owner's turns holds only copies, so a quote from it is found where it was first said."""
+        item, unit = book.find(quote), self._units.get(book.unit)
+        if item and unit and unit.kind == "owner":
+            place = self.locate(replace(item, unit="", text=quote.text))
+            return place and place[0].find(Quote(quote.text, place[0].passages[place[1]].number))
+        return item
+
     def locate(self, item: Evidence) -> tuple[QuoteBook, int] | None:
         """Return the item's unit and its place there. An older one is found if this run read its session again."""
         for name in dict.fromkeys([item.unit, *self._units_of_source.get(item.source, ())]):

@@ -12,7 +12,7 @@ from dream.util.text import one_line
 A = TypeVar("A")
 
 VERDICTS = ("supported", "unsure", "contradicted")
-SIGNALS = ("reversal", "plan", "done", "correction", "failure", "unclear")
+SIGNALS = ("reversal", "plan", "done", "correction", "failure", "lead", "unclear")
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,15 @@ class Probe:
     text: str = ""
 
 
+@dataclass(frozen=True)
+class Lookup:
+    """With `text` it searches under `path`. Without, it lists a folder, or shows a file from `line` on."""
+
+    path: str = ""
+    text: str = ""
+    line: int = 0
+
+
 @dataclass
 class Operation:
     action: str
@@ -56,6 +65,8 @@ class Operation:
     body: str = ""
     heading: str = ""
     repeated: bool = False
+    any_branch: bool = False
+    question: str = ""
     quotes: list[Quote] = field(default_factory=list)
     probes: list[Probe] = field(default_factory=list)
     evidence: list[str] = field(default_factory=list)
@@ -68,6 +79,7 @@ class Remark:
     subject: str
     detail: str = ""
     quotes: list[Quote] = field(default_factory=list)
+    lookups: list[Lookup] = field(default_factory=list)
 
 
 @dataclass
@@ -95,11 +107,28 @@ class Grouping:
 
 
 @dataclass
+class Topic:
+    note: str
+    title: str
+    proposals: list[str]
+
+
+@dataclass
+class Check:
+    subject: str
+    detail: str
+    evidence: list[str]
+    lookups: list[Lookup]
+
+
+@dataclass
 class Arrangement:
     summary: str
     drop: list[Drop]
     operations: list[Operation]
     groups: list[Grouping]
+    topics: list[Topic] = field(default_factory=list)
+    checks: list[Check] = field(default_factory=list)
 
 
 @dataclass

@@ -17,7 +17,7 @@ _ESCAPED = re.compile(r"^\\(?=\\*[ \t]*@@)", re.M)
 _PARTICULARS = re.compile(r"“[^“”]*”|(?<!\S)[^\s\d.]*[\d.]\S*(?: turns?)?")
 _MOST_NAMED = 3
 
-UnitKind = Literal["session", "reports", "store"]
+UnitKind = Literal["session", "owner", "reports", "store"]
 
 
 def render_unit(passages: Iterable[Passage]) -> str:

@@ -2,9 +2,10 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
+from dream.schema.answers import Lookup
 from dream.schema.turns import Speaker
 from dream.util.text import MAY_TOUCH_A_PATH
 
@@ -19,6 +20,11 @@ class ProbeResult:
     renamed_to: str = ""
     commit: str = ""
     time: str = ""
+
+    @property
+    def is_a_line(self) -> bool:
+        """Return whether this is text that the repository holds, which can show a fact without a word of a session."""
+        return self.outcome == "contains"
 
     def follow_in(self, text: str) -> str:
         """Return the text with this path's new name, if it was renamed."""
@@ -96,6 +102,13 @@ class Signal:
     subject: str
     detail: str
     evidence: list[Evidence]
+    lookups: list[Lookup] = field(default_factory=list)
+
+    @property
+    def is_worth_carrying(self) -> bool:
+        """Return whether later sessions may give it a meaning, as a second correction does to a first."""
+        is_witnessed = any(item.speaker not in ("agent", "note") for item in self.evidence)
+        return is_witnessed and self.kind in ("reversal", "plan", "done", "correction", "failure")
 
     @property
     def time(self) -> str:

@@ -206,7 +206,12 @@ def context_of(workspace: Workspace, run: Run | None) -> Context:
     store, repository = workspace.open_store(), Repository(workspace.project.root)
     redactor = run.redactor(workspace, store) if run else Redactor(workspace.settings.redact)
     turns = CitedTurns(run.manifest, run.passages) if run else CitedTurns()
-    return Context(store, repository, redactor, workspace.instruction_files(), turns)
+    chats = workspace.scope(transcripts=run.manifest.options.transcripts if run else ()).transcript_folders
+    private, shows_source = (
+        (*chats, *([run.folder] if run else [])),
+        workspace.settings.lookups and bool(repository.commit),
+    )
+    return Context(store, repository, redactor, workspace.instruction_files(), turns, private, shows_source)
 
 
 def trace_secrets(store: Store, redactor: Redactor) -> list[SecretTrace]:

@@ -43,6 +43,7 @@ class _ProjectSettings:
     due_expiry_days: Days = 7
     quiet_days: Days = 3
     finish_on_commit: bool = False
+    lookups: bool = True
 
 
 @dataclass(frozen=True)
@@ -71,9 +72,10 @@ def user_config() -> Path:
 def load_settings(project_root: Path) -> Settings:
     own = _read(user_config(), {field.name for field in fields(Settings)} - {"store"})
     shared = _read(project_root / "dream.toml", {field.name for field in fields(_ProjectSettings)})
-    # A project may add to the user's patterns, never take from them.
+    # A project may keep more back than the user does, never less.
     patterns = own.get("redact", []) + shared.get("redact", [])
-    return msgspec.convert(own | shared | {"redact": patterns}, Settings)
+    lookups = own.get("lookups", True) and shared.get("lookups", True)
+    return msgspec.convert(own | shared | {"redact": patterns, "lookups": lookups}, Settings)
 
 
 def _read(path: Path, allowed: set[str]) -> dict[str, Any]:

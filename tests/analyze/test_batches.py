@@ -6,7 +6,7 @@ import pytest
 from dream.llm import batches as batch
 from tests.support import forks
 from tests.support.api import EXPIRED, Fault
-from tests.support.script import op, source_of
+from tests.support.script import op, session_of
 
 pytestmark = pytest.mark.sdk
 WORDS = ("alpha", "beta", "gamma", "delta")
@@ -21,11 +21,13 @@ def _sessions(world, model):
 
 
 def times_billed(model):
-    return Counter(word for prompt in model.billed for word in WORDS if f"on {word}." in source_of(prompt))
+    return Counter(word for prompt in model.billed for word in WORDS if f"on {word}." in session_of(prompt))
 
 
 def once(model, **faults):
-    model.fault = lambda _, prompt: next((faults.pop(w) for w in list(faults) if f"on {w}." in source_of(prompt)), None)
+    model.fault = lambda _, prompt: next(
+        (faults.pop(w) for w in list(faults) if f"on {w}." in session_of(prompt)), None
+    )
 
 
 def test_a_batch_is_sent_once_collected_later_and_costs_half(dream, model):
@@ -37,14 +39,14 @@ def test_a_batch_is_sent_once_collected_later_and_costs_half(dream, model):
     plan = dream.plan("--batch")
     assert len(model.batches) == 1 and times_billed(model) == dict.fromkeys(WORDS, 1)
     assert [change["note"] for change in plan["changes"]] == ["kiosk.md"]
-    assert plan["cost_usd"] == pytest.approx(4 * 0.0015 + 2 * 0.003)
+    assert plan["cost_usd"] == pytest.approx(5 * 0.0015 + 2 * 0.003)
 
 
 def test_only_what_expired_or_failed_is_sent_again(dream, model, monkeypatch):
     monkeypatch.setattr(batch, "_FIRST_POLL", 0)
     once(model, beta=Fault(EXPIRED), gamma=Fault(500))
     dream.plan("--batch", "--wait")
-    assert [len(items) for items in model.batches.values()] == [4, 2] and times_billed(model) == dict.fromkeys(WORDS, 1)
+    assert [len(items) for items in model.batches.values()] == [5, 2] and times_billed(model) == dict.fromkeys(WORDS, 1)
 
 
 def test_the_services_limits_and_the_cap_are_kept(dream, model, monkeypatch):
@@ -52,7 +54,7 @@ def test_the_services_limits_and_the_cap_are_kept(dream, model, monkeypatch):
     assert "Stopped at the cap" in dream("run", "--batch", "--yes", "--max-cost", 0.07, expect=2).stderr
     assert not model.batches
     dream("run", "--batch", "--yes", expect=3)
-    assert [len(items) for items in model.batches.values()] == [3, 1]
+    assert [len(items) for items in model.batches.values()] == [3, 2]
 
 
 def test_only_the_api_has_batches(dream):
@@ -77,7 +79,7 @@ def test_a_kill_before_the_batchs_id_is_known_does_not_pay_twice(world, dream, m
 
 
 def test_faults_of_every_kind_with_a_kill_in_the_middle_bill_no_unit_twice(world, dream, model):
-    faults, killed = [Fault(429), Fault(529), Fault(breaks=True), None, None], threading.Event()
+    faults, killed = [Fault(429), Fault(529), Fault(breaks=True), None, None, None], threading.Event()
 
     def fault(*_):
         if not faults and not killed.is_set():

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from tests.support.api import Fault
-from tests.support.script import op, proposal_id, remark, source_of
+from tests.support.script import op, proposal_id, remark, session_of
 from tests.support.world import file_bytes, write
 
 pytestmark = pytest.mark.sdk
@@ -14,18 +14,18 @@ MOVED = "The dev server port is 8123 now."
 
 
 def sources(model):
-    return "".join(map(source_of, model.prompts("analyze")))
+    return "".join(map(session_of, model.prompts("analyze")))
 
 
 def test_a_dry_run_tells_the_price_by_model_and_sends_nothing(world, dream, model):
     world.session("Hello.")
     said = dream("run", "--dry-run", "--organizer-model", "claude-opus-5-6").stdout
     assert model.url[7:] in said and "1 unit" in said and "Nothing was sent." in said
-    assert "claude-sonnet-5-6: 1 call, about" in said and "claude-opus-5-6: 2 calls, about" in said
+    assert "claude-sonnet-5-6: 1 call, about" in said and "claude-opus-5-6: 4 calls, about" in said
     direct, batched = (json.loads(dream("run", "--dry-run", "--json", *flag).stdout) for flag in ([], ["--batch"]))
     assert 0 < batched["models"]["claude-sonnet-5-6"]["usd"] < direct["models"]["claude-sonnet-5-6"]["usd"]
     assert not model.requests and not file_bytes(world.home / "state")
-    assert "3 calls, about 3 minutes" in dream("run", "--dry-run", "--backend", "agent").stdout
+    assert "5 calls, about 4 minutes" in dream("run", "--dry-run", "--backend", "agent").stdout
 
 
 def test_a_lost_run_costs_nothing_again_and_is_proved_against_the_store_as_it_is(world, dream, model):
@@ -57,14 +57,14 @@ def test_a_backlog_is_read_in_slices_newest_first(world, dream, model):
     write(world.project / "runs/2026-01-01-a.md", "A report.")
     for day in range(1, 6):
         world.session(f"Day {day}.", day=f"2026-03-0{day}")
-    plan = dream.dream_and_apply("--max-units", 4)
+    plan = dream.dream_and_apply("--max-units", 5)
     assert [text in sources(model) for text in ("A note.", "A report.", "Day 5.", "Day 4.", "Day 3.")] == [True] * 4 + [
         False
     ]
     assert json.loads(dream("due", "--json").stdout)["new"] == 3
     assert "it stays unread (3)" in plan["notices"][0]
     assert "left out on the record" in dream("verify", plan["run"], expect=1).stdout
-    dream.dream_and_apply("--max-units", 4)
+    dream.dream_and_apply("--max-units", 5)
     assert [sources(model).count(f"Day {day}.") for day in range(1, 6)] == [1] * 5
 
 
@@ -73,8 +73,8 @@ def test_the_rest_of_a_backlog_can_be_written_off(world, dream, model):
         world.session(f"Day {day}.", day=f"2026-03-0{day}")
     dream("write-off", expect=2)
     assert "Wrote off 7 sources" in dream("write-off", "--before", "2026-03-08", "--yes").stdout
-    assert json.loads(dream("due", "--json").stdout)["new"] == 2 == len(world.export()[0]["units"])
-    assert len(world.export("--all")[0]["units"]) == 9
+    assert json.loads(dream("due", "--json").stdout)["new"] == 2 == len(world.export()[0]["sources"])
+    assert len(world.export("--all")[0]["sources"]) == 9
     dream("undo", "--yes")
     assert json.loads(dream("due", "--json").stdout)["new"] == 9
 
@@ -83,11 +83,12 @@ def test_what_was_read_before_the_cap_can_be_organized_under_it(world, dream, mo
     for day in range(1, 10):
         world.session(f"Day {day}.", day=f"2026-03-0{day}")
     run = world.root / "run"
-    assert "--partial" in dream("run", "--yes", "--out", run, "--max-cost", 0.195, expect=2).stderr
-    read = len(model.prompts("analyze"))
-    plan = json.loads(dream("organize", run, "--partial", "--yes", "--json", "--max-cost", 0.195).stdout)
-    assert 0 < read < 9 and f"({9 - read})" in plan["notices"][0] and plan["cost_usd"] <= 0.195
-    assert len(world.export()[0]["units"]) == 9 - read
+    cap, said = dream.stop_at_cap(run)
+    assert "--partial" in said
+    read = sources(model).count("Day ")
+    plan = json.loads(dream("organize", run, "--partial", "--yes", "--json", "--max-cost", cap).stdout)
+    assert 0 < read < 9 and f"({9 - read})" in plan["notices"][0] and plan["cost_usd"] <= cap
+    assert len(world.export()[0]["sources"]) == 9 - read
 
 
 def test_the_owner_can_go_on_without_a_refused_unit(world, dream, model):
@@ -106,14 +107,14 @@ def test_a_unit_that_is_too_long_is_split_and_asked_again(world, dream, model):
     model.on(MOVED, op("update", "dev-server.md", MOVED, edit=("8000", "8123")))
     model.longest_prompt = 9_000
     assert dream.plan()["changes"]
-    assert "".join(map(source_of, model.billed)).count("zord") == 3_000
+    assert "".join(map(session_of, model.billed)).count("zord") == 3_000
 
 
 def test_many_short_sessions_share_calls(world, dream, model):
     for number in range(40):
         world.session(f"Session {number} here.")
     dream.dream_and_apply()
-    assert len(model.prompts("analyze")) == 2 and sources(model).count(" here.") == 40
+    assert len(model.prompts("analyze")) == 3 and sources(model).count(" here.") == 40
     assert not world.export()[0]["units"]
 
 

@@ -35,11 +35,11 @@ def test_an_honest_nothing_passes(world, run):
             lambda one, _: (one.parent.parent / "corpus" / f"{one.stem}.txt").write_text("Other."),
             "changed after the export",
         ),
-        (lambda one, _: rewrite(one.parent.parent / "manifest.json", lambda m: m["units"].pop()), "in no unit"),
+        (lambda one, _: rewrite(one.parent.parent / "manifest.json", lambda m: m["units"].pop(0)), "in no unit"),
     ],
 )
 def test_a_gap_fails(world, run, damage, problem):
-    damage(*sorted((run / "proposals").glob("*.json")))
+    damage(*sorted((run / "proposals").glob("session*.json")))
     assert problem in world.quickly("verify", run, expect=1).stdout
     world.quickly("organize", run, expect=2)
 

@@ -84,7 +84,7 @@ def test_a_long_session_is_split_between_turns(world):
     world.session(*turns)
     manifest, corpus = world.export("--unit-chars", 3_000)
     assert len(manifest["units"]) > 5 and all(corpus.count(turn) == 1 for turn in turns)
-    assert manifest["sources"][0]["units"] == [unit["id"] for unit in manifest["units"]]
+    assert manifest["sources"][0]["units"] == [unit["id"] for unit in manifest["units"] if unit["kind"] == "session"]
 
 
 def test_reports_are_one_corpus_and_since_filters_both_lanes(world):
@@ -98,7 +98,7 @@ def test_reports_are_one_corpus_and_since_filters_both_lanes(world):
     world.session("old session", day="2026-01-05")
     world.session("new session")
     manifest, corpus = world.export()
-    assert [unit["kind"] for unit in manifest["units"]] == ["session", "session", "reports"]
+    assert [unit["kind"] for unit in manifest["units"]] == ["session", "session", "reports", "owner"]
     assert "report 2026-03-05\n" in corpus and "outside 2026-03-06\nof a dream" in corpus and "NOT A" not in corpus
     corpus = world.export("--since", "2026-03-02")[1]
     assert "new report" in corpus and "new session" in corpus and "old" not in corpus

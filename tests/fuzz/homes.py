@@ -15,7 +15,7 @@ from dream.schema.corpus import ExportOptions, parse_unit
 from dream.workspace.workspace import open_workspace
 from tests.fuzz.damage import as_json
 from tests.support import transcripts
-from tests.support.world import write
+from tests.support.world import first_copies, write
 
 
 class Home:
@@ -79,9 +79,7 @@ class Home:
         with mock.patch.dict(os.environ, environment, clear=True), mock.patch("os.fsync"):
             options = ExportOptions(transcripts=(str(self.path / "texts"),))
             run = export(_workspace(self.project), options, self.path / "run", SimpleNamespace(say=str.encode))
-        passages = [
-            turn for path in sorted(run.folder.glob("corpus/*")) for turn in parse_unit(path.read_text("utf-8"))
-        ]
+        passages = [turn for path in first_copies(run.folder) for turn in parse_unit(path.read_text("utf-8"))]
         accounts = json.loads((run.folder / "manifest.json").read_bytes())["sources"]
         assert [turn.speaker for turn in passages if turn.text == "SOUND"] == ["owner"]
         assert len(passages) == sum(account["turns"] for account in accounts)

@@ -9,6 +9,7 @@ import pytest
 from dream.llm.backends.anthropic import AnthropicBackend
 from dream.llm.protocol import BackendOptions
 from tests.support.api import Fault
+from tests.support.script import session_of
 from tests.support.world import file_bytes, write
 
 
@@ -23,7 +24,7 @@ def test_nothing_is_sent_without_a_yes(dream, model):
     said = dream("run", expect=2).stderr
     assert (
         f"To send to {model.url[7:]} (claude-sonnet-5-6)" in said
-        and "6 calls" in said
+        and "9 calls" in said
         and "Estimated cost: about $" in said
     )
     assert "because ANTHROPIC_API_KEY is set" in said and not model.requests
@@ -45,12 +46,12 @@ def test_a_models_name_tells_its_context(tmp_path, name, tokens):
 
 
 def test_units_are_analyzed_in_parallel(dream, model):
-    together, seen = threading.Barrier(3, timeout=30), []
+    together, seen = threading.Barrier(4, timeout=30), []
     model.fault = lambda stage, _: (
         seen.append(together.wait()) if stage == "analyze" and len(model.requests) > 1 else None
     )
     dream.plan()
-    assert sorted(seen) == [0, 1, 2]
+    assert sorted(seen) == [0, 1, 2, 3]
 
 
 def test_a_wrong_key_stops_the_run_at_once(world, dream, model):
@@ -78,7 +79,7 @@ def test_no_credentials_is_a_clear_message(world, model):
     ],
 )
 def test_one_failed_unit_leaves_the_others_saved(world, dream, model, fault, message):
-    model.fault = lambda _, prompt: fault if "beta" in prompt else None
+    model.fault = lambda _, prompt: fault if "beta" in session_of(prompt) else None
     run = world.root / "run"
     assert message in dream("run", "--yes", "--out", run, expect=2).stderr
     assert "has no answer" in dream("verify", run, expect=1).stdout
@@ -95,23 +96,23 @@ def test_a_passing_fault_is_retried(dream, model, fault):
     faults = [fault]
     model.fault = lambda *_: faults.pop() if faults else None
     dream.plan("--jobs", 1)
-    assert len(model.requests) == 6
+    assert len(model.requests) == 7
 
 
 def test_the_cap_holds_and_the_run_resumes(world, dream, model):
     run = world.root / "run"
-    assert "Stopped at the cap" in dream("run", "--yes", "--out", run, "--max-cost", 0.186, expect=2).stderr
-    assert 0 < len(model.requests) < 5
+    assert "Stopped at the cap" in dream.stop_at_cap(run)[1]
+    assert 0 < len(model.requests) < 6
     dream.plan("--out", run, "--max-cost", 1)
     dream("organize", run)
-    assert len(model.requests) == 5
+    assert len(model.requests) == 6
 
 
 def test_an_unknown_price_is_not_zero(world, dream):
     assert "unknown" in dream("run", "--model", "other", expect=2).stderr
     assert "no price" in dream("run", "--yes", "--model", "other", "--max-cost", 5, expect=2).stderr
     write(world.home / "config/dream/config.toml", "[prices.other]\ninput = 10\noutput = 100\n")
-    assert dream.plan("--model", "other")["cost_usd"] == pytest.approx(5 * 0.02)
+    assert dream.plan("--model", "other")["cost_usd"] == pytest.approx(6 * 0.02)
 
 
 def test_a_projects_own_prompt_is_named_and_sandboxed(world, dream, model):

@@ -90,3 +90,27 @@ def test_a_fact_from_an_unmerged_branch_waits_for_the_merge(world, dream, model)
     world.commit({})
     dream.dream_and_apply()
     assert said in world.text("warm.md")
+
+
+def test_a_squashed_branch_counts_as_merged_though_its_lines_changed_since(world, dream, model):
+    said = "The warmer stops at `STOP_AFTER` sailings."
+    world.git("checkout", "-qb", "spike")
+    world.commit({"warm.py": "STOP_AFTER = 5\n"})
+    world.git("checkout", "-q", "main")
+    world.git("merge", "-q", "--squash", "spike")
+    world.commit({}, "2026-02-02")
+    world.commit({"warm.py": "STOP_AFTER = 7\n"}, "2026-02-03")
+    world.session(shell("make start", said), gitBranch="spike")
+    model.on(said, op("add", "warm", said, body=said))
+    assert [change["hold"] for change in dream.plan()["changes"]] == [""]
+
+
+@pytest.mark.parametrize("any_branch, hold", [(False, "wait"), (True, "")])
+def test_a_fact_about_tools_waits_for_no_branch(world, dream, model, any_branch, hold):
+    said = "The linter crashes on a name like `warm_up`."
+    world.git("checkout", "-qb", "spike")
+    world.commit({"warm.py": "warm_up = 5\n"})
+    world.git("checkout", "-q", "main")
+    world.session(shell("make lint", said), gitBranch="spike")
+    model.on(said, op("add", "linter", said, body=said, any_branch=any_branch))
+    assert [change["hold"] for change in dream.plan()["changes"]] == [hold]

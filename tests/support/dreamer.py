@@ -13,6 +13,14 @@ class Dreamer:
     def plan(self, *arguments):
         return json.loads(self("run", "--yes", "--json", *arguments).stdout)
 
+    def stop_at_cap(self, run):
+        """Raise the cap until it pays for a call, whatever the prompts cost. Return it, and what dream said."""
+        for cents in range(17, 100):
+            said = self("run", "--yes", "--out", run, "--max-cost", cents / 100, expect=2).stderr
+            if self.api.requests:
+                break
+        return cents / 100, said
+
     def dream_and_apply(self, *arguments):
         plan = self.plan(*arguments)
         self("apply", "--yes")

@@ -2,6 +2,8 @@
 
 import re
 
+OWNERS_UNIT = "all that the owner said"
+
 
 def op(action, note, *quotes, edit=None, probe=None, **fields):
     """`edit` is (old, new); `probe` is a path, or (path, text)."""
@@ -26,6 +28,11 @@ def remark(kind, subject, *quotes):
 
 def source_of(prompt):
     return prompt.partition("# The source")[2].rpartition("# Your task")[0]
+
+
+def session_of(prompt):
+    """The source, unless it is the second copy of the owner's turns."""
+    return "" if OWNERS_UNIT in source_of(prompt) else source_of(prompt)
 
 
 def cases_in(prompt):

@@ -35,6 +35,10 @@ def file_bytes(folder):
     return {p.relative_to(folder).as_posix(): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
 
 
+def first_copies(run):
+    return [path for path in sorted(run.glob("corpus/*")) if not path.name.startswith("owner")]
+
+
 def write(path, content):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
@@ -147,10 +151,10 @@ class World:
         return ["apply", "--yes", "--only", ",".join(change["id"] for change in waiting)]
 
     def export(self, *arguments):
-        """The run's manifest, and its whole corpus."""
+        """The run's manifest, and its corpus without the second copy of the owner's turns."""
         command = self.quickly if COMMAND[0] == sys.executable else self.dream
         run = Path(command("export", *arguments).stdout.strip())
-        corpus = "".join(path.read_text("utf-8") for path in sorted((run / "corpus").iterdir()))
+        corpus = "".join(path.read_text("utf-8") for path in first_copies(run))
         return json.loads((run / "manifest.json").read_text("utf-8")), corpus
 
     def crash_log(self):

@@ -1,6 +1,6 @@
 """A fact about code that exists only on an unmerged branch waits for the merge."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Literal
 
@@ -8,9 +8,11 @@ from dream.proof.git.repository import Repository
 from dream.proof.git.stale import paths_in
 from dream.proof.objection import Objection, doubt
 from dream.schema.evidence import Evidence
+from dream.util.git import literal
 from dream.util.words import is_telling, specifics, stands_in
 
 _Standing = Literal["merged", "unmerged", "unknown"]
+_MOST_FILES = 300
 
 
 class Branches:
@@ -71,21 +73,24 @@ class Branches:
         """Return the lines and file names that the branch adds or removes, and that no squash has brought over."""
         if branch not in self._differences:
             commit, tip = self._repository.commit, self._repository.tip_of(branch)
-            self._differences[branch] = "\n".join(
-                self._changed(f"{commit}...{tip}") & self._changed(f"{commit}..{tip}")
-            )
+            own = self._changed("diff", f"{commit}...{tip}") & self._changed("diff", f"{commit}..{tip}")
+            # Later work may have changed a squashed line again, so it counts if any commit since brought it.
+            files = self._repository.output("diff", "--name-only", "-z", "--no-renames", f"{commit}...{tip}", "--")
+            paths = [literal(path) for path in files.split("\0")[:_MOST_FILES] if path]
+            brought = self._changed("log", "--format=", f"{tip}..{commit}", paths=paths) if own else set()
+            self._differences[branch] = "\n".join(own - brought)
         return self._differences[branch]
 
-    def _changed(self, span: str) -> set[str]:
+    def _changed(self, *span: str, paths: Sequence[str] = ()) -> set[str]:
         options = ("--no-ext-diff", "--no-textconv", "--no-renames")
-        patch = self._repository.output("diff", "-U0", *options, span, "--")
-        names = self._repository.output("diff", "--name-status", "--diff-filter=AD", *options, span, "--")
+        patch = self._repository.output(*span, "-U0", *options, "--", *paths)
+        names = self._repository.output(*span, "--name-status", "--diff-filter=AD", *options, "--", *paths)
         lines = {
             line
             for line in patch.splitlines()
             if line[:1] in "+-" and line[1:].strip() and line[:4] not in ("+++ ", "--- ")
         }
-        return lines | {("+" if line[0] == "A" else "-") + line[1:] for line in names.splitlines()}
+        return lines | {("+" if line[0] == "A" else "-") + line[1:] for line in names.splitlines() if line}
 
     @cached_property
     def _merge_subjects(self) -> str:

@@ -83,6 +83,14 @@ def read(source: Source, tally: Tally) -> Iterator[Turn]:
         yield turn
 
 
+def is_a_chat(name: str, text: str) -> bool:
+    """Return whether a file that nobody named as a transcript is one, such as a chat that was committed."""
+    suffix, opening = Path(name).suffix.lower(), text.splitlines()[:_OPENING_LINES]
+    if suffix not in _SUFFIXES:
+        return suffix == ".jsonl"
+    return _format_of(opening) is not markers.read or sum(map(markers.opens_a_turn, opening)) > 3
+
+
 def _files_in(folder: Path) -> Iterator[tuple[Path, bool]]:
     """Yield each file that may be a transcript, and whether it is hidden."""
     if not folder.is_dir():
