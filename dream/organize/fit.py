@@ -13,7 +13,16 @@ from dream.schema.answers import Edit
 from dream.store.dating import Dating
 from dream.store.layout import INDEX, is_sub_index
 from dream.store.markdown.blocks import entry_blocks, paths_in, prose_blocks, sections, text_of, without
-from dream.store.markdown.index import LOADED_BYTES, LOADED_LINES, Budget, Size, index_of, measure, size_of
+from dream.store.markdown.index import (
+    LOADED_BYTES,
+    LOADED_LINES,
+    Budget,
+    Size,
+    first_unloaded_line,
+    index_of,
+    measure,
+    size_of,
+)
 from dream.store.markdown.index_edits import plain_entry, plain_label
 from dream.store.markdown.new_note import name_for
 from dream.store.markdown.note import note_of, parse_note
@@ -103,10 +112,11 @@ def list_or_spill(ages: Ages, unlisted: list[Change], budget: Budget) -> list[Ch
     if sizes[-1].fits(budget):
         return unlisted
     room = max(0, sum((size + size_of(_LINK_TO_OLDER)).fits(budget.with_room) for size in sizes) - 1)
-    listed = [] if size.fits(budget) else _oldest(ages, budget)
+    link = size_of("" if _OLDER in index_of(store).pages else _LINK_TO_OLDER)
+    listed = [] if (size + link).fits(budget) else _oldest(ages, budget)
     leaving = listed + [change.note for change in newest_first[room:]]
     page = _OLDER if _OLDER in index_of(store).pages else store.unused_name(_OLDER)
-    reason = _why(size if listed else sizes[-1], budget)
+    reason = _why(sizes[-1] if size.fits(budget) else size, budget)
     if len(leaving) > len(listed):
         reason += f" Notes with no entry yet make up {len(leaving) - len(listed):,} of these."
     spill = Spill(note=INDEX, reason=reason, sub_index=page, heading=_OLDER_TITLE, entries=leaving)
@@ -144,7 +154,10 @@ def _oldest(ages: Ages, budget: Budget) -> list[str]:
     new = sum(any(map(ages.is_new, paths_in(lines, block))) for block in movable)
     goals = [budget] if measure(ages.store).is_loaded_whole else [budget, Budget(LOADED_BYTES)]
     choices = (min(most_that_fit(goal), max(new, most_that_fit(goal.with_room))) for goal in goals)
-    staying = next((number for number in choices if number >= 0), len(movable))
+    # If not even that can be met, what leaves still lets more of the rest be loaded. The link takes one line.
+    cut = first_unloaded_line(ages.store, in_bytes=True) or 0
+    frees_lines = sum(len(block) for block in movable if block.stop <= cut) > 2
+    staying = next((number for number in choices if number >= 0), 0 if frees_lines else len(movable))
     return [path for block in reversed(movable[staying:]) for path in paths_in(lines, block)]
 
 

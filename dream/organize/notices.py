@@ -96,8 +96,9 @@ def _limits(workspace: Workspace, context: Context, after: Store) -> Iterator[st
     elif not size.fits(workspace.budget):
         yield (
             f"The index stays over its budget, at {size.characters:,} characters and {size.lines:,} lines"
-            f"{'' if size.is_loaded_whole else ', and the harness will not load its end'}. Feedback, user and pinned "
-            "entries never leave it. A dream with a model can shorten them, or raise `index_characters` in dream.toml."
+            f"{'' if size.is_loaded_whole else ', and the harness will not load its end'}. Short rules, and feedback, "
+            "user and pinned entries, stay in it. A dream with a model can shorten it, or raise `index_characters` in "
+            "dream.toml."
         )
     if context.repository.is_shallow:
         yield "This is a shallow clone, so git cannot show most deletions. `git fetch --unshallow` mends that."

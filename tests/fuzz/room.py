@@ -59,6 +59,7 @@ def no_subset_of_a_plan_unloads_what_it_does_not_name(rng, folder):
         *list_or_spill(Ages(store, Dating(folder), {}, []), [], budget),
         *folds(store, budget),
     ]
+    plan = rng.choice([plan, plan, [change for change in plan if change.ONLY_TIDIES]])
     result = replay_within_limits(store, [change for change in plan if rng.random() < 0.6], budget)
     made = [change for change, _ in result.made]
     named = {b[:-3]} if any(isinstance(change, Retire) for change in made) else set()
@@ -78,12 +79,13 @@ def no_subset_of_a_plan_unloads_what_it_does_not_name(rng, folder):
 def overgrown(rng, world):
     """A store near or over one of its limits: entries of both kinds, prose in sections, and notes with no entry."""
     width, roles = rng.choice([1, 8, 40]), ["entry", "fact", "heading", "gap", "unlisted"]
-    weights = [rng.choice(choices) for choices in ([1, 4], [0, 4, 12], [0, 1], [1], [0, 0.3])]
+    weights = [rng.choice(choices) for choices in ([2, 8], [0, 2, 12], [0, 1], [1], [0, 0.3])]
+    kinds = rng.choice([["project"], ["project", "feedback"], ["project", *["feedback"] * 20]])
     world.append(INDEX, "# Memory\n\n")
     for n, role in enumerate(rng.choices(roles, weights, k=rng.choice([40, 120, 197, 215]))):
         filler = " word" * rng.randint(1, width)
         if role in ("entry", "unlisted"):
-            kind, date = rng.choice(["project", "project", "feedback"]), f"date: 2026-01-{rng.randint(1, 28):02}\n"
+            kind, date = rng.choice(kinds), f"date: 2026-01-{rng.randint(1, 28):02}\n"
             world.note(f"n{n}", f"It is {n}.", f"hook{filler}", kind, listed=role == "entry", front=date)
         else:
             rule = rng.choice(["", "", "", " never"])
@@ -118,5 +120,5 @@ def a_dream_unloads_only_on_a_yes_and_leaves_the_next_nothing_to_add(rng, folder
 
 PROPERTIES = {
     no_subset_of_a_plan_unloads_what_it_does_not_name: 25,
-    a_dream_unloads_only_on_a_yes_and_leaves_the_next_nothing_to_add: 6,
+    a_dream_unloads_only_on_a_yes_and_leaves_the_next_nothing_to_add: 8,
 }

@@ -85,6 +85,16 @@ def test_a_sub_index_is_linked_where_it_is_loaded_and_no_section_is_left_empty(w
     assert re.search(r"## Pot (\d+)\n\n- \[Pot \1\]", world.text("MEMORY-older.md"))
 
 
+def test_a_sub_index_is_linked_at_the_top_if_the_end_is_not_loaded(world, dream):
+    crowd(world, 20)
+    for n in range(205):
+        world.note(f"rule-{n}", "A rule.", type="feedback")
+    rules(dream)
+    accept_all(world, dream)
+    loaded = "\n".join(world.text().splitlines()[:200])
+    assert "(MEMORY-older.md)" in loaded and "(rule-190.md)" in loaded and "topic" not in world.text()
+
+
 @pytest.mark.parametrize("name", ["log_2026-0{}-01", "log_2026_0{}_01", "firing-{}"])
 def test_the_oldest_entries_go_first_in_a_fresh_clone(world, dream, name):
     budget(world, 450)
@@ -151,6 +161,15 @@ def test_unlisted_notes_get_only_the_room_that_is_free(world, dream):
     accept_all(world, dream)
     assert "(topic-00.md)" in world.text("MEMORY-older.md")
     dream("check-index")
+
+
+def test_the_link_to_a_sub_index_never_takes_the_index_over_its_limit(world, dream):
+    crowd(world, 196)
+    budget(world, 90_000)
+    world.note("unlisted", "Nobody has listed this yet.", listed=False)
+    assert kinds(rules(dream)) == ["spill?"]
+    accept_all(world, dream)
+    assert world.text().count("\n") <= 180 and "(unlisted.md)" in world.text("MEMORY-older.md")
 
 
 @pytest.mark.parametrize("entries, is_written", [(150, True), (196, False)])
