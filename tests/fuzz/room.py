@@ -59,7 +59,6 @@ def no_subset_of_a_plan_unloads_what_it_does_not_name(rng, folder):
         *list_or_spill(Ages(store, Dating(folder), {}, []), [], budget),
         *folds(store, budget),
     ]
-    plan = rng.choice([plan, plan, [change for change in plan if change.ONLY_TIDIES]])
     result = replay_within_limits(store, [change for change in plan if rng.random() < 0.6], budget)
     made = [change for change, _ in result.made]
     named = {b[:-3]} if any(isinstance(change, Retire) for change in made) else set()
@@ -70,8 +69,8 @@ def no_subset_of_a_plan_unloads_what_it_does_not_name(rng, folder):
     assert loaded(before) - named <= loaded(after)
     everything = "".join(result.store.text(path) for path in result.store.paths())
     assert set(re.findall(r"fact\d+", before)) == set(re.findall(r"fact\d+", everything))
-    if not any(change in growing or change.kind in ("spill", "move") for change in made):
-        assert len(after) <= max(len(before), budget.characters)
+    tidied = replay_within_limits(store, [change for change in plan if change.ONLY_TIDIES], budget).store
+    assert len(tidied.text(INDEX)) <= max(len(before), budget.characters)
     if any(change.kind == "spill" for change in made):
         assert "(MEMORY-older.md)" in "\n".join(after.strip().splitlines()[:200])[:25_000]
 
