@@ -10,8 +10,8 @@
   minimum_pre_commit_version: 3.2.0
 - id: dream-check-facts
   name: dream check-facts
-  description: Find paths and recorded facts in a memory store that git shows to be stale.
-  entry: dream check-facts
+  description: Find what git shows to be stale in a memory store and in the project's instruction files.
+  entry: dream check-facts --instructions
   language: python
   pass_filenames: false
   always_run: true

@@ -16,6 +16,11 @@ while read -r store; do
   store=${store%$'\r'}
   [ -z "$store" ] || arguments+=("$store")
 done <<<"$INPUT_STORE"
+facts_arguments=(--instructions "${arguments[@]}")
+while read -r file; do
+  file=${file%$'\r'}
+  [ -z "$file" ] || facts_arguments+=("$file")
+done <<<"${INPUT_FILES:-}"
 
 checks=()
 for check in ${INPUT_CHECKS//,/ }; do
@@ -38,7 +43,8 @@ fi
 worst=0
 for check in "${checks[@]}"; do
   status=0
-  "$bin/dream" "$check" "${arguments[@]}" || status=$?
+  if [ "$check" = check-facts ]; then set -- "${facts_arguments[@]}"; else set -- "${arguments[@]}"; fi
+  "$bin/dream" "$check" "$@" || status=$?
   [ "$status" -le "$worst" ] || worst=$status
 done
 exit "$worst"

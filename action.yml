@@ -1,11 +1,14 @@
 name: dream memory checks
-description: Check a coding agent's memory store for index faults and stale facts, with no model and no key.
+description: Check a coding agent's memory store and instruction files for faults and stale facts, with no model and no key.
 branding:
   icon: moon
   color: purple
 inputs:
   store:
     description: The store's folder, or several, one a line. By default the project's own.
+    default: ""
+  files:
+    description: Instruction files in which a stale path fails, one a line. The project's own always give warnings.
     default: ""
   project:
     description: The checkout that the notes are about. By default the workspace.
@@ -30,6 +33,7 @@ runs:
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
         INPUT_STORE: ${{ inputs.store }}
+        INPUT_FILES: ${{ inputs.files }}
         INPUT_PROJECT: ${{ inputs.project }}
         INPUT_CHECKS: ${{ inputs.checks }}
         INPUT_STRICT: ${{ inputs.strict }}

@@ -8,7 +8,7 @@ from dream.checks import check_facts as facts_gate
 from dream.checks import check_index as index_gate
 from dream.checks import verify as coverage_gate
 from dream.checks.due import Due, check_due
-from dream.checks.findings import Finding, in_order
+from dream.checks.findings import Finding
 from dream.checks.verify import Gap
 from dream.journal.state import State
 from dream.store.markdown.index import Faults, find_faults
@@ -27,11 +27,18 @@ def check_index(store: Place) -> Faults:
     return find_faults(_open_store(Path(store)))
 
 
-def check_facts(project: Place | None = None, store: Place | None = None) -> list[Finding]:
-    """Return the paths and recorded facts that git shows to be stale in the project's checkout."""
+def check_facts(
+    project: Place | None = None, store: Place | None = None, *, all_kinds: bool = False, instructions: bool = False
+) -> list[Finding]:
+    """Return the paths and recorded facts that git shows to be stale in the project's checkout.
+
+    `all_kinds` adds names, values and commands. `instructions` adds the findings in the project's instruction files.
+    """
     workspace = _workspace(project, store)
     opened = _open_store(workspace.store_path)
-    return in_order(facts_gate.check_facts(opened, facts_gate.open_checkout(workspace.project, opened)))
+    checkout = facts_gate.open_checkout(workspace.project, opened)
+    files = workspace.instruction_files() if instructions else {}
+    return facts_gate.check_facts(opened, checkout, files, paths_only=not all_kinds)
 
 
 def due(project: Place | None = None, store: Place | None = None) -> Due:

@@ -8,8 +8,8 @@ from dream.llm.choice import ContextLimits
 from dream.llm.prompts import Prompts
 from dream.llm.protocol import Material, NoteFacts
 from dream.proof.context import Context
-from dream.proof.git.stale import find_stale_paths
-from dream.schema.evidence import StalePath
+from dream.proof.stale.find import find_stale
+from dream.schema.evidence import StaleClaim
 from dream.schema.turns import REQUEST_MARK, Passage
 from dream.store.layout import INDEX
 from dream.store.markdown.index import index_of
@@ -64,8 +64,8 @@ class Briefing:
         return "\n".join(dict.fromkeys(f"{s.note}: {s.result.describe()}" for s in self.stale if s.note in notes))
 
     @cached_property
-    def stale(self) -> list[StalePath]:
-        return find_stale_paths(self.context.store, self.context.repository)
+    def stale(self) -> list[StaleClaim]:
+        return find_stale(self.context.store, {}, self.context.repository, paths_only=True).in_store
 
     def related(
         self, text: str, named: Iterable[str] = (), leaving_out: Container[str] = (), *, whole_store: bool = True

@@ -1,43 +1,34 @@
-"""Checks the store against the project. The store is a cache of the repository, and git can tell when it went stale."""
+"""Checks what the agent is told against the project. It is a cache of the code, and git can tell when it went stale."""
 
-import posixpath
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import replace
-from functools import cache
 
 from dream.checks.findings import Finding, in_order
 from dream.proof.git.checkout import Checkout
 from dream.proof.git.repository import Repository
-from dream.proof.git.stale import find_stale_paths, is_dated_log, knows_of, removed_paths
+from dream.proof.stale.find import find_stale
+from dream.proof.stale.writing import knows_of
 from dream.schema.answers import Probe
-from dream.schema.evidence import ProbeResult
-from dream.store.dating import Dating
-from dream.store.markdown.index import index_of
+from dream.schema.evidence import ProbeResult, StaleClaim
 from dream.store.markdown.note import Note, note_of
-from dream.store.markdown.note_edits import is_named_by, recorded_checks, was_carried_over
-from dream.store.markdown.page import HEADING
+from dream.store.markdown.note_edits import is_named_by, recorded_checks
 from dream.store.store import Store
-from dream.util.dates import DATE, find_dates, is_before
 from dream.util.errors import DreamError
 from dream.util.git import why_no_git
 from dream.util.markdown import sentences
-from dream.util.text import common_ends, digest, one_line, split_lines
+from dream.util.text import common_ends, digest, one_line
 from dream.util.words import specifics, stands_in
 from dream.workspace.project import Project
 
-_TELLS_OF_REMOVAL = re.compile(r"(?<![\w/.-])(?:removed|deleted|renamed|no longer exists?|is gone)(?![\w/-])", re.I)
-_OPENS_WITH_A_DATE = re.compile(rf"[\W_]*(?:{DATE.pattern})[*_\])]*\s*(?:[:：|—–-]|$)", re.I)
 
-
-def open_checkout(project: Project, store: Store) -> Checkout:
+def open_checkout(project: Project, store: Store | None) -> Checkout:
     if not project.has_git:
         raise DreamError(
             f"dream cannot tell which paths are stale: {why_no_git(project.root)}.",
             "Run this in the project's checkout, or name that with --project DIR.",
         )
     checkout = Checkout(project.root)
-    if store.root.samefile(project.root) and all(_is_store_file(path) for path in checkout.files):
+    if store and store.root.samefile(project.root) and all(_is_store_file(path) for path in checkout.files):
         raise DreamError(
             f"dream cannot tell which paths are stale: {project.root} is the store's own repository.",
             "Name the project that the notes are about with --project DIR.",
@@ -46,13 +37,23 @@ def open_checkout(project: Project, store: Store) -> Checkout:
     return checkout
 
 
-def check_facts(store: Store, checkout: Checkout) -> list[Finding]:
-    found = {
-        (finding.file, finding.line, finding.path, finding.detail): finding
-        for finding in [*_named_paths(store, checkout), *_recorded_probes(store, checkout)]
-    }
-    ignored = checkout.ignored_among({finding.path for finding in found.values()})
-    findings = [finding for finding in found.values() if finding.path not in ignored or finding.code != "stale"]
+def check_facts(
+    store: Store | None,
+    checkout: Checkout,
+    instructions: Mapping[str, str],
+    *,
+    named: Container[str] = (),
+    paths_only: bool = False,
+) -> list[Finding]:
+    """Check the store and the instruction files. Of those files, only the `named` ones can have faults."""
+    stale = find_stale(store, instructions, checkout, paths_only=paths_only)
+    found = [_finding(claim, is_warning=not claim.is_certain) for claim in stale.in_store]
+    for claim in stale.in_instructions:
+        finding = _finding(claim, is_warning=not claim.is_certain or claim.file not in named)
+        remedy = finding.remedy.removesuffix(" or retire the note")
+        found.append(replace(finding, remedy=remedy, detail=f"in ./{claim.file}", in_instructions=True))
+    found += _recorded_probes(store, checkout) if store else ()
+    findings = {(finding.file, finding.line, finding.path, finding.detail): finding for finding in found}.values()
     causes = _causes_of({finding.probe for finding in findings if finding.probe}, checkout)
     return in_order(replace(finding, cause=causes[finding.probe]) if finding.probe else finding for finding in findings)
 
@@ -60,15 +61,18 @@ def check_facts(store: Store, checkout: Checkout) -> list[Finding]:
 def _causes_of(results: Iterable[ProbeResult], repository: Repository) -> dict[ProbeResult, str]:
     """Name the one event behind several stale facts, such as a folder that moved."""
     subjects = {result: _cause(result, repository) for result in results}
-    latest: dict[str, ProbeResult] = {}
-    for result in sorted(subjects, key=lambda result: result.time):
-        latest[subjects[result]] = result
-    return {result: f"{subject} ({_when(latest[subject])})" for result, subject in subjects.items()}
+    latest = {subjects[result]: result for result in sorted(subjects, key=lambda result: result.time)}
+    # A folder may go bit by bit, but each change of a file is an event of its own.
+    return {
+        result: f"{subject} ({_when(result if result.text else latest[subject])})"
+        for result, subject in subjects.items()
+    }
 
 
 def _cause(result: ProbeResult, repository: Repository) -> str:
     if result.outcome == "text removed":
-        return f"{result.path} changed"
+        return f"{result.path or result.place} changed"
+    result = replace(result, path=result.place or result.path)
     old, new = result.path.split("/"), result.renamed_to.split("/")
     if not result.renamed_to:
         folders = ("/".join(old[:depth]) for depth in range(1, len(old)))
@@ -87,52 +91,16 @@ def _when(result: ProbeResult) -> str:
     return f"commit {result.commit[:7]}, {result.time[:10]}" if result.commit else "not committed yet"
 
 
-def _named_paths(store: Store, checkout: Checkout) -> Iterator[Finding]:
-    dating, lines_of = Dating(store.root), cache(lambda file: split_lines(store.text(file)))
-    for file, line, owner, result in _places(store, checkout, dating):
-        lines = lines_of(file)[:line]
-        is_own_link = posixpath.normpath(posixpath.join(posixpath.dirname(file), result.path)) in store
-        if is_own_link or _TELLS_OF_REMOVAL.search(lines[-1]) or _is_in_a_log(lines):
-            continue
-        is_carried = bool(owner) and was_carried_over(result.path, lines[-1], note_of(store, owner))
-        if is_carried or not _was_written_after(result, file, lines[-1], dating, checkout):
-            # A name with no folder may mean any file of that name.
-            is_bare = "/" not in result.path and f"./{result.path}" not in lines[-1]
-            yield _gone(file, line, result, is_warning=is_bare and not checkout.had_folder(result.path))
-
-
-def _places(store: Store, checkout: Checkout, dating: Dating) -> Iterator[tuple[str, int, str, ProbeResult]]:
-    """Yield the file and line of each stale path, the note that the text belongs to, and what became of the path."""
-    for stale in find_stale_paths(store, checkout, dating):
-        if stale.line:
-            yield stale.note, stale.line, stale.note, stale.result
-    for page, lines in index_of(store).pages.items():
-        for number, line in enumerate([] if store.leads_outside(page) else lines, 1):
-            owner = next((link.path for link in line.entries if store.has_note(link.path)), "")
-            text = line.visible
-            for link in line.links:
-                if link.path and link.raw.form != "bare":
-                    text = text[: link.raw.start] + " " * (link.raw.end - link.raw.start) + text[link.raw.end :]
-            written = max((day for day, _ in find_dates(text)), default="")
-            for result in removed_paths(text, checkout):
-                if not is_before(result.time, written) and not (owner and is_dated_log(note_of(store, owner))):
-                    yield page, number, owner, result
-
-
-def _was_written_after(result: ProbeResult, file: str, line: str, dating: Dating, checkout: Checkout) -> bool:
-    """Whoever names a path after it went is telling history."""
-    added = dating.addition_of(file, line)
-    if not added or not result.commit:
-        return False
-    if checkout.has_commit(added.commit):
-        return checkout.is_older(result.commit, added.commit)
-    return not added.is_import and is_before(result.time, added.time)
-
-
-def _is_in_a_log(lines: list[str]) -> bool:
-    """Return whether the last line, or the heading above it, opens with a date."""
-    heading = next((line for line in reversed(lines) if line[:1] == "#" and HEADING.match(line)), "")
-    return bool(_OPENS_WITH_A_DATE.match(lines[-1]) or DATE.match(heading.lstrip("# *[")))
+def _finding(claim: StaleClaim, *, is_warning: bool) -> Finding:
+    result, file = claim.result, claim.file
+    if claim.kind == "path":
+        return _gone(file, claim.line, result, is_warning=is_warning)
+    if result.successor:
+        problem, remedy = f"`{result.text}` is now `{result.successor}`", f"write the new {claim.kind}"
+    else:
+        problem, remedy = f"`{result.text}` is no longer in the code", "correct the text or retire the note"
+    code = f"stale-{claim.kind}"
+    return Finding(code, result.text, file, claim.line, problem, remedy, is_warning, f"in {file}", probe=result)
 
 
 def _recorded_probes(store: Store, checkout: Checkout) -> Iterator[Finding]:
@@ -143,7 +111,7 @@ def _recorded_probes(store: Store, checkout: Checkout) -> Iterator[Finding]:
     results = checkout.recheck(probe for _, _, probe in recorded)
     for note, recorded_at, probe in recorded:
         result = results[probe.path, probe.text]
-        if result.outcome in ("exists", "contains"):
+        if result.outcome in ("exists", "contains") or checkout.is_ignored_now(result.path):
             continue
         line, said = _statement_of(probe, note) or (recorded_at, "")
         detail = f"in {note.path}" + (f" {digest(result.text, 8)}" if result.text else "")

@@ -13,7 +13,7 @@ from dream.util.files import mode_of, replace_file
 from dream.util.text import printable
 
 BASELINE = ".dream-baseline.json"
-Gate = Literal["index", "facts"]
+GateName = Literal["index", "facts"]
 
 
 @dataclass(frozen=True)
@@ -22,9 +22,10 @@ class Finding:
 
     code: str
     path: str
-    """The finding is about this path: a file of the store, or for a stale fact a file of the project."""
+    """The finding is about this path: a file of the store, or for a stale fact a file of the project.
+    A stale name, value or command stands here itself."""
     file: str
-    """The finding stands in this file, relative to the store."""
+    """The finding stands in this file, relative to the store, or to the project if it is an instruction file."""
     line: int
     problem: str
     remedy: str
@@ -36,6 +37,7 @@ class Finding:
     cause: str = ""
     """Findings that one event explains share a cause."""
     probe: ProbeResult | None = None
+    in_instructions: bool = False
 
     @property
     def key(self) -> str:
@@ -68,7 +70,7 @@ def load_baseline(path: Path) -> Baseline:
     return records.load(path, Baseline, "`--write-baseline` makes a new one where there is no such file.")
 
 
-def write_baseline(path: Path, gate: Gate, findings: list[Finding]) -> None:
+def write_baseline(path: Path, gate: GateName, findings: list[Finding]) -> None:
     """Accept these findings for one gate. The other gate's part stays."""
     baseline = load_baseline(path) if path.exists() else Baseline()
     amounts = Counter[str]()
@@ -78,7 +80,7 @@ def write_baseline(path: Path, gate: Gate, findings: list[Finding]) -> None:
     replace_file(path, records.encoded(baseline), mode_of(path))
 
 
-def sift(findings: list[Finding], baseline: Baseline, gate: Gate) -> Sifted:
+def sift(findings: list[Finding], baseline: Baseline, gate: GateName) -> Sifted:
     accepted = baseline.index if gate == "index" else baseline.facts
     if not accepted:
         return Sifted(findings, 0, 0)

@@ -10,7 +10,6 @@ from dream.cli.terminal import show, show_json
 from dream.util.text import count
 
 _store_gate = options.together(
-    click.argument("folders", metavar="[STORE]...", type=options.FOLDER, nargs=-1),
     click.option("--strict", is_flag=True, help="Fail on warnings too."),
     click.option("--fix", is_flag=True, help="Make the safe repairs; `dream undo` takes them back."),
     click.option("--write-baseline", is_flag=True, help="Accept what is found now, so that only new faults fail."),
@@ -34,6 +33,7 @@ _store_gate = options.together(
 
 
 @click.command("check-index")
+@click.argument("folders", metavar="[STORE]...", type=options.FOLDER, nargs=-1)
 @_store_gate
 def check_index(**given: Any) -> int:
     """Find unindexed notes, dead links and double entries.
@@ -41,21 +41,31 @@ def check_index(**given: Any) -> int:
     Warns of entries past what the harness loads, an index over its budget, a note linked twice, dead links inside
     notes, and secrets.
     """
-    from dream.cli.store_checks import GateOptions, IndexGate, run_gate
+    from dream.cli.store_checks import GateOptions, run_gate
 
-    return run_gate(IndexGate, GateOptions(**given))
+    return run_gate("index", GateOptions(**given))
 
 
 @click.command("check-facts")
+@click.argument("paths", metavar="[STORE|FILE]...", type=options.FOLDER, nargs=-1)
+@click.option(
+    "--instructions/--no-instructions",
+    default=None,
+    help="Warn of the project's own instruction files too; the default if nothing is named.",
+)
 @_store_gate
-def check_facts(**given: Any) -> int:
-    """Find paths and recorded facts that git shows to be stale.
+def check_facts(paths: tuple[Path, ...], **given: Any) -> int:
+    """Find paths, names, values and commands that git shows stale.
 
-    Probes the checkout, uncommitted changes included, and needs its whole history.
+    Checks stores, and instruction files such as AGENTS.md. A stale path fails; the other kinds are warnings. Probes the
+    checkout, uncommitted changes included, and needs its whole history.
     """
-    from dream.cli.store_checks import FactsGate, GateOptions, run_gate
+    from dream.cli.store_checks import GateOptions, run_gate
+    from dream.store.layout import INDEX
 
-    return run_gate(FactsGate, GateOptions(**given))
+    files = tuple(p for p in paths if p.name != INDEX and (p.is_file() or (p.suffix == ".md" and not p.is_dir())))
+    folders = tuple(path for path in paths if path not in files)
+    return run_gate("facts", GateOptions(folders=folders, files=files, **given))
 
 
 @click.command()

@@ -1,7 +1,8 @@
 """`check-index` and `check-facts` share one course: repair, find, sift through the baseline, print."""
 
 import os
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Protocol
@@ -14,7 +15,7 @@ from dream.checks.findings import (
     BASELINE,
     Baseline,
     Finding,
-    Gate,
+    GateName,
     Sifted,
     in_order,
     load_baseline,
@@ -24,36 +25,37 @@ from dream.checks.findings import (
 from dream.cli.places import find_workspace
 from dream.cli.terminal import Terminal, is_attended, show, show_encoded_json, show_json
 from dream.proof.git.checkout import Checkout
+from dream.proof.git.repository import UNREADABLE_HINT
 from dream.redact.redactor import Redactor
 from dream.store.layout import INDEX
 from dream.store.store import Store
 from dream.util.errors import DreamError
-from dream.util.paths import resolved
+from dream.util.paths import is_within, resolved
 from dream.util.shell import quoted
 from dream.util.text import count
+from dream.workspace.instructions import own_instruction_files, read_instructions
 from dream.workspace.project import Project, find_project
-from dream.workspace.workspace import Workspace
+from dream.workspace.workspace import Workspace, open_workspace
 
 if TYPE_CHECKING:
     from dream.changes.change import Change
 
 
-class StoreGate(Protocol):
-    """A gate checks one store, as it stood when it was opened, and says what it finds and can repair."""
+class Gate(Protocol):
+    """A gate checks its files as they stood when they were opened, and says what it finds and can repair."""
 
-    name: ClassVar[Gate]
-    advice: ClassVar[str]
+    name: ClassVar[GateName]
 
-    def __init__(self, workspace: Workspace, store: Store) -> None: ...
     def findings(self, *, with_warnings: bool) -> list[Finding]: ...
     def repairs(self) -> "list[Change]": ...
     def as_json(self, faults: list[Finding]) -> dict[str, object]: ...
+    def scope(self) -> str: ...
     def all_clear(self) -> str: ...
+    def advice(self) -> str: ...
 
 
 class IndexGate:
-    name: ClassVar[Gate] = "index"
-    advice: ClassVar[str] = "`dream run --backend rules` proposes the repairs."
+    name: ClassVar[GateName] = "index"
 
     def __init__(self, workspace: Workspace, store: Store) -> None:
         self._workspace, self._store = workspace, store
@@ -72,28 +74,43 @@ class IndexGate:
         codes = ("unindexed", "dead", "duplicate")
         return {code: sorted({fault.path for fault in faults if fault.code == code}) for code in codes}
 
+    def scope(self) -> str:
+        return count(len(self._store.notes()), "note")
+
     def all_clear(self) -> str:
-        notes = count(len(self._store.notes()), "note")
-        return f"The index is sound: {notes}, none missing or listed twice, and no dead link."
+        return f"The index is sound: {self.scope()}, none missing or listed twice, and no dead link."
+
+    def advice(self) -> str:
+        return "`dream run --backend rules` proposes the repairs."
 
 
 class FactsGate:
-    name: ClassVar[Gate] = "facts"
-    advice: ClassVar[str] = "`dream run` proposes corrections."
+    name: ClassVar[GateName] = "facts"
 
-    def __init__(self, workspace: Workspace, store: Store) -> None:
+    def __init__(self, workspace: Workspace, store: Store | None, named: Sequence[Path], with_own: bool) -> None:
+        """It checks the named instruction files, and `with_own` also those that an agent loads in the project."""
         from dream.checks.check_facts import open_checkout
 
-        self._workspace, self._store = workspace, store
+        self._workspace, self._store, root = workspace, store, workspace.project.root
         self._checkout = open_checkout(workspace.project, store)
+        self._named = read_instructions(root, named)
+        self._instructions = self._named | (workspace.instruction_files() if with_own else {})
 
     def findings(self, *, with_warnings: bool) -> list[Finding]:
-        return [finding for finding in self._found if with_warnings or not finding.is_warning]
+        from dream.checks.check_facts import check_facts
+
+        store, checkout = self._store, self._checkout
+        found = check_facts(store, checkout, self._instructions, named=self._named, paths_only=not with_warnings)
+        if not checkout.is_readable:
+            show(f"Git cannot read all of the history, so some warnings may be missing. {UNREADABLE_HINT}", err=True)
+        return [finding for finding in found if with_warnings or not finding.is_warning]
 
     def repairs(self) -> "list[Change]":
         from dream.decide.fix import safe_fact_repairs
 
-        return safe_fact_repairs(self._store, self._checkout, self._found, Redactor(self._workspace.settings.redact))
+        found = [finding for finding in self.findings(with_warnings=False) if not finding.in_instructions]
+        redactor = Redactor(self._workspace.settings.redact)
+        return safe_fact_repairs(self._store, self._checkout, found, redactor) if self._store else []
 
     def as_json(self, faults: list[Finding]) -> dict[str, object]:
         places = dict.fromkeys(
@@ -101,14 +118,15 @@ class FactsGate:
         )
         return {"stale": [dict(zip(("note", "line", "path", "renamed_to"), place, strict=True)) for place in places]}
 
+    def scope(self) -> str:
+        notes = [count(len(self._store.notes()), "note")] if self._store else []
+        return " and ".join(notes + [count(len(self._instructions), "instruction file")] * bool(self._instructions))
+
     def all_clear(self) -> str:
-        return f"Git shows nothing stale in {count(len(self._store.notes()), 'note')}."
+        return f"Git shows nothing stale in {self.scope()}."
 
-    @cached_property
-    def _found(self) -> list[Finding]:
-        from dream.checks.check_facts import check_facts
-
-        return check_facts(self._store, self._checkout)
+    def advice(self) -> str:
+        return "`dream run` proposes corrections."
 
 
 @dataclass(frozen=True)
@@ -124,6 +142,13 @@ class GateOptions:
     as_json: bool
     project: Path | None
     store: Path | None
+    files: tuple[Path, ...] = ()
+    """These instruction files were named."""
+    instructions: bool | None = None
+
+    @property
+    def checks_own_instructions(self) -> bool:
+        return not (self.named_folders or self.files) if self.instructions is None else self.instructions
 
     @property
     def format(self) -> str:
@@ -144,17 +169,18 @@ class GateOptions:
         return find_workspace(self.project, None, found=self.found_project)
 
 
-def run_gate(kind: type[StoreGate], options: GateOptions) -> int:
-    folders = _folders(options)
-    if len(folders) == 1:
-        status, result = _check(kind, folders[0], options, is_alone=True)
+def run_gate(name: GateName, options: GateOptions) -> int:
+    folders = _folders(name, options)
+    if len(folders) <= 1:
+        status, result = _check(name, folders[0], options, is_alone=True) if folders else _check_files(options)
         if options.as_json:
             show_json(result)
         return status
     worst, results = 0, {}
     for folder in folders:
         try:
-            status, results[str(folder)] = _check(kind, folder, options, is_alone=False)
+            status, results[str(folder)] = _check(name, folder, options, is_alone=False)
+            options = replace(options, files=(), instructions=False)  # They have been checked with this store.
         except DreamError as error:
             show(f"Error: {error}\n{error.hint}".rstrip(), err=True)
             status, results[str(folder)] = 2, {"error": str(error)}
@@ -164,8 +190,15 @@ def run_gate(kind: type[StoreGate], options: GateOptions) -> int:
     return worst
 
 
-def _folders(options: GateOptions) -> list[Path]:
-    named = options.named_folders or [options.own_workspace.store_path]
+def _folders(name: GateName, options: GateOptions) -> list[Path]:
+    """Return the stores to check. There are none where instruction files are all that is named, or all that exists."""
+    for file in options.files:
+        _require_instruction_file(file, options.found_project)
+    named = options.named_folders
+    if not named and not options.files:
+        own, root = options.own_workspace, options.found_project.root
+        may_do_without = name == "facts" and options.checks_own_instructions and own_instruction_files(root)
+        named = [] if may_do_without and INDEX not in own.open_store() else [own.store_path]
     folders: dict[Path, Path] = {}
     for path in named:
         folder = path.parent if path.name == INDEX and path.is_file() else path
@@ -179,12 +212,19 @@ def _folders(options: GateOptions) -> list[Path]:
     return list(folders.values())
 
 
-def _check(
-    kind: type[StoreGate], folder: Path, options: GateOptions, *, is_alone: bool
-) -> tuple[int, dict[str, object]]:
+def _require_instruction_file(file: Path, project: Project) -> None:
+    if not file.is_file():
+        raise DreamError(
+            f"There is no file {file}.", "Name an instruction file, such as AGENTS.md, or a store's folder."
+        )
+    if not is_within(file, project.root):
+        raise DreamError(f"{file} lies outside the project {project.root}.", "Name its project with --project DIR.")
+
+
+def _check(name: GateName, folder: Path, options: GateOptions, *, is_alone: bool) -> tuple[int, dict[str, object]]:
     """Check one store and print what was found. Return the exit status and the store's JSON."""
     # The dream.toml of the repository that holds an index counts wherever the command runs.
-    takes_its_settings = kind.name == "index" and not options.project
+    takes_its_settings = name == "index" and not options.project
     holder = _repository_of(folder, options.found_project) if takes_its_settings or options.format == "github" else None
     if takes_its_settings and holder and holder != options.found_project and (holder.root / "dream.toml").is_file():
         workspace = find_workspace(holder.root, folder, found=holder)
@@ -192,17 +232,44 @@ def _check(
         workspace = find_workspace(options.project, folder, found=options.found_project)
     else:
         workspace = options.own_workspace
-    store = open_store(folder)
+
+    def gate_of(store: Store) -> Gate:
+        if name == "index":
+            return IndexGate(workspace, store)
+        return FactsGate(workspace, store, options.files, options.checks_own_instructions)
+
+    store, baseline = open_store(folder), _baseline(folder, options)
+    if options.fix:
+        store = workspace.open_store()
+        _fix(gate_of(store), workspace, store, options)
+        store = workspace.open_store()
+    printer = _Printer(folder, holder, workspace.project, Redactor(workspace.settings.redact), strict=options.strict)
+    return _report(gate_of(store), baseline, printer, options, is_alone=is_alone)
+
+
+def _check_files(options: GateOptions) -> tuple[int, dict[str, object]]:
+    """Check instruction files with no store. The project's root stands in for its folder."""
+    project = options.found_project
+    workspace = open_workspace(options.project, project.root, found=project)
+    gate = FactsGate(workspace, None, options.files, options.checks_own_instructions)
+    printer = _Printer(project.root, project, project, Redactor(workspace.settings.redact), strict=options.strict)
+    return _report(gate, _baseline(project.root, options), printer, options, is_alone=True)
+
+
+def _baseline(folder: Path, options: GateOptions) -> Baseline:
     path = options.baseline or folder / BASELINE
     is_used = path.exists() or (options.baseline and not options.write_baseline)
-    baseline = load_baseline(path) if is_used and not options.no_baseline else Baseline()
-    if options.fix:
-        store = _fix(kind, workspace, options)
-    gate = kind(workspace, store)
+    return load_baseline(path) if is_used and not options.no_baseline else Baseline()
+
+
+def _report(
+    gate: Gate, baseline: Baseline, printer: "_Printer", options: GateOptions, *, is_alone: bool
+) -> tuple[int, dict[str, object]]:
     # One store's plain JSON has no place for warnings, so no note is read for them.
     with_warnings = not (options.as_json and is_alone) or options.strict or options.write_baseline
     findings = gate.findings(with_warnings=with_warnings)
     if options.write_baseline:
+        path = options.baseline or printer.store / BASELINE
         write_baseline(path, gate.name, findings)
         baseline = load_baseline(path)
         show(
@@ -210,7 +277,6 @@ def _check(
             err=True,
         )
     sifted = sift(findings, baseline, gate.name)
-    printer = _Printer(folder, holder, Redactor(workspace.settings.redact), strict=options.strict)
     warnings = [finding for finding in sifted.new if finding.is_warning]
     result = gate.as_json([finding for finding in sifted.new if not finding.is_warning])
     if options.format == "json" and is_alone:
@@ -221,7 +287,7 @@ def _check(
         printer.as_json_lines(sifted.new)
     else:
         (printer.as_annotations if options.format == "github" else printer.as_text)(sifted.new)
-        show(("" if is_alone else f"{_short_path(folder)}: ") + _summary(gate, store, sifted, options))
+        show(("" if is_alone else f"{_short_path(printer.store)}: ") + _summary(gate, sifted, options))
     return int(len(sifted.new) > (0 if options.strict else len(warnings))), result
 
 
@@ -235,26 +301,30 @@ def _repository_of(folder: Path, known: Project) -> Project | None:
     return holder if holder.has_git else None
 
 
-def _fix(kind: type[StoreGate], workspace: Workspace, options: GateOptions) -> Store:
+def _fix(gate: Gate, workspace: Workspace, store: Store, options: GateOptions) -> None:
     from dream.decide.fix import fix
 
     # Where nobody can be asked, as in a commit hook, --fix is itself the yes.
     terminal = Terminal(options.yes or not is_attended(), keeps_stdout_free=options.format != "text")
-    store = workspace.open_store()
-    if made := fix(workspace, store, kind(workspace, store).repairs(), terminal):
+    if made := fix(workspace, store, gate.repairs(), terminal):
         where = f" --store {quoted(_short_path(workspace.store_path))}" if options.named_folders else ""
         terminal.say(f"Made {count(len(made), 'repair')}. `dream undo{where}` takes that back.")
-    return workspace.open_store()
 
 
-def _summary(gate: StoreGate, store: Store, sifted: Sifted, options: GateOptions) -> str:
-    warnings = sum(finding.is_warning for finding in sifted.new)
-    faults, notes = len(sifted.new) - warnings, count(len(store.notes()), "note")
+def _summary(gate: Gate, sifted: Sifted, options: GateOptions) -> str:
+    faults = [finding for finding in sifted.new if not finding.is_warning]
+    warnings = len(sifted.new) - len(faults)
     if faults:
-        parts = [f"{count(faults, 'problem')} in {notes}."]
-        parts += ["None of these has a safe repair." if options.fix else "`--fix` makes the safe repairs.", gate.advice]
+        parts = [f"{count(len(faults), 'problem')} in {gate.scope()}."]
+        if all(fault.in_instructions for fault in faults):
+            parts.append("`--fix` never edits an instruction file.")
+        else:
+            parts.append("None of these has a safe repair." if options.fix else "`--fix` makes the safe repairs.")
+        parts.append(gate.advice())
+    elif sifted.known or (warnings and gate.name == "facts"):
+        parts = [f"No {'new ' * bool(sifted.known)}problem in {gate.scope()}."]
     else:
-        parts = [f"No new problem in {notes}." if sifted.known else gate.all_clear()]
+        parts = [gate.all_clear()]
     if warnings:
         parts.append(count(warnings, "warning") + (", which --strict makes a failure." if options.strict else "."))
     if sifted.known:
@@ -270,6 +340,8 @@ class _Printer:
 
     store: Path
     repository: Project | None
+    """This checkout holds the store."""
+    project: Project
     redactor: Redactor
     strict: bool
 
@@ -283,14 +355,18 @@ class _Printer:
                 show(self._safe(f"{cause}: {count(len(group), 'place')}"), err=err, bold=True)
             for finding in group:
                 kind = "warning: " if finding.is_warning else ""
-                place = f"{_short_path(self.store / finding.file)}:{finding.line}"
+                place = f"{_short_path(self._folder_of(finding) / finding.file)}:{finding.line}"
                 show("  " * bool(cause) + self._safe(f"{place}: {kind}{finding.problem}; {finding.remedy}"), err=err)
 
     def as_annotations(self, findings: list[Finding]) -> None:
         """Print GitHub annotations, whose paths start at the repository's root wherever the command ran."""
         store, root = resolved(self.store), self.repository.root if self.repository else resolved(Path.cwd())
         for finding in findings:
-            file = Path(os.path.relpath(store / finding.file, root)).as_posix()
+            file = (
+                finding.file
+                if finding.in_instructions
+                else Path(os.path.relpath(store / finding.file, root)).as_posix()
+            )
             cause = f" Cause: {finding.cause}." if finding.cause else ""
             message = self._safe(f"{file}:{finding.line}: {finding.problem}; {finding.remedy}.{cause}")
             name = _escaped(file).replace(":", "%3A").replace(",", "%2C")
@@ -303,8 +379,11 @@ class _Printer:
 
     def as_record(self, finding: Finding) -> dict[str, object]:
         texts = {name: getattr(finding, name) for name in ("code", "file", "path", "problem", "remedy", "cause")}
-        fields = {"store": str(self.store), "level": self._level(finding), **texts}
+        fields = {"store": str(self._folder_of(finding)), "level": self._level(finding), **texts}
         return {name: self._safe(text) for name, text in fields.items()} | {"line": finding.line}
+
+    def _folder_of(self, finding: Finding) -> Path:
+        return self.project.root if finding.in_instructions else self.store
 
     def _level(self, finding: Finding) -> str:
         return "warning" if finding.is_warning and not self.strict else "error"

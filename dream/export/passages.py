@@ -12,7 +12,7 @@ from dream.export.condense import LONGEST_COMMAND, CondensedTurn, clip, turns_ov
 from dream.export.staging import StagedSource
 from dream.journal.marks import note_key, note_mark
 from dream.proof.git.repository import Repository
-from dream.proof.git.stale import find_stale_paths
+from dream.proof.stale.find import find_stale
 from dream.redact.redactor import Redactor
 from dream.schema.corpus import Manifest, SourceAccount, Unit, UnitKind, render_unit
 from dream.schema.turns import Passage
@@ -108,8 +108,9 @@ def open_account(staged: StagedSource) -> SourceAccount:
 def unread_notes(workspace: Workspace, store: Store, read: dict[str, str]) -> dict[str, dict[str, str]]:
     """Return the notes that are new, edited or overtaken by git, each with the marks that reading it will set."""
     marks = {path: {note_key(path): note_mark(store, path)} for path in store.own_notes()}
-    for stale in find_stale_paths(store, Repository(workspace.project.root)):
-        marks[stale.note][f"git:{stale.note}:{stale.result.path}"] = stale.result.commit
+    for stale in find_stale(store, {}, Repository(workspace.project.root)).in_store:
+        if stale.note in marks:
+            marks[stale.note][f"git:{stale.note}:{stale.subject}"] = stale.result.commit
     return {path: own for path, own in marks.items() if not own.items() <= read.items()}
 
 

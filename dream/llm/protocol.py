@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 import orjson
 
 from dream.redact.redactor import redact
-from dream.schema.evidence import StalePath
+from dream.schema.evidence import StaleClaim
 from dream.schema.spending import Usage
 from dream.schema.turns import Passage
 from dream.util.text import one_line, printable
@@ -30,7 +30,7 @@ class Material:
 
     passages: list[Passage]
     notes: dict[str, NoteFacts]
-    stale: list[StalePath]
+    stale: list[StaleClaim]
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,9 @@ from dream.analyze.briefing import Briefing
 from dream.changes.change import Change
 from dream.organize.overview import Overview
 from dream.proof.context import Context
+from dream.proof.git.repository import UNREADABLE_HINT
 from dream.redact.redactor import Redactor
-from dream.schema.evidence import StalePath
+from dream.schema.evidence import StaleClaim
 from dream.store.layout import INDEX
 from dream.store.markdown.index import measure
 from dream.store.markdown.note import all_said_by, note_of
@@ -68,7 +69,7 @@ def _secrets(workspace: Workspace, context: Context) -> Iterator[str]:
             yield f"{path} holds a secret ({kinds}) at {place}. It was not sent or copied. Remove it and rotate it."
 
 
-def _gone_paths(stale: list[StalePath], after: Store, offered: set[str]) -> Iterator[str]:
+def _gone_paths(stale: list[StaleClaim], after: Store, offered: set[str]) -> Iterator[str]:
     for found in stale:
         is_left = found.note in after and found.note not in offered
         if is_left and stands_in(found.result.path, all_said_by(after, found.note)):
@@ -102,6 +103,8 @@ def _limits(workspace: Workspace, context: Context, after: Store) -> Iterator[st
         )
     if context.repository.is_shallow:
         yield "This is a shallow clone, so git cannot show most deletions. `git fetch --unshallow` mends that."
+    elif not context.repository.is_readable:
+        yield f"Git cannot read the history of {workspace.project.root}, so stale facts were missed. {UNREADABLE_HINT}"
     store = context.store
     for path in [*store.own_notes(), *([INDEX] if INDEX in store else [])]:
         if fault := encoding_fault(store, path):

@@ -10,16 +10,22 @@ from dream.schema.turns import Speaker
 from dream.util.text import MAY_TOUCH_A_PATH
 
 Outcome = Literal["exists", "contains", "deleted", "renamed", "text removed", "unknown"]
+ClaimKind = Literal["path", "name", "value", "command"]
 
 
 @dataclass(frozen=True)
 class ProbeResult:
     path: str
+    """The path is empty where the text is a name, a value or a command, which any file of the code may hold."""
     text: str
     outcome: Outcome
     renamed_to: str = ""
     commit: str = ""
     time: str = ""
+    place: str = ""
+    """This is the whole path of what was asked for by a path's end, or the file that defined the text."""
+    successor: str = ""
+    """This name, value or command has taken the place of the text."""
 
     @property
     def is_a_line(self) -> bool:
@@ -39,11 +45,14 @@ class ProbeResult:
 
     def describe(self) -> str:
         where = f" in commit {self.commit[:7]} on {self.time[:10]}" if self.commit else ""
+        if self.place and not self.path:
+            return f"`{self.text}` left {self.place}{where}" + f"; it is now `{self.successor}`" * bool(self.successor)
+        subject = f"{self.path} ({self.place})" if self.place else self.path
         return {
             "exists": f"{self.path} exists",
             "contains": f"{self.path} contains: {self.text}",
-            "deleted": f"{self.path} was deleted{where}",
-            "renamed": f"{self.path} was renamed to {self.renamed_to}{where}",
+            "deleted": f"{subject} was deleted{where}",
+            "renamed": f"{subject} was renamed to {self.renamed_to}{where}",
             "text removed": f"{self.path} lost this text{where}: {self.text}",
             "unknown": f"git shows neither {self.text or self.path} nor its removal",
         }[self.outcome]
@@ -73,14 +82,23 @@ class Evidence:
 
 
 @dataclass(frozen=True)
-class StalePath:
-    """A stale path is one that a note gives as current, and that git shows deleted or renamed."""
+class StaleClaim:
+    """A stale claim is one that a file gives as current, and that git shows to have ended since it was written."""
 
-    note: str
+    kind: ClaimKind
+    file: str
     line: int
+    note: str
+    """It belongs to this note, if to any. A blurb's file is the index."""
     sentence: str
-    """The sentence is empty where the path stands in the blurb or description."""
+    """The sentence is empty where the claim stands in a blurb or description."""
     result: ProbeResult
+    is_certain: bool
+    """Only a path with a folder can mean nothing else."""
+
+    @property
+    def subject(self) -> str:
+        return self.result.path or self.result.text
 
 
 def after_moves(text: str, results: list[ProbeResult]) -> str:

@@ -15,10 +15,10 @@ def _any_path(paths: list[str]) -> str:
     return "(?:" + "|".join(re.escape(path).replace("/", r"[/\\]") for path in paths) + ")"
 
 
-_DEPENDENCY_NAMES = """node_modules site-packages dist-packages bower_components vendor third_party third-party Pods
+DEPENDENCY_NAMES = """node_modules site-packages dist-packages bower_components vendor third_party third-party Pods
 venv .venv .tox .cargo/registry pkg/mod .m2 .gradle .nuget .pub-cache gems""".split()
-_DEPENDENCY = _any_path(_DEPENDENCY_NAMES)
-_DEPENDENCY_FOLDERS = Finder(_DEPENDENCY_NAMES)
+_DEPENDENCY = _any_path(DEPENDENCY_NAMES)
+_DEPENDENCY_FOLDERS = Finder(DEPENDENCY_NAMES)
 _READS_DEPENDENCY = re.compile(rf"(?<![\w.=-])(?<!--exclude.){_DEPENDENCY}(?:[/\\](?!\.?bin[/\\]|Scripts)|\s|$|['\"])")
 _EXCLUSION = re.compile(
     r"(?:--(?:exclude|ignore)(?:-dir)?|-not -path|! -path|grep -v\w*|-I)[= ]\S+|(?<!\S)\S+ -prune|['\"]!\S+"
@@ -72,7 +72,7 @@ class Provenance:
         names = "|".join(map(re.escape, spellings))
         self._own_files = re.compile(rf"(?<![\w.-])(?:{names})(?:[/\\]|(?=[\s\"';&]|$))")
         self._hit_in_store = re.compile(rf"^\S*?{self._own_files.pattern}\S*\.md[:-]", re.M)
-        self._hints = Finder([*_HINTS, *_DEPENDENCY_NAMES, *spellings])
+        self._hints = Finder([*_HINTS, *DEPENDENCY_NAMES, *spellings])
         """A command with none of these words needs no closer look, and most have none."""
         prefixes = {f"{checkout}{os.sep}" for checkout in places.checkouts}
         prefixes |= {prefix[0].lower() + prefix[1:] for prefix in prefixes}  # Editors write the drive as c:.

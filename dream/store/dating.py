@@ -1,7 +1,7 @@
 """Tells when a stored fact was last known to be true, from its text, front matter or git, and never from an mtime."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -34,8 +34,8 @@ class Addition(NamedTuple):
 
 
 class Dating:
-    def __init__(self, store_root: Path) -> None:
-        self._root = store_root
+    def __init__(self, root: Path, pathspecs: Sequence[str] = ("*.md",)) -> None:
+        self._root, self._pathspecs = root, pathspecs
 
     def of_fact(self, note: Note, text: str) -> list[tuple[str, str]]:
         """Return each date that applies to this text of the note, with where it comes from."""
@@ -45,12 +45,9 @@ class Dating:
 
     def of_line(self, note: Note, text: str, *, knows_creation: bool = False) -> list[tuple[str, str]]:
         """Return the dates of this text alone. The front matter's may belong to any other line."""
-        dates = [(date, "its text") for date in _dates_in(_block_around(note, text))]
-        said = one_line(text) or "\0"  # It may be several sentences, or one line of a wrapped sentence.
-        written = [day for day, _, words in dated_words(note) if words and (words in said or said in words)]
-        if written:
-            # A dream dates a fact by its evidence; git would date it by the later commit.
-            return [*dates, (written[-1], "its History")]
+        dates = written_dates(note, text)
+        if dates and dates[-1][1] == "its History":
+            return dates  # A dream dates a fact by its evidence; git would date it by the later commit.
         opening = text.splitlines()[0].strip() if text.strip() else "\0"
         lines = [line for line, words in _lines(note.text) if words in text or opening in words]
         added = filter(None, (self.addition_of(note.path, line) for line in lines))
@@ -67,8 +64,9 @@ class Dating:
             return f"{in_name[0]} {committed}"
         return front or committed or from_epoch(file.stat().st_mtime)
 
-    def addition_of(self, path: str, line: str) -> Addition | None:
-        return self._additions.of(path, line)
+    def addition_of(self, path: str, line: str, part: str = "") -> Addition | None:
+        """Return the commit that added the line, or the earlier one that added this part of it."""
+        return self._additions.of(path, line, part)
 
     @cached_property
     def _last_commits(self) -> dict[str, str]:
@@ -83,7 +81,15 @@ class Dating:
 
     @cached_property
     def _additions(self) -> "_Additions":
-        return _Additions(self._root)
+        return _Additions(self._root, self._pathspecs)
+
+
+def written_dates(note: Note, text: str) -> list[tuple[str, str]]:
+    """Return the dates that the note itself gives for this text, with where they come from."""
+    dates = [(date, "its text") for date in dates_in(_block_around(note, text))]
+    said = one_line(text) or "\0"  # It may be several sentences, or one line of a wrapped sentence.
+    written = [day for day, _, words in dated_words(note) if words and (words in said or said in words)]
+    return dates + [(day, "its History") for day in written[-1:]]
 
 
 def _block_around(note: Note, text: str) -> str:
@@ -97,7 +103,7 @@ def _blocks(live: str) -> list[tuple[str, str]]:
     return [(block, one_line(block)) for block in re.split(r"\r?\n\s*\r?\n|\r?\n(?=\s*[-*+|] )", live)]
 
 
-def _dates_in(text: str) -> list[str]:
+def dates_in(text: str) -> list[str]:
     """Return the text's dates, less deadlines and start dates, which do not tell when a fact was written."""
     led = ((date, text[:at].removesuffix("_")) for date, at in find_dates(text))
     return [date for date, lead in led if _AS_OF.search(lead) or not (lead[-1:].isalpha() or _LOOKS_AHEAD.search(lead))]
@@ -111,10 +117,11 @@ def _lines(text: str) -> list[tuple[str, str]]:
 class _Additions:
     """Finds the last commit that added each line, in whatever encoding, under the name that its file has now."""
 
-    def __init__(self, store_root: Path) -> None:
-        self._added: dict[tuple[str, bytes], Addition] = {}
+    def __init__(self, root: Path, pathspecs: Sequence[str]) -> None:
+        self._edits: dict[str, list[tuple[Addition, set[bytes], set[bytes]]]] = {}
+        """Each file has its commits, newest first, with the lines that they added and removed."""
         self._current_names: dict[str, str] = {}
-        log = ask_git_for_bytes(store_root, "log", *_LOG_OPTIONS, "--format=commit %H %at", "--", "*.md") or b""
+        log = ask_git_for_bytes(root, "log", *_LOG_OPTIONS, "--format=commit %H %at", "--", *pathspecs) or b""
         commits = (b"\n" + log).split(b"\ncommit ")[1:]
         for number, entry in enumerate(commits, 1):
             head, *files = entry.split(b"\ndiff --git ")
@@ -123,11 +130,17 @@ class _Additions:
             for patch in files:
                 self._read(patch, Addition(time, commit, made_file=False, is_import=number == len(commits)))
 
-    def of(self, path: str, line: str) -> Addition | None:
+    def of(self, path: str, line: str, part: str) -> Addition | None:
         for codec in _CODECS:
             with suppress(UnicodeEncodeError):
-                key = max(_keys(line.encode(codec)), key=len, default=b"")
-                if found := self._added.get((path, key)):
+                key, kept = (max(_keys(text.encode(codec)), key=len, default=b"") for text in (line, part))
+                found = None
+                for addition, added, removed in self._edits.get(path, []):
+                    if key in added:
+                        found, key = addition, min((old for old in removed if kept and kept in old), default=b"")
+                        if not key:
+                            break
+                if found:
                     return found
         return None
 
@@ -148,8 +161,7 @@ class _Additions:
         lines = hunks.split(b"\n")
         added, removed = ({key for row in lines if row[:1] == sign for key in _keys(row[1:])} for sign in (b"+", b"-"))
         # To git, a file with CR line ends is one line. A line that was only moved or recoded is no newer either.
-        for key in added - removed:
-            self._added.setdefault((path, key), addition)
+        self._edits.setdefault(path, []).append((addition, added - removed, removed - added))
 
 
 def _keys(data: bytes) -> Iterator[bytes]:

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from collections.abc import Iterator
 from pathlib import Path
 
 # A git hook sets these for its own repository, which need not be the one that we ask about.
@@ -10,11 +11,20 @@ _SETTINGS = ("core.fsmonitor=false", "core.quotePath=false", "log.showSignature=
 
 
 def run_git(folder: Path, *arguments: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
-    environment = {key: value for key, value in os.environ.items() if key not in _REDIRECTS}
-    environment |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "GIT_TERMINAL_PROMPT": "0"}
-    settings = [part for setting in _SETTINGS for part in ("-c", setting)]
-    command = ["git", *settings, "-C", str(folder), *arguments]
-    return subprocess.run(command, env=environment, input=stdin, capture_output=True)
+    return subprocess.run(_command(folder, arguments), env=_environment(), input=stdin, capture_output=True)
+
+
+def stream_git(folder: Path, separator: bytes, *arguments: str) -> Iterator[bytes]:
+    """Yield output that may not fit in memory, piece by piece. Raise CalledProcessError at its end if git died."""
+    command, nowhere = _command(folder, arguments), subprocess.DEVNULL
+    with subprocess.Popen(command, env=_environment(), stdin=nowhere, stdout=subprocess.PIPE, stderr=nowhere) as git:
+        rest = b""
+        while git.stdout and (block := git.stdout.read(max(1 << 20, len(rest)))):
+            *pieces, rest = (rest + block).split(separator)
+            yield from pieces
+        yield rest
+    if git.returncode not in (0, 1):  # A search that finds nothing exits with 1.
+        raise subprocess.CalledProcessError(git.returncode, "git")
 
 
 def ask_git(folder: Path, *arguments: str) -> str | None:
@@ -54,3 +64,12 @@ def why_no_git(folder: Path) -> str:
 def literal(path: str) -> str:
     """Return a pathspec that matches only this path."""
     return f":(literal){path}"
+
+
+def _command(folder: Path, arguments: tuple[str, ...]) -> list[str]:
+    return ["git", *(part for setting in _SETTINGS for part in ("-c", setting)), "-C", str(folder), *arguments]
+
+
+def _environment() -> dict[str, str]:
+    kept = {key: value for key, value in os.environ.items() if key not in _REDIRECTS}
+    return kept | {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "GIT_TERMINAL_PROMPT": "0"}

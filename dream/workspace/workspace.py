@@ -12,13 +12,11 @@ from dream.store.layout import INDEX
 from dream.store.markdown.index import Budget
 from dream.store.storage import open_storage
 from dream.store.store import Store
-from dream.util.encodings import decode
 from dream.util.errors import DreamError
 from dream.util.paths import as_on_disk, is_within, resolved
+from dream.workspace.instructions import own_instruction_files, read_instructions
 from dream.workspace.project import Project, find_beads, find_project, find_store, redirected, scope_of
 from dream.workspace.settings import Settings, load_settings
-
-_INSTRUCTION_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "GEMINI.md")
 
 
 @dataclass(frozen=True)
@@ -96,11 +94,7 @@ class Workspace:
 
     def instruction_files(self) -> dict[str, str]:
         """Return the text of each file that agents load at every start besides the index."""
-        root, files = self.project.root, dict[Path, Path]()
-        for path in [*(root / name for name in _INSTRUCTION_FILES), *sorted(root.glob(".claude/rules/*.md"))]:
-            if path.is_file() and is_within(path, root):
-                files.setdefault(resolved(path), path)
-        return {path.relative_to(root).as_posix(): decode(path.read_bytes())[0] for path in files.values()}
+        return read_instructions(self.project.root, own_instruction_files(self.project.root))
 
 
 def open_workspace(

@@ -1,11 +1,10 @@
 """The `rules` back end proposes only what git shows, and needs no model."""
 
 import posixpath
-from itertools import groupby
 
 from dream.llm.protocol import BackendOptions, Material, NoteFacts, Reply, Request, Traits
 from dream.schema.answers import Analysis, Arrangement, Edit, Operation, Probe, Remark
-from dream.schema.evidence import ProbeResult, StalePath, after_moves, moves_as_reason
+from dream.schema.evidence import ProbeResult, StaleClaim, after_moves, moves_as_reason
 from dream.util.records import plain
 from dream.util.text import count
 from dream.util.words import specifics
@@ -26,14 +25,16 @@ class RulesBackend:
 def _analyze(material: Material) -> Analysis:
     analysis = Analysis("", [], [], [])
     in_unit = {passage.source for passage in material.passages if passage.speaker == "note"}
-    for path, found in groupby((s for s in material.stale if s.note in in_unit), key=lambda stale: stale.note):
-        _follow_git(path, material.notes[path], list(found), analysis)
+    # A name with no folder, which git knows only from a subfolder, may mean another file.
+    paths = [s for s in material.stale if s.kind == "path" and (s.is_certain or not s.result.place)]
+    for path in sorted(in_unit & {stale.note for stale in paths}):
+        _follow_git(path, material.notes[path], [stale for stale in paths if stale.note == path], analysis)
     changes, turns = count(len(analysis.operations), "change"), count(len(material.passages), "turn")
     analysis.summary = f"Fixed rules found {changes} in {turns}; no model read them."
     return analysis
 
 
-def _follow_git(path: str, note: NoteFacts, found: list[StalePath], analysis: Analysis) -> None:
+def _follow_git(path: str, note: NoteFacts, found: list[StaleClaim], analysis: Analysis) -> None:
     results = list(dict.fromkeys(stale.result for stale in found))
     deleted = [result for result in results if result.outcome == "deleted"]
     subject = next((result for result in deleted if _is_subject(result, note)), None)

@@ -5,8 +5,8 @@ from functools import cached_property
 from typing import Literal
 
 from dream.proof.git.repository import Repository
-from dream.proof.git.stale import paths_in
 from dream.proof.objection import Objection, doubt
+from dream.proof.stale.claims import paths_in
 from dream.schema.evidence import Evidence
 from dream.util.git import literal
 from dream.util.words import is_telling, specifics, stands_in

@@ -1,17 +1,24 @@
 """Sees the project as it lies on disk, uncommitted changes included, without a git call for each note."""
 
-import os
-import posixpath
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
-from dream.proof.git.repository import LOG_FORMAT, Repository, holds, log_entries, name_changes
+from dream.proof.git.repository import (
+    LOG_FORMAT,
+    PATCH_OPTIONS,
+    UNREADABLE_HINT,
+    Repository,
+    departures_among,
+    holds,
+    log_entries,
+    name_changes,
+)
 from dream.schema.answers import Probe
 from dream.schema.evidence import ProbeResult
 from dream.util.dates import now
 from dream.util.encodings import decode
 from dream.util.errors import DreamError
-from dream.util.git import literal, run_git
+from dream.util.git import ask_git_for_bytes, literal, run_git
 from dream.util.paths import is_within
 from dream.util.text import nfc, one_line
 
@@ -39,18 +46,23 @@ class Checkout(Repository):
                 f"dream cannot tell which paths are stale: {self.root} is a shallow clone, without the history.",
                 "Run `git fetch --unshallow`. In GitHub Actions, give actions/checkout `fetch-depth: 0`.",
             )
-        if self._removal_log is None:
+        if not self.is_readable:
             raise DreamError(
                 f"dream cannot tell which paths are stale: git cannot read the history of {self.root}.",
-                "If it is a partial clone, clone it again without --filter. Otherwise run `git fsck`.",
+                UNREADABLE_HINT,
             )
 
-    def is_older(self, commit: str, other: str) -> bool:
-        """Compare two commits by their order in the history, which tells apart those of the same second."""
-        return self._ages.get(commit, -1) > self._ages.get(other, len(self._ages))
+    def texts(self, pathspecs: list[str]) -> Iterator[tuple[str, bytes]]:
+        """Only what has changed is read from disk, since a sparse checkout lacks the rest."""
+        listing = self.output("diff-index", "--name-only", "-z", self.commit, "--", *pathspecs) if self.commit else ""
+        changed = set(nfc(listing).split("\0")) - {""}
+        yield from ((path, text) for path, text in super().texts(pathspecs) if path not in changed)
+        yield from ((path, data) for path in changed if (data := self._bytes(path)) and b"\0" not in data[:8_000])
 
-    def has_commit(self, commit: str) -> bool:
-        return commit in self._ages
+    def patches(self, pathspecs: list[str]) -> Iterator[tuple[str, str, bytes]]:
+        diff = ask_git_for_bytes(self.root, "diff-index", *PATCH_OPTIONS, self.commit, "--", *pathspecs) or b""
+        yield from (("", now(), patch) for patch in diff.split(b"\ndiff --git "))
+        yield from super().patches(pathspecs)
 
     def recheck(self, probes: Iterable[Probe]) -> dict[tuple[str, str], ProbeResult]:
         """Return each probe's result now, by its path and text. A text is looked for in the file's new place, too."""
@@ -67,28 +79,19 @@ class Checkout(Repository):
             results[probe.path, probe.text] = fate
         return results | self._find_removals(lost)
 
-    def _fate(self, path: str) -> ProbeResult:
-        result = super()._fate(path)
-        # Git may only have stopped tracking it. A folder can outlive its files through what they left behind.
-        if result.outcome in ("deleted", "renamed") and path in self._removals and self._lies_on_disk(path):
-            return ProbeResult(path, "", "exists")
-        return result
-
-    def _lies_on_disk(self, path: str) -> bool:
-        """Return whether the path exists in this very letter case, which some file systems ignore."""
-        place = self.root / path
-        return os.path.lexists(place) and posixpath.basename(path) in map(nfc, os.listdir(place.parent))
-
     def _contents(self, path: str, text: str) -> ProbeResult:
         return self.recheck([Probe(path, text)])[path, text]
 
     def _read(self, path: str) -> str | None:
-        if path not in self._texts:
-            place = self.root / path
-            if not place.is_file() or place.is_symlink() or not is_within(place, self.root):
-                return None
-            self._texts[path] = one_line(decode(place.read_bytes())[0])
-        return self._texts[path]
+        if path not in self._texts and (data := self._bytes(path)) is not None:
+            self._texts[path] = one_line(decode(data)[0])
+        return self._texts.get(path)
+
+    def _bytes(self, path: str) -> bytes | None:
+        place = self.root / path
+        return (
+            place.read_bytes() if place.is_file() and not place.is_symlink() and is_within(place, self.root) else None
+        )
 
     def _find_removals(self, lost: dict[tuple[str, str], ProbeResult]) -> dict[tuple[str, str], ProbeResult]:
         """Absence proves nothing unless an earlier version of the file held the text."""
@@ -136,7 +139,7 @@ class Checkout(Repository):
 
     def _departures(self) -> Iterator[tuple[str, str, str, str]]:
         time = now()
-        yield from ((old, new, "", time) for old, new in self._uncommitted if old)
+        yield from ((old, new, "", time) for old, new in departures_among(self._uncommitted))
         yield from super()._departures()
 
     @cached_property
@@ -144,8 +147,3 @@ class Checkout(Repository):
         options = ("-M", "-l5000", "--diff-filter=ADR", "--name-status", "-z", "--no-ext-diff")
         changes = self.output("diff-index", *options, self.commit, "--") if self.commit else ""
         return list(name_changes(nfc(changes).split("\0")))
-
-    @cached_property
-    def _ages(self) -> dict[str, int]:
-        listing = self.output("rev-list", "--date-order", self.commit, "--") if self.commit else ""
-        return {commit: age for age, commit in enumerate(listing.split())}

@@ -1,19 +1,25 @@
 """Puts read-only questions to git. A model may ask for a probe, but it never supplies a command."""
 
+import os
 import posixpath
 import re
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from dataclasses import replace
+from functools import cache, cached_property
 from pathlib import Path
+from subprocess import CalledProcessError
 
 from dream.schema.answers import Probe
 from dream.schema.evidence import Evidence, ProbeResult
 from dream.util.dates import from_epoch
-from dream.util.git import ask_git, literal, run_git
+from dream.util.git import ask_git, literal, run_git, stream_git
 from dream.util.text import digest, nfc, one_line
 from dream.util.words import is_telling, specifics, stands_in
 
 LOG_FORMAT = "--format=%x01%H %at"
+PATCH_OPTIONS = "-p -U0 -M --diff-filter=DMR --no-prefix --no-ext-diff --no-textconv --ignore-submodules".split()
+UNREADABLE_HINT = "If it is a partial clone, clone it again without --filter. Otherwise run `git fsck`."
+_COMMITS_SEARCHED = 5_000
 _USUAL_DEFAULTS = ("main", "master", "trunk", "develop")
 
 
@@ -24,6 +30,7 @@ class Repository:
         self.root = root
         self._texts: dict[str, str] = {}
         self._results: dict[tuple[str, str], ProbeResult] = {}
+        self._has_failed = False
 
     @cached_property
     def branch(self) -> str:
@@ -43,6 +50,11 @@ class Repository:
     @property
     def is_shallow(self) -> bool:
         return self._shallow_and_head[:1] == ["true"]
+
+    @property
+    def is_readable(self) -> bool:
+        """Return whether git could show all that it was asked for so far. A partial clone lacks old files."""
+        return self._removal_log is not None and not self._has_failed
 
     @cached_property
     def files(self) -> frozenset[str]:
@@ -69,14 +81,43 @@ class Repository:
     def is_ancestor(self, earlier: str, later: str) -> bool:
         return ask_git(self.root, "merge-base", "--is-ancestor", earlier, later) is not None
 
+    def is_older(self, commit: str, other: str) -> bool:
+        """Compare two commits by their order in the history, which tells apart those of the same second."""
+        return self._ages.get(commit, -1) > self._ages.get(other, len(self._ages))
+
+    def has_commit(self, commit: str) -> bool:
+        return commit in self._ages
+
     def has(self, path: str) -> bool:
         return path in self.files or path in self._folders
 
     def had_folder(self, path: str) -> bool:
         return path in self._removed_under
 
-    def has_file_named(self, name: str) -> bool:
-        return name in self._names
+    def is_ignored_now(self, path: str) -> bool:
+        """Return whether git once tracked the file and now ignores it."""
+        return path in self._removals and path in self._ignored
+
+    def has_ending_in(self, path: str) -> bool:
+        return any(f"/{whole}".endswith(f"/{path}") for whole in self._by_name.get(posixpath.basename(path), ()))
+
+    def texts(self, pathspecs: list[str]) -> Iterator[tuple[str, bytes]]:
+        """Yield each of these files that is text, without its empty lines."""
+        layout = ("--heading", "--break", "--no-line-number", "--no-column", "--no-color")
+        search = ("grep", "-IGv", "--no-textconv", "--no-recurse-submodules", *layout, "-e", "^$", self.commit)
+        for piece in self._stream(b"\n\n", *search, "--", *pathspecs):
+            name, _, text = piece.partition(b"\n")
+            yield nfc(name.decode("utf-8", "replace").partition(":")[2]), text
+
+    def patches(self, pathspecs: list[str]) -> Iterator[tuple[str, str, bytes]]:
+        """Yield the commit, time and patch of each change to one of these files, newest first."""
+        # Git takes a big file for binary. It is generated, and comparing its versions would take longest.
+        log = ("-c", "core.bigFileThreshold=512k", "log", f"-{_COMMITS_SEARCHED}", "--date-order", "--full-history")
+        for entry in self._stream(b"\n\x01", *log, *PATCH_OPTIONS, LOG_FORMAT, self.commit, "--", *pathspecs):
+            head, *files = entry.split(b"\ndiff --git ")
+            commit, _, seconds = head.decode("ascii", "replace").strip("\x01\n").partition(" ")
+            time = from_epoch(int(seconds)) if seconds.isdigit() else ""
+            yield from ((commit, time, patch) for patch in files)
 
     def mentions(self, text: str) -> bool:
         """Return whether any tracked file holds the text."""
@@ -96,14 +137,26 @@ class Repository:
             self._results[path, text] = self._contents(path, text) if text and path in self.files else self._fate(path)
         return self._results[path, text]
 
+    def _stream(self, separator: bytes, *arguments: str) -> Iterator[bytes]:
+        try:
+            yield from stream_git(self.root, separator, *arguments) if self.commit else ()
+        except CalledProcessError:
+            self._has_failed = True
+
     def _fate(self, path: str) -> ProbeResult:
         if self.has(path):
             return ProbeResult(path, "", "exists")
-        if path in self._removals:
-            return self._follow(path)
-        inside = [self._follow(old) for old in self._removed_under.get(path, [])]
+        if path not in self._removals and path not in self._removed_under:
+            return self._fate_of_an_end(path)
+        # Git may only have stopped tracking them. A folder can outlive its files through what they left behind.
+        files = [path] if path in self._removals else self._removed_under[path]
+        if any(map(self._is_untracked, files)):
+            return ProbeResult(path, "", "exists")
+        inside = [self._follow(old) for old in files if not self.is_ignored_now(old)]
         if not inside:
             return ProbeResult(path, "", "unknown")
+        if path in self._removals:
+            return inside[0]
         last = max(inside, key=lambda result: result.time)
         moved = [result for result in inside if result.renamed_to]
         if not moved:
@@ -113,6 +166,16 @@ class Repository:
             return ProbeResult(path, "", "renamed", home, last.commit, last.time)
         return ProbeResult(path, "", "unknown")
 
+    def _fate_of_an_end(self, path: str) -> ProbeResult:
+        """A path may be given from a subfolder. It is gone if all that ever ended in it went the same way."""
+        former = self._removed_by_name.get(posixpath.basename(path), ())
+        fates = [self._fate(whole) for whole in former if whole.endswith(f"/{path}")]
+        ends = {(fate.outcome, fate.renamed_to) for fate in fates}
+        if len(ends) != 1 or fates[0].outcome not in ("deleted", "renamed") or self.has_ending_in(path):
+            return ProbeResult(path, "", "unknown")
+        last = max(fates, key=lambda fate: fate.time)
+        return replace(last, path=path, place=last.path)
+
     def _follow(self, path: str) -> ProbeResult:
         """Follow a removed file to the end of its chain of renames."""
         visited = {path}
@@ -120,8 +183,14 @@ class Repository:
         while target and target not in self.files and target not in visited and target in self._removals:
             visited.add(target)
             target, commit, time = self._removals[target]
-        target = target if target in self.files else ""
+        target = target if self.has(target) else ""
         return ProbeResult(path, "", "renamed" if target else "deleted", target, commit, time)
+
+    def _is_untracked(self, path: str) -> bool:
+        """Return whether the file lies on disk outside git, in this very letter case, which some systems ignore."""
+        place = self.root / path
+        is_there = os.path.lexists(place) and posixpath.basename(path) in map(nfc, os.listdir(place.parent))
+        return is_there and path not in self._checked_out
 
     def _contents(self, path: str, text: str) -> ProbeResult:
         if path not in self._texts:
@@ -156,8 +225,28 @@ class Repository:
         return frozenset(folder for path in self.files for folder in _parents(path))
 
     @cached_property
-    def _names(self) -> frozenset[str]:
-        return frozenset(map(posixpath.basename, self.files))
+    def _by_name(self) -> dict[str, list[str]]:
+        return _by_last_part(self.files | self._folders)
+
+    @cached_property
+    def _removed_by_name(self) -> dict[str, list[str]]:
+        return _by_last_part([*self._removals, *self._removed_under])
+
+    @cached_property
+    def _checked_out(self) -> frozenset[str]:
+        return frozenset(nfc(self.output("ls-files", "-z")).split("\0"))
+
+    @cached_property
+    def _ignored(self) -> set[str]:
+        """These files left git and are ignored now. Git refuses the whole question for one path behind a symlink."""
+        is_link = cache(lambda folder: (self.root / folder).is_symlink())
+        asked = (path for path in self._removals if path[0] != ":" and not any(map(is_link, _parents(path))))
+        return self.ignored_among(asked)
+
+    @cached_property
+    def _ages(self) -> dict[str, int]:
+        listing = self.output("rev-list", "--date-order", self.commit, "--") if self.commit else ""
+        return {commit: age for age, commit in enumerate(listing.split())}
 
     @cached_property
     def _removals(self) -> dict[str, tuple[str, str, str]]:
@@ -171,11 +260,11 @@ class Repository:
     def _departures(self) -> Iterator[tuple[str, str, str, str]]:
         """Yield the old path, new path, commit and time of each removal, newest first."""
         for commit, time, fields in log_entries(self._removal_log or ""):
-            yield from ((old, new, commit, time) for old, new in name_changes(fields) if old)
+            yield from ((old, new, commit, time) for old, new in departures_among(list(name_changes(fields))))
 
     @cached_property
     def _removal_log(self) -> str | None:
-        options = ("-M", "-l5000", "--diff-filter=DR", "--name-status", "-z", LOG_FORMAT)
+        options = ("-M", "-l5000", "--diff-filter=ADR", "--name-status", "-z", LOG_FORMAT)
         return ask_git(self.root, "log", *options, self.commit, "--") if self.commit else ""
 
     @cached_property
@@ -219,6 +308,15 @@ def name_changes(fields: Iterable[str]) -> Iterator[tuple[str, str]]:
             yield ("", name) if status == "A" else (name, next(rest, "") if status.startswith("R") else "")
 
 
+def departures_among(changes: list[tuple[str, str]]) -> Iterator[tuple[str, str]]:
+    """Yield the removals of one commit. A file that makes way for a folder of its name and kind has moved there."""
+    arrivals = {(posixpath.dirname(new), posixpath.splitext(new)[1]) for _, new in changes if new}
+    for old, new in changes:
+        if old:
+            stem, extension = posixpath.splitext(old)
+            yield old, new or (stem if extension and (stem, extension) in arrivals else "")
+
+
 def holds(contents: str, text: str) -> bool:
     """Return whether the contents hold the text whole: `LIMIT = 60` lacks `LIMIT = 6`. Each is given as one line."""
     before, after = (r"(?<!\w)" * text[0].isalnum(), r"(?!\w|\.\d)" * text[-1].isalnum())
@@ -227,3 +325,10 @@ def holds(contents: str, text: str) -> bool:
 
 def _parents(path: str) -> list[str]:
     return [path[:at] for at, letter in enumerate(path) if letter == "/"]
+
+
+def _by_last_part(paths: Iterable[str]) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for path in paths:
+        found.setdefault(posixpath.basename(path), []).append(path)
+    return found

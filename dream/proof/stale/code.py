@@ -1,0 +1,140 @@
+"""Finds the commit that ended a name, a value or a command, in one pass over the code and one over its history.
+
+A name that the code lacks may be a library's or an example. So the history must show its definition taken out.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import product
+
+from dream.proof.git.repository import Repository
+from dream.proof.stale.claims import Claim
+from dream.proof.stale.definitions import is_same_value, names_defined, runner_of, targets_defined, values_given
+from dream.schema.evidence import ProbeResult
+from dream.sources.provenance import DEPENDENCY_NAMES
+from dream.util.text import nfc, one_line
+from dream.util.words import stands_in
+
+_PROSE_AND_RECORDS = "md mdx mdc rst adoc jsonl csv tsv log lock map svg min.js patch diff".split()
+_CODE = [
+    ".",
+    *(f":(exclude,icase)*.{extension}" for extension in _PROSE_AND_RECORDS),
+    *(f":(exclude,glob)**/{folder}/**" for folder in DEPENDENCY_NAMES),
+]
+_COMMENT = re.compile(rb"\n[ \t]*(?://|#+[ \t]|/\*|\*[ \t]|<!--|-- )[^\n]*")
+_WORDS_ONLY = bytes(byte if re.match(rb"\w", bytes([byte])) else 32 for byte in range(256))
+_TEST = re.compile(r"(?:^|[/._-])(?i:tests?|specs?|e2e|fixtures?)[/._-]|[a-z]Tests?[/.]")
+_LONGEST_LINE = 400
+
+
+@dataclass(frozen=True)
+class _Hunk:
+    path: str
+    removed: list[str]
+    added: list[str]
+
+
+class Code:
+    """This is what the code holds now, comments apart. It is read once, for the claims and file names given."""
+
+    def __init__(self, repository: Repository, claims: set[Claim], file_names: set[str]) -> None:
+        self._repository, self._claims = repository, claims
+        self.named_files: set[str] = set()
+        """The code still names these files, so it may well read or make them."""
+        self._words: set[bytes] = set()
+        self._targets: set[tuple[str, str]] = set()
+        self._values: dict[str, list[tuple[str, str]]] = {}
+        """Each name that is claimed to have a value has the files that give it one, with that value."""
+        if claims or file_names:
+            self._read(file_names)
+
+    def endings(self) -> dict[Claim, ProbeResult]:
+        """Return the claims that the code once bore out and no longer does, each with the commit that ended it."""
+        wanted, found = dict[bytes, set[Claim]](), dict[Claim, ProbeResult]()
+        for claim in filter(self._may_have_ended, self._claims):
+            wanted.setdefault(max(_words(claim.name.encode()), key=len), set()).add(claim)
+        for commit, time, patch in self._repository.patches(_CODE) if wanted else ():
+            for word in wanted.keys() & _words(patch):
+                for hunk, claim in product(_hunks(patch, word), wanted[word]):
+                    if claim not in found and (successor := self._successor(claim, hunk)) is not None:
+                        found[claim] = ProbeResult(
+                            "", claim.text, "text removed", "", commit, time, hunk.path, successor
+                        )
+        return found
+
+    def _read(self, file_names: set[str]) -> None:
+        valued = {claim.name.encode() for claim in self._claims if claim.kind == "value"}
+        self._words.update(_words(" ".join(self._repository.files).encode()))  # A module is named by its file.
+        for path, data in self._repository.texts(_CODE):
+            code = _COMMENT.sub(b"", b"\n" + data)
+            words, text = _words(code), code.decode("utf-8", "replace")
+            self._words.update(words)
+            self.named_files.update(name for name in file_names if name in text and stands_in(name, text))
+            # A test sets whatever value suits it.
+            for name in () if _TEST.search(path) else map(bytes.decode, valued.intersection(words)):
+                self._values.setdefault(name, []).extend((path, value) for value in values_given(name, text))
+            if runner := runner_of(path):
+                self._targets.update(
+                    (runner, name) for line in text.splitlines() for name in targets_defined(runner, line)
+                )
+
+    def _holds(self, claim: Claim) -> bool:
+        if claim.kind == "command":
+            # A Taskfile that is included lends its tasks a prefix.
+            names = (claim.name, claim.name.rpartition(":")[2]) if claim.detail == "task" else (claim.name,)
+            return any((claim.detail, name) in self._targets for name in names)
+        return claim.name.encode() in self._words
+
+    def _may_have_ended(self, claim: Claim) -> bool:
+        if claim.kind != "value":
+            return not self._holds(claim)
+        values = self._values.get(claim.name, [])
+        return bool(values) and not any(is_same_value(value, claim.detail) for _, value in values)
+
+    def _successor(self, claim: Claim, hunk: _Hunk) -> str | None:
+        """Return what took the claim's place, which may be nothing, or None unless this hunk ends the claim."""
+        if claim.kind == "value":
+            return None if _TEST.search(hunk.path) else self._value_now(claim, hunk)
+        if claim.kind == "command" and runner_of(hunk.path) != claim.detail:
+            return None
+        defined = (
+            partial(targets_defined, claim.detail) if claim.kind == "command" else partial(names_defined, hunk.path)
+        )
+        line = next((line for line in hunk.removed if claim.name in line and claim.name in defined(line)), None)
+        if line is None:
+            return None
+        # Git shows a rename where the same line comes back in its place, under another name.
+        renamed = {
+            name for new in hunk.added for name in defined(new) if new.strip() == line.replace(claim.name, name).strip()
+        }.difference(*map(defined, hunk.removed))
+        if len(renamed) == 1 and self._holds(claim._replace(name=(name := renamed.pop()))):
+            return claim.text.removesuffix(claim.name) + name
+        return ""
+
+    def _value_now(self, claim: Claim, hunk: _Hunk) -> str | None:
+        if not any(is_same_value(value, claim.detail) for value in values_given(claim.name, "\n".join(hunk.removed))):
+            return None
+        home, given = self._repository.probe(hunk.path).renamed_to or hunk.path, self._values[claim.name]
+        values = {value for path, value in given if path == home} or {value for _, value in given}
+        return f"{claim.name} = {one_line(values.pop(), 60)}" if len(values) == 1 else None
+
+
+def _hunks(patch: bytes, word: bytes) -> Iterator[_Hunk]:
+    """Yield the hunks of one file's patch that hold the word."""
+    header, *hunks = patch.split(b"\n@@")
+    path = re.search(rb"(?m)^--- (.*?)\t?$", header)
+    for hunk in hunks if path else ():
+        if path and word in hunk:
+            removed, added = (_side(hunk, sign) for sign in (b"-", b"+"))
+            yield _Hunk(nfc(path[1].decode("utf-8", "replace")), removed, added)
+
+
+def _side(hunk: bytes, sign: bytes) -> list[str]:
+    code = _COMMENT.sub(b"", b"".join(b"\n" + line[1:] for line in hunk.split(b"\n")[1:] if line[:1] == sign))
+    return [line for line in code.decode("utf-8", "replace").splitlines() if len(line) <= _LONGEST_LINE]
+
+
+def _words(data: bytes) -> list[bytes]:
+    return data.translate(_WORDS_ONLY).split()

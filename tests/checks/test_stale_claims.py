@@ -1,0 +1,218 @@
+import json
+import subprocess
+
+import pytest
+
+from dream import api
+from dream.proof.stale.claims import code_claims
+from dream.proof.stale.definitions import names_defined, targets_defined, values_given
+from tests.support.world import require_posix, symlink, write
+
+TEXT = "".join(f"line {number}\n" for number in range(20))
+KILN = "import fetchClay from 'c';\nconst PEAK_HEAT = 900;\nfunction loadShelves() {}\nfunction coolDown(hours) {}\n"
+FIRED = "const PEAK_HEAT = 1100;\n// loadShelves is no more\nfunction restPots(hours) {}\n"
+SCRIPTS = '{"scripts": {"pack:pots": "node x"}}'
+
+
+def found(world, *arguments, expect=0):
+    lines = world.quickly("check-facts", "--format=jsonl", *arguments, expect=expect).stdout.splitlines()
+    return [(item["level"], item["code"], item["line"], item["problem"]) for item in map(json.loads, lines)]
+
+
+def problems(world, **options):
+    return [problem for *_, problem in found(world, **options)]
+
+
+@pytest.fixture
+def kiln(world):
+    world.commit({"src/fire.js": KILN, "package.json": SCRIPTS, "Makefile": "glaze:\n\tdip\n"}, "2026-01-05")
+    lines = [
+        "`PEAK_HEAT=900` sets the top.",
+        "`kiln.loadShelves()` fills it, with `fetchClay` and `neverThere`.",
+        "Then `coolDown`.",
+        "Run `npm run pack:pots`, and make glaze by hand.",
+        "```sh\nmake glaze\n```",
+    ]
+    world.note("kiln", "\n\n".join(lines))
+    return {"src/fire.js": FIRED, "package.json": '{"scripts": {}}', "Makefile": "dip:\n\tdip\n"}
+
+
+def test_names_values_and_commands_are_warnings_that_name_the_commit(world, kiln):
+    assert found(world) == []
+    world.commit(kiln, "2026-03-05")
+    assert found(world) == [
+        ("warning", "stale-value", 7, "`PEAK_HEAT = 900` is now `PEAK_HEAT = 1100`"),
+        ("warning", "stale-name", 9, "`loadShelves` is no longer in the code"),
+        ("warning", "stale-name", 11, "`coolDown` is now `restPots`"),
+        ("warning", "stale-command", 13, "`npm run pack:pots` is no longer in the code"),
+        ("warning", "stale-command", 16, "`make glaze` is now `make dip`"),
+    ]
+    commit = world.git("rev-parse", "--short=7", "HEAD").strip()
+    assert f"src/fire.js changed (commit {commit}, 2026-03-05): 3 places" in world.quickly("check-facts").stdout
+    assert world.quickly("check-facts", "--format=github").stdout.count("::warning ") == 5
+    assert world.quick_json("check-facts", "--strict", expect=1) == {"stale": []}
+    assert api.check_facts(world.project, world.store) == []
+    assert len(api.check_facts(world.project, world.store, all_kinds=True)) == 5
+    world.quickly("check-facts", "--write-baseline")
+    assert found(world, "--strict") == []
+
+
+def test_what_is_not_committed_counts_both_ways(world, kiln):
+    write(world.project / "src/fire.js", FIRED)
+    assert "src/fire.js changed (not committed yet): 3 places" in world.quickly("check-facts").stdout
+    world.commit({})
+    write(world.project / "src/fire.js", KILN)
+    assert found(world) == []
+
+
+def test_what_only_moved_has_not_ended(world, kiln):
+    world.commit({"src/fire.js": "", "lib/heat.py": "PEAK_HEAT = 900.0\ndef loadShelves(): coolDown()\n"})
+    assert found(world) == []
+
+
+def test_neither_prose_nor_a_test_keeps_a_claim_alive(world, kiln):
+    world.commit(kiln | {"docs/old.md": KILN, "tests/heat.js": "PEAK_HEAT = 900\n"})
+    assert len(found(world)) == 5
+
+
+def test_a_line_is_as_old_as_its_sentence_and_one_from_later_tells_history(world):
+    world.store = world.project / "memory"
+    world.note("first", "Text.")
+    world.commit({"src/fire.js": KILN})
+    world.note("kiln", "Call `coolDown` to rest (the fan was loud). Wait.\n\nThe bug was in `loadShelves`.")
+    world.commit({})
+    world.note("same", "We stopped calling `coolDown`.")
+    world.commit({"src/fire.js": FIRED})
+    write(world.store / "kiln.md", world.text("kiln.md").replace("Wait.", "Wait an hour."))
+    world.note("later", "People still ask for `loadShelves`.")
+    world.commit({})
+    assert problems(world) == ["`coolDown` is now `restPots`"]
+
+
+def test_git_calls_do_not_grow_with_the_claims(world, monkeypatch):
+    world.commit({f"src/k/m{n}.py": f"SIZE_{n} = 6\ndef go_{n}(): ...\n" for n in range(20)} | {"a/b/c.py": TEXT})
+    world.commit({f"src/k/m{n}.py": f"SIZE_{n} = 7\n" for n in range(20)} | {"a/b/c.py": None})
+    calls, counts, start = [], [], subprocess.Popen
+    monkeypatch.setattr(subprocess, "Popen", lambda command, **how: calls.append(command) or start(command, **how))
+    for size in (1, 20):
+        for n in range(size):
+            write(world.store / f"n{n}.md", f"`SIZE_{n} = 6` for `go_{n}` in b/c.py.")
+        world.append("MEMORY.md", "")
+        calls.clear()
+        assert len(found(world, expect=1)) == 3 * size
+        counts.append(len(calls))
+    assert counts[0] == counts[1] > 0
+
+
+def test_a_path_from_a_subfolder_is_followed_unless_it_may_mean_another_file(world):
+    files = ["src/kiln/cool.js", "src/kiln/vent.js", "src/kiln/door.js", "a/io/x.js", "b/io/x.js", "src/logo.svg"]
+    world.commit({path: path * 9 for path in [*files, "tests/glaze.dat"]} | {"src/main.js": "open('glaze.dat')"})
+    world.note("kiln", "See `kiln/cool.js`, kiln/vent.js, `kiln/door.js`, `io/x.js`, `logo.svg` and `glaze.dat`.")
+    moved = {"src/oven/vent.js": files[1] * 9, "lib/kiln/door.js": files[2] * 9, "c/x.js": files[3] * 9}
+    world.commit(dict.fromkeys([*files, "tests/glaze.dat"]) | moved)
+    assert [(level, problem) for level, _, _, problem in found(world, expect=1)] == [
+        ("error", "kiln/cool.js was deleted"),
+        ("error", "kiln/vent.js is now src/oven/vent.js"),
+        ("warning", "logo.svg was deleted"),
+    ]
+    world.quickly("check-facts", "--fix", expect=1)
+    assert "`kiln/cool.js`, src/oven/vent.js, " in world.live("kiln.md")
+
+
+def test_a_file_that_became_a_folder_has_moved(world):
+    world.commit({"app/store.py": TEXT, "app/net.py": "net", "app/net/http.py": "http"})
+    world.note("layout", "See app/store.py and app/net.py.")
+    world.commit({"app/store.py": None, "app/net.py": None, "app/store/__init__.py": "new"})
+    assert problems(world, expect=1) == ["app/net.py was deleted", "app/store.py is now app/store"]
+
+
+def test_an_ignored_folder_is_passed_over_in_a_fresh_clone(world):
+    world.commit({"renders/a.txt": "a", "shop/old/b.txt": "b", "shop/old/b.log": "c"})
+    world.note("art", "Pictures go into `renders/` and `shop/old/`.")
+    world.git("rm", "-rq", "renders", "shop")
+    world.commit({".gitignore": "/renders/\n*.log\n"})
+    assert problems(world, expect=1) == ["shop/old was deleted"]
+
+
+def test_a_folder_that_became_a_link_hides_no_ignored_file(world):
+    world.commit({"a/x.txt": "a", "z/local.json": "{}"})
+    world.note("art", "Settings are in `z/local.json`.")
+    world.git("rm", "-rq", "a", "z")
+    symlink(world.project / "a", "elsewhere")
+    world.commit({".gitignore": "local.json\n"})
+    assert found(world) == []
+
+
+def test_run_and_the_gate_agree_on_an_imported_store_and_on_logs(world):
+    world.store = world.project / "memory"
+    world.commit({"shop/till.html": TEXT, "shop/cart.html": "cart"}, "2026-01-05")
+    world.commit({"shop/till.html": None, "web/till.html": TEXT}, "2026-02-05")
+    world.git("rm", "-q", "--cached", "shop/cart.html")
+    world.git("commit", "-qm", "Stop tracking")
+    world.note("till", "The live page is `shop/till.html`, beside `shop/cart.html`.")
+    world.note("diary", "- 2026-01-20 a long day\n  - edited shop/till.html\n\n## 2026-01-21\n\nSaw shop/till.html.")
+    world.note("young", "People ask for `shop/till.html`.", front="created: 2026-02-06\n")
+    world.git("add", "memory")
+    world.git("commit", "-qm", "Import")
+    assert problems(world, expect=1) == ["shop/till.html is now web/till.html"]
+    assert [change["note"] for change in world.quick_json("run", "--backend", "rules")["changes"]] == ["till.md"]
+
+
+def test_run_says_when_git_cannot_read_the_history(world):
+    require_posix("removing a file that git made read-only")
+    world.commit({"big.txt": TEXT})
+    blob = world.git("rev-parse", "HEAD:big.txt").strip()
+    world.commit({"big.txt": None, "other.txt": TEXT + "more\n"})
+    (world.project / ".git/objects" / blob[:2] / blob[2:]).unlink()
+    world.note("clay", "See ./big.txt.")
+    assert "cannot read the history" in world.quickly("check-facts", expect=2).stderr
+    assert "cannot read the history" in world.quickly("run", "--backend", "rules").said
+
+
+@pytest.mark.parametrize(
+    ("text", "claims"),
+    [
+        ("`MAX_SEATS` (default **48**) and `ttl: 1.5`", ["MAX_SEATS = 48", "ttl = 1.5", "MAX_SEATS"]),
+        ("`rate=1/60`, and so x = 3", []),
+        ("`Kiln` has `fire()`, not `plain`, `use_*` or `src/my_file`", ["Kiln", "fire"]),
+        ("`pnpm --filter web run build:all && yarn lint`", ["pnpm run build:all", "yarn lint"]),
+        ("`npm install`, `bun test`, `npm test`, `make -C docs V=1 html`", ["npm test", "make html"]),
+        ("`just <name>`, `npm run gen:*`, `task db:up`", ["task db:up"]),
+    ],
+)
+def test_what_a_sentence_claims(text, claims):
+    assert [claim.text for claim in code_claims(text, is_code=False)] == claims
+
+
+@pytest.mark.parametrize(
+    ("line", "is_defined"),
+    [
+        *(("async def heat(self):", True), ("func (k *Kiln) heat(n int) error {", True), ("pub fn heat() {", True)),
+        *(("export class heat implements Oven {", True), ("  private static List<Pot> heat(int n)", True)),
+        *(("  heat(n: number): void {", True), ("    self.heat = 9", True), ("  heat?: number;", True)),
+        *(("import { heat } from 'kiln';", False), ("const heat = require('heat');", False), ("  heat(9);", False)),
+        *(("  oven.heat = 9;", False), ("    heat=9,", False), ("  heat: true,", False), ("  heat={9}", False)),
+    ],
+)
+def test_a_use_defines_nothing(line, is_defined):
+    assert ("heat" in names_defined("a.code", line)) == is_defined
+
+
+@pytest.mark.parametrize(
+    ("runner", "line", "targets"),
+    [
+        ("npm", '"build": "vite build", "vite": "^5.0.0", "kit": "workspace:*"', {"build"}),
+        ("make", "all check: build", {"all", "check"}),
+        ("make", "FLAGS := -O2", set()),
+        ("just", "@serve port='80': build", {"serve"}),
+        ("just", "version := '1'", set()),
+        ("task", "  db:up:", {"db:up"}),
+    ],
+)
+def test_targets(runner, line, targets):
+    assert targets_defined(runner, line) == targets
+
+
+def test_values_as_languages_write_them():
+    code = 'HEAT: int = 1_000\n"HEAT": "hot",\n#define HEAT 9\nMAX_HEAT = 2\nif HEAT == 3:\nHEAT = 60 * 60; // an hour'
+    assert list(values_given("HEAT", code)) == ["1_000", '"hot"', "9", "60 * 60"]
