@@ -96,7 +96,10 @@ def test_the_action_runs_every_gate_and_annotates(world):
     world.env |= {"INPUT_CHECKS": "index facts", "INPUT_STRICT": "true"}
     run(world, "bash", ROOT / "action.sh")
     world.append("MEMORY.md", "- [Gone](gone.md)\n")
+    world.commit({"AGENTS.md": "See src/parser.py.\n", "my guide.md": "See src/parser.py.\n"})
     world.commit({"src/parser.py": None})
+    said = run(world, "bash", ROOT / "action.sh", expect=1, INPUT_STRICT="false", INPUT_FILES="my guide.md\n")
+    assert "::warning file=AGENTS.md,line=1," in said and "::error file=my guide.md,line=1," in said
     said = run(world, "bash", ROOT / "action.sh", expect=1)
     assert "::error file=my $(notes)/MEMORY.md,line=2," in said and "::error file=my $(notes)/parser.md,line=7," in said
     assert "only index and facts" in run(world, "bash", ROOT / "action.sh", expect=2, INPUT_CHECKS="all")

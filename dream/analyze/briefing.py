@@ -2,25 +2,28 @@
 
 import math
 from collections.abc import Container, Iterable
+from dataclasses import replace
 from functools import cached_property
+from itertools import islice
+
+import orjson
 
 from dream.llm.choice import ContextLimits
 from dream.llm.prompts import Prompts
 from dream.llm.protocol import Material, NoteFacts
 from dream.proof.context import Context
-from dream.proof.stale.find import find_stale
-from dream.schema.evidence import StaleClaim
 from dream.schema.turns import REQUEST_MARK, Passage
 from dream.store.layout import INDEX
 from dream.store.markdown.index import index_of
 from dream.store.markdown.new_note import known_types
 from dream.store.markdown.note import all_said_by, note_of, show_note
 from dream.store.store import Store
-from dream.util.text import digest
-from dream.util.words import terms
+from dream.util.text import digest, one_line
+from dream.util.words import stands_in, terms
 
 LOOK_UP_ROUNDS = 2
 _LEAST_RELATED = 4_000
+_LONGEST_LINE = 200
 
 
 class Briefing:
@@ -41,7 +44,7 @@ class Briefing:
                 index=self._clipped(store.text(INDEX), share) if index else "",
                 injects_notes=store.traits.injects_notes,
                 notes="\n\n".join(self._views.values()) if whole_store and self._fits_whole else "",
-                stale=self.stale_paths_in(self._views) if index and self.shows_every_stale_path else "",
+                stale=self._stale_paths if index and len(self._stale_paths) <= self.limits.files // 5 else "",
                 branch=self.context.repository.branch,
                 instructions={name: self._clipped(text, share // len(files)) for name, text in files.items()},
                 types=known_types(store),
@@ -56,16 +59,19 @@ class Briefing:
         policy = self.prompts.render("policy", types=known_types(self.context.store)) if has_own_policy else ""
         return f"{REQUEST_MARK}\n\n{self.prompts.render('second_reader', own_policy=policy)}"
 
-    @cached_property
-    def shows_every_stale_path(self) -> bool:
-        return len(self.stale_paths_in(self._views)) <= self.limits.files // 5
-
-    def stale_paths_in(self, notes: Container[str]) -> str:
-        return "\n".join(dict.fromkeys(f"{s.note}: {s.result.describe()}" for s in self.stale if s.note in notes))
-
-    @cached_property
-    def stale(self) -> list[StaleClaim]:
-        return find_stale(self.context.store, {}, self.context.repository, paths_only=True).in_store
+    def findings_in(self, notes: Container[str]) -> str:
+        """Return what git shows stale in these notes, each with its probe and with the code's line as it is now."""
+        rows = []
+        for claim in (claim for claim in self.context.stale if claim.note in notes):
+            result = claim.result
+            probe = orjson.dumps({"path": result.path, "text": result.text}).decode()
+            rows.append(f"{claim.file}:{claim.line}: {result.describe()}. Probe: {probe}")
+            if result.successor and self.context.shows_source:
+                home = self.context.repository.probe(result.place).renamed_to or result.place
+                name = replace(result, text=result.successor).word
+                lines = (line for line in self.context.source_files.lines_of(home) if stands_in(name, line))
+                rows += [f"  {home} has: {one_line(line, _LONGEST_LINE)}" for line in islice(lines, 2)]
+        return self.clean("\n".join(rows))
 
     def related(
         self, text: str, named: Iterable[str] = (), leaving_out: Container[str] = (), *, whole_store: bool = True
@@ -90,7 +96,7 @@ class Briefing:
         return self.related(unit, self._views if self._fits_whole else named, notes, whole_store=False)
 
     def material(self, passages: list[Passage]) -> Material:
-        return Material(passages, self._facts, self.stale)
+        return Material(passages, self._facts, self.context.stale)
 
     def clean(self, text: str) -> str:
         return self.context.redactor.clean_printable(text)
@@ -101,6 +107,11 @@ class Briefing:
         if key not in self._ranked:
             self._ranked[key] = closest_notes(self.context.store, text, 300)
         return self._ranked[key]
+
+    @cached_property
+    def _stale_paths(self) -> str:
+        paths = (claim for claim in self.context.stale if claim.kind == "path")
+        return self.clean("\n".join(dict.fromkeys(f"{claim.note}: {claim.result.describe()}" for claim in paths)))
 
     @cached_property
     def _views(self) -> dict[str, str]:

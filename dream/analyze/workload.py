@@ -187,7 +187,7 @@ class UnitReader:
             return _Piece(unit, passages, request)
         branches = {name: briefing.context.branches.standing(name) for name in sorted({p.branch for p in passages})}
         notes = {passage.source for passage in passages if passage.speaker == "note"}
-        stale = briefing.stale_paths_in(notes)
+        stale = briefing.findings_in(notes)
         pairs = [pair for pair in self._alike if not notes.isdisjoint(pair)][:_MOST_ALIKE_PAIRS] if notes else []
         alike = briefing.clean("\n".join(" and ".join(pair) for pair in pairs))
         paired = [path for pair in pairs for path in pair]
@@ -200,7 +200,7 @@ class UnitReader:
             related=briefing.notes_beside(text, notes, paired) if notes else briefing.related(text),
             may_look_up=briefing.context.shows_source,
             alike=alike,
-            stale="" if briefing.shows_every_stale_path else stale,
+            stale=stale,
             branches={branch: standing for branch, standing in branches.items() if standing != "merged"},
         )
         identity = digest(text + stale + alike)

@@ -17,7 +17,7 @@ from dream.proof.structure import check_label, private_detail_in
 from dream.schema.answers import Edit, Operation, Quote
 from dream.schema.evidence import Evidence
 from dream.schema.turns import PROVES_NOTHING
-from dream.store.layout import INDEX
+from dream.store.layout import IN_PROJECT, INDEX
 from dream.store.markdown.note import all_said_by
 from dream.store.store import Conflict, Store
 from dream.util.dates import make_absolute
@@ -129,12 +129,14 @@ def _cited(operation: Operation, citable: Citable, context: Context) -> list[Evi
 def _probed(operation: Operation, context: Context) -> list[Evidence]:
     note = operation.note.strip()
     old = all_said_by(context.store, note) if context.store.has_note(note) else ""
+    old += context.instructions.get(note.removeprefix(IN_PROJECT), "")
     named = "\n\n".join([old, operation.body, *(edit.new for edit in operation.edits)])
-    probes = [probe for probe in operation.probes[:_MOST_PROBES] if probe.path.strip()]
+    given = (replace(probe, path=probe.path.strip()) for probe in operation.probes[:_MOST_PROBES])
+    probes = [probe for probe in given if probe.path or probe.text.strip()]
     found = [context.probe(replace(probe, text=context.redactor.clean(probe.text))) for probe in probes]
     asked = [item for item in found if item.probe and (item.probe.is_a_line or is_about(item.probe, named))]
     if probes and not asked and not (operation.quotes or operation.evidence):
-        path = one_line(probes[0].path, 60)
+        path = one_line(probes[0].path or "the code", 60)
         raise Objection("probe-not-named", f"git shows no such text in {path}, and the note does not name that path")
     return asked
 

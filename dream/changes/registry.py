@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, Union
 import msgspec
 
 from dream.changes.add import Add
+from dream.changes.amend import Amend
 from dream.changes.change import Change, Logged
 from dream.changes.condense import Condense
 from dream.changes.delisted import ShelveDelisted
@@ -29,6 +30,7 @@ PROPOSABLE: dict[str, type[Change]] = {
     "retire": Retire,
     "rehook": Relabel,
     "condense": Condense,
+    "amend": Amend,
 }
 """The kinds that a model may ask for, by the `action` of its operation."""
 _PLANNED: tuple[type[Logged], ...] = (

@@ -11,6 +11,7 @@ from dream.proof.backing import backing_for, check_may_end
 from dream.proof.context import Context
 from dream.proof.new_text import check_not_overwriting
 from dream.proof.objection import Objection, doubt
+from dream.proof.stale.overtaken import check_overtaken
 from dream.schema.answers import Operation
 from dream.store.markdown.index import index_of
 from dream.store.markdown.note import Note, all_said_by, existing_note, show_note
@@ -52,6 +53,7 @@ class Retire(Change, kw_only=True, tag="retire"):
             yield from check_not_overwriting(note, note.facts, said=said, proved_at=self.proved_at, dating=dating)
         elif not any(result.outcome in ("deleted", "text removed", "contains") for result in backing.probes):
             yield Objection("git-shows-nothing", "git does not show that anything in the note is gone")
+        yield from check_overtaken(note, [note.text], backing, context)
         yield from check_labels_as_read(note, self.label_digests, context.store)
         if not note.is_rule and not self.any_branch:
             yield from context.branches.check(backing.quotes, gained="", lost=note.live)

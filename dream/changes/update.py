@@ -11,6 +11,7 @@ from dream.proof.git.repository import is_about
 from dream.proof.new_text import check_instructions, check_moved_date, check_new_text, check_not_overwriting
 from dream.proof.objection import Objection
 from dream.proof.renames import only_follows, sign_of_elsewhere
+from dream.proof.stale.overtaken import check_overtaken
 from dream.redact.redactor import redact
 from dream.schema.answers import Edit, Operation
 from dream.schema.evidence import ProbeResult, after_moves
@@ -110,6 +111,7 @@ class Update(Labelled, kw_only=True, tag="update"):
         if not self._only_follows_renames:
             yield from check_may_end(note, backing, self.wording.text) if replaced or note.is_rule else ()
             yield from check_twins(note, edits)
+        yield from check_overtaken(note, [edit.old for edit in replaced], backing, context)
         for edit in replaced:
             yield from check_moved_date(edit, backing)
         # What git shows is true now, whenever the note was written.

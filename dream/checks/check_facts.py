@@ -10,6 +10,7 @@ from dream.proof.stale.find import find_stale
 from dream.proof.stale.writing import knows_of
 from dream.schema.answers import Probe
 from dream.schema.evidence import ProbeResult, StaleClaim
+from dream.store.layout import IN_PROJECT
 from dream.store.markdown.note import Note, note_of
 from dream.store.markdown.note_edits import is_named_by, recorded_checks
 from dream.store.store import Store
@@ -47,11 +48,9 @@ def check_facts(
 ) -> list[Finding]:
     """Check the store and the instruction files. Of those files, only the `named` ones can have faults."""
     stale = find_stale(store, instructions, checkout, paths_only=paths_only)
-    found = [_finding(claim, is_warning=not claim.is_certain) for claim in stale.in_store]
-    for claim in stale.in_instructions:
-        finding = _finding(claim, is_warning=not claim.is_certain or claim.file not in named)
-        remedy = finding.remedy.removesuffix(" or retire the note")
-        found.append(replace(finding, remedy=remedy, detail=f"in ./{claim.file}", in_instructions=True))
+    found = [
+        _in_instructions(claim, named) if claim.file.startswith(IN_PROJECT) else _finding(claim) for claim in stale
+    ]
     found += _recorded_probes(store, checkout) if store else ()
     findings = {(finding.file, finding.line, finding.path, finding.detail): finding for finding in found}.values()
     causes = _causes_of({finding.probe for finding in findings if finding.probe}, checkout)
@@ -91,8 +90,14 @@ def _when(result: ProbeResult) -> str:
     return f"commit {result.commit[:7]}, {result.time[:10]}" if result.commit else "not committed yet"
 
 
-def _finding(claim: StaleClaim, *, is_warning: bool) -> Finding:
-    result, file = claim.result, claim.file
+def _in_instructions(claim: StaleClaim, named: Container[str]) -> Finding:
+    finding, file = _finding(claim), claim.file.removeprefix(IN_PROJECT)
+    remedy, is_warning = finding.remedy.removesuffix(" or retire the note"), finding.is_warning or file not in named
+    return replace(finding, file=file, remedy=remedy, is_warning=is_warning, in_instructions=True)
+
+
+def _finding(claim: StaleClaim) -> Finding:
+    result, file, is_warning = claim.result, claim.file, not claim.is_certain
     if claim.kind == "path":
         return _gone(file, claim.line, result, is_warning=is_warning)
     if result.successor:

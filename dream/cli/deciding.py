@@ -73,7 +73,10 @@ def apply(
 
 def show_applied(applied: "Applied") -> None:
     if applied.made:
-        changes, files = count(len(applied.made), "change"), count(len(applied.files), "file")
+        changes, files = (
+            count(len(applied.made), "change"),
+            count(len(applied.files + applied.instruction_files), "file"),
+        )
         show(f"Applied {changes} to {files}. {places.typed('undo')} takes that back.")
     else:
         show("Nothing to apply.")

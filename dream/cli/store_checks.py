@@ -93,7 +93,7 @@ class FactsGate:
 
         self._workspace, self._store, root = workspace, store, workspace.project.root
         self._checkout = open_checkout(workspace.project, store)
-        self._named = read_instructions(root, named)
+        self._named = read_instructions(root, named, workspace.store_path)
         self._instructions = self._named | (workspace.instruction_files() if with_own else {})
 
     def findings(self, *, with_warnings: bool) -> list[Finding]:
@@ -126,7 +126,7 @@ class FactsGate:
         return f"Git shows nothing stale in {self.scope()}."
 
     def advice(self) -> str:
-        return "`dream run` proposes corrections."
+        return "`dream run` proposes corrections." if self._store else "Correct the text, or use --write-baseline."
 
 
 @dataclass(frozen=True)

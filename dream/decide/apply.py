@@ -13,7 +13,7 @@ from dream.journal.marks import count_as_ended, count_as_read, follow_own_edits
 from dream.journal.transaction import transaction
 from dream.proof.git.repository import Repository
 from dream.store.diffs import unified_diff
-from dream.store.layout import INDEX, SHELF
+from dream.store.layout import IN_PROJECT, INDEX, SHELF
 from dream.store.markdown.loaded import describe_loading
 from dream.store.markdown.note import RULE_TYPES
 from dream.store.storage.protocol import edits_of
@@ -40,6 +40,8 @@ class Applied:
     held_back: list[tuple[Change, str]]
     waiting: list[Change]
     files: list[str]
+    """These files of the store were written."""
+    instruction_files: list[str]
 
 
 def apply(pending: PendingChanges, selection: Selection, console: Console) -> Applied:
@@ -60,7 +62,9 @@ def apply(pending: PendingChanges, selection: Selection, console: Console) -> Ap
         console.show_diff(unified_diff(store, result.store, pending.context.redactor))
         if warning := personal_note_warning(pending.workspace, made):
             console.say(warning)
-        console.require_yes(f"Write {count(len(made), 'change')} to {store.root}?")
+        shared = sorted({change.note for change in made if change.note.startswith(IN_PROJECT)})
+        places = [str(store.root)] * any(change.note not in shared for change in made) + shared
+        console.require_yes(f"Write {count(len(made), 'change')} to {' and '.join(places)}?")
     events = [Event("applied", change, patches) for change, patches in result.made]
     events += [Event("refused", change) for change in refused]
     settled, files = {change.id for change in [*made, *refused, *result.needless]}, []
@@ -82,7 +86,8 @@ def apply(pending: PendingChanges, selection: Selection, console: Console) -> Ap
         else:
             write.save_ledger()
     waiting = [change for change in pending.changes.values() if change.id not in settled | decided]
-    return Applied(made, refused, held_back, waiting, [file.path for file in files])
+    own, others = ([file.path for file in files if (file.storage == "store") == is_own] for is_own in (True, False))
+    return Applied(made, refused, held_back, waiting, own, others)
 
 
 def is_own_repository(workspace: Workspace) -> bool:

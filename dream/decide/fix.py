@@ -15,10 +15,10 @@ from dream.journal.marks import follow_own_edits
 from dream.journal.transaction import transaction
 from dream.proof.context import Context
 from dream.proof.git.checkout import Checkout
-from dream.proof.git.repository import Repository, run_probe
+from dream.proof.git.repository import Repository, evidence_of
 from dream.proof.objection import Objection
 from dream.redact.redactor import Redactor
-from dream.schema.answers import Edit, Probe
+from dream.schema.answers import Edit
 from dream.schema.evidence import ProbeResult, after_moves, moves_as_reason
 from dream.store.diffs import unified_diff
 from dream.store.index_history import never_listed
@@ -127,7 +127,7 @@ def _follow_moves(store: Store, checkout: Checkout, path: str, findings: list[Fi
         edits=list(dict.fromkeys(filter(None, edits))),
         blurb=followed(index_of(store).blurb_of(path), findings),
         description=followed(note.description, findings),
-        evidence=[run_probe(Probe(move.path), checkout) for move in moves],
+        evidence=[evidence_of(move) for move in moves],
     )
 
 

@@ -1,21 +1,24 @@
-"""Puts a rule into the project's AGENTS.md or CLAUDE.md, and takes it out again."""
+"""Puts a rule into the project's AGENTS.md or CLAUDE.md, and takes back a write to such a file."""
 
 import os
 import re
+from dataclasses import replace
 from pathlib import Path
 
+from dream.changes.amend import Amend
 from dream.journal.ledger import Write
 from dream.redact.redactor import Redactor
 from dream.store.diffs import text_diff
 from dream.store.markdown.links import mask_comments
 from dream.store.storage.instruction_file import read_instruction_file
 from dream.store.storage.protocol import FileEdit
+from dream.store.store import Store
 from dream.util.encodings import Encoding, decode
 from dream.util.errors import Console, DreamError
 from dream.util.files import mode_of
 from dream.util.markdown import Fences, has_open_fence
 from dream.util.paths import is_within, resolved
-from dream.util.text import newline_of, split_lines, with_newlines
+from dream.util.text import newline_of, nfc, split_lines, with_newlines
 from dream.workspace.workspace import Workspace
 
 _HEADING = "## Standing rules"
@@ -38,6 +41,23 @@ def edit_to_add(path: Path, item: str) -> FileEdit:
     before = read_instruction_file(path)
     after = _encoded(path, _with_item(_text(before), item, path), before)
     return FileEdit(str(path), before, after, mode_of(path), "instruction-file")
+
+
+def with_amended_files_in(store: Store, write: Write, root: Path) -> Write:
+    """Let the store reach the files that the write amended, and return the write as if they were the store's own."""
+    names = sorted((event.change.note for event in write.events if isinstance(event.change, Amend)), key=len)
+    files = []
+    for file in write.files:
+        path = Path(file.path)
+        own = [name for name in names if nfc(path.as_posix()).endswith(name[1:])]
+        if file.storage == "instruction-file" and own:
+            path = path if path.exists() else root / own[-1]  # The project may have moved.
+            if not path.is_file():
+                raise DreamError(f"{path} is gone. Nothing was written.", "Put it back, then try again.")
+            store.disk.reach(own[-1], path)
+            file = replace(file, path=own[-1], storage="store")
+        files.append(file)
+    return replace(write, files=files)
 
 
 def edits_to_undo(workspace: Workspace, write: Write, console: Console, *, force: bool = False) -> list[FileEdit]:

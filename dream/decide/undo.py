@@ -8,7 +8,7 @@ from functools import partial, reduce
 from dream.changes.change import Change, Logged
 from dream.changes.index_repair import ListNote
 from dream.changes.manual import Purge
-from dream.decide.instruction_file import edits_to_undo
+from dream.decide.instruction_file import edits_to_undo, with_amended_files_in
 from dream.decide.pending import find_ids
 from dream.journal.decisions import Decisions
 from dream.journal.ledger import Event, Write
@@ -53,6 +53,7 @@ def undo_last(workspace: Workspace, console: Console, force: bool = False) -> Un
             "`dream status` shows which store this is.",
         )
     store = workspace.open_store()
+    last = with_amended_files_in(store, last, workspace.project.root)
     draft, contents = _as_before(workspace, store, last, console, force=force)
     instruction_edits = edits_to_undo(workspace, last, console, force=force)
     restored = len(instruction_edits) + sum(data != store.encoded(nfc(name)) for name, data in contents.items())
@@ -88,6 +89,7 @@ def undo_change(workspace: Workspace, given_id: str, console: Console) -> Logged
     if isinstance(change, Purge):
         raise DreamError(f"{change.id} was a purge, which cannot be taken back.", "dream kept no copy of that note.")
     draft, origin = store.fork(), next(write for write in reversed(state.standing_writes()) if event in write.events)
+    origin = with_amended_files_in(store, origin, workspace.project.root)
     try:
         as_written = partial(_as_written, state, origin, by=event)
         revert(draft, recall_history(draft, event.patches, as_written), as_written)

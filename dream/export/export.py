@@ -16,7 +16,6 @@ from dream.export.passages import (
     note_passages,
     open_account,
     read_tracker,
-    unread_notes,
     write_units,
 )
 from dream.export.staging import StagedSource, StagingJob, stage_all
@@ -140,7 +139,6 @@ class _Exporter:
         manifest, redactor = self._manifest, self._redactor
         try:
             staged = self._stage(sources, scope, marks)
-            notes = unread_notes(self._workspace, store, marks)
             for path in [INDEX, *store.own_notes()]:
                 redactor.notice(store.text(path))
             for issue in tracker.issues if tracker else ():
@@ -151,7 +149,8 @@ class _Exporter:
             shutil.rmtree(self._scratch, ignore_errors=True)
         if tracker:
             self._write("reports", "issues", "the closed issues", issue_passages(tracker, marks, manifest, redactor))
-        self._write("store", "store", "the store's own notes", note_passages(store, notes, manifest, redactor))
+        notes = note_passages(self._workspace, store, marks, manifest, redactor)
+        self._write("store", "store", "the store's own notes", notes)
         manifest.secrets_in_store = trace_secrets(store, redactor)
         manifest.redactions = dict(sorted(redactor.counts.items()))
         return manifest

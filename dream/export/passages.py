@@ -20,6 +20,7 @@ from dream.sources import READERS
 from dream.sources.issues import ISSUES_LANE, Issue, closed_issues, file_in
 from dream.sources.lines import read_lines
 from dream.sources.protocol import Tally, UnreadableSource
+from dream.store.layout import IN_PROJECT
 from dream.store.markdown.note import note_of, show_note
 from dream.store.store import Store
 from dream.util.dates import is_before
@@ -105,28 +106,39 @@ def open_account(staged: StagedSource) -> SourceAccount:
     )
 
 
-def unread_notes(workspace: Workspace, store: Store, read: dict[str, str]) -> dict[str, dict[str, str]]:
-    """Return the notes that are new, edited or overtaken by git, each with the marks that reading it will set."""
-    marks = {path: {note_key(path): note_mark(store, path)} for path in store.own_notes()}
-    for stale in find_stale(store, {}, Repository(workspace.project.root)).in_store:
-        if stale.note in marks:
-            marks[stale.note][f"git:{stale.note}:{stale.subject}"] = stale.result.commit
-    return {path: own for path, own in marks.items() if not own.items() <= read.items()}
-
-
 def note_passages(
-    store: Store, notes: dict[str, dict[str, str]], manifest: Manifest, redactor: Redactor
+    workspace: Workspace, store: Store, read: dict[str, str], manifest: Manifest, redactor: Redactor
 ) -> Iterator[Passage]:
-    """Yield a passage for each note, and enter it in the manifest. A note's History is dropped: it is not live."""
-    for path, marks in notes.items():
-        total = len(store.disk.read_bytes(path))
-        history = min(total, utf8_size(note_of(store, path).history))
-        label, location = printable(path), printable(str(store.disk.location(path)))
-        account = SourceAccount(note_key(label), "store", "store", location, label, bytes=total, turns=1)
-        account.delivered, account.dropped = total - history, history
+    """Yield a passage for each note that is new, edited or overtaken by git, and enter it in the manifest.
+
+    A note's History is dropped: it is not live. Of an instruction file, only the stale sentences are delivered.
+    """
+    marks = {path: {note_key(path): note_mark(store, path)} for path in store.own_notes()}
+    sentences: dict[str, dict[str, None]] = {}
+    for stale in find_stale(store, workspace.instruction_files(), Repository(workspace.project.root)):
+        if stale.note.startswith(IN_PROJECT):
+            sentences.setdefault(stale.note, {})[stale.sentence] = None
+        if stale.note in marks or stale.note in sentences:
+            marks.setdefault(stale.note, {})[redactor.clean(f"git:{stale.note}:{stale.subject}")] = stale.result.commit
+    for path, own in marks.items():
+        if own.items() <= read.items():
+            continue
+        if path in sentences:
+            text, location = "\n\n".join(sentences[path]), workspace.project.root / path
+            total = location.stat().st_size
+            dropped = max(0, total - utf8_size(text))
+        else:
+            text, location = show_note(store, path), store.disk.location(path)
+            total = len(store.disk.read_bytes(path))
+            dropped = min(total, utf8_size(note_of(store, path).history))
+        label = printable(path)
+        account = SourceAccount(
+            note_key(label), "store", "store", printable(str(location)), label, bytes=total, turns=1
+        )
+        account.delivered, account.dropped = total - dropped, dropped
         manifest.sources.append(account)
-        manifest.marks |= marks
-        yield Passage("note", "", redactor.clean_printable(show_note(store, path)), source=label)
+        manifest.marks |= own
+        yield Passage("note", "", redactor.clean_printable(text), source=label)
 
 
 @dataclass

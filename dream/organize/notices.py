@@ -15,7 +15,7 @@ from dream.store.markdown.note import all_said_by, note_of
 from dream.store.store import Store
 from dream.store.writable import encoding_fault
 from dream.util.errors import suggestion
-from dream.util.text import line_at
+from dream.util.text import count, line_at
 from dream.util.words import is_telling, missing_specifics, stands_in
 from dream.workspace.run import Run
 from dream.workspace.workspace import Workspace
@@ -29,7 +29,7 @@ def notices(overview: Overview, briefing: Briefing, health: list[str]) -> list[s
     found = [
         *_unread(overview.run),
         *_secrets(workspace, briefing.context),
-        *_gone_paths(briefing.stale, after, {change.note for change in changes if change.hold}),
+        *_still_stale(briefing.context.stale, after, {change.note for change in changes if change.hold}),
         *_left_in_index(after, ready),
         *_limits(workspace, briefing.context, overview.with_every_yes),
     ]
@@ -69,11 +69,17 @@ def _secrets(workspace: Workspace, context: Context) -> Iterator[str]:
             yield f"{path} holds a secret ({kinds}) at {place}. It was not sent or copied. Remove it and rotate it."
 
 
-def _gone_paths(stale: list[StaleClaim], after: Store, offered: set[str]) -> Iterator[str]:
-    for found in stale:
-        is_left = found.note in after and found.note not in offered
-        if is_left and stands_in(found.result.path, all_said_by(after, found.note)):
+def _still_stale(stale: list[StaleClaim], after: Store, offered: set[str]) -> Iterator[str]:
+    others = 0
+    for found in (found for found in stale if found.note in after and found.note not in offered):
+        text = all_said_by(after, found.note) if after.has_note(found.note) else after.text(found.note)
+        if found.kind != "path":
+            others += not found.sentence or found.sentence in text
+        elif stands_in(found.result.path, text):
             yield f"{found.note} names a path that is gone: {found.result.describe()}."
+    if others:
+        claims = count(others, "stale name, value or command", "stale names, values or commands")
+        yield f"No change sees to {claims}. `dream check-facts` lists them."
 
 
 def _left_in_index(after: Store, changes: list[Change]) -> Iterator[str]:

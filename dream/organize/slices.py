@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from dream.changes.change import Change
 from dream.changes.wording import describe_change, describe_signal
 from dream.proof.context import Context
-from dream.proof.git.stale import removed_paths
+from dream.proof.stale.find import removed_paths
 from dream.schema.evidence import Signal
 from dream.util.words import terms
 

@@ -113,7 +113,7 @@ def check_may_end(note: Note, backing: Backing, new: str = "") -> Iterator[Objec
 
 def words_of(item: Evidence) -> str:
     if item.probe:
-        return "\n".join((item.probe.path, item.probe.renamed_to, item.probe.text))
+        return "\n".join((item.probe.path, item.probe.renamed_to, item.probe.text, item.probe.successor))
     return f"{item.command}\n{item.text}"
 
 

@@ -32,6 +32,11 @@ class ProbeResult:
         """Return whether this is text that the repository holds, which can show a fact without a word of a session."""
         return self.outcome == "contains"
 
+    @property
+    def word(self) -> str:
+        """Return what a text must hold to be about this: the path, the name, or the command's target."""
+        return self.path or self.text.partition(" = ")[0].rpartition(" ")[2]
+
     def follow_in(self, text: str) -> str:
         """Return the text with this path's new name, if it was renamed."""
         if not self.renamed_to:
@@ -87,9 +92,10 @@ class StaleClaim:
 
     kind: ClaimKind
     file: str
+    """The file is named as a store names it, so an instruction file's name opens with "./"."""
     line: int
     note: str
-    """It belongs to this note, if to any. A blurb's file is the index."""
+    """The note is the file, unless the claim stands in a note's line of the index."""
     sentence: str
     """The sentence is empty where the claim stands in a blurb or description."""
     result: ProbeResult

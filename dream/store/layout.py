@@ -8,6 +8,8 @@ BEADS = ".beads"
 SHELF = ".closed/"
 """The name is hidden, since Claude Code takes the notes in every other folder for current."""
 OLD_SHELF = "closed/"
+IN_PROJECT = "./"
+"""This opens the name under which a store reaches one of the project's instruction files."""
 DROPPED_LINES = SHELF + "index-lines.md"
 KEY_TYPES = ("feedback", "user", "project", "reference", "general")
 """The types stand in the order of a briefing."""
@@ -47,7 +49,7 @@ def is_sub_index(path: str) -> bool:
 
 def is_note(path: str) -> bool:
     is_readme = posixpath.basename(path).lower() == "readme.md"
-    return not (path == INDEX or is_shelved(path) or is_readme or is_sub_index(path))
+    return not (path == INDEX or is_shelved(path) or is_readme or is_sub_index(path) or path.startswith(IN_PROJECT))
 
 
 def is_fit_for_a_note(stem: str) -> bool:

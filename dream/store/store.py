@@ -6,10 +6,11 @@ import stat
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any, Literal, TypeVar, cast
 
-from dream.store.layout import OLD_SHELF, SHELF, is_note
+from dream.store.layout import IN_PROJECT, OLD_SHELF, SHELF, is_note
 from dream.util.encodings import Encoding, decode
 from dream.util.errors import DreamError
 from dream.util.paths import as_on_disk, is_within
@@ -49,6 +50,10 @@ class Disk:
         self._listings: dict[Path, dict[str, str]] = {}
         self._load()
         self.notes = frozenset(filter(is_note, self.locations))
+
+    def reach(self, name: str, instruction_file: Path) -> None:
+        """Let an instruction file be edited, shown and undone as the store's files are. No listing has it."""
+        self.locations[IN_PROJECT + name.removeprefix(IN_PROJECT)] = str(instruction_file)
 
     def location(self, path: str) -> Path:
         return Path(self.locations[path]) if path in self.locations else self.root / path
@@ -146,8 +151,9 @@ class Store:
         return self.edits[path] is not None if path in self.edits else path in self.disk.locations
 
     def paths(self) -> Iterator[str]:
-        yield from (path for path in self.disk.locations if path not in self.edits)
-        yield from (path for path, text in self.edits.items() if text is not None)
+        saved = (path for path in self.disk.locations if path not in self.edits)
+        edited = (path for path, text in self.edits.items() if text is not None)
+        return (path for path in chain(saved, edited) if not path.startswith(IN_PROJECT))
 
     def has_file(self, path: str) -> bool:
         return path in self or (path not in self.edits and self.disk.has_unwalked(path))

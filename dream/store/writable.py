@@ -5,7 +5,7 @@ import posixpath
 import re
 from itertools import islice
 
-from dream.store.layout import SHELF
+from dream.store.layout import IN_PROJECT, SHELF
 from dream.store.store import Conflict, Store
 from dream.util.encodings import UNREADABLE_BYTES, is_misread
 from dream.util.errors import DreamError
@@ -24,18 +24,8 @@ _SAME_IN_MOST_CODE_PAGES = set("“”‘’—–…")
 
 def require_writable(store: Store, path: str, *, is_purge: bool) -> None:
     """Raise Conflict if the store's text for `path` cannot be written. A purge waits for no repair."""
-    hidden_or_climbing = any(part.startswith(".") or not part for part in path.removeprefix(SHELF).split("/"))
-    if hidden_or_climbing or posixpath.isabs(path) or "\\" in path or not path.lower().endswith(".md"):
-        raise Conflict(f"{path} is not a place for a note")
-    location = store.disk.location(path)
-    on_the_way = [location, *location.parents][: len(path.split("/"))]
-    if any(step.is_symlink() for step in on_the_way) or not is_within(location, store.root):
-        raise Conflict(f"{path} is reached through a symlink, and dream does not write through those")
-    for alias in () if path in store or is_purge else sorted(store.disk.symlinks):
-        if resolved(store.disk.location(alias)) == resolved(location):
-            raise Conflict(f"{alias} is a symlink to {path}; remove that link first")
-    if path not in store.disk.locations and (twin := store.disk.other_spelling(path)):
-        raise Conflict(f"this file system takes {twin} for {path[: len(twin)]}; rename it")
+    if not (path.startswith(IN_PROJECT) and path in store.disk.locations):
+        _require_place_in_store(store, path, is_purge=is_purge)
     is_merged_by_git = path in store.disk.locations and not store.traits.is_database
     if is_merged_by_git and not is_purge and merge_conflict_line(store.text(path)):
         raise Conflict(f"{path} holds a merge conflict; resolve it")
@@ -104,6 +94,21 @@ def recoding_notice(store: Store, path: str) -> str:
     if path not in store.disk.locations or store.disk.read(path)[1].can_hold(store.text(path)):
         return ""
     return f"{printable(path)} becomes UTF-8, since Windows-1252 cannot hold the new text.\n"
+
+
+def _require_place_in_store(store: Store, path: str, *, is_purge: bool) -> None:
+    hidden_or_climbing = any(part.startswith(".") or not part for part in path.removeprefix(SHELF).split("/"))
+    if hidden_or_climbing or posixpath.isabs(path) or "\\" in path or not path.lower().endswith(".md"):
+        raise Conflict(f"{path} is not a place for a note")
+    location = store.disk.location(path)
+    on_the_way = [location, *location.parents][: len(path.split("/"))]
+    if any(step.is_symlink() for step in on_the_way) or not is_within(location, store.root):
+        raise Conflict(f"{path} is reached through a symlink, and dream does not write through those")
+    for alias in () if path in store or is_purge else sorted(store.disk.symlinks):
+        if resolved(store.disk.location(alias)) == resolved(location):
+            raise Conflict(f"{alias} is a symlink to {path}; remove that link first")
+    if path not in store.disk.locations and (twin := store.disk.other_spelling(path)):
+        raise Conflict(f"this file system takes {twin} for {path[: len(twin)]}; rename it")
 
 
 def _count_unreadable(line: str) -> int:

@@ -21,10 +21,10 @@ def own_instruction_files(root: Path) -> list[Path]:
     return [path for path in found if path.is_file() and is_within(path, root)]
 
 
-def read_instructions(root: Path, files: Iterable[Path]) -> dict[str, str]:
+def read_instructions(root: Path, files: Iterable[Path], store: Path) -> dict[str, str]:
     """Return the text of each file and of its imports, by its real path in the project.
 
-    Only a tracked file is imported, since an untracked one may be private.
+    Only a tracked file is imported, since an untracked one may be private. The store is read as a store.
     """
     tracked = cache(lambda: set(nfc(ask_git(root, "ls-files", "-z") or "").split("\0")))
     root, texts, waiting = resolved(root), dict[str, str](), [resolved(path) for path in files]
@@ -35,6 +35,8 @@ def read_instructions(root: Path, files: Iterable[Path]) -> dict[str, str]:
         texts[name] = decode(path.read_bytes())[0]
         for target in _imports(texts[name]):
             real = resolved(root / posixpath.dirname(name) / target)
+            if store != root and real.is_relative_to(store):
+                continue
             if real.is_relative_to(root) and real.is_file() and nfc(real.relative_to(root).as_posix()) in tracked():
                 waiting.append(real)
     return texts

@@ -23,6 +23,7 @@ from dream.store.store import Store
 from dream.util import records
 from dream.util.errors import DreamError
 from dream.util.files import write_private
+from dream.util.paths import is_within
 from dream.util.shell import quoted
 from dream.util.text import digest
 from dream.workspace.workspace import Workspace, open_workspace
@@ -211,7 +212,11 @@ def context_of(workspace: Workspace, run: Run | None) -> Context:
         (*chats, *([run.folder] if run else [])),
         workspace.settings.lookups and bool(repository.commit),
     )
-    return Context(store, repository, redactor, workspace.instruction_files(), turns, private, shows_source)
+    instructions, root = workspace.instruction_files(), workspace.project.root
+    for name in instructions:
+        if not is_within(root / name, store.root):  # There it is a note.
+            store.disk.reach(name, root / name)
+    return Context(store, repository, redactor, instructions, turns, private, shows_source)
 
 
 def trace_secrets(store: Store, redactor: Redactor) -> list[SecretTrace]:

@@ -94,7 +94,7 @@ class Workspace:
 
     def instruction_files(self) -> dict[str, str]:
         """Return the text of each file that agents load at every start besides the index."""
-        return read_instructions(self.project.root, own_instruction_files(self.project.root))
+        return read_instructions(self.project.root, own_instruction_files(self.project.root), self.store_path)
 
 
 def open_workspace(

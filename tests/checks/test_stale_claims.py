@@ -119,6 +119,15 @@ def test_a_path_from_a_subfolder_is_followed_unless_it_may_mean_another_file(wor
     assert "`kiln/cool.js`, src/oven/vent.js, " in world.live("kiln.md")
 
 
+def test_a_folder_has_moved_to_where_most_of_its_files_went(world):
+    files = {f"src/kiln/{name}.js": name * 40 for name in "abcd"}
+    world.commit(files)
+    world.note("lint", "Lint covers `src/kiln/**`.\n\nFiring (src/kiln) is slow.")
+    moved = {path.replace("src", "lib").replace("d.js", "e.js"): text for path, text in files.items()}
+    world.commit(dict.fromkeys(files) | moved)
+    assert problems(world, expect=1) == ["src/kiln is now lib/kiln"] * 2
+
+
 def test_a_file_that_became_a_folder_has_moved(world):
     world.commit({"app/store.py": TEXT, "app/net.py": "net", "app/net/http.py": "http"})
     world.note("layout", "See app/store.py and app/net.py.")

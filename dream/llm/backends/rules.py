@@ -1,10 +1,12 @@
 """The `rules` back end proposes only what git shows, and needs no model."""
 
 import posixpath
+from dataclasses import replace
 
 from dream.llm.protocol import BackendOptions, Material, NoteFacts, Reply, Request, Traits
 from dream.schema.answers import Analysis, Arrangement, Edit, Operation, Probe, Remark
 from dream.schema.evidence import ProbeResult, StaleClaim, after_moves, moves_as_reason
+from dream.store.layout import IN_PROJECT
 from dream.util.records import plain
 from dream.util.text import count
 from dream.util.words import specifics
@@ -28,7 +30,11 @@ def _analyze(material: Material) -> Analysis:
     # A name with no folder, which git knows only from a subfolder, may mean another file.
     paths = [s for s in material.stale if s.kind == "path" and (s.is_certain or not s.result.place)]
     for path in sorted(in_unit & {stale.note for stale in paths}):
-        _follow_git(path, material.notes[path], [stale for stale in paths if stale.note == path], analysis)
+        found = [stale for stale in paths if stale.note == path]
+        if path.startswith(IN_PROJECT):
+            analysis.operations += _following_moves("amend", path, found)
+        else:
+            _follow_git(path, material.notes[path], found, analysis)
     changes, turns = count(len(analysis.operations), "change"), count(len(material.passages), "turn")
     analysis.summary = f"Fixed rules found {changes} in {turns}; no model read them."
     return analysis
@@ -45,22 +51,18 @@ def _follow_git(path: str, note: NoteFacts, found: list[StaleClaim], analysis: A
     analysis.thin += [
         Remark("unclear", path, f"It names a path that is gone: {result.describe()}.") for result in deleted
     ]
-    moves = sorted((result for result in results if result.renamed_to), key=lambda result: -len(result.path))
-    if not moves:
-        return
+    hook, description = after_moves(note.blurb, results), after_moves(note.description, results)
+    analysis.operations += [
+        replace(operation, hook=hook, description=description) for operation in _following_moves("update", path, found)
+    ]
 
-    named = dict.fromkeys(stale.sentence for stale in found if stale.sentence and stale.result.renamed_to)
-    analysis.operations.append(
-        Operation(
-            "update",
-            path,
-            moves_as_reason(moves),
-            edits=[Edit(sentence, after_moves(sentence, moves)) for sentence in named],
-            hook=after_moves(note.blurb, moves),
-            description=after_moves(note.description, moves),
-            probes=[Probe(move.path) for move in moves],
-        )
-    )
+
+def _following_moves(action: str, path: str, found: list[StaleClaim]) -> list[Operation]:
+    moved = [stale for stale in found if stale.result.renamed_to]
+    moves = sorted(dict.fromkeys(stale.result for stale in moved), key=lambda result: -len(result.path))
+    named = dict.fromkeys(stale.sentence for stale in moved if stale.sentence)
+    edits, probes = [Edit(text, after_moves(text, moves)) for text in named], [Probe(move.path) for move in moves]
+    return [Operation(action, path, moves_as_reason(moves), edits=edits, probes=probes)] if moves else []
 
 
 def _is_subject(result: ProbeResult, note: NoteFacts) -> bool:

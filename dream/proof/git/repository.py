@@ -3,6 +3,7 @@
 import os
 import posixpath
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cache, cached_property
@@ -19,6 +20,7 @@ from dream.util.words import is_telling, specifics, stands_in
 LOG_FORMAT = "--format=%x01%H %at"
 PATCH_OPTIONS = "-p -U0 -M --diff-filter=DMR --no-prefix --no-ext-diff --no-textconv --ignore-submodules".split()
 UNREADABLE_HINT = "If it is a partial clone, clone it again without --filter. Otherwise run `git fsck`."
+_MOST_OF_A_FOLDER = 0.75
 _COMMITS_SEARCHED = 5_000
 _USUAL_DEFAULTS = ("main", "master", "trunk", "develop")
 
@@ -161,8 +163,10 @@ class Repository:
         moved = [result for result in inside if result.renamed_to]
         if not moved:
             return ProbeResult(path, "", "deleted", "", last.commit, last.time)
-        homes = {result.renamed_to.removesuffix(result.path[len(path) :]) for result in moved}
-        if len(homes) == 1 and (home := homes.pop()) in self._folders:
+        # A few of its files may have been renamed, or have gone elsewhere.
+        homes = Counter(result.renamed_to.removesuffix(result.path[len(path) :]) for result in moved)
+        home, share = homes.most_common(1)[0]
+        if home in self._folders and share >= _MOST_OF_A_FOLDER * len(moved):
             return ProbeResult(path, "", "renamed", home, last.commit, last.time)
         return ProbeResult(path, "", "unknown")
 
@@ -276,14 +280,15 @@ class Repository:
         return folders
 
 
-def run_probe(probe: Probe, repository: Repository) -> Evidence:
-    result = repository.probe(probe.path, probe.text)
+def evidence_of(result: ProbeResult) -> Evidence:
     text = result.describe()
     return Evidence("e" + digest(text, 6), "probe", text, result.time, "git", probe=result)
 
 
 def is_about(result: ProbeResult | Probe, text: str) -> bool:
     """Return whether the text names the file that was probed, or what was looked for in it."""
+    if isinstance(result, ProbeResult) and result.text and not result.path:
+        return stands_in(result.word, text)
     file = result.path.rpartition("/")[2]
     if result.path.strip("./") and (stands_in(result.path, text) or ("." in file and file in specifics(text))):
         return True

@@ -16,6 +16,7 @@ _PATH = re.compile(
     r"[a-z]+://\S+|`(?P<spaced>[^`\n]*/[^`\n]* [^`\n]*\.\w+)`"
     r"|(?<![\w./~@$}\\-])(?:\./)?(?P<path>[\w.@+-]+(?:/[\w.@+\[\]-]+)*(?:/(?![\w*<{$]))?)(?<![.\]])(?![\w/])"
 )
+_LOOSE_FOLDER = re.compile(r"(?<![\w./~@$}\\:-])(\w[\w-]*(?:/[\w-]+)+)(?=/[*{<]|(?![\w/-]|\.\w))")
 _SPAN = re.compile(r"`([^`]+)`")
 _WORD = re.compile(r"(?<![\w*<{/\\-])[A-Za-z_]\w{3,}(?![\w*{/\\-])", re.A)
 _LOOKS_LIKE_A_NAME = re.compile(r"_|[a-z][A-Z]|[A-Z]{2}[a-z]")
@@ -54,6 +55,11 @@ def paths_in(text: str) -> Iterator[str]:
             re.search(r"\w\.[A-Za-z]\w*$|/$", path) or ("/" in path and f"`{path}`" in text)
         ):
             yield path
+
+
+def loose_folders_in(text: str) -> list[str]:
+    """Return what may be a folder, or may not: `src/kiln` in plain prose, and the start of `src/kiln/*.js`."""
+    return [match[1] for match in _LOOSE_FOLDER.finditer(text)] if "/" in text else []
 
 
 def offset_of(claimed: str, text: str) -> int:

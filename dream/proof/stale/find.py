@@ -7,39 +7,36 @@ So git must show the commit that ended it, and the line must be older than that 
 import posixpath
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import chain
 
 from dream.proof.git.repository import Repository
-from dream.proof.stale.claims import code_claims, paths_in
+from dream.proof.stale.claims import code_claims, loose_folders_in, paths_in
 from dream.proof.stale.code import Code
 from dream.proof.stale.statements import Statement, statements_of_file, statements_of_store
-from dream.proof.stale.writing import Writing
+from dream.proof.stale.writing import Writing, knows_of
 from dream.schema.evidence import ClaimKind, ProbeResult, StaleClaim
 from dream.store.dating import Dating
+from dream.store.layout import IN_PROJECT
 from dream.store.store import Store
-from dream.util.git import literal
 from dream.util.text import MAY_TOUCH_A_PATH, nfc
 
+_GONE = ("deleted", "renamed")
 _BACKSLASH = re.compile(r"(?<=[\w.])\\(?=[^\W_])")
 _ABSOLUTE_ON_WINDOWS = re.compile(r"[:%~\\]\\")
 _UNSPACED = re.compile(MAY_TOUCH_A_PATH)
 
 
-@dataclass(frozen=True)
-class Stale:
-    in_store: list[StaleClaim]
-    in_instructions: list[StaleClaim]
-
-
 def find_stale(
     store: Store | None, instructions: Mapping[str, str], repository: Repository, *, paths_only: bool = False
-) -> Stale:
+) -> list[StaleClaim]:
     """`instructions` has the text of each instruction file, by its path in the project."""
     of_store = list(statements_of_store(store)) if store else []
-    of_files = [statement for name, text in instructions.items() for statement in statements_of_file(name, text)]
-    paths = {statement: list(_removed_paths(statement, repository, store)) for statement in of_store}
-    paths |= {statement: list(_removed_paths(statement, repository, None)) for statement in of_files}
+    of_files = [
+        statement for name, text in instructions.items() for statement in statements_of_file(IN_PROJECT + name, text)
+    ]
+    paths = {statement: list(_removed_paths_of(statement, repository, store)) for statement in of_store}
+    paths |= {statement: list(_removed_paths_of(statement, repository, None)) for statement in of_files}
     claims = {said: [] if paths_only else list(code_claims(said.text, is_code=said.is_code)) for said in paths}
     bare_names = {result.path for result in chain(*paths.values()) if result.place and "/" not in result.path}
     code = Code(repository, set(chain(*claims.values())), bare_names)
@@ -48,34 +45,38 @@ def find_stale(
     def stale_among(statements: list[Statement], writing: Writing) -> list[StaleClaim]:
         found: dict[tuple[int, str, str], StaleClaim] = {}
         for statement in statements:
-            ended: list[tuple[ClaimKind, str, ProbeResult]]
-            ended = [("path", gone.path, gone) for gone in paths[statement] if gone.path not in code.named_files]
-            ended += [(claim.kind, claim.name, endings[claim]) for claim in claims[statement] if claim in endings]
-            for kind, word, result in ended:
-                if line := writing.line_that_relies_on(word, result, statement):
-                    claim = _claim(kind, result, statement, line, repository)
-                    found.setdefault((line, claim.file, claim.subject), claim)
+            ended: list[tuple[ClaimKind, ProbeResult]]
+            ended = [("path", gone) for gone in paths[statement] if gone.path not in code.named_files]
+            ended += [(claim.kind, endings[claim]) for claim in claims[statement] if claim in endings]
+            for kind, ending in ended:
+                if not writing.tells_history(ending, statement) and not writing.speaks_of(ending, statement):
+                    claim = _claim(kind, ending, statement, repository)
+                    found.setdefault((claim.line, claim.file, claim.subject), claim)
         return list(found.values())
 
-    in_files = Writing(Dating(repository.root, [*map(literal, instructions)]), repository, may_be_imported=False)
     in_store = stale_among(of_store, Writing(Dating(store.root), repository)) if store else []
-    return Stale(in_store, stale_among(of_files, in_files))
+    return in_store + stale_among(of_files, Writing.of_instructions(instructions, repository))
 
 
-def _claim(kind: ClaimKind, result: ProbeResult, statement: Statement, line: int, git: Repository) -> StaleClaim:
+def _claim(kind: ClaimKind, result: ProbeResult, statement: Statement, git: Repository) -> StaleClaim:
     is_rooted = not result.place and (f"./{result.path}" in statement.text or git.had_folder(result.path))
     is_certain = kind == "path" and ("/" in result.path or is_rooted)
-    note, sentence = statement.note.path if statement.note else "", "" if statement.is_label else statement.text
-    return StaleClaim(kind, statement.file, line, note, sentence, result, is_certain)
+    note, sentence = (
+        statement.note.path if statement.note else statement.file,
+        "" if statement.is_label else statement.text,
+    )
+    return StaleClaim(kind, statement.file, statement.line_of(result.word), note, sentence, result, is_certain)
 
 
-def _removed_paths(statement: Statement, repository: Repository, store: Store | None) -> Iterator[ProbeResult]:
-    text, folder = nfc(statement.text), posixpath.dirname(statement.file)
-    text = text if _ABSOLUTE_ON_WINDOWS.search(text) else _BACKSLASH.sub("/", text)
-    for path in dict.fromkeys([*paths_in(text), *_paths_inside_words(text, repository)]):
-        is_bare_name = "/" not in path and f"./{path}" not in text
-        if is_bare_name and (f"`{path}`" not in text or repository.has_ending_in(path)):
-            continue
+def removed_paths(text: str, repository: Repository) -> Iterator[ProbeResult]:
+    """Yield the paths that are gone, and that a text which has no date does not know to be."""
+    results = map(repository.probe, _named_paths(text, repository))
+    return (result for result in results if result.outcome in _GONE and not knows_of(text, result))
+
+
+def _removed_paths_of(statement: Statement, repository: Repository, store: Store | None) -> Iterator[ProbeResult]:
+    folder = posixpath.dirname(statement.file.removeprefix(IN_PROJECT))
+    for path in _named_paths(statement.text, repository):
         result, beside = repository.probe(path), posixpath.normpath(posixpath.join(folder, path))
         if store:
             # `check-index` sees to what notes say of each other.
@@ -83,8 +84,17 @@ def _removed_paths(statement: Statement, repository: Repository, store: Store | 
                 continue
         elif folder and (near := repository.probe(beside)).outcome != "unknown" and result.outcome != "exists":
             result = replace(near, path=result.path, place=near.place or beside)
-        if result.outcome in ("deleted", "renamed"):
+        if result.outcome in _GONE:
             yield result
+
+
+def _named_paths(text: str, repository: Repository) -> Iterator[str]:
+    text = nfc(text) if _ABSOLUTE_ON_WINDOWS.search(text) else _BACKSLASH.sub("/", nfc(text))
+    moved = (path for path in loose_folders_in(text) if repository.probe(path).renamed_to)
+    for path in dict.fromkeys([*paths_in(text), *_paths_inside_words(text, repository), *moved]):
+        is_bare_name = "/" not in path and f"./{path}" not in text
+        if not is_bare_name or (f"`{path}`" in text and not repository.has_ending_in(path)):
+            yield path
 
 
 def _paths_inside_words(text: str, repository: Repository) -> Iterator[str]:

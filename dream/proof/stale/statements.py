@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
+from dream.proof.stale.claims import offset_of
 from dream.store.markdown.index import index_of
 from dream.store.markdown.note import Note, note_of
 from dream.store.markdown.page import HEADING, Line
@@ -29,12 +30,15 @@ class Statement:
     text: str
     lines: list[str]
     """These are all the lines of its file."""
-    find_line: Callable[[], int]
+    first_line: Callable[[], int]
     """Few statements are stale, so the others' lines are never counted."""
     note: Note | None = None
     """It belongs to this note, though it may stand in the index."""
     is_label: bool = False
     is_code: bool = False
+
+    def line_of(self, word: str) -> int:
+        return self.first_line() + line_at(self.text, offset_of(word, self.text)) - 1
 
     def is_in_a_log(self, number: int) -> bool:
         """Return whether a date opens the line, an item that it is nested in, or the heading above it."""
@@ -51,18 +55,18 @@ class Statement:
 
 def statements_of_store(store: Store) -> Iterator[Statement]:
     for note in (note_of(store, path) for path in store.own_notes()):
-        if is_dated_log(note):
-            continue
-        lines = split_lines(store.text(note.path))
-        for start, text, is_code in _sentences(note.live):
-            yield Statement(
-                note.path, text, lines, partial(note.line_at, note.front.end + start), note, is_code=is_code
-            )
-        if field := note.front.field("description"):
-            yield Statement(note.path, field.value, lines, partial(note.line_at, field.start), note, is_label=True)
+        yield from () if is_dated_log(note) else statements_of_note(note, store.text(note.path))
     for page, parsed in index_of(store).pages.items():
         if not store.leads_outside(page):
             yield from _statements_of_index(store, page, parsed)
+
+
+def statements_of_note(note: Note, saved_text: str) -> Iterator[Statement]:
+    lines = split_lines(saved_text)
+    for start, text, is_code in _sentences(note.live):
+        yield Statement(note.path, text, lines, partial(note.line_at, note.front.end + start), note, is_code=is_code)
+    if field := note.front.field("description"):
+        yield Statement(note.path, field.value, lines, partial(note.line_at, field.start), note, is_label=True)
 
 
 def statements_of_file(name: str, text: str) -> Iterator[Statement]:

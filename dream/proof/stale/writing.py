@@ -1,6 +1,7 @@
 """Tells a line that an ending overtook from one that tells history: by when it was written, or else by its words."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from dream.proof.git.repository import Repository
@@ -8,9 +9,11 @@ from dream.proof.stale.claims import offset_of
 from dream.proof.stale.statements import Statement
 from dream.schema.evidence import ProbeResult
 from dream.store.dating import Addition, Dating, dates_in, written_dates
+from dream.store.layout import IN_PROJECT
 from dream.store.markdown.note_edits import was_carried_over
 from dream.util.dates import is_before, parse_moment
-from dream.util.text import line_at, split_lines
+from dream.util.git import literal
+from dream.util.text import split_lines
 from dream.util.words import stands_in
 
 _TELLS_OF_REMOVAL = re.compile(r"(?<![\w/.-])(?:removed|deleted|renamed|no longer exists?|is gone)(?![\w/-])", re.I)
@@ -32,27 +35,38 @@ class Writing:
     may_be_imported: bool = True
     """A store is often older than its first commit, which then dates nothing."""
 
-    def line_that_relies_on(self, word: str, ending: ProbeResult, statement: Statement) -> int:
-        """Return the number of the line on which the statement gives the ended thing as current, or else 0."""
-        text, note, at = statement.text, statement.note, offset_of(word, statement.text)
-        within = line_at(text, at) - 1
-        number = statement.find_line() + within
-        line = statement.lines[number - 1]
+    @classmethod
+    def of_instructions(cls, names: Iterable[str], repository: Repository) -> "Writing":
+        return cls(Dating(repository.root, [*map(literal, names)]), repository, may_be_imported=False)
+
+    def tells_history(self, ending: ProbeResult, statement: Statement) -> bool:
+        """Return whether the statement stands in a dated log, or was written once the thing had ended."""
+        number, note = statement.line_of(ending.word), statement.note
         if statement.is_in_a_log(number):
-            return 0
-        added = self.dating.addition_of(statement.file, line, split_lines(text)[within])
-        added = None if added and added.is_import and self.may_be_imported else added
-        is_carried = note and was_carried_over(word, line, note)
-        if not is_carried and (_is_dated_after(ending, statement) or (added and self._follows(added, ending))):
-            return 0
+            return True
+        if note and was_carried_over(ending.word, statement.lines[number - 1], note):
+            return False
+        added = self._addition(statement)
+        return _is_dated_after(ending, statement) or bool(added and self._follows(added, ending))
+
+    def speaks_of(self, ending: ProbeResult, statement: Statement) -> bool:
+        """Return whether the statement's words show that it knows of the ending."""
+        text, note, word = statement.text, statement.note, ending.word
+        at = offset_of(word, text)
         # A line that is older than the ending cannot tell of it, so only words close by count.
-        if added:
-            return 0 if knows_of(_clause_around(at, text), ending) else number
+        if self._addition(statement):
+            return knows_of(_clause_around(at, text), ending)
         is_a_move = re.match(r"[`* ]*(?:→|->)", text[at + len(word) :])
         names_the_commit = ending.commit and note and ending.commit[:7] in note.live
-        return (
-            0 if is_a_move or names_the_commit or knows_of(text, ending) or _TELLS_OF_REMOVAL.search(line) else number
-        )
+        line = statement.lines[statement.line_of(word) - 1]
+        return bool(is_a_move or names_the_commit or knows_of(text, ending) or _TELLS_OF_REMOVAL.search(line))
+
+    def _addition(self, statement: Statement) -> Addition | None:
+        """Return the commit that wrote the statement. One that is wrapped is as new as its newest line."""
+        file, lines = statement.file.removeprefix(IN_PROJECT), statement.lines[statement.first_line() - 1 :]
+        parts = zip(lines, split_lines(statement.text), strict=False)
+        added = max(filter(None, (self.dating.addition_of(file, line, part) for line, part in parts)), default=None)
+        return None if added and added.is_import and self.may_be_imported else added
 
     def _follows(self, added: Addition, ending: ProbeResult) -> bool:
         if ending.commit and self.repository.has_commit(added.commit):
@@ -79,6 +93,5 @@ def _is_dated_after(ending: ProbeResult, statement: Statement) -> bool:
 
 def _clause_around(at: int, text: str) -> str:
     ends = [match.start() for match in _END_OF_CLAUSE.finditer(text) if match["end"]]
-    return text[
-        max((end for end in ends if end < at), default=0) : min((end for end in ends if end > at), default=None)
-    ]
+    start = max((end for end in ends if end < at), default=0)
+    return text[start : min((end for end in ends if end > at), default=None)]

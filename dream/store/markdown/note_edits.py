@@ -36,6 +36,10 @@ def sentences_cut_by(place: Span, spans: list[Span]) -> list[Span]:
 
 
 def apply_edits(note: Note, edits: list[Edit]) -> Note:
+    return parse_note(note.path, note.text[: note.front.end] + live_text_after(note, edits) + note.history)
+
+
+def live_text_after(note: Note, edits: list[Edit]) -> str:
     live, newline = note.live, newline_of(note.text)
     places: list[tuple[Span, str]] = []
     for edit in edits:
@@ -52,7 +56,7 @@ def apply_edits(note: Note, edits: list[Edit]) -> Note:
     for edit in edits:
         if not edit.old and one_line(edit.new) not in one_line(live):
             live = _appended(live, with_newlines(edit.new, newline), newline)
-    return parse_note(note.path, note.text[: note.front.end] + live + note.history)
+    return live
 
 
 def set_description(note: Note, edit: Edit) -> Note:

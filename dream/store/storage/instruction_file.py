@@ -1,4 +1,4 @@
-"""Writes a project's AGENTS.md or CLAUDE.md, in the same transaction as the store from which a rule moves there."""
+"""Writes a project's instruction file, such as AGENTS.md, in the same transaction as the store."""
 
 from pathlib import Path
 

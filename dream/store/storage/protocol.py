@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
+from dream.store.layout import IN_PROJECT
 from dream.store.store import Store, Traits
 from dream.store.writable import bytes_to_save
 from dream.util.files import mode_of
@@ -59,6 +60,9 @@ class NoteStorage(Storage, Protocol):
 
 def edit_of(store: Store, path: str, after: bytes | None, mode: int | None) -> FileEdit:
     """Return the edit that writes `after` over the file as the store read it."""
+    if path.startswith(IN_PROJECT):
+        file = store.disk.location(path)
+        return FileEdit(str(file), store.disk.bytes_or_none(path), after, mode or mode_of(file), "instruction-file")
     return FileEdit(store.disk.saved_name(path), store.disk.bytes_or_none(path), after, mode)
 
 
