@@ -36,7 +36,7 @@ class Home:
         world.commit({"CLAUDE.md": "Tabs are for makefiles.\n", "AGENTS.md": "Tabs are for makefiles.\n"})
         events = ("SessionStart", "UserPromptSubmit", "Stop")
         hooks = {event: [{"hooks": [{"type": "command", "command": f"touch {self.ran}/{event}"}]}] for event in events}
-        settings = {"hooks": hooks, "env": {"CLAUDE_CODE_DISABLE_ATTACHMENTS": "0"}}
+        settings = {"hooks": hooks, "env": {"CLAUDE_CODE_DISABLE_ATTACHMENTS": "0"}, "language": "LEAK-language"}
         for folder in (home, project):
             write(folder / ".claude/settings.json", json.dumps(settings))
             write(folder / ".codex/hooks.json", json.dumps({"hooks": hooks}))

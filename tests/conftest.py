@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from dream.llm import pacing
 from tests.support import forks
 from tests.support.api import Api
 from tests.support.dreamer import Dreamer
@@ -41,10 +42,12 @@ def _no_real_login(tmp_path_factory):
 
 @pytest.fixture(scope="session", autouse=True)
 def _no_idle_work():
-    """No test can see a sync reach the disk, and dream's own entry point looks for cycles just as seldom."""
+    """No test sits out a pause or sees a sync reach the disk, and dream itself looks for cycles just as seldom."""
     gc.set_threshold(50_000)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(os, "fsync", os.fstat)  # It still fails on a closed file.
+        patch.setattr(pacing, "FIRST_PAUSE", 0.001)
+        patch.setattr(pacing, "LONGEST_PAUSE", 0.001)
         yield
 
 

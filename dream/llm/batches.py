@@ -100,6 +100,10 @@ class _Batcher:
                 meter.charge(f"{name}/{key}", replace(model.traits, model=batch.model), outcome.usage, batched=True)
             if not isinstance(outcome, RequestFailed):
                 model.cache.put(key, Cached(scrubbed(outcome.content, self._client.redactor)))
+            elif outcome.kind == "schema":
+                if key in self._unsettled:
+                    model.stop_enforcing(self._unsettled[key].schema, outcome)
+                continue
             elif outcome.kind != "transient":
                 model.cache.put(key, Cached(failure=outcome.kind, message=str(outcome)))
             else:
@@ -129,7 +133,7 @@ class _Batcher:
         part, size, worst = dict[str, Request](), 0, 0.0
         for key, request in requests.items():
             try:
-                request = meter.within(room, request, traits, batched=True)
+                request = meter.within(room, self._model.as_sent(request), traits, batched=True)
             except CapReached:
                 if part or self._awaited():
                     break

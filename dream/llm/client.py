@@ -9,8 +9,9 @@ from typing import ClassVar, TypeVar
 
 from dream.llm.choice import ModelChoice, with_backend
 from dream.llm.cost import Estimate, Meter
+from dream.llm.pacing import LONGEST_PAUSE, Pacer, with_jitter
 from dream.llm.prompts import Prompts
-from dream.llm.protocol import AnswerPending, Backend, FailureKind, Request, RequestFailed, too_long
+from dream.llm.protocol import AnswerPending, Backend, FailureKind, Request, RequestFailed, Schema, too_long
 from dream.redact.redactor import Redactor
 from dream.schema.answers import Analysis, Repairs, parse_answer, scrubbed
 from dream.schema.spending import estimate_tokens
@@ -22,9 +23,8 @@ from dream.workspace.workspace import Workspace
 
 A = TypeVar("A")
 T = TypeVar("T")
-_RETRIES: dict[FailureKind, int] = {"transient": 4, "cut": 1, "invalid": 1}
+_RETRIES: dict[FailureKind, int] = {"transient": 4, "cut": 1, "invalid": 1, "schema": 1}
 _FIRST_WAIT = 0.5
-_LONGEST_WAIT = 60.0
 
 
 @dataclass
@@ -50,6 +50,7 @@ class Client:
         self.jobs = choice.jobs or settings.jobs or self.traits.jobs
         self.stopped = threading.Event()
         """The event is set when the run ends early, so that no further call is made."""
+        self.pacer = Pacer(self.jobs, console, self.stopped)
         self._has_consent = False
 
     def new_estimate(self, kind: type[Estimate] = Estimate) -> Estimate:
@@ -102,6 +103,7 @@ class Model:
         workspace = client.workspace
         asker = " ".join((self.traits.name, self.traits.model, workspace.settings.effort, client.prompts.digest))
         self.cache = _AnswerCache(workspace.state.answers_folder, asker, client.choice.no_cache)
+        self._refused_schemas: list[Schema] = []
 
     def add_to(self, estimate: Estimate, requests: Iterable[Request], *, jobs: int = 1, batched: bool = False) -> None:
         estimate.add(requests, self.traits, self._client.meter, jobs=jobs, batched=batched)
@@ -118,15 +120,30 @@ class Model:
                 raise
             except RequestFailed as failure:
                 failure.request = request.id
+                if failure.is_busy and not self._client.pacer.has_given_up:
+                    continue
                 failures.append(failure.kind)
-                is_optional = request.stage == "repair" and failure.kind != "transient"
-                if is_optional or traits.answers_later or failures.count(failure.kind) > _RETRIES.get(failure.kind, 0):
+                is_optional = request.stage == "repair" and failure.kind not in ("transient", "schema")
+                is_last = failure.is_busy or failures.count(failure.kind) > _RETRIES.get(failure.kind, 0)
+                if is_optional or traits.answers_later or is_last:
                     raise
                 if failure.kind == "cut":
                     request = replace(request, max_tokens=min(request.max_tokens * 2, self._room_to_answer(request)))
                 elif failure.kind == "transient":
                     wait = _FIRST_WAIT * 2 ** (len(failures) - 1) if failure.wait is None else failure.wait
-                    self._client.stopped.wait(min(wait, _LONGEST_WAIT))
+                    self._client.stopped.wait(with_jitter(min(wait, LONGEST_PAUSE)))
+                elif failure.kind == "schema":
+                    self.stop_enforcing(request.schema, failure)
+
+    def stop_enforcing(self, schema: Schema, refusal: RequestFailed) -> None:
+        if schema not in self._refused_schemas:
+            self._refused_schemas.append(schema)
+            self._client.console.say(
+                f"The answer's schema was refused ({refusal}). It now goes in the prompt, and dream checks each answer."
+            )
+
+    def as_sent(self, request: Request) -> Request:
+        return request.unenforced() if request.schema in self._refused_schemas else request
 
     def ask_for_repairs(self, request: Request) -> Repairs:
         """A repair has one chance, so a paid attempt that came to nothing is remembered as no repairs."""
@@ -169,7 +186,7 @@ class Model:
         traits = self.traits
         if self._room_to_answer(request) < traits.output_tokens // 4:
             raise too_long()
-        with self._client.meter.allowance(request, traits) as allowed:
+        with self._client.pacer.turn(), self._client.meter.allowance(self.as_sent(request), traits) as allowed:
             if self._client.stopped.is_set():
                 raise DreamError("The run was stopped.")
             try:

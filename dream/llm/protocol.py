@@ -1,6 +1,8 @@
 """Every back end takes a request with a schema, and gives back an answer with its usage, or a failure."""
 
-from dataclasses import dataclass, field
+import re
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, Protocol
 from urllib.parse import urlsplit
@@ -14,7 +16,11 @@ from dream.schema.turns import Passage
 from dream.util.text import one_line, printable
 
 Schema = dict[str, Any]
-FailureKind = Literal["transient", "cut", "invalid", "refused", "too long", "rejected"]
+FailureKind = Literal["transient", "cut", "invalid", "refused", "too long", "rejected", "schema"]
+_BUSY = re.compile(r"overloaded|rate.?limit|high demand|at capacity", re.I)
+_ABOUT_THE_SCHEMA = re.compile(r"schema|grammar|structured.output|response_format|output_config(?!\.effort)", re.I)
+_FENCED = re.compile(r"^```\w*\s(.*?)^```", re.S | re.M)
+_THINKING = re.compile(r"\A.*?</think>", re.S)
 
 
 @dataclass(frozen=True)
@@ -45,6 +51,14 @@ class Request:
     identity: str = ""
     """The identity tells the cache what the answer depends on, where the id does not say all of it."""
     material: Material | None = field(default=None, compare=False)
+    is_enforced: bool = True
+    """The service is asked to hold the model to the schema. Otherwise the schema stands only in the prompt."""
+
+    def unenforced(self) -> "Request":
+        if not self.is_enforced:
+            return self
+        task = f"Answer with nothing but one JSON object of this schema:\n{orjson.dumps(self.schema).decode()}"
+        return replace(self, prompt=f"{self.prompt}\n\n{task}", is_enforced=False)
 
 
 @dataclass(frozen=True)
@@ -57,10 +71,14 @@ class RequestFailed(Exception):
     """One request failed and the others may go on. What no request could get past is a DreamError."""
 
     request = ""
+    is_busy = False
+    """The service has too much to do, so the failure says nothing about this request."""
+    wait: float | None = None
+    """The service asked for a pause of so many seconds."""
 
-    def __init__(self, kind: FailureKind, message: str, usage: Usage | None = None, wait: float | None = None) -> None:
+    def __init__(self, kind: FailureKind, message: str, usage: Usage | None = None) -> None:
         super().__init__(message)
-        self.kind, self.usage, self.wait = kind, usage, wait
+        self.kind, self.usage = kind, usage
 
 
 def too_long(usage: Usage | None = None) -> RequestFailed:
@@ -75,17 +93,27 @@ def declined(usage: Usage | None = None) -> RequestFailed:
     return RequestFailed("refused", "the model refused to read it", usage)
 
 
-def json_reply(texts: list[str], usage: Usage) -> Reply:
-    """Return the reply that stands as JSON in the last of a model's messages."""
-    try:
-        return Reply(orjson.loads(texts[-1] if texts else ""), usage)
-    except orjson.JSONDecodeError:
-        raise RequestFailed("invalid", "the answer is not JSON" if texts else "the answer is empty", usage) from None
+def json_reply(texts: list[str], usage: Usage | None) -> Reply:
+    """Return the JSON in the last of a model's messages. Unless held to a schema, it may put words around that."""
+    text = texts[-1] if texts else ""
+    said = _THINKING.sub("", text)
+    for candidate in (text, said[said.find("{") : said.rfind("}") + 1], *reversed(_FENCED.findall(said))):
+        with suppress(orjson.JSONDecodeError):
+            return Reply(orjson.loads(candidate), usage)
+    raise RequestFailed("invalid", "the answer is not JSON" if text.strip() else "the answer is empty", usage)
 
 
-def kind_of_status(status: int) -> FailureKind:
-    """Return the kind of failure that an HTTP status means. With no status at all, it is worth another try."""
-    return "rejected" if 400 <= status < 500 and status not in (408, 409, 429) else "transient"
+def service_failure(status: int, body: str, message: str, usage: Usage | None = None) -> RequestFailed:
+    """Return the failure that a service's error means. With no HTTP status at all, it is worth another try."""
+    is_final = 400 <= status < 500 and status not in (408, 409, 429)
+    if "schema_enforcement_failed" in body:
+        return RequestFailed("invalid", "the answer never matched the schema", usage)
+    # llama.cpp answers 500 to a schema that it cannot compile.
+    if (is_final or status == 500) and _ABOUT_THE_SCHEMA.search(body):
+        return RequestFailed("schema", message, usage)
+    failure = RequestFailed("rejected" if is_final else "transient", message, usage)
+    failure.is_busy = status in (429, 503, 529) or (not is_final and bool(_BUSY.search(body)))
+    return failure
 
 
 class AnswerPending(Exception):

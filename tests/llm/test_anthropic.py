@@ -9,7 +9,7 @@ import pytest
 from dream.llm.backends.anthropic import AnthropicBackend
 from dream.llm.protocol import BackendOptions
 from tests.support.api import Fault
-from tests.support.script import session_of
+from tests.support.script import op, session_of
 from tests.support.world import file_bytes, write
 
 
@@ -91,12 +91,48 @@ def test_one_failed_unit_leaves_the_others_saved(world, dream, model, fault, mes
     dream("verify", run)
 
 
-@pytest.mark.parametrize("fault", [Fault(429), Fault(500), Fault(breaks=True), Fault(stop_reason="max_tokens")])
+@pytest.mark.parametrize(
+    "fault",
+    [
+        Fault(429),
+        Fault(500),
+        Fault(400, "schema_enforcement_failed"),
+        Fault(breaks=True),
+        Fault(stop_reason="max_tokens"),
+    ],
+)
 def test_a_passing_fault_is_retried(dream, model, fault):
     faults = [fault]
     model.fault = lambda *_: faults.pop() if faults else None
     dream.plan("--jobs", 1)
-    assert len(model.requests) == 7
+    assert len(model.requests) == 7 and all("output_config" in body for _, body in model.requests)
+
+
+def test_a_long_overload_is_waited_out_with_fewer_calls_at_a_time(dream, model):
+    model.fault = lambda *_: Fault(529, "Overloaded") if len(model.requests) <= 14 else None
+    said = dream("run", "--yes", "--jobs", 2).stderr
+    assert "busy (the service answered 529: Overloaded)" in said and "with 1 call at a time" in said
+    assert len(model.billed) == 6
+
+
+def test_an_overload_without_end_is_waited_for_once_and_not_once_a_unit(dream, model):
+    model.fault = lambda *_: Fault(529)
+    said = dream("run", "--yes", "--jobs", 1, expect=2).stderr
+    assert said.count("is busy") == 15 and len(model.requests) == 15 + 5
+
+
+@pytest.mark.parametrize("options", [[], ["--batch", "--wait"]])
+def test_a_schema_that_the_service_refuses_goes_in_the_prompt(world, dream, model, options):
+    said = "The kiosk runs on mains now."
+    world.session(said)
+    model.on(said, op("update", "known.md", said, edit=("battery", "mains")))
+    model.most_properties = 10
+    assert "grammar is too large" in dream("run", "--yes", "--jobs", 1, *options).stderr
+    dream("apply", "--yes")
+    assert "mains" in world.live("known.md")
+    refused = len(model.requests) - len(model.billed)
+    assert (len(model.batches), refused) == ((2, 7) if options else (0, 2))
+    assert "output_config" in model.requests[-1][1], "the second reader's schema is small enough"
 
 
 def test_the_cap_holds_and_the_run_resumes(world, dream, model):

@@ -189,3 +189,19 @@ def test_no_request_outgrows_the_context(server, backend):
 def test_text_that_packs_well_is_not_taken_for_a_cut(server, backend, line, tokens):
     server.instead = lambda path, body: body and completion("<think>Hm.</think>\n```json\n[]\n```", 450 + 500 * tokens)
     assert backend().answer(request(f"{line}\n" * 500)).content == []
+
+
+def test_an_answer_that_lm_studio_files_as_reasoning_is_read(server, backend):
+    choice = {"message": {"content": "", "reasoning_content": '{"summary": "Read."}'}, "finish_reason": "stop"}
+    server.instead = lambda path, body: body and (200, {"choices": [choice]})
+    assert backend().answer(request()).content == {"summary": "Read."}
+
+
+def test_a_server_that_takes_no_schema_still_dreams(world, dream, server, run):
+    server.on("linter", op("add", "lint", RULE, title="Lint", hook="lint before a commit", type="feedback", body=RULE))
+    refusal = (400, {"error": "This response_format type is unavailable"})
+    server.instead = lambda path, body: body and "response_format" in body and refusal
+    assert "goes in the prompt" in run().stderr
+    dream("apply", "--yes")
+    assert RULE in world.text("lint.md")
+    assert all(text_of(body).count("of this schema") == 1 for body in server.chats)

@@ -8,7 +8,7 @@ from datetime import datetime, timezone
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-from tests.support.script import Script, stage_of
+from tests.support.script import Script, schema_in, stage_of
 
 KEY = "dummy-key"
 INPUT_TOKENS, OUTPUT_TOKENS = 1000, 100
@@ -43,6 +43,7 @@ class Api(Script):
         self.batches_end = True
         self.after_create = lambda: None
         self.longest_prompt = _LONGEST_PROMPT
+        self.most_properties = MOST_PROPERTIES
         self.fault = None
         """A function of the stage and the prompt, which may return a Fault."""
         self._server = _Server(("127.0.0.1", 0), _Handler)
@@ -60,11 +61,12 @@ class Api(Script):
 
     def respond(self, body):
         """The fault that a request meets, and the text of its answer."""
-        schema, prompt = body["output_config"]["format"]["schema"], body["messages"][0]["content"]
-        stage = stage_of(schema)
+        schema = body.get("output_config", {}).get("format", {}).get("schema", {})
+        prompt = body["messages"][0]["content"]
+        stage = stage_of(schema or schema_in(prompt))
         self.requests.append((stage, body))
         fault = (self.fault and self.fault(stage, prompt)) or Fault()
-        if properties_in(schema, schema.get("$defs", {})) > MOST_PROPERTIES:
+        if properties_in(schema, schema.get("$defs", {})) > self.most_properties:
             fault = Fault(400, "The compiled grammar is too large")
         elif problem := schema_fault(schema) or next((key for key in ("temperature", "top_p") if key in body), ""):
             fault = Fault(400, problem)
@@ -73,7 +75,10 @@ class Api(Script):
         if fault.status != 200:
             return fault, ""
         self.billed += [] if fault.breaks else [prompt]
-        return fault, json.dumps(self.answer(stage, prompt)) if fault.text is None else fault.text
+        if fault.text is not None:
+            return fault, fault.text
+        answer = json.dumps(self.answer(stage, prompt))
+        return fault, answer if schema else f"Here is the {{answer}}:\n```json\n{answer}\n```\nI hope that helps."
 
     def batch(self, name):
         counts = dict.fromkeys(("processing", "errored", "canceled", "expired"), 0) | {

@@ -5,7 +5,7 @@ import threading
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from tests.support.script import Script, stage_of
+from tests.support.script import Script, schema_in, stage_of
 
 
 def completion(text, prompt_tokens, finish_reason="stop", completion_tokens=100):
@@ -52,7 +52,7 @@ class ChatServer(Script):
         if response := self.instead(path, body):
             return response
         if is_chat:
-            stage = stage_of(body["response_format"]["json_schema"]["schema"])
+            stage = stage_of(schema_in(body["messages"][-1]["content"]))
             return completion(json.dumps(self.answer(stage, body["messages"][-1]["content"])), tokens_of(body))
         return (200, self.pages[path]) if path in self.pages else (404, {"error": "no such page"})
 

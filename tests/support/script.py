@@ -1,5 +1,6 @@
 """What a scripted model answers."""
 
+import json
 import re
 
 OWNERS_UNIT = "all that the owner said"
@@ -79,6 +80,10 @@ class Script:
         items = [item for cue, cued in self.cued if cue in source_of(prompt) for item in cued]
         operations, remarks = ([item for item in items if key in item] for key in ("action", "kind"))
         return {"summary": "Read it all.", "health": [], "operations": operations, "thin": remarks}
+
+
+def schema_in(prompt):
+    return json.loads(prompt.rpartition("of this schema:\n")[2])
 
 
 def stage_of(schema):

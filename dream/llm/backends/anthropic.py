@@ -21,7 +21,7 @@ from dream.llm.protocol import (
     declined,
     host_of,
     json_reply,
-    kind_of_status,
+    service_failure,
     too_long,
 )
 from dream.schema.spending import Batch, Usage
@@ -131,13 +131,15 @@ class AnthropicBackend:
             ) from None
 
     def parameters(self, request: Request) -> dict[str, Any]:
-        output = {"format": {"type": "json_schema", "schema": request.schema}}
+        output: dict[str, object] = {"effort": self._effort} if self._effort else {}
+        if request.is_enforced:
+            output["format"] = {"type": "json_schema", "schema": request.schema}
         return {
             "model": self.traits.model,
             "max_tokens": request.max_tokens,
             "system": [{"type": "text", "text": request.system, "cache_control": {"type": "ephemeral"}}],
             "messages": [{"role": "user", "content": request.prompt}],
-            "output_config": output | {"effort": self._effort} if self._effort else output,
+            **({"output_config": output} if output else {}),
         }
 
     def no_credentials(self, error: Exception) -> DreamError:
@@ -186,7 +188,9 @@ class AnthropicBackend:
             return self._fatal
         if status == 413 or "prompt is too long" in detail:
             return too_long()
-        return RequestFailed(kind_of_status(status), f"the service answered {said}", wait=_asked_wait(error))
+        failure = service_failure(status, str(error.body), f"the service answered {said}")
+        failure.wait = _asked_wait(error)
+        return failure
 
 
 class NotSent(DreamError):
@@ -307,5 +311,7 @@ def _outcome(result: Any) -> Reply | RequestFailed:
             return failure
     if result.type == "errored" and result.error.error.type == "invalid_request_error":
         message = result.error.error.message
-        return RequestFailed("too long" if "too long" in message else "rejected", f"the service answered: {message}")
+        if "too long" in message:
+            return too_long()
+        return service_failure(400, str(result.error.error), f"the service answered: {message}")
     return RequestFailed("transient", f"its batch item {result.type}")

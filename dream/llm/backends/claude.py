@@ -20,7 +20,8 @@ from dream.llm.protocol import (
     declined,
     host_of,
     in_brief,
-    kind_of_status,
+    json_reply,
+    service_failure,
     too_long,
 )
 from dream.schema.spending import Usage
@@ -39,6 +40,8 @@ _VARIABLES = {
     # By default it retries in silence for minutes.
     "CLAUDE_CODE_MAX_RETRIES": "2",
 }
+# --safe-mode keeps these settings of the user's. One would translate the notes, and the other multiplies the price.
+_SETTINGS: dict[str, object] = {"language": "", "fastMode": False}
 _PLAN_LIMIT = re.compile(
     r"(?:hit|reached) your [^.·]{0,40}limit|(?:usage|hour|weekly|session) limit reached|out of (?:extra )?usage", re.I
 )
@@ -94,26 +97,29 @@ class ClaudeBackend:
 
     def answer(self, request: Request) -> Reply:
         variables = _VARIABLES | {"CLAUDE_CODE_MAX_OUTPUT_TOKENS": str(request.max_tokens)}
-        chosen = {"--model": self._options.model, "--effort": self._options.effort}
+        chosen = {
+            "--model": self._options.model,
+            "--effort": self._options.effort,
+            "--json-schema": orjson.dumps(request.schema).decode() if request.is_enforced else "",
+        }
         # A leading slash would make it a command.
         prompt = f"Input:\n{request.prompt}" if request.prompt.lstrip().startswith("/") else request.prompt
         with empty_folder() as folder:
             system, settings = folder / "system.md", folder / "settings.json"
             system.write_bytes(request.system.encode("utf-8", "replace"))
             # The `env` of the user's own settings beats the environment, and this beats both.
-            settings.write_bytes(orjson.dumps({"env": variables}))
+            settings.write_bytes(orjson.dumps(_SETTINGS | {"env": variables}))
             arguments = [
                 "-p",
                 *_ISOLATION,
                 *("--settings", str(settings)),
                 *("--system-prompt-file", str(system)),
                 *("--output-format", "json"),
-                *("--json-schema", orjson.dumps(request.schema).decode()),
                 *(part for option in chosen.items() if option[1] for part in option),
             ]
-            return self._reply(self._program.call(arguments, folder, prompt, variables))
+            return self._reply(self._program.call(arguments, folder, prompt, variables), request)
 
-    def _reply(self, output: Output) -> Reply:
+    def _reply(self, output: Output, request: Request) -> Reply:
         result = _result_in(output.stdout)
         if result is None:
             if re.search(r"10 ?MB", output.stderr):
@@ -123,6 +129,8 @@ class ClaudeBackend:
             raise declined(_usage(result))
         if result.is_error or output.status:
             raise self._failure(result)
+        if not request.is_enforced:
+            return json_reply([result.result or ""], _usage(result))
         if result.structured_output is None:
             raise RequestFailed("invalid", "the model answered in prose", _usage(result))
         return Reply(result.structured_output, _usage(result))
@@ -145,7 +153,7 @@ class ClaudeBackend:
             return program.without_credit(said)
         if status in (403, 404):
             return program.without_model(said)
-        return RequestFailed(kind_of_status(status), f"`claude` says: {said}", usage)
+        return service_failure(status, result.result or "", f"`claude` says: {said}", usage)
 
 
 def _auth_status(program: Program) -> dict[str, Any]:

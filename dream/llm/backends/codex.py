@@ -20,7 +20,7 @@ from dream.llm.protocol import (
     host_of,
     in_brief,
     json_reply,
-    kind_of_status,
+    service_failure,
     too_long,
 )
 from dream.schema.spending import Usage
@@ -137,7 +137,7 @@ class CodexBackend:
             arguments = [
                 *("exec", "--json", "--ephemeral", "--skip-git-repo-check", "--ignore-rules", "-s", "read-only"),
                 *self._isolation,
-                *("--output-schema", str(schema)),
+                *(("--output-schema", str(schema)) if request.is_enforced else ()),
                 *("-c", f"model_instructions_file={_toml_string(str(system))}"),
                 *(("-m", model) if model else ()),
                 *(("-c", f"model_reasoning_effort={_toml_string(effort)}") if effort else ()),
@@ -206,9 +206,7 @@ class CodexBackend:
             return RequestFailed("refused", f"the model refused to read it ({said})")
         if says("max_output_tokens"):
             return cut_short()
-        return RequestFailed(
-            "rejected" if says("invalid_request_error") else kind_of_status(status), f"`codex` says: {said}"
-        )
+        return service_failure(status or 400 * says("invalid_request_error"), message, f"`codex` says: {said}")
 
 
 def _read_config() -> _Config:

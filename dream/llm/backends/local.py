@@ -23,7 +23,8 @@ from dream.llm.protocol import (
     cut_short,
     declined,
     in_brief,
-    kind_of_status,
+    json_reply,
+    service_failure,
 )
 from dream.schema.spending import Usage, estimate_tokens
 from dream.util.errors import DreamError
@@ -37,7 +38,6 @@ _TEMPLATE_TOKENS = 32
 _PIECE = re.compile(r"[\u2e80-\ud7ff]{1,3}|[^\w\n]?[^\W\d\u2e80-\ud7ff]+|\d{1,3}|[^\w\s]+")
 _FEWEST_TOKENS_A_PIECE = 0.85
 _OVERFLOW = re.compile(r"context.(?:size|length|window|overflow)|maximum model length|too (?:long|large)", re.I)
-_WRAPPING = re.compile(r"\A\s*(?:<think>.*?</think>\s*)?(?:```\w*\s)?|\s```\s*\Z", re.S)
 _KEY_VARIABLE = "DREAM_SERVER_KEY"
 _HOSTED_KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN", "CODEX_API_KEY")
 _ADDRESS_HINT = (
@@ -50,6 +50,8 @@ _LOADING_SECONDS = 300.0
 
 class _Message(msgspec.Struct):
     content: str | None = None
+    reasoning_content: str | None = None
+    reasoning: str | None = None
     refusal: str | None = None
 
 
@@ -105,9 +107,7 @@ class LocalBackend:
 
     def answer(self, request: Request) -> Reply:
         # The server holds the model to the schema without showing it.
-        prompt = (
-            f"{request.prompt}\n\nAnswer with one JSON object of this schema:\n{orjson.dumps(request.schema).decode()}"
-        )
+        prompt = request.unenforced().prompt
         text = f"{request.system}\n{prompt}"
         room = self.traits.context_tokens - estimate_tokens(text) - _TEMPLATE_TOKENS
         if room < _SHORTEST_ANSWER:
@@ -118,15 +118,14 @@ class LocalBackend:
                 {"role": "system", "content": printable(request.system)},
                 {"role": "user", "content": printable(prompt)},
             ],
-            "response_format": {
-                "type": "json_schema",
-                "json_schema": {"name": request.stage, "strict": True, "schema": request.schema},
-            },
             "max_tokens": min(request.max_tokens, room),
             "temperature": _TEMPERATURE,
             "stream": False,
             **({"reasoning_effort": self._effort} if self._effort else {}),
         }
+        if request.is_enforced:
+            schema = {"name": request.stage, "strict": True, "schema": request.schema}
+            body["response_format"] = {"type": "json_schema", "json_schema": schema}
         choice, usage = self._complete(body)
         if 0 < usage.input_tokens < (fewest := fewest_tokens(text)):
             cause = f"the server silently cut it (it read {usage.input_tokens:,} tokens of at least {fewest:,})"
@@ -140,12 +139,10 @@ class LocalBackend:
             raise cut_short(usage)
         if choice.message.refusal or choice.finish_reason == "content_filter":
             raise declined(usage)
-        written = _WRAPPING.sub("", choice.message.content or "")
-        try:
-            return Reply(orjson.loads(written), usage)
-        except orjson.JSONDecodeError:
-            cause = "is not JSON, so the server did not enforce the schema" if written else "is empty"
-            raise RequestFailed("invalid", f"the answer {cause}", usage) from None
+        # A reasoning model that is held to a schema cannot close its thinking, so LM Studio files the answer there.
+        message = choice.message
+        thinking = message.reasoning_content or message.reasoning if request.is_enforced else ""
+        return json_reply([(message.content or "").strip() or thinking or ""], usage)
 
     def _complete(self, body: object) -> tuple[_Choice, Usage]:
         server = self._server
@@ -173,9 +170,7 @@ class LocalBackend:
             return RequestFailed("too long", f"it does not fit the model's context ({said})")
         if status in (200, 404, 405) or re.search(r"model.{0,80}not found", said, re.I):
             return DreamError(f"{host} does not know that model or address ({said}).", "Check --model and --server.")
-        if re.search(r"response_format|json_schema", said):
-            return DreamError(f"{host} cannot hold the model to a schema ({said}).", "Update the server.")
-        return RequestFailed(kind_of_status(status), f"the server answered {said}")
+        return service_failure(status, str(response.body), f"the server answered {said}")
 
     def _too_long(self, cause: str, usage: Usage | None = None) -> RequestFailed:
         return RequestFailed("too long", f"{cause} the model's context of {self.traits.context_tokens:,} tokens", usage)
