@@ -75,7 +75,7 @@ def _still_stale(stale: list[StaleClaim], after: Store, offered: set[str]) -> It
         text = all_said_by(after, found.note) if after.has_note(found.note) else after.text(found.note)
         if found.kind != "path":
             others += not found.sentence or found.sentence in text
-        elif stands_in(found.result.path, text):
+        elif found.result.follow_in(text) != text if found.result.renamed_to else stands_in(found.result.path, text):
             yield f"{found.note} names a path that is gone: {found.result.describe()}."
     if others:
         claims = count(others, "stale name, value or command", "stale names, values or commands")

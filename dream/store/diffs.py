@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from dream.redact.redactor import Redactor
-from dream.store.layout import SHELF, is_shelved, off_shelf
+from dream.store.layout import IN_PROJECT, SHELF, is_shelved, off_shelf
 from dream.store.store import Store
 from dream.store.writable import recoding_notice
 from dream.util.markdown import parse_front_matter
@@ -77,7 +77,8 @@ def unified_diff(before: Store, after: Store, redactor: Redactor) -> str:
 def text_diff(before: str | None, after: str | None, names: tuple[str, str], redactor: Redactor) -> str:
     """Return a unified diff of two texts, where None stands for no file."""
     old, new = (_shown(text or "", redactor) for text in (before, after))
-    labels = ("/dev/null" if before is None else f"a/{names[0]}", "/dev/null" if after is None else f"b/{names[1]}")
+    source, target = (name.removeprefix(IN_PROJECT) for name in names)
+    labels = ("/dev/null" if before is None else f"a/{source}", "/dev/null" if after is None else f"b/{target}")
     return "".join(printable(line) + "\n" for line in difflib.unified_diff(old, new, *labels, n=2, lineterm=""))
 
 

@@ -21,14 +21,14 @@ _SPAN = re.compile(r"`([^`]+)`")
 _WORD = re.compile(r"(?<![\w*<{/\\-])[A-Za-z_]\w{3,}(?![\w*{/\\-])", re.A)
 _LOOKS_LIKE_A_NAME = re.compile(r"_|[a-z][A-Z]|[A-Z]{2}[a-z]")
 _VALUE = re.compile(
-    rf"(?<![\w-])(?P<name>[A-Za-z_]\w{{2,}})(?: ?= ?|: |`[ =:(*]+(?:(?:is|of|default|defaults to):? )?)[*`]*"
+    rf"(?<![\w-])(?P<name>[A-Za-z_]\w{{2,}})(?: ?= ?|: |`[ =:(*]{{1,6}}(?:(?:is|of|default|defaults to):? )?)[*`]*"
     rf"(?P<value>{LITERAL})",
     re.A,
 )
 _RUNNERS = {"npm": "npm", "pnpm": "npm", "yarn": "npm", "bun": "npm", "make": "make", "just": "just", "task": "task"}
 _COMMAND = re.compile(
     r"(?<![\w./-])(?P<runner>npm|pnpm|yarn|bun|make|just|task)"
-    r"(?: +(?:(?:-C|-w|-F|--filter|--prefix|--cwd|--dir|--workspace|workspace) +\S+|-\S+|\w+=\S+))*"
+    r"(?: +(?:(?:-C|-w|-F|--filter|--prefix|--cwd|--dir|--workspace|workspace) +\S+|-\S+|\w+=\S+)){0,6}"
     r"(?P<run> +run(?:-script)?(?= ))? +(?P<target>\w[\w:./-]*(?<![:.]))(?![\w:*<{])",
     re.A,
 )

@@ -17,9 +17,10 @@ _DEFINITIONS = [
         # def fire(  const HEAT  func (k *Kiln) Fire(
         rf"\b(?:{_KEYWORDS})\*? +(?:mut +|\([^()]*\) *)?(?=(\w+)\b(?! *= *(?:await +)?(?:require|import)\())",
         # private static List<Pot> Load(
-        rf"^\s*(?:(?:{_MODIFIERS}) +)+(?:[\w.]+(?:<[^()=]*>)?[?\[\]*]* +)*(\w+) *(?:[(<{{=;:?]|$)",
+        rf"^\s*(?:(?:{_MODIFIERS}) +)+(?:[\w.]+(?:<[^()=]*>)?[?\[\]*]* +){{0,3}}(\w+) *(?:[(<{{=;:?]|$)",
         # int fire(int heat) {  fire(heat): void {
-        r"^\s*(?:(?!return|await|new|else|throw|yield)[\w:<>*&]+ +\**)*(\w+) *\([^()]*\)(?: *: *[^=(){};]+)? *\{\s*$",
+        r"^\s*(?:(?!return|await|new|else|throw|yield)[\w:<>*&]+ +){0,5}\**(\w+) *"
+        r"\([^()]*\)(?: *: *[^=(){};]+)? *\{\s*$",
         # self.heat = 9  heat: int = 9, but not an argument or an attribute of a tag
         r"^\s*(?:self\.|this\.)?(\w+)(?: *: *[^=]+| +[\w.]+)? *(?::=|[?+]?=(?![=>{]))(?!.*,\s*$)",
         # A field and its type.
