@@ -54,6 +54,13 @@ def test_without_a_store_the_baseline_lies_in_the_projects_root(world):
     assert found(world, "--strict") == found(world, "AGENTS.md") == []
 
 
+def test_an_index_that_is_imported_is_checked_once(world):
+    world.store = world.project / "memory"
+    world.append("MEMORY.md", SAYS)
+    world.commit({"CLAUDE.md": "@memory/MEMORY.md\n"})
+    assert found(world, expect=1) == [("error", "MEMORY.md"), *OWN]
+
+
 def test_a_linked_file_is_checked_once(world):
     symlink(world.project / "GEMINI.md", "AGENTS.md")
     assert found(world) == OWN

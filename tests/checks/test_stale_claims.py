@@ -70,8 +70,9 @@ def test_what_only_moved_has_not_ended(world, kiln):
     assert found(world) == []
 
 
-def test_neither_prose_nor_a_test_keeps_a_claim_alive(world, kiln):
-    world.commit(kiln | {"docs/old.md": KILN, "tests/heat.js": "PEAK_HEAT = 900\n"})
+def test_no_prose_comment_or_test_keeps_a_claim_alive(world, kiln):
+    remarks = {"a.py": 'def f():\n    """Like coolDown."""\n', "b.js": "go(); // as loadShelves did\n"}
+    world.commit(kiln | remarks | {"docs/old.md": KILN, "tests/heat.js": "PEAK_HEAT = 900\n"})
     assert len(found(world)) == 5
 
 

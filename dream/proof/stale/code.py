@@ -11,7 +11,14 @@ from itertools import product
 
 from dream.proof.git.repository import Repository
 from dream.proof.stale.claims import Claim
-from dream.proof.stale.definitions import is_same_value, names_defined, runner_of, targets_defined, values_given
+from dream.proof.stale.definitions import (
+    is_same_value,
+    names_defined,
+    runner_of,
+    targets_defined,
+    values_given,
+    without_comments,
+)
 from dream.schema.evidence import ProbeResult
 from dream.sources.provenance import DEPENDENCY_NAMES
 from dream.util.text import nfc, one_line
@@ -23,7 +30,6 @@ _CODE = [
     *(f":(exclude,icase)*.{extension}" for extension in _PROSE_AND_RECORDS),
     *(f":(exclude,glob)**/{folder}/**" for folder in DEPENDENCY_NAMES),
 ]
-_COMMENT = re.compile(rb"\n[ \t]*(?://|#+[ \t]|/\*|\*[ \t]|<!--|-- )[^\n]*")
 _WORDS_ONLY = bytes(byte if re.match(rb"\w", bytes([byte])) else 32 for byte in range(256))
 _TEST = re.compile(r"(?:^|[/._-])(?i:tests?|specs?|e2e|fixtures?)[/._-]|[a-z]Tests?[/.]")
 _LONGEST_LINE = 400
@@ -68,7 +74,7 @@ class Code:
         valued = {claim.name.encode() for claim in self._claims if claim.kind == "value"}
         self._words.update(_words(" ".join(self._repository.files).encode()))  # A module is named by its file.
         for path, data in self._repository.texts(_CODE):
-            code = _COMMENT.sub(b"", b"\n" + data)
+            code = without_comments(path, data)
             words, text = _words(code), code.decode("utf-8", "replace")
             self._words.update(words)
             self.named_files.update(name for name in file_names if name in text and stands_in(name, text))
@@ -124,15 +130,13 @@ class Code:
 def _hunks(patch: bytes, word: bytes) -> Iterator[_Hunk]:
     """Yield the hunks of one file's patch that hold the word."""
     header, *hunks = patch.split(b"\n@@")
-    path = re.search(rb"(?m)^--- (.*?)\t?$", header)
-    for hunk in hunks if path else ():
-        if path and word in hunk:
-            removed, added = (_side(hunk, sign) for sign in (b"-", b"+"))
-            yield _Hunk(nfc(path[1].decode("utf-8", "replace")), removed, added)
+    if named := re.search(rb"(?m)^--- (.*?)\t?$", header):
+        path = nfc(named[1].decode("utf-8", "replace"))
+        yield from (_Hunk(path, _side(path, hunk, b"-"), _side(path, hunk, b"+")) for hunk in hunks if word in hunk)
 
 
-def _side(hunk: bytes, sign: bytes) -> list[str]:
-    code = _COMMENT.sub(b"", b"".join(b"\n" + line[1:] for line in hunk.split(b"\n")[1:] if line[:1] == sign))
+def _side(path: str, hunk: bytes, sign: bytes) -> list[str]:
+    code = without_comments(path, b"\n".join(line[1:] for line in hunk.split(b"\n")[1:] if line[:1] == sign))
     return [line for line in code.decode("utf-8", "replace").splitlines() if len(line) <= _LONGEST_LINE]
 
 

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 
 from dream.proof.stale.claims import LITERAL
 
+_COMMENT = re.compile(rb"\n[ \t]*(?://|#+[ \t]|/\*|\*[ \t]|<!--|-- )[^\n]*| (?://|#) [^\n\"']{0,200}(?=\n)")
+_PYTHON_COMMENT = re.compile(rb'(?:\A\n|:\r?\n)[ \t]*r?""".*?"""|\n[ \t]*#[^\n]*|  # [^\n]*', re.S)
 _KEYWORDS = (
     "def|class|function|func|fn|fun|sub|type|interface|enum|struct|union|record|trait|object|protocol|module|namespace|"
     "const|let|var|val|static|define|TABLE|VIEW|FUNCTION|EXISTS"
@@ -46,6 +48,11 @@ _TARGETS = {
     "just": re.compile(r"^(?:alias +(?=\S+ *:=)|@|(?!.*:=))([\w-]+)(?: [^:]*)?:"),
     "task": re.compile(r"""^ {2,4}["']?([\w:-]+)["']?:(?: |\s*$)"""),
 }
+
+
+def without_comments(path: str, code: bytes) -> bytes:
+    """Return the code less its comments and docstrings, which often name what is long gone."""
+    return (_PYTHON_COMMENT if path.endswith(".py") else _COMMENT).sub(b"", b"\n" + code + b"\n")
 
 
 def names_defined(path: str, line: str) -> set[str]:
