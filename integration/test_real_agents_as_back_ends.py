@@ -159,3 +159,29 @@ def test_a_plan_limit_pauses_and_the_run_resumes(world, kind):
         assert "Resuming" in world.dream("run", "--yes", **kind(world, model).env).stderr
     world.dream("apply", "--yes")
     assert RULE in world.text("deploys.md")
+
+
+class EndlessApi(ClaudeCode.API):
+    """Every answer runs to the output limit, so Claude Code asks again by itself."""
+
+    usd = 0.0
+
+    def events(self, reply, number):
+        events, request = super().events(reply, number), self.requests[number - 1]
+        usage = {"input_tokens": len(json.dumps(request)) // 3, "output_tokens": request["max_tokens"]}
+        self.usd += (usage["input_tokens"] * 2 + usage["output_tokens"] * 10) / 1e6
+        events[0]["message"] |= {"usage": usage, "model": request["model"]}
+        events[4] |= {"usage": usage, "delta": {"stop_reason": "max_tokens"}}
+        return events
+
+
+def test_the_cap_holds_though_claude_code_repeats_a_request(world):
+    world.session(RULE)
+    capped = ("run", "--yes", "--backend", "claude", "--model", "claude-sonnet-5-6", "--max-cost", 1)
+    with EndlessApi() as model:
+        said = world.dream(*capped, expect=2, **ClaudeCode(world, model).env).stderr
+    assert "Stopped at the cap" in said and 0 < model.usd <= 1
+    with ClaudeCode.API(reply) as model:
+        world.dream(*capped, "--out", world.root / "anew", **ClaudeCode(world, model).env)
+    world.dream("apply", "--yes")
+    assert RULE in world.text("deploys.md")

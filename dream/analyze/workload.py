@@ -78,7 +78,7 @@ class Workload:
             left -= meter.worst_cost(replace(request, max_tokens=SMALLEST_USEFUL_OUTPUT), self._client.traits)
             affordable += left > 0
         later = self._likely_later_requests(affordable)
-        return sum(meter.worst_cost(request, self._client.organizer.traits) for request in later)
+        return meter.reserve_for(later, self._client.organizer.traits)
 
     def _likely_later_requests(self, analyzed: int) -> list[Request]:
         """Return stand-ins of about the right size: the real ones cannot be made until the analyzers have answered."""

@@ -63,6 +63,8 @@ class Client:
         """Say what goes where at what cost, and ask. One yes covers the rest of the command."""
         if self._has_consent or not estimate.calls:
             return
+        for model in (self.analyzer, self.organizer):
+            self.meter.require_cap_can_hold(model.traits)
         if own := self.prompts.overridden:
             self.console.say(f"This project's own prompts are used: {', '.join(own)}.")
         self.console.say("\n".join(estimate.lines()))

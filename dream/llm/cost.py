@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
-from dream.llm.protocol import Request, Traits
+from dream.llm.protocol import Request, RequestFailed, Traits
 from dream.schema.spending import BATCH_FACTOR, PRICES_AS_OF, Charge, Price, Usage, cost_of, dollars, estimate_tokens
 from dream.util import records
 from dream.util.errors import DreamError
@@ -15,6 +15,8 @@ from dream.workspace.run import Run
 
 SMALLEST_USEFUL_OUTPUT = 4_000
 _ESTIMATE_MARGIN = 1.25
+_BUDGET_MARGIN = 1.25
+"""A program may write the whole prompt to the service's cache, which costs a quarter more."""
 _EXPECTED_OUTPUT_TOKENS = 3_000
 
 
@@ -31,6 +33,8 @@ class Meter:
         """Analyzers leave this much, so that what they read can be organized and read again under the same cap."""
         self._run, self._prices = run, prices
         self._in_flight: list[float] = []
+        self._unmetered = 0.0
+        """Calls that broke off count at their worst, since what they cost is not known."""
         self._changed = threading.Condition()
 
     def price(self, traits: Traits, usage: Usage, *, batched: bool = False) -> float | None:
@@ -50,7 +54,7 @@ class Meter:
         """Return how many dollars further calls may cost."""
         if self.cap is None:
             return float("inf")
-        return self.cap - self.spending.known_usd - sum(self._in_flight) - self.kept_for_organizer
+        return self.cap - self.spending.known_usd - self._unmetered - sum(self._in_flight) - self.kept_for_organizer
 
     @contextmanager
     def allowance(self, request: Request, traits: Traits) -> Iterator[Request]:
@@ -64,8 +68,15 @@ class Meter:
             request = self.within(self.room(), request, traits)
             worst = self.worst_cost(request, traits)
             self._in_flight.append(worst)
+        # The budget is above what one request can cost, since a program that passes it drops the answer.
+        one_request = _worst_usage(request)
+        budget = (cost_of(traits.model, one_request, {}) or self.price(traits, one_request) or 0.0) * _BUDGET_MARGIN
         try:
-            yield request
+            yield replace(request, budget_usd=budget)
+        except RequestFailed as failure:
+            with self._changed:
+                self._unmetered += worst * failure.is_unmetered
+            raise
         finally:
             with self._changed:
                 self._in_flight.remove(worst)
@@ -77,7 +88,8 @@ class Meter:
                 folder = self._run.argument
                 raise CapReached(
                     f"Stopped at the cap of {dollars(self.cap or 0)}: {dollars(self.spending.known_usd)} is spent, "
-                    f"and the next call could cost {dollars(worst)}. The store is untouched.",
+                    + f"calls that broke off may have cost {dollars(self._unmetered)}, " * bool(self._unmetered)
+                    + f"and the next call could cost {dollars(worst)}. The store is untouched.",
                     f"Go on with `dream run --out {folder}` and a higher --max-cost, "
                     f"or plan from what was read with `dream organize {folder} --partial`.",
                 )
@@ -85,15 +97,34 @@ class Meter:
         return request
 
     def worst_cost(self, request: Request, traits: Traits, *, batched: bool = False) -> float:
-        texts = (request.system + str(request.schema), request.prompt)
-        shared, own = (round(estimate_tokens(text) * _ESTIMATE_MARGIN) for text in texts)
-        cost = self.price(traits, Usage(own, shared, 0, request.max_tokens), batched=batched)
-        if cost is None and self.cap is not None:
+        self.require_cap_can_hold(traits)
+        return (self.price(traits, _worst_usage(request), batched=batched) or 0.0) * (traits.most_attempts or 1)
+
+    def reserve_for(self, requests: Iterable[Request], traits: Traits) -> float:
+        """Return what to keep for later calls. They can take turns, so only one needs room for a program's repeats."""
+        worst = [self.worst_cost(request, traits) for request in requests]
+        return (sum(worst) - max(worst, default=0)) / (traits.most_attempts or 1) + max(worst, default=0)
+
+    def require_cap_can_hold(self, traits: Traits) -> None:
+        if self.cap is None or not traits.is_paid:
+            return
+        if traits.most_attempts is None:
             raise DreamError(
-                f"dream has no price for {traits.model}, so it cannot keep to --max-cost.",
-                "Add the price under [prices] in your config, or leave out the cap.",
+                f"`{traits.name}` bills by the token and takes no limit on a call, so dream cannot keep to --max-cost. "
+                "Nothing was sent.",
+                "Leave out the cap and bound the run with --max-units, or choose another --backend.",
             )
-        return cost or 0.0
+        if self.price(traits, Usage()) is None:
+            raise DreamError(
+                f"dream has no price for {traits.model}, so it cannot keep to --max-cost. Nothing was sent.",
+                "Give --model a full id, add its price under [prices] in your config, or leave out the cap.",
+            )
+
+
+def _worst_usage(request: Request) -> Usage:
+    texts = (request.system + str(request.schema), request.prompt)
+    shared, own = (round(estimate_tokens(text) * _ESTIMATE_MARGIN) for text in texts)
+    return Usage(own, shared, 0, request.max_tokens)
 
 
 @dataclass

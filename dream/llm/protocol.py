@@ -1,5 +1,6 @@
 """Every back end takes a request with a schema, and gives back an answer with its usage, or a failure."""
 
+import ipaddress
 import re
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -53,6 +54,8 @@ class Request:
     material: Material | None = field(default=None, compare=False)
     is_enforced: bool = True
     """The service is asked to hold the model to the schema. Otherwise the schema stands only in the prompt."""
+    budget_usd: float | None = None
+    """Under a cap, a program that repeats a request by itself must stop once it has spent this, at list prices."""
 
     def unenforced(self) -> "Request":
         if not self.is_enforced:
@@ -73,12 +76,20 @@ class RequestFailed(Exception):
     request = ""
     is_busy = False
     """The service has too much to do, so the failure says nothing about this request."""
+    is_unmetered = False
+    """The call broke off after it had begun, so it may be billed though no usage is known."""
     wait: float | None = None
     """The service asked for a pause of so many seconds."""
 
     def __init__(self, kind: FailureKind, message: str, usage: Usage | None = None) -> None:
         super().__init__(message)
         self.kind, self.usage = kind, usage
+
+
+def broken_off(kind: FailureKind, message: str) -> RequestFailed:
+    failure = RequestFailed(kind, message)
+    failure.is_unmetered = True
+    return failure
 
 
 def too_long(usage: Usage | None = None) -> RequestFailed:
@@ -139,6 +150,8 @@ class Traits:
     jobs: int = 8
     """This many calls are made at a time, unless the user says otherwise."""
     seconds_a_call: int = 45
+    most_attempts: int | None = 1
+    """One call costs at most as much as this many requests at their worst. With None, nothing bounds it."""
 
 
 @dataclass(frozen=True)
@@ -170,3 +183,11 @@ def host_of(address: str) -> str:
         return urlsplit(address if "//" in address else f"//{address}").netloc.rpartition("@")[2]
     except ValueError:
         return "an address that cannot be read"
+
+
+def is_loopback(address: str) -> bool:
+    host = re.sub(r":\d*$", "", host_of(address)).strip("[]").rstrip(".").lower()
+    with suppress(ValueError):
+        number = ipaddress.ip_address(host)
+        return number.is_loopback or number.is_unspecified
+    return host == "localhost" or host.endswith(".localhost") or bool(re.fullmatch(r"127(?:\.\d+)+", host))

@@ -70,7 +70,7 @@ class Organizer:
     def _look_up(self) -> None:
         """Go through the rounds of look-ups. The plan can do without them, but not without its second reading."""
         meter, readings = self._client.meter, likely_second_readings(self._client, self._briefing, len(self._kept))
-        meter.kept_for_organizer = sum(meter.worst_cost(request, self._model.traits) for request in readings)
+        meter.kept_for_organizer = meter.reserve_for(readings, self._model.traits)
         try:
             for rounds_left in reversed(range(LOOK_UP_ROUNDS)):
                 if self._checks:

@@ -144,6 +144,12 @@ def test_the_cap_holds_and_the_run_resumes(world, dream, model):
     assert len(model.requests) == 6
 
 
+def test_a_stream_that_broke_off_counts_against_the_cap_at_its_worst(dream, model):
+    model.fault = lambda *_: Fault(breaks=True)
+    assert "Stopped at the cap" in dream("run", "--yes", "--jobs", 1, "--max-cost", 0.6, expect=2).stderr
+    assert 0 < sum(body["max_tokens"] for _, body in model.requests) * 10 / 1e6 < 0.6
+
+
 def test_an_unknown_price_is_not_zero(world, dream):
     assert "unknown" in dream("run", "--model", "other", expect=2).stderr
     assert "no price" in dream("run", "--yes", "--model", "other", "--max-cost", 5, expect=2).stderr

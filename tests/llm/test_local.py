@@ -120,7 +120,7 @@ def test_a_redirect_is_not_followed(server, run):
 
 
 def test_only_the_proxy_of_the_scheme_is_used_and_no_proxy_turns_it_off(server, backend, monkeypatch):
-    monkeypatch.setattr("dream.llm.backends.local._is_loopback", lambda origin: False)
+    monkeypatch.setattr("dream.llm.backends.local.is_loopback", lambda origin: False)
     for name in ("http_proxy", "no_proxy"):
         monkeypatch.setenv(name, "")
     with ChatServer() as proxy:

@@ -210,3 +210,23 @@ def test_codex_with_its_own_provider_needs_that_key_and_no_login(world, dream):
     assert "`codex` lacks OWN_KEY" in chosen(dream)[1]
     said = dream("run", expect=2, OWN_KEY="dummy").stderr
     assert "127.0.0.1:9 through `codex`" in said and "hunter2" not in said
+
+
+@pytest.mark.parametrize(
+    "config", ["", 'model_provider = "own"\n[model_providers.own]\nbase_url = "https://own.invalid"']
+)
+def test_a_cap_that_codex_cannot_keep_is_refused_before_any_call(world, dream, config):
+    codex = FakeCodex(world)
+    codex.prints(login={"stderr": "Logged in using an API key"})
+    write(world.home / ".codex/config.toml", config)
+    write(world.home / "config/dream/config.toml", "[prices.gpt]\ninput = 1\noutput = 1\n")
+    said = dream("run", "--yes", "--model", "gpt", "--max-cost", 50, expect=2).stderr
+    assert "cannot keep to --max-cost" in said and not codex.calls()
+
+
+def test_claude_gets_a_budget_and_one_that_it_spends_fails_only_that_call(world, dream):
+    claude = FakeClaude(world, method="api_key")
+    claude.on("to UTC", claude.failure(None, subtype="error_max_budget_usd", stop_reason="max_tokens"))
+    assert "no price" in dream("run", "--yes", "--max-cost", 2, expect=2).stderr and not claude.calls()
+    assert "cut short" in dream("run", "--yes", "--max-cost", 2, "--model", "claude-sonnet-5-6", expect=2).stderr
+    assert all(0 < float(value_of(call, "--max-budget-usd")) < 1 for call in claude.calls())

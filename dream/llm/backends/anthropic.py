@@ -17,6 +17,7 @@ from dream.llm.protocol import (
     Request,
     RequestFailed,
     Traits,
+    broken_off,
     cut_short,
     declined,
     host_of,
@@ -42,8 +43,7 @@ _CREDENTIAL_VARIABLES = (
     "ANTHROPIC_IDENTITY_TOKEN_FILE",
 )
 _CLOUD_PACKAGES = {"bedrock": "botocore", "vertex": "google"}
-_STOPS: dict[str | None, RequestFailed] = {
-    None: RequestFailed("transient", "the stream ended before the answer did"),
+_STOPS: dict[str, RequestFailed] = {
     "max_tokens": cut_short(),
     "refusal": declined(),
     "schema_enforcement_failed": RequestFailed("invalid", "the answer never matched the schema"),
@@ -95,7 +95,6 @@ class AnthropicBackend:
 
     def answer(self, request: Request) -> Reply:
         import anthropic
-        import httpx2
 
         try:
             message = self._send(request)
@@ -103,8 +102,6 @@ class AnthropicBackend:
             raise self.failure(error) from None
         except anthropic.APIConnectionError as error:
             raise RequestFailed("transient", f"cannot reach {self.traits.destination}: {error}") from None
-        except httpx2.HTTPError as error:
-            raise RequestFailed("transient", f"the connection to {self.traits.destination} broke: {error}") from None
         except (AssertionError, ValueError, RuntimeError, IndexError):
             raise RequestFailed("transient", f"{self.traits.destination} did not answer as the API does") from None
         return _reply_of(message)
@@ -150,13 +147,19 @@ class AnthropicBackend:
         )
 
     def _send(self, request: Request) -> "Message":
+        import anthropic
+        import httpx2
+
         # One call goes ahead: the shared prefix is cached only once a response has begun.
         with self._first_call:
             if self._fatal:
                 raise self._fatal
             opened = None if self._has_begun else self._open(request)
         with opened or self._open(request) as stream:
-            return stream.get_final_message()  # type: ignore[no-any-return]
+            try:
+                return stream.get_final_message()  # type: ignore[no-any-return]
+            except (anthropic.APIConnectionError, httpx2.HTTPError) as error:
+                raise broken_off("transient", f"the connection to {self.traits.destination} broke: {error}") from None
 
     def _open(self, request: Request) -> Any:
         import anthropic
@@ -275,6 +278,8 @@ class BatchService:
 
 
 def _reply_of(message: "Message") -> Reply:
+    if message.stop_reason is None:
+        raise broken_off("transient", "the stream ended before the answer did")
     counted = message.usage
     usage = Usage(
         counted.input_tokens or 0,

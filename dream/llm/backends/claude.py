@@ -93,6 +93,8 @@ class ClaudeBackend:
             context_tokens=options.context_tokens or 200_000,
             jobs=4,
             seconds_a_call=60,
+            # It checks its budget only after a request: that is the budget, then one request with the earlier answers.
+            most_attempts=3,
         )
 
     def answer(self, request: Request) -> Reply:
@@ -100,6 +102,7 @@ class ClaudeBackend:
         chosen = {
             "--model": self._options.model,
             "--effort": self._options.effort,
+            "--max-budget-usd": f"{request.budget_usd:.6f}" if request.budget_usd else "",
             "--json-schema": orjson.dumps(request.schema).decode() if request.is_enforced else "",
         }
         # A leading slash would make it a command.
@@ -138,7 +141,9 @@ class ClaudeBackend:
     def _failure(self, result: _Result) -> Exception:
         said = in_brief(result.result or " ".join(result.errors) or result.subtype)
         status, usage, program = result.api_error_status or 0, _usage(result), self._program
-        if result.subtype == "error_max_structured_output_retries":
+        if result.subtype == "error_max_budget_usd" and result.stop_reason == "max_tokens":
+            return cut_short(usage)
+        if result.subtype in ("error_max_structured_output_retries", "error_max_budget_usd"):
             return RequestFailed("invalid", "the answer never matched the schema", usage)
         is_too_long = re.search(r"prompt is too long|context window limit", said, re.I)
         if is_too_long or status == 413 or result.terminal_reason in ("prompt_too_long", "blocking_limit"):
@@ -149,7 +154,7 @@ class ClaudeBackend:
             return program.paused(said, self._options)
         if status == 401 or _NO_LOGIN.search(said):
             return program.without_login(said, "claude auth login")
-        if status == 402 or result.subtype == "error_max_budget_usd" or "credit balance" in said.lower():
+        if status == 402 or "credit balance" in said.lower():
             return program.without_credit(said)
         if status in (403, 404):
             return program.without_model(said)

@@ -19,6 +19,7 @@ from dream.llm.protocol import (
     cut_short,
     host_of,
     in_brief,
+    is_loopback,
     json_reply,
     service_failure,
     too_long,
@@ -49,6 +50,7 @@ _SKILL_MENTION = re.compile(r"\$(?=[\w:-])")
 _HIDDEN_MENTION = re.compile(r"\$(?:\u2060|\\u2060)")
 _LONGEST_PROMPT = 1_048_576
 _LISTING_SECONDS = 60.0
+_LOCAL_PROVIDERS = ("ollama", "lmstudio")
 
 
 class _Provider(msgspec.Struct):
@@ -89,11 +91,14 @@ def codex_login() -> Login:
     program = Program.find("codex")
     if not program:
         return Login(False, "is not installed")
-    provider = _read_config().own_provider
+    config = _read_config()
+    provider = config.own_provider
     if provider and not provider.requires_openai_auth:
         if provider.env_key and not os.environ.get(provider.env_key):
             return Login(False, f"lacks {in_brief(provider.env_key)}")
-        return Login(True, "has a model provider of its own", bills_by_token=bool(provider.env_key))
+        # A key can also come from a header, a command or a cloud's login.
+        is_free = not provider.env_key and (is_loopback(provider.base_url) or config.model_provider in _LOCAL_PROVIDERS)
+        return Login(True, "has a model provider of its own", bills_by_token=not is_free)
     if os.environ.get("CODEX_API_KEY"):
         return Login(True, "has CODEX_API_KEY", bills_by_token=True)
     output = program.ask_once("login", "status")
@@ -120,6 +125,7 @@ class CodexBackend:
             output_tokens=min(32_000, context // 4),
             jobs=4,
             seconds_a_call=60,
+            most_attempts=None,  # It has no limit on an answer's length, nor on its turns.
         )
 
     def answer(self, request: Request) -> Reply:

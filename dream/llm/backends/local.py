@@ -1,6 +1,5 @@
 """The `local` back end asks any OpenAI-compatible server, by the one route on which all of them enforce a schema."""
 
-import ipaddress
 import os
 import re
 import ssl
@@ -23,6 +22,7 @@ from dream.llm.protocol import (
     cut_short,
     declined,
     in_brief,
+    is_loopback,
     json_reply,
     service_failure,
 )
@@ -322,7 +322,7 @@ def _server_key() -> str:
 def _proxy_for(origin: str) -> str | None:
     """Return the proxy that is set for the origin's scheme. Unlike httpx2's own choice, this ignores ALL_PROXY."""
     scheme, host = urlsplit(origin)[:2]
-    proxy = None if _is_loopback(origin) else urllib.request.getproxies().get(scheme)
+    proxy = None if is_loopback(origin) else urllib.request.getproxies().get(scheme)
     if not proxy or urllib.request.proxy_bypass(host):
         return None
     return proxy if "://" in proxy else f"http://{proxy}"
@@ -336,14 +336,6 @@ def _as_os_error(error: Exception) -> OSError:
             return cause
         cause = cause.__cause__ or cause.__context__
     return OSError(f"no whole HTTP response came ({type(error).__name__})")
-
-
-def _is_loopback(origin: str) -> bool:
-    host = (urlsplit(origin).hostname or "").rstrip(".")
-    with suppress(ValueError):
-        address = ipaddress.ip_address(host)
-        return address.is_loopback or address.is_unspecified
-    return host == "localhost" or host.endswith(".localhost") or bool(re.fullmatch(r"127(?:\.\d+)+", host))
 
 
 def _entries(body: object, key: str) -> list[dict[str, Any]]:

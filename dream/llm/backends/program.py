@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from dream.llm.protocol import BackendOptions, RequestFailed, in_brief
+from dream.llm.protocol import BackendOptions, broken_off, in_brief
 from dream.util.errors import AwaitingAnswers, DreamError
 from dream.util.shell import command_line
 
@@ -72,7 +72,7 @@ class Program:
             return self._run(arguments, folder, prompt, variables, CALL_SECONDS)
         except subprocess.TimeoutExpired:
             # Not transient: each new try could take as long, and draw as much.
-            raise RequestFailed("rejected", f"`{self.name}` gave no answer in {CALL_SECONDS / 60:g} minutes") from None
+            raise broken_off("rejected", f"`{self.name}` gave no answer in {CALL_SECONDS / 60:g} minutes") from None
         except OSError as error:
             raise self.unusable(f"cannot be started ({error.strerror})", "Install it again.") from None
 
@@ -92,7 +92,7 @@ class Program:
     def without_result(self, output: Output) -> Exception:
         """Return the error for a call that ended before the program reported on it."""
         if output.status < 0:
-            return RequestFailed("transient", f"`{self.name}` was ended by signal {-output.status}")
+            return broken_off("transient", f"`{self.name}` was ended by signal {-output.status}")
         lines = [line for line in output.stderr.splitlines() if not line.startswith("WARNING")]
         said = in_brief(" ".join(lines).strip() or output.stdout) or "it said nothing"
         return self.unusable(
