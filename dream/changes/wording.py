@@ -26,7 +26,7 @@ def attribution(item: Evidence) -> str:
         return "git"
     who = "text that the owner pasted" if item.pasted else _WHO.get(item.speaker, item.speaker)
     if item.speaker == "output" and item.command:
-        who += f" of {one_line(item.command, 160)}"
+        who += f" of {one_line(item.command, 80)}"
     time = local_time(item.time)
     when = f"{weekday(time)[:3]} {to_the_minute(time)}".strip()
     branch = f"on {item.branch}" if item.branch not in ("", "main", "master", "HEAD") else ""
@@ -52,7 +52,9 @@ def describe_reading(change: Change) -> str:
 def describe_change(change: Change, with_ids: bool = False) -> list[str]:
     lines = [f"{change.describe()}: {change.reason}" if change.reason else change.describe()]
     lines += change.details()
-    for name, edit in [*(("text", edit) for edit in change.wording.edits), *change.wording.labels.items()]:
+    labels = change.wording.labels
+    labels = {name: edit for name, edit in labels.items() if name != "description" or edit != labels.get("hook")}
+    for name, edit in [*(("text", edit) for edit in change.wording.edits), *labels.items()]:
         if edit.old:
             lines.append(
                 f"{name}: “{one_line(edit.old)}” → " + (f"“{one_line(edit.new)}”" if edit.new else "(removed)")

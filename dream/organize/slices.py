@@ -11,6 +11,7 @@ from dream.schema.evidence import Signal
 from dream.util.words import terms
 
 _LOOK_UPS_A_REMARK, _FOUND_A_REMARK = 3, 1_200
+_QUOTES_A_PROPOSAL = 2
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Item:
         """`room` is for what a remark's look-ups find."""
         if isinstance(finding, Change):
             gone = (f"git: {path.describe()}" for path in removed_paths(finding.wording.text, context.repository))
-            lines = [f"PROPOSAL {finding.id}", *describe_change(finding, with_ids=True), *gone]
+            lines = [f"PROPOSAL {finding.id}", *describe_change(_in_brief(finding), with_ids=True), *gone]
         else:
             lookups = finding.lookups[:_LOOK_UPS_A_REMARK] if context.shows_source else []
             found = (context.source_files.look_up(lookup, room // len(lookups)) for lookup in lookups)
@@ -40,6 +41,12 @@ class Item:
         else:
             lines = ["REMARK from an earlier dream or stretch", *describe_signal(finding, with_ids=True)]
         return cls(finding, "\n  ".join(lines))
+
+
+def _in_brief(change: Change) -> Change:
+    """Code has checked the evidence and the second reader will see it, so the organizer needs only the weightiest."""
+    by_weight = sorted(change.evidence, key=lambda item: (item.speaker == "owner", item.time), reverse=True)
+    return change.but(evidence=[item for item in change.evidence if item in by_weight[:_QUOTES_A_PROPOSAL]])
 
 
 def listing(items: Iterable[Item]) -> str:
