@@ -7,7 +7,7 @@ from dream.changes.change import Change
 from dream.changes.wording import describe_change, describe_signal
 from dream.proof.context import Context
 from dream.proof.stale.find import removed_paths
-from dream.schema.evidence import Signal
+from dream.schema.evidence import Signal, weightiest
 from dream.util.words import terms
 
 _LOOK_UPS_A_REMARK, _FOUND_A_REMARK = 3, 1_200
@@ -26,7 +26,9 @@ class Item:
         """`room` is for what a remark's look-ups find."""
         if isinstance(finding, Change):
             gone = (f"git: {path.describe()}" for path in removed_paths(finding.wording.text, context.repository))
-            lines = [f"PROPOSAL {finding.id}", *describe_change(_in_brief(finding), with_ids=True), *gone]
+            # Code has checked the evidence, and the second reader will see all of it.
+            in_brief = finding.but(evidence=weightiest(finding.evidence, _QUOTES_A_PROPOSAL))
+            lines = [f"PROPOSAL {finding.id}", *describe_change(in_brief, with_ids=True), *gone]
         else:
             lookups = finding.lookups[:_LOOK_UPS_A_REMARK] if context.shows_source else []
             found = (context.source_files.look_up(lookup, room // len(lookups)) for lookup in lookups)
@@ -41,12 +43,6 @@ class Item:
         else:
             lines = ["REMARK from an earlier dream or stretch", *describe_signal(finding, with_ids=True)]
         return cls(finding, "\n  ".join(lines))
-
-
-def _in_brief(change: Change) -> Change:
-    """Code has checked the evidence and the second reader will see it, so the organizer needs only the weightiest."""
-    by_weight = sorted(change.evidence, key=lambda item: (item.speaker == "owner", item.time), reverse=True)
-    return change.but(evidence=[item for item in change.evidence if item in by_weight[:_QUOTES_A_PROPOSAL]])
 
 
 def listing(items: Iterable[Item]) -> str:

@@ -86,6 +86,12 @@ class Evidence:
         return self.speaker == "owner" and not self.pasted
 
 
+def weightiest(evidence: list[Evidence], most: int) -> list[Evidence]:
+    """Return so many items in their order: the owner's words before others, and the latest before the rest."""
+    chosen = sorted(evidence, key=lambda item: (item.speaker == "owner", item.time), reverse=True)[:most]
+    return [item for item in evidence if item in chosen]
+
+
 @dataclass(frozen=True)
 class StaleClaim:
     """A stale claim is one that a file gives as current, and that git shows to have ended since it was written."""
