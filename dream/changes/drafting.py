@@ -25,6 +25,8 @@ from dream.util.text import one_line, printable
 from dream.util.words import missing_specifics
 
 Citable = QuoteBook | Mapping[str, list[Evidence]]
+_BEYOND_REPAIR = {"needs-yes", "may-be-rule"}
+"""No rewording can stand in for the owner's yes."""
 _MOST_PROBES = 20
 _SHORTEST_READ_BACK = 40
 
@@ -52,8 +54,7 @@ def draft_and_check(operation: Operation, citable: Citable, context: Context) ->
         return Drafted(operation, None, Objection("note-changed", str(conflict)))
     except Objection as objection:
         return Drafted(operation, None, objection)
-    # No repair can stand in for a yes that the change needs by its nature.
-    is_doubted = change.hold == "ask" and not change.question and change.hold_codes != ["needs-yes"]
+    is_doubted = change.hold == "ask" and not change.question and not _BEYOND_REPAIR.issuperset(change.hold_codes)
     return Drafted(operation, change, doubt(change.hold_codes[0], change.hold_reason) if is_doubted else None)
 
 

@@ -106,9 +106,9 @@ def run() -> None:
         show(usage.getvalue().rstrip(), err=True)
         sys.exit(2)
     except DreamError as error:
-        _fail(str(error), error.hint, error.exit_code)
+        _fail(str(error), error.hint, error.exit_code, error.prefix)
     except (click.Abort, KeyboardInterrupt):
-        _fail("Stopped.", "Nothing is half written. Run the command again to go on.")
+        _fail("Stopped.", "Nothing is half written. Run the command again to go on.", prefix="")
     except OSError as error:
         where = f" {error.filename}" if error.filename else " a file"
         _fail(
@@ -121,8 +121,8 @@ def run() -> None:
         flush_questions()
 
 
-def _fail(message: str, hint: str, exit_code: int = 2) -> NoReturn:
-    show(("Error: " if exit_code == 2 else "") + message, err=True)
+def _fail(message: str, hint: str, exit_code: int = 2, prefix: str = DreamError.prefix) -> NoReturn:
+    show(prefix + message, err=True)
     if hint:
         show(hint, err=True)
     sys.exit(exit_code)

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from dream.util.errors import DreamError
+from dream.util.errors import Declined, DreamError
 from dream.util.system import is_closed_pipe, is_terminal
 from dream.util.text import escape_controls, printable
 
@@ -113,4 +113,4 @@ class Terminal:
                 "Pass --yes to agree.",
             )
         if not click.confirm(printable(question), err=True):
-            raise DreamError("You said no. Nothing was sent or written.")
+            raise Declined("Nothing was sent or written.")

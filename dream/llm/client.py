@@ -61,7 +61,8 @@ class Client:
 
     def require_consent(self, estimate: Estimate) -> None:
         """Say what goes where at what cost, and ask. One yes covers the rest of the command."""
-        if self._has_consent or not estimate.calls:
+        is_under_way = self.traits.answers_later and (self.run.folder / "requests").exists()
+        if self._has_consent or is_under_way or not estimate.calls:
             return
         for model in (self.analyzer, self.organizer):
             self.meter.require_cap_can_hold(model.traits)

@@ -175,7 +175,7 @@ class Estimate:
         if not self.calls:
             return [f"{count(self.units, 'unit')} to read, and no call to a model."]
         where = f"To send to {self.destination}" if self.destination else "For agents to read"
-        lines = [f"{where} ({' and '.join(self.models)}): {self.contents()}"]
+        lines = [f"{where}: {self.contents()}"]
         for model, share in self.models.items():
             price = f": {_price(share.usd)}" if self.is_paid else ""
             tokens = f"about {share.input_tokens:,} tokens in and {share.output_tokens:,} out"

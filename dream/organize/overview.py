@@ -128,6 +128,8 @@ class Overview:
             return "Nothing to apply"
         kinds = Counter(change.COUNTED_AS for change in ready)
         by_kind = ", ".join(f"{number} {kind}" for kind, number in kinds.most_common())
+        if len(kinds) == 1:
+            return f"{count(len(ready), 'change')} ({next(iter(kinds))})"
         return f"{count(len(ready), 'change')}: {by_kind}"
 
 

@@ -8,6 +8,7 @@ class DreamError(Exception):
     """This error names its cause in the message and the next step in the hint. Any other error is a bug."""
 
     exit_code = 2
+    prefix = "Error: "
 
     def __init__(self, message: str, hint: str = "") -> None:
         super().__init__(message)
@@ -18,6 +19,13 @@ class AwaitingAnswers(DreamError):
     """The run is sound but cannot go on until someone answers its requests."""
 
     exit_code = 3
+    prefix = ""
+
+
+class Declined(DreamError):
+    """The owner said no, which is no fault."""
+
+    prefix = ""
 
 
 def suggestion(given: str, known: Iterable[str]) -> str:

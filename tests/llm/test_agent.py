@@ -35,7 +35,8 @@ def test_a_dream_in_rounds(world, run):
     ]
     assert "Waiting for 2 answers" in world.quickly("run", "--backend", "agent", "--out", run, expect=3).stderr
     rounds = [answer_all(run, script)]
-    while world.quickly("run", expect=None).returncode == 3:
+    while (resumed := world.quickly("run", expect=None)).returncode == 3:
+        assert "tokens in" not in resumed.said
         rounds.append(answer_all(run, script))
     assert rounds == [["analyze", "analyze"], ["repair"], ["organize"], ["second-reading"]]
     world.quickly("apply", "--yes")

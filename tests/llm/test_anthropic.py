@@ -22,11 +22,7 @@ def _sources(world):
 
 def test_nothing_is_sent_without_a_yes(dream, model):
     said = dream("run", expect=2).stderr
-    assert (
-        f"To send to {model.url[7:]} (claude-sonnet-5-6)" in said
-        and "9 calls" in said
-        and "Estimated cost: about $" in said
-    )
+    assert f"To send to {model.url[7:]}: 5 units" in said and "9 calls" in said and "Estimated cost: about $" in said
     assert "because ANTHROPIC_API_KEY is set" in said and not model.requests
 
 

@@ -43,7 +43,7 @@ def describe_loading(before: Store, after: Store) -> list[str]:
         *([f"{count(len(entries), 'entry', 'entries')} ({', '.join(entries[:_MOST_NAMED])}{more})"] if entries else []),
         *([f"{count(text.total(), 'line')} of text"] if text else []),
     ]
-    said.append(f"It stops loading {' and '.join(stopped) or 'nothing'}.")
+    said.append(f"It stops loading {' and '.join(stopped)}." if stopped else "Nothing that it loads now is dropped.")
     if unloaded:
         said.append(f"The last {count(len(unloaded), 'line')} of the index will lie past what the harness loads.")
     return said
