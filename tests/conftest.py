@@ -22,6 +22,7 @@ def _no_real_home(tmp_path, monkeypatch):
             monkeypatch.delenv(name)
     for name in ("HOME", "USERPROFILE"):
         monkeypatch.setenv(name, str(tmp_path / "home"))
+    monkeypatch.setenv("DREAM_MANAGED_SETTINGS", str(tmp_path / "etc" / "claude-code"))
     monkeypatch.setenv("TZ", "UTC")
     take_up_time_zone()
 

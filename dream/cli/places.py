@@ -69,6 +69,8 @@ def _choose_store(stores: list[Path]) -> Path:
 
 
 def _recovered(workspace: "Workspace") -> "Workspace":
-    if outcome := workspace.recover():
-        show(outcome, err=True)
+    from dream.sources.claude_memory import moved_to_account
+
+    for notice in filter(None, (workspace.recover(), moved_to_account(workspace.store_path))):
+        show(notice, err=True)
     return workspace

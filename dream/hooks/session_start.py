@@ -10,6 +10,7 @@ from dream.hooks.launcher import spoken_command
 from dream.hooks.payload import directory_of, harness_of, parse_place, read_payload, record_failure
 from dream.memories.prime import prime
 from dream.sources.claude_code import claude_setting
+from dream.sources.claude_memory import moved_to_account
 from dream.store.layout import INDEX
 from dream.util.paths import resolved
 from dream.util.shell import place_options
@@ -51,7 +52,11 @@ def _briefing(workspace: Workspace, payload: dict[str, Any], place: dict[str, st
 
 def _is_loaded_by_claude_code(workspace: Workspace) -> bool:
     store = workspace.store_path
-    if store != resolved(claude_code_store(workspace.project)) or not (store / INDEX).is_file():
+    if (
+        store != resolved(claude_code_store(workspace.project))
+        or not (store / INDEX).is_file()
+        or moved_to_account(store)
+    ):
         return False
     if os.environ.get("CLAUDE_CODE_DISABLE_AUTO_MEMORY", "").lower() in ("1", "true", "yes", "on"):
         return False

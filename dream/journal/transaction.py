@@ -16,6 +16,7 @@ from dream.changes.change import Change
 from dream.journal import marks
 from dream.journal.ledger import Action, Event, FileState, Ledger, ReviewMark, Write
 from dream.journal.state import State
+from dream.sources.claude_memory import require_no_consolidation
 from dream.store.storage import open_storage
 from dream.store.storage.instruction_file import InstructionFileStorage
 from dream.store.storage.protocol import FileEdit, Storage, StorageName
@@ -110,6 +111,8 @@ class Transaction:
         """Make the edits, log them with the events, and keep the ledger: all of that, or none of it."""
         if outcome := self.recover():  # The edits may rest on half-written files.
             raise DreamError(f"{outcome} Nothing else was written.", "Run this command again.")
+        if edits:
+            require_no_consolidation(self.state.store)
         write = Write(self.ledger.writes + 1, now(), action, list(events), run=run)
         write.marks_before = marks.moved_since(self._marks_at_start, self.ledger.read)
         if undoes:

@@ -17,10 +17,11 @@ from dream.sources.jsonl import Json, first_record, mapping, read_turns, setting
 from dream.sources.lines import read_side_file
 from dream.sources.protocol import Scope, Source, Tally, harness_home, is_directory, is_gone, utf16_units
 from dream.sources.turns import UNKNOWN_CALL, describe_call, moment, relayed, said, stamped, without_spans
+from dream.util.git import main_checkout_of
 
 LANE = "sessions"
 OWN_FOLDERS: tuple[str, ...] = (".claude/projects", ".claude/memory", ".claude/agent-memory")
-CLAUDE_PROJECT_FILES = (".claude/settings.local.json", ".claude/settings.json")
+_MANAGED_FOLDERS = {"darwin": "/Library/Application Support/ClaudeCode", "win32": "C:/Program Files/ClaudeCode"}
 _USUAL_DAYS_KEPT = 30
 _SLUG_LIMIT = 200
 
@@ -148,10 +149,32 @@ def slug(directory: Path) -> str:
     return f"{name[:_SLUG_LIMIT]}-{digits}"
 
 
+def machine_settings() -> list[Path]:
+    """Return the settings files that no project brings: an administrator's, which count first, and the user's."""
+    managed = Path(os.environ.get("DREAM_MANAGED_SETTINGS") or _MANAGED_FOLDERS.get(sys.platform, "/etc/claude-code"))
+    drop_ins = sorted(managed.glob("managed-settings.d/[!.]*.json"), reverse=True)
+    return [*drop_ins, managed / "managed-settings.json", root() / "settings.json"]
+
+
+def settings_files(project: Path) -> list[Path]:
+    """Return all of Claude Code's settings files for a project, the one that counts first."""
+    *managed, users = machine_settings()
+    local = [checkout / ".claude" / "settings.local.json" for checkout in (main_checkout_of(project), project)]
+    return [*managed, *dict.fromkeys(local), project / ".claude" / "settings.json", users]
+
+
 def claude_setting(project: Path, name: str) -> list[Any]:
     """Return a setting's values from all of Claude Code's files, the one that counts first."""
-    files = [*(project / file for file in CLAUDE_PROJECT_FILES), root() / "settings.json"]
-    return [settings[name] for settings in map(settings_in, files) if name in settings]
+    return [settings[name] for settings in map(settings_in, settings_files(project)) if name in settings]
+
+
+def records_of_projects() -> Json:
+    """Return what Claude Code has noted about each directory in which it was started."""
+    return mapping(_own_records().get("projects"))
+
+
+def _own_records() -> Json:
+    return settings_in(harness_home("CLAUDE_CONFIG_DIR", "") / ".claude.json")
 
 
 def days_kept(project: Path) -> float | None:
@@ -215,9 +238,8 @@ def _resumed_in(path: Path) -> str:
 
 def _remotes() -> dict[str, str]:
     """Return the GitHub repository that Claude Code saw in each directory, unless it saw several there."""
-    settings = settings_in(harness_home("CLAUDE_CONFIG_DIR", "") / ".claude.json")
     remotes: dict[str, str] = {}
-    for repository, directories in mapping(settings.get("githubRepoPaths")).items():
+    for repository, directories in mapping(_own_records().get("githubRepoPaths")).items():
         for directory in filter(is_directory, directories if isinstance(directories, list) else ()):
             remotes[directory] = "" if directory in remotes else f"github.com/{repository}"
     return remotes

@@ -50,6 +50,13 @@ def git_root(folder: Path) -> Path | None:
     return Path(answer.rstrip("\r\n")) if answer else None
 
 
+def main_checkout_of(root: Path) -> Path:
+    """Return the checkout of which `root` is a worktree, or else `root` itself."""
+    shared = ask_git(root, "rev-parse", "--git-common-dir") if (root / ".git").is_file() else None
+    folder = Path(os.path.realpath(root / shared.rstrip("\r\n"))) if shared else root
+    return folder.parent if folder.name == ".git" else root
+
+
 def why_no_git(folder: Path) -> str:
     """Return the reason why `git_root` finds nothing."""
     try:

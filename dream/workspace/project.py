@@ -6,8 +6,7 @@ from pathlib import Path
 
 from dream.journal.state import State
 from dream.sources import claude_code
-from dream.sources.claude_code import CLAUDE_PROJECT_FILES
-from dream.sources.jsonl import settings_in
+from dream.sources.claude_memory import memory_folder
 from dream.sources.lines import opening_text
 from dream.sources.protocol import Scope
 from dream.store.layout import BEADS, INDEX
@@ -111,14 +110,7 @@ def find_store(project: Project, configured: str, beads: Path | None = None) -> 
 
 
 def claude_code_store(project: Project) -> Path:
-    """Return Claude Code's store for the project. It follows the main checkout, unless a setting moves it."""
-    for name in CLAUDE_PROJECT_FILES:
-        moved = _memory_setting(project.root / name, project.root)
-        # Either file may have come with a clone.
-        if moved and (is_within(moved, project.root) or ask_git(project.root, "ls-files", "--", name) == ""):
-            return moved
-    moved = _memory_setting(claude_code.root() / "settings.json", project.root)
-    return moved or claude_code.project_folder(project.main_checkout) / "memory"
+    return memory_folder(project.root, project.main_checkout)
 
 
 def subagent_stores(project: Project) -> list[Path]:
@@ -199,8 +191,3 @@ def _require_no_typo(project: Project, configured: str) -> None:
             f"dream.toml names the store {configured}, which does not exist.",
             f"Did you mean {close[0]}? To start a second store, create its folder first.",
         )
-
-
-def _memory_setting(settings: Path, project_root: Path) -> Path | None:
-    folder = settings_in(settings).get("autoMemoryDirectory")
-    return project_root / Path(folder).expanduser() if isinstance(folder, str) and folder else None

@@ -60,6 +60,7 @@ class World:
             "XDG_CONFIG_HOME": str(self.home / "config"),
             "TMPDIR": str(self.root),
             "GIT_CONFIG_NOSYSTEM": "1",
+            "DREAM_MANAGED_SETTINGS": str(self.root / "etc" / "claude-code"),
             "TZ": "UTC",
         }
         if os.name == "nt":

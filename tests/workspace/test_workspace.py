@@ -1,4 +1,3 @@
-import json
 
 import pytest
 
@@ -44,14 +43,6 @@ def test_the_stores_of_subagents_are_found_and_named(world):
     assert world.quick_json("status")["store"] == str(world.store)
     for command in (["status"], ["run", "--backend", "rules"]):
         assert ".claude/agent-memory/reviewer, .claude/agent-memory-local/tester" in world.quickly(*command).said
-
-
-def test_only_the_users_own_claude_settings_move_the_store_out_of_the_project(world):
-    setting = json.dumps({"autoMemoryDirectory": "~/moved"})
-    world.commit({".claude/settings.json": setting})
-    assert world.quick_json("status")["store"] == str(world.store)
-    write(world.home / ".claude/settings.json", setting)
-    assert world.quick_json("status")["store"] == str(world.home / "moved")
 
 
 @pytest.mark.parametrize(
