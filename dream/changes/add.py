@@ -162,7 +162,7 @@ class Add(Creating, kw_only=True, tag="add"):
 
     def _fits_in(self, path: str, store: Store) -> bool:
         """A store that injects its notes keeps one fact in each. Only the owner's words stand in a note of rules."""
-        is_ours = store.has_note(path) and not store.leads_outside(path) and not store.traits.injects_notes
+        is_ours = store.has_note(path) and not store.is_skipped(path) and not store.traits.injects_notes
         return is_ours and note_of(store, path).is_rule == self.is_rule
 
     def _join(self, store: Store, today: str) -> None:

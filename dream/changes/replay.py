@@ -21,6 +21,8 @@ class Replayed(Generic[C]):
     store: Store
     made: list[tuple[C, list[Patch]]] = field(default_factory=list)
     held: list[tuple[C, str]] = field(default_factory=list)
+    blocked: list[C] = field(default_factory=list)
+    """These held changes are sound, and wait only for the owner to mend or unlock a file."""
     needless: list[C] = field(default_factory=list)
     """Changes that found the store already as they would leave it."""
 
@@ -45,8 +47,12 @@ def _replay(store: Store, changes: list[C], index_only: bool, gate_each: bool) -
             if dropped and not index_only:
                 _keep_on_shelf(draft, dropped, today)
             patches = patches_between(result.store, draft)
-            for patch in patches:
-                require_writable(draft, patch.path, is_purge=change.ERASES)
+            try:
+                for patch in patches:
+                    require_writable(draft, patch.path, is_purge=change.ERASES)
+            except Conflict:
+                result.blocked.append(change)
+                raise
             if gate_each and (worse := find_faults(draft).beyond(find_faults(store))):
                 raise Conflict(f"it would leave {worse.describe()}")
         except Conflict as conflict:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from dream.checks.findings import Finding
 from dream.redact.redactor import Redactor
-from dream.store.layout import INDEX, SHELF, is_sub_index
+from dream.store.layout import INDEX, SHELF, TOO_LARGE, is_sub_index
 from dream.store.markdown.index import (
     LOADED_BYTES,
     LOADED_LINES,
@@ -37,7 +37,7 @@ def open_store(folder: Path) -> Store:
             f"{folder} is not a memory store: {state}.",
             f"Name the folder that holds {INDEX}, or start a store with `dream run`.",
         )
-    return store
+    return store.with_whole_index()
 
 
 def index_findings(store: Store) -> list[Finding]:
@@ -140,7 +140,10 @@ def _dead_in_notes(store: Store) -> Iterator[Finding]:
 
 
 def _unfit_files(store: Store) -> Iterator[Finding]:
-    for path in (path for path in store.paths() if not store.leads_outside(path)):
+    for path in store.disk.oversized:
+        problem = f"this file {TOO_LARGE}, so it is not read"
+        yield _warning("too-large", path, path, 1, problem, "shorten it, or move it out of the store")
+    for path in (path for path in store.paths() if not store.is_skipped(path)):
         if line := merge_conflict_line(store.text(path)):
             yield _warning("conflict", path, path, line, "a merge conflict begins here", "resolve it")
         if fault := encoding_fault(store, path):
@@ -152,7 +155,7 @@ def _secrets(store: Store, patterns: list[str]) -> Iterator[Finding]:
     """The shelf and History count too: whoever can read the store can read those."""
     redactor = Redactor(patterns)
     for path in store.paths():
-        text, end = "" if store.leads_outside(path) else store.text(path), 0
+        text, end = "" if store.is_skipped(path) else store.text(path), 0
         for secret in redactor.notice(text):
             if secret.start >= end:
                 problem, remedy = f"this looks like a secret ({secret.kind})", "take it out and rotate it"

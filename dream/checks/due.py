@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import chain, islice
@@ -22,7 +23,6 @@ _DAY = 86_400
 
 @dataclass(frozen=True)
 class _Unread:
-    harness: str
     is_report: bool
     bytes: int
     modified: float
@@ -48,12 +48,13 @@ class Snooze:
 
 def check_due(workspace: Workspace, sources: list[Source] | None = None) -> Due:
     ledger, settings, now = workspace.state.ledger(), workspace.settings, time.time()
-    found = list(_find_unread(find_sources(workspace.scope()) if sources is None else sources, ledger.read))
+    sources = find_sources(workspace.scope()) if sources is None else sources
+    found = list(_find_unread(sources, ledger.read))
     # What is not understood makes no dream due, because a dream would leave it as it is.
     unread = [item for item in found if item]
     last_dream = max(map(parse_moment, ledger.read.dreams.values()), default="")
     ended = to_epoch(last_dream) if last_dream else 0
-    reasons = [*filter(None, (_overdue(workspace, unread, ended, now), _expiring(workspace, unread, now)))]
+    reasons = [*filter(None, (_overdue(workspace, unread, ended, now), expiring(workspace, sources)))]
     is_due = len(unread) >= settings.due_sources or bool(reasons)
     quiet_end = max(ended and ended + settings.quiet_days * _DAY, _snoozed_until(workspace))
     quiet_until = from_epoch(quiet_end) if quiet_end > now else ""
@@ -65,6 +66,8 @@ def check_due(workspace: Workspace, sources: list[Source] | None = None) -> Due:
         line = f"No dream is due: {facts}."
     elif waiting:
         line = f"A review is due: a plan of {count(waiting, 'change')} is waiting. See `dream review`."
+    elif not unread:
+        line = f"A dream is due: {'; '.join(reasons)}. Start one with a model, or give it up with `dream write-off`."
     else:
         line = f"A dream is due: {facts}. Start one with `dream run`."
     if quiet_until:
@@ -101,7 +104,7 @@ def _find_unread(sources: Iterable[Source], read: Progress) -> Iterator[_Unread 
             continue
         if is_new and source.session_key not in counted:
             counted.add(source.session_key)
-            yield _Unread(source.harness, reader.LANE == "runs", found.st_size, found.st_mtime)
+            yield _Unread(reader.LANE == "runs", found.st_size, found.st_mtime)
 
 
 def _is_work(opening: list[Turn]) -> bool:
@@ -149,11 +152,26 @@ def _overdue(workspace: Workspace, unread: list[_Unread], ended: float, now: flo
     return f"the last dream was {count(days, 'day')} ago" if ended else f"the oldest is {count(days, 'day')} old"
 
 
-def _expiring(workspace: Workspace, unread: list[_Unread], now: float) -> str:
-    kept = {harness: days_kept(harness, workspace.project.root) for harness in {item.harness for item in unread}}
-    ends = [(days - (now - item.modified) / _DAY, item.harness) for item in unread if (days := kept[item.harness])]
-    if not ends or not workspace.settings.due_expiry_days or min(ends)[0] > workspace.settings.due_expiry_days:
-        return ""
-    days_left, harness = min(ends)
-    when = f"in about {count(round(days_left), 'day')}" if days_left >= 1 else "any time now"
-    return f"{harness} deletes an unread transcript {when}"
+def expiring(workspace: Workspace, sources: list[Source]) -> str:
+    """Say when a harness is about to delete a session that no model has read. What `rules` saw is lost as well."""
+    kept = {harness: days_kept(harness, workspace.project.root) for harness in {source.harness for source in sources}}
+    read, ends = workspace.state.ledger().read, []
+    for source in sources:
+        with suppress(OSError):
+            if days := kept[source.harness]:
+                ends.append((days - (time.time() - source.path.stat().st_mtime) / _DAY, source))
+    # A stamp is of the last reading, which was not a model's if `rules` got further.
+    stamps = {
+        key: read.stamps.get(key, "") for key, mark in read.by_model.items() if read.by_rules.get(key, mark) == mark
+    }
+    by_model, notice = Progress(by_model=read.by_model, stamps=stamps), workspace.settings.due_expiry_days
+    for days_left, source in sorted(ends, key=lambda end: end[0]):
+        if notice and days_left <= notice and any(_find_unread([source], by_model)):
+            when = f"in about {count(round(days_left), 'day')}" if days_left >= 1 else "any time now"
+            what = (
+                "a transcript that no model has read"
+                if printable(source.key) in read.by_rules
+                else "an unread transcript"
+            )
+            return f"{source.harness} deletes {what} {when}"
+    return ""

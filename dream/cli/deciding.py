@@ -105,7 +105,7 @@ def offer_commit(workspace: "Workspace", applied: "Applied", terminal: Terminal,
 
 @click.command()
 @click.argument("change_id", metavar="[ID]", required=False)
-@click.option("--force", is_flag=True, help="Restore the files even over later edits in the same place.")
+@click.option("--force", is_flag=True, help="Go on over later edits, read-only files, or a write that is gone.")
 @options.yes
 @options.place
 def undo(change_id: str | None, force: bool, yes: bool, project: Path | None, store: Path | None) -> None:
@@ -117,7 +117,7 @@ def undo(change_id: str | None, force: bool, yes: bool, project: Path | None, st
 
     workspace = places.find_workspace(project, store)
     if change_id is not None:
-        change = undo_change(workspace, change_id, Terminal(yes))
+        change = undo_change(workspace, change_id, Terminal(yes), force)
         show(f"Took back {change.id} ({change.describe()}).")
     else:
         undone = undo_last(workspace, Terminal(yes), force)

@@ -69,8 +69,6 @@ def _choose_store(stores: list[Path]) -> Path:
 
 
 def _recovered(workspace: "Workspace") -> "Workspace":
-    from dream.sources.claude_memory import moved_to_account
-
-    for notice in filter(None, (workspace.recover(), moved_to_account(workspace.store_path))):
+    for notice in filter(None, (workspace.recover(), *workspace.warnings())):
         show(notice, err=True)
     return workspace

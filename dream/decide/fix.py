@@ -96,7 +96,7 @@ def safe_fact_repairs(store: Store, checkout: Checkout, findings: list[Finding],
     for finding in findings:
         if finding.probe and finding.probe.renamed_to and not finding.is_warning:
             for path in owners.get((finding.file, finding.line), [finding.file]):
-                if store.has_note(path) and not store.leads_outside(path):
+                if store.has_note(path) and not store.is_skipped(path):
                     moved.setdefault(path, []).append(finding)
     context, changes = Context(store, checkout, redactor), []
     for path in sorted(moved):

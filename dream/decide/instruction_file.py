@@ -15,7 +15,7 @@ from dream.store.storage.protocol import FileEdit
 from dream.store.store import Store
 from dream.util.encodings import Encoding, decode
 from dream.util.errors import Console, DreamError
-from dream.util.files import mode_of
+from dream.util.files import is_read_only, mode_of
 from dream.util.markdown import Fences, has_open_fence
 from dream.util.paths import is_within, resolved
 from dream.util.text import newline_of, nfc, split_lines, with_newlines
@@ -34,6 +34,10 @@ def locate(root: Path, name: str) -> Path:
         )
     if os.path.lexists(path) and not path.is_file():
         raise DreamError(f"{path} is not a file. Nothing was written.", "Choose the other file with --to.")
+    if is_read_only(path):
+        raise DreamError(
+            f"{path} is read-only. Nothing was written.", "Make it writable, or choose the other file with --to."
+        )
     return path
 
 

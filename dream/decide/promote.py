@@ -77,7 +77,7 @@ def find_candidates(workspace: Workspace, names: tuple[str, ...], to: str, times
         if event.decision == "applied" and isinstance(event.change, Labelled) and not isinstance(event.change, Split)
     ]
     for path in paths:
-        if not store.has_note(path) or store.leads_outside(path):
+        if not store.has_note(path) or store.is_skipped(path):
             result.passed_over[path] = "it is not a live note of this store"
             continue
         note = note_of(store, path)

@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial, reduce
+from pathlib import Path
 
 from dream.changes.change import Change, Logged
 from dream.changes.index_repair import ListNote
@@ -17,15 +18,15 @@ from dream.journal.state import State
 from dream.journal.transaction import transaction
 from dream.redact.redactor import PLACEHOLDER, Redactor
 from dream.store.diffs import patches_between, unified_diff
-from dream.store.layout import INDEX, is_earlier_text, is_shelved, off_shelf
+from dream.store.layout import IN_PROJECT, INDEX, is_earlier_text, is_shelved, off_shelf
 from dream.store.markdown.index import find_faults
 from dream.store.revert import keep_sub_indexes_listed, recall_history, revert, text_before
-from dream.store.storage.protocol import edit_of, edits_of
+from dream.store.storage.protocol import FileEdit, edit_of, edits_of
 from dream.store.store import Conflict, Store
 from dream.util.dates import to_the_minute
 from dream.util.encodings import decode
 from dream.util.errors import Console, DreamError
-from dream.util.files import remove_empty_folders
+from dream.util.files import is_read_only, remove_empty_folders
 from dream.util.shell import quoted
 from dream.util.text import count, digest, nfc
 from dream.workspace.workspace import Workspace
@@ -56,11 +57,11 @@ def undo_last(workspace: Workspace, console: Console, force: bool = False) -> Un
     last = with_amended_files_in(store, last, workspace.project.root)
     draft, contents = _as_before(workspace, store, last, console, force=force)
     instruction_edits = edits_to_undo(workspace, last, console, force=force)
-    restored = len(instruction_edits) + sum(data != store.encoded(nfc(name)) for name, data in contents.items())
-    if restored:
+    in_store = [name for name, data in contents.items() if data != store.encoded(nfc(name))]
+    if not force:
+        _require_at_hand(store, last, list(contents), in_store, instruction_edits)
+    if restored := len(instruction_edits) + len(in_store):
         _name_what_is_gone(store, last.events, console)
-    elif last.files:
-        console.say("The files are already as before that write. If it is on another git branch, it stays there.")
     purged = [event.change for event in last.events if PLACEHOLDER.search(event.change.wording.whole)]
     for change in purged if last.action == "apply" else ():
         console.say(f"{change.id} ({change.describe()}) cannot be applied again, since a purge took some of its text.")
@@ -80,7 +81,7 @@ def undo_last(workspace: Workspace, console: Console, force: bool = False) -> Un
     return Undone(last, restored, len(last.events) - len(purged) if last.action == "apply" else 0)
 
 
-def undo_change(workspace: Workspace, given_id: str, console: Console) -> Logged:
+def undo_change(workspace: Workspace, given_id: str, console: Console, force: bool = False) -> Logged:
     """Take back one change. It is then not proposed again without newer evidence."""
     state = workspace.state
     applied = {name: event for name, event in Decisions.of(state).latest.items() if event.decision == "applied"}
@@ -107,6 +108,9 @@ def undo_change(workspace: Workspace, given_id: str, console: Console) -> Logged
     draft.moved_from = _moves_back(event, store, draft)
     _name_what_is_gone(store, [event], console)
     instruction_edits = edits_to_undo(workspace, origin, console)
+    if not force:
+        written = [patch.path for patch in event.patches]
+        _require_at_hand(store, origin, written, draft.changed_from(store), instruction_edits)
     console.show_diff(unified_diff(store, draft, Redactor(workspace.settings.redact)))
     console.require_yes(f"Take back {change.id} ({change.describe()})?")
     undone = Event("undone", change, patches_between(store, draft))
@@ -114,6 +118,27 @@ def undo_change(workspace: Workspace, given_id: str, console: Console) -> Logged
         follow_own_edits(write.ledger.read, store, draft, by_model=True)
         write.commit("undo-one", [undone], instruction_edits + edits_of(draft))
     return change
+
+
+def _require_at_hand(
+    store: Store, write: Write, written: list[str], changing: list[str], instruction_edits: list[FileEdit]
+) -> None:
+    """Raise if the files here lack the write, which would use the undo up and leave the write standing elsewhere."""
+
+    def places(names: list[str]) -> set[Path]:
+        return {store.disk.location(name) if name.startswith(IN_PROJECT) else store.root for name in names}
+
+    lacking = sorted(places(written) - places(changing))
+    lacking += [] if instruction_edits else [Path(file.path) for file in write.files_in("instruction-file")]
+    if lacking:
+        raise DreamError(
+            f"{lacking[0]} does not hold the {write.action} of {to_the_minute(write.time)} UTC. Nothing was written.",
+            "If that is on another git branch or in a stash, go there and undo it. "
+            "If you took it out yourself, `--force` records it as undone.",
+        )
+    for path in [*(store.disk.location(nfc(name)) for name in changing), *(Path(e.path) for e in instruction_edits)]:
+        if is_read_only(path):
+            raise DreamError(f"{path} is read-only. Nothing was written.", "Make it writable, or pass `--force`.")
 
 
 def _extent(write: Write) -> str:

@@ -1,14 +1,16 @@
 """`dream hook install` puts the hooks into each agent's settings, and `uninstall` takes them out again."""
 
 import json
+import os
 import re
 import shlex
 import shutil
 import subprocess
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import ClassVar
 
 from dream.hooks import settings_text
 from dream.hooks.launcher import is_throwaway, launcher
@@ -16,14 +18,16 @@ from dream.hooks.stop import TRIAL_EVENT
 from dream.redact.redactor import Redactor
 from dream.sources.protocol import harness_home
 from dream.store.diffs import text_diff
+from dream.util import records
 from dream.util.encodings import Encoding, decode
 from dream.util.errors import Console, DreamError
 from dream.util.files import PRIVATE_FILE, mode_of, replace_file
-from dream.util.paths import is_within, resolved
+from dream.util.paths import is_within, resolved, state_home
 from dream.util.shell import command_line
 from dream.util.text import one_line
 
 _TRIAL_SECONDS = 60
+_FOUND_FILE = "hook-installs.json"
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +90,17 @@ class _Edit:
     path: Path
     before: str
     after: str
-    """An empty text means that there is no file."""
+    """An empty text means that there is to be no file."""
+
+
+@dataclass
+class _Found:
+    """Records what each settings file had when dream first edited it, so that `uninstall` leaves that in place."""
+
+    VERSION: ClassVar[int] = 1
+
+    parts: dict[str, list[str] | None] = field(default_factory=dict)
+    """None means that dream made the file."""
 
 
 def installed_hooks(project: Path) -> list[Installed]:
@@ -149,6 +163,8 @@ def install(names: tuple[str, ...], *, scope: str, project: Path, console: Conso
                 _plan_edit(agent, path, settings_text.with_hooks, "" if scope == "project" else command_line(words))
             )
     answer = _run_trial(command, project)
+    if not dry_run:
+        _record_found([edit for edit in edits if edit.path in files.values()])
     changed = _write_edits(edits, scope, console, dry_run=dry_run)
     if dry_run:
         return ["Nothing was written."]
@@ -166,9 +182,7 @@ def uninstall(names: tuple[str, ...], *, scope: str, project: Path, console: Con
     files, edits = _chosen_files(names, scope, project), []
     for agent, path in files.items():
         if "dream" in _read_settings(path)[0]:
-            edits.append(
-                _plan_edit(agent, path, settings_text.without_plugin if agent is _DSH else settings_text.without_hooks)
-            )
+            edits.append(_plan_edit(agent, path, _without_dream, agent, _load_found().parts.get(str(path), [])))
         if agent is _DSH:
             plugin = path.with_name(settings_text.PLUGIN_FILE)
             edits.append(_Edit(agent, plugin, _read_settings(plugin)[0], ""))
@@ -184,6 +198,33 @@ def uninstall(names: tuple[str, ...], *, scope: str, project: Path, console: Con
         for hook in installed_hooks(project)
         if hook.scope != scope
     ]
+
+
+def _without_dream(text: str, agent: _Agent, found: list[str] | None) -> str:
+    """Return the settings without dream's entries, or nothing if dream made the file and it holds no more."""
+    empty = "[]" if agent is _DSH else "{}"
+    rest = settings_text.without_plugin(text) if agent is _DSH else settings_text.without_hooks(text, found or ())
+    if found is None and rest.strip() in ("", empty):
+        return ""
+    return rest or empty + "\n"
+
+
+def _record_found(edits: list[_Edit]) -> None:
+    found = _load_found()
+    for edit in edits:
+        is_dsh = edit.agent is _DSH
+        if not (settings_text.lists_plugin if is_dsh else settings_text.hook_commands)(edit.before):
+            parts = [] if is_dsh else settings_text.parts_of(edit.before)
+            found.parts[str(edit.path)] = parts if os.path.lexists(edit.path) else None
+    with suppress(OSError):  # Without the record, `uninstall` keeps the file.
+        records.save(state_home() / _FOUND_FILE, found)
+
+
+def _load_found() -> _Found:
+    try:
+        return records.load(state_home() / _FOUND_FILE, _Found, "")
+    except (DreamError, OSError):
+        return _Found()
 
 
 def _chosen_files(names: tuple[str, ...], scope: str, project: Path) -> dict[_Agent, Path]:

@@ -5,7 +5,7 @@ Claude Code and Codex keep hooks in JSON of the same shape. DeepSeek Harness lis
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -45,18 +45,28 @@ def with_hooks(text: str, program: str) -> str:
     return text
 
 
-def without_hooks(text: str) -> str:
-    """Remove dream's hooks and whatever held only them. The result is empty if the file had nothing else."""
+def parts_of(text: str) -> list[str]:
+    """Return the parts of a settings file that dream's hooks go into, as far as the file has them."""
+    settings = _parse_settings(text)
+    return [name for name in ("hooks", *_ARGUMENTS) if name in settings or name in settings.get("hooks", {})]
+
+
+def without_hooks(text: str, kept: Container[str]) -> str:
+    """Remove dream's hooks and whatever held only them, except the parts that are to be kept."""
     for event in reversed(_ARGUMENTS):
         while own := _own_entries(settings := _parse_settings(text), event):
             group, place, _ = own[-1]
             hooks = settings["hooks"]
             path: list[str | int] = ["hooks", event, group, "hooks", place]
-            for holder, length in ((hooks[event][group]["hooks"], 3), (hooks[event], 2), (hooks, 1), (settings, 0)):
-                if len(holder) > 1:
+            for holder, name, length in (
+                (hooks[event][group]["hooks"], "", 3),
+                (hooks[event], event, 2),
+                (hooks, "hooks", 1),
+            ):
+                if len(holder) > 1 or name in kept:
                     break
                 path = path[:length]
-            text = json_remove(text, path) if path else ""
+            text = json_remove(text, path)
     return text
 
 

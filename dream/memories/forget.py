@@ -59,11 +59,12 @@ def purge(workspace: Workspace, key: str, author: Author) -> Reply:
         notices = [f"Removed {path}." for path in change.files if not leak.is_in_name(path)]
         notices += scrub_state(write.transaction, leak)
         workspace.state.purge_marker.unlink()
+    notices += store.too_large()
     notices += [f"The secret also stood in {path}, and is redacted there." for path in others]
     notices += [
         f"{path} shares a word with it that may be a secret, and was left alone."
         for path in sorted(draft.paths())
-        if not draft.leads_outside(path) and any(word in draft.text(path) for word in leak.suspects)
+        if not draft.is_skipped(path) and any(word in draft.text(path) for word in leak.suspects)
     ]
     return Reply(
         {"deleted": "true", "key": key},

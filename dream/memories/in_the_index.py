@@ -21,7 +21,7 @@ def all_memories(store: Store) -> list[Memory]:
         return notes
     index, taken = index_of(store), {note.key for note in notes}
     found = []
-    for page in (page for page in index.pages if not store.leads_outside(page)):
+    for page in (page for page in index.pages if not store.is_skipped(page)):
         for title, text in _texts_by_section(store.text(page), index.pages[page]).items():
             key = f"{page}#{derived_key(title)}" if title else page
             while key in taken:
@@ -32,7 +32,7 @@ def all_memories(store: Store) -> list[Memory]:
 
 
 def _entry_words(store: Store, entry: Entry | None) -> str:
-    return f"{entry.title}: {entry.blurb}".strip(": ") if entry and not store.leads_outside(entry.page) else ""
+    return f"{entry.title}: {entry.blurb}".strip(": ") if entry and not store.is_skipped(entry.page) else ""
 
 
 def _texts_by_section(source: str, lines: list[Line]) -> dict[str, str]:

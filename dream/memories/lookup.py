@@ -3,6 +3,7 @@
 from dream.memories.in_the_index import all_memories
 from dream.memories.memories import Memory, Reply, in_its_own_file, memories_of, named, shelved_memories
 from dream.memories.search import around_the_match, search
+from dream.store.layout import TOO_LARGE
 from dream.store.store import Store
 from dream.store.writable import MIXED, mixes_encodings
 from dream.util.errors import DreamError
@@ -21,7 +22,7 @@ def list_memories(workspace: Workspace, query: str = "") -> Reply:
 
 
 def recall(workspace: Workspace, key: str) -> Reply:
-    store = workspace.open_store()
+    store = workspace.open_store(only_to_look_up=True)
     if memory := in_its_own_file(store, key) or named(memories_of(store), key) or _section(store, key):
         return Reply({"found": True, "key": memory.key, "value": memory.text}, memory.text)
     return Reply({"found": False, "key": key, "value": ""}, "", [no_such_key(store, key)], found=False)
@@ -30,14 +31,15 @@ def recall(workspace: Workspace, key: str) -> Reply:
 def select(workspace: Workspace, query: str) -> tuple[list[Memory], list[str]]:
     """Return the memories that match, and a notice if some notes could not be searched."""
     try:
-        memories = all_memories(store := workspace.open_store())
+        memories = all_memories(store := workspace.open_store(only_to_look_up=True))
     except DreamError:
         # Readers take no lock, so a note may have been shelved between the listing and the read.
-        memories = all_memories(store := workspace.open_store())
+        memories = all_memories(store := workspace.open_store(only_to_look_up=True))
     if query.strip():
         memories = search(memories, query)
     garbled = dict.fromkeys(memory.path for memory in memories if mixes_encodings(store, memory.path))
-    return memories, _unread_links(store) + [f"{path} is {MIXED}. Save all of it as UTF-8." for path in garbled]
+    skipped = _unread_links(store) + store.too_large()
+    return memories, skipped + [f"{path} is {MIXED}. Save all of it as UTF-8." for path in garbled]
 
 
 def no_such_key(store: Store, key: str) -> str:
@@ -51,6 +53,8 @@ def no_such_key(store: Store, key: str) -> str:
         hint = f"It is on the shelf, as {shelved.path}."
     elif store.leads_outside(f"{key}.md"):
         hint = f"{key}.md is a symlink out of the store, which dream does not read."
+    elif f"{key}.md" in store.disk.oversized:
+        hint = f"{key}.md {TOO_LARGE}, so dream does not read it."
     else:
         hint = f"Did you mean {close[0]}?" if close else "`dream memories QUERY` searches."
     return f"No memory in {store.root} has the key “{key}”. {hint}"

@@ -38,7 +38,13 @@ def serve(project: Path | None, store: Path | None) -> None:
         """Save one lasting fact, never a secret. A key that exists is updated; by default the first 8 words are the
         key. The type is feedback, user, project, reference or general."""
         author = _author(context)
-        return _result(lambda: remember_text(open_workspace(project, store), text, author, key=key or None, kind=type))
+
+        def save() -> Reply:
+            workspace = open_workspace(project, store)
+            reply = remember_text(workspace, text, author, key=key or None, kind=type)
+            return replace(reply, notices=[*workspace.warnings(), *reply.notices])
+
+        return _result(save)
 
     @server.tool(annotations=_READS)
     def search(query: str = "") -> CallToolResult:

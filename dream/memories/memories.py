@@ -71,13 +71,13 @@ def shelved_memories(store: Store) -> list[Memory]:
     shelved = (
         path for path in store.paths() if is_shelved(path) and not (is_dropped_lines(path) or is_earlier_text(path))
     )
-    return [_memory(store, path) for path in sorted(shelved) if not store.leads_outside(path)]
+    return [_memory(store, path) for path in sorted(shelved) if not store.is_skipped(path)]
 
 
 def in_its_own_file(store: Store, key: str) -> Memory | None:
     """Return the memory if its file is named for its key. No other note can claim that key, so none is read."""
     path = f"{key}.md"
-    memory = _memory(store, path) if path in store.disk.notes and not store.leads_outside(path) else None
+    memory = _memory(store, path) if path in store.disk.notes and not store.is_skipped(path) else None
     return memory if memory and memory.key == key else None
 
 

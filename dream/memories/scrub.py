@@ -159,7 +159,7 @@ def remove_unused_blobs(state: State) -> None:
 def _all_copies(store: Store, state: State) -> Iterator[Note]:
     """Yield every copy of every note: live notes first, and then the newest."""
     paths = sorted(store.paths(), key=lambda path: (is_shelved(path), path))
-    yield from (note_of(store, path) for path in paths if _holds_a_note(path) and not store.leads_outside(path))
+    yield from (note_of(store, path) for path in paths if _holds_a_note(path) and not store.is_skipped(path))
     for file in (file for write in reversed(state.writes()) for file in write.files_in("store")):
         if _holds_a_note(path := nfc(file.path)):
             texts = (decode(data)[0] for name in (file.after, file.before) if (data := state.blob(name)))

@@ -65,7 +65,7 @@ def _delisted(store: Store, unlisted: list[str], decisions: Decisions) -> list[s
 
 def _shelving(store: Store, delisted: list[str], decisions: Decisions) -> list[Change]:
     kept = {path for change in decisions.rejected if isinstance(change, ShelveDelisted) for path in change.entries}
-    paths = [path for path in delisted if path not in kept and not store.leads_outside(path)]
+    paths = [path for path in delisted if path not in kept and not store.is_skipped(path)]
     reason = "No entry leads to them any more, so no session is told of them. They are not put back."
     digests = [note_of(store, path).live_digest for path in paths]
     return [ShelveDelisted(note=INDEX, reason=reason, entries=paths, text_digests=digests)] if paths else []

@@ -4,11 +4,13 @@ from collections.abc import Iterator
 
 from dream.analyze.briefing import Briefing
 from dream.changes.change import Change
+from dream.checks.due import expiring
 from dream.organize.overview import Overview
 from dream.proof.context import Context
 from dream.proof.git.repository import UNREADABLE_HINT
 from dream.redact.redactor import Redactor
 from dream.schema.evidence import StaleClaim
+from dream.sources import find_sources
 from dream.store.layout import INDEX
 from dream.store.markdown.index import measure
 from dream.store.markdown.note import all_said_by, note_of
@@ -28,6 +30,7 @@ def notices(overview: Overview, briefing: Briefing, health: list[str]) -> list[s
     ready = [change for change in changes if not change.hold]
     found = [
         *_unread(overview.run),
+        *(() if overview.plan.read_by_model else _about_to_be_lost(workspace)),
         *_secrets(workspace, briefing.context),
         *_still_stale(briefing.context.stale, after, {change.note for change in changes if change.hold}),
         *_left_in_index(after, ready),
@@ -54,6 +57,11 @@ def _unread(run: Run) -> Iterator[str]:
             by_reason.setdefault(f"{omission.why}, and {fate}", []).append(unit.label)
     for reason, labels in by_reason.items():
         yield f"Not read, because {reason} ({len(labels)}): {'; '.join(labels)}."
+
+
+def _about_to_be_lost(workspace: Workspace) -> Iterator[str]:
+    if deletion := expiring(workspace, find_sources(workspace.scope())):
+        yield f"No model read these sessions, and {deletion}. Dream with a model before then."
 
 
 def _secrets(workspace: Workspace, context: Context) -> Iterator[str]:
@@ -119,5 +127,6 @@ def _limits(workspace: Workspace, context: Context, after: Store) -> Iterator[st
         if path not in store:
             hint = suggestion(path, store.notes())
             yield f"The `pinned` setting names {path}, which is not in the store. {hint}".strip()
+    yield from store.too_large()
     for path in filter(after.leads_outside, after.notes()):
         yield f"{path} is a symlink out of the store, so it was not read."

@@ -94,8 +94,14 @@ def _assemble(client: Client, briefing: Briefing, arranged: list[Change], findin
     planned = ready + held + index_changes(client, briefing, findings, ready + held, repairs)
     planned = held_for_room(store, planned, workspace.budget)
     result = replay(store, [change for change in planned if not change.hold])
-    findings.declined += [change.skipped(why) for change, why in result.held]
-    return [change for change, _ in result.made] + [change for change in planned if change.hold]
+    blocked = []
+    for change, why in result.held:
+        # Its source will count as read, so nothing would propose it again once the file can be written.
+        if change in result.blocked and not change.is_made_afresh():
+            blocked.append(change.but(hold="wait", hold_reason=why))
+        else:
+            findings.declined.append(change.skipped(why))
+    return [change for change, _ in result.made] + blocked + [change for change in planned if change.hold]
 
 
 def _keep_waiting(state: State, run: Run, plan: Plan, earlier: Ledger, kept: list[Change]) -> None:

@@ -46,7 +46,7 @@ class Context:
 
     def note(self, path: str) -> Note:
         """Return a note that a change names. Raise if the store has none that a dream may read."""
-        if not self.store.has_note(path) or self.store.leads_outside(path):
+        if not self.store.has_note(path) or self.store.is_skipped(path):
             raise Objection("no-such-note", f"the store has no note {path}")
         return note_of(self.store, path)
 

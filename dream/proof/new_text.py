@@ -139,7 +139,7 @@ def ended_since(time: str, store: Store) -> list[tuple[str, str, str]]:
 def _ended_facts(store: Store) -> list[tuple[str, str, str]]:
     ended = []
     for path in store.paths():
-        if not store.leads_outside(path) and "## History" in store.text(path):
+        if not store.is_skipped(path) and "## History" in store.text(path):
             note = note_of(store, path)
             if not is_shelved(path):
                 ended += [(day, path, old) for day, old, _ in dated_words(note) if old]

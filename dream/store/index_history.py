@@ -35,7 +35,7 @@ def never_listed(store: Store, paths: list[str]) -> set[str]:
         is_put_aside = _PUT_ASIDE.search(f"{posixpath.dirname(path)} {note.front.get('status')}")
         return not is_put_aside and not any(name in (words if re.fullmatch(_NAME, name) else past) for name in names)
 
-    return {path for path in paths if not is_sub_index(path) and not store.leads_outside(path) and is_new(path)}
+    return {path for path in paths if not is_sub_index(path) and not store.is_skipped(path) and is_new(path)}
 
 
 def _past(store: Store) -> str:

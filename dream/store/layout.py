@@ -16,6 +16,9 @@ KEY_TYPES = ("feedback", "user", "project", "reference", "general")
 # These are the limits of beads and Gas Town. A Markdown store keeps to them too.
 LONGEST_KEY = 245
 MOST_BYTES = 65_535
+LARGEST_FILE = 2_000_000
+"""A larger file is a pasted log rather than a note, and would take fifteen times its size in memory to read."""
+TOO_LARGE = f"is over {LARGEST_FILE // 1_000_000} MB"
 _RESERVED_ON_WINDOWS = re.compile(r"(?i)(?:con|prn|aux|nul|(?:com|lpt)\d)\.")
 _SUB_INDEX = re.compile(r"MEMORY\.md|(?i:index\.md)|(?:MEMORY|INDEX)[-_].*\.md")
 _EARLIER = re.compile(r"@(?:history|\d{4}-\d\d-\d\d(?:-\d+)?)(?=\.(?i:md)$)")

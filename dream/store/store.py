@@ -10,7 +10,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, Literal, TypeVar, cast
 
-from dream.store.layout import IN_PROJECT, OLD_SHELF, SHELF, is_note
+from dream.store.layout import IN_PROJECT, INDEX, LARGEST_FILE, OLD_SHELF, SHELF, TOO_LARGE, is_note, is_sub_index
 from dream.util.encodings import Encoding, decode
 from dream.util.errors import DreamError
 from dream.util.paths import as_on_disk, is_within
@@ -45,6 +45,8 @@ class Disk:
         self.root = root
         self.locations: dict[str, str] = {}
         self.symlinks: set[str] = set()
+        self.oversized: set[str] = set()
+        """These files are skipped: they read as empty, and are never written."""
         self._bytes: dict[str, bytes] = {}
         self._texts: dict[str, tuple[str, Encoding]] = {}
         self._listings: dict[Path, dict[str, str]] = {}
@@ -75,7 +77,7 @@ class Disk:
 
     def read(self, path: str) -> tuple[str, Encoding]:
         if path not in self._texts:
-            self._texts[path] = decode(self.read_bytes(path))
+            self._texts[path] = decode(b"" if path in self.oversized else self.read_bytes(path))
         return self._texts[path]
 
     def has_unwalked(self, path: str) -> bool:
@@ -120,8 +122,10 @@ class Disk:
             name = prefix + nfc(item.name.encode("utf-8", "surrogateescape").decode("utf-8", "replace"))
             if item.is_dir(follow_symlinks=False) and not _is_junction(item):
                 self._walk(item.path, name + "/")
-            elif name.lower().endswith(".md") and os.path.isfile(item.path):
+            elif name.lower().endswith(".md") and (size := _file_size(item)) is not None:
                 self.locations[name] = item.path
+                if size > LARGEST_FILE:
+                    self.oversized.add(name)
                 if item.is_symlink():
                     self.symlinks.add(name)
 
@@ -170,8 +174,24 @@ class Store:
         return sorted((self.disk.notes - self.edits.keys()) | added)
 
     def own_notes(self) -> list[str]:
-        """Return the notes that a dream may read, since a symlink could lead to any private file."""
-        return [path for path in self.notes() if not self.leads_outside(path)]
+        """Return the notes that a dream may read."""
+        return [path for path in self.notes() if not self.is_skipped(path)]
+
+    def is_skipped(self, path: str) -> bool:
+        """Return whether the file is not to be read: it is too large, or a symlink that could lead to any file."""
+        return path in self.disk.oversized or self.leads_outside(path)
+
+    def too_large(self) -> list[str]:
+        """Return a line about each file that is skipped for its size."""
+        paths = sorted(self.disk.oversized)
+        return [f"{path} {TOO_LARGE}, so it was not read. Shorten it, or move it out of the store." for path in paths]
+
+    def with_whole_index(self) -> "Store":
+        """Raise if an index is skipped for its size, since every note in it would then look unlisted."""
+        for path in sorted(self.disk.oversized):
+            if path == INDEX or is_sub_index(path):
+                raise DreamError(f"{self.root / path} {TOO_LARGE}, which is too large for an index.", "Shorten it.")
+        return self
 
     def leads_outside(self, path: str) -> bool:
         return path in self.disk.symlinks and not is_within(self.disk.location(path), self.root)
@@ -216,6 +236,8 @@ class Store:
         text, encoding = self.disk.read(origin)
         if text == self.text(path):
             return self.disk.read_bytes(origin)
+        if origin in self.disk.oversized:
+            raise DreamError(f"{origin} {TOO_LARGE}, and dream does not edit it.", "Shorten it, then try again.")
         encoding.require_exact(origin)
         return encoding.encode(self.text(path))
 
@@ -243,6 +265,14 @@ class Store:
             taken.add(path.casefold())
             names.append(path)
         return names
+
+
+def _file_size(item: "os.DirEntry[str]") -> int | None:
+    try:
+        found = item.stat()
+    except OSError:
+        return None
+    return found.st_size if stat.S_ISREG(found.st_mode) else None
 
 
 def _is_junction(item: "os.DirEntry[str]") -> bool:

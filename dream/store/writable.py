@@ -5,10 +5,11 @@ import posixpath
 import re
 from itertools import islice
 
-from dream.store.layout import IN_PROJECT, SHELF
+from dream.store.layout import IN_PROJECT, SHELF, TOO_LARGE
 from dream.store.store import Conflict, Store
 from dream.util.encodings import UNREADABLE_BYTES, is_misread
 from dream.util.errors import DreamError
+from dream.util.files import is_read_only
 from dream.util.markdown import Fences
 from dream.util.paths import is_within, resolved
 from dream.util.text import printable, split_lines
@@ -26,6 +27,10 @@ def require_writable(store: Store, path: str, *, is_purge: bool) -> None:
     """Raise Conflict if the store's text for `path` cannot be written. A purge waits for no repair."""
     if not (path.startswith(IN_PROJECT) and path in store.disk.locations):
         _require_place_in_store(store, path, is_purge=is_purge)
+    if not is_purge and not store.traits.is_database and is_read_only(store.disk.location(path)):
+        raise Conflict(f"{path} is read-only; make it writable")
+    if path in store.disk.oversized:
+        raise Conflict(f"{path} {TOO_LARGE}; shorten it or move it out of the store")
     is_merged_by_git = path in store.disk.locations and not store.traits.is_database
     if is_merged_by_git and not is_purge and merge_conflict_line(store.text(path)):
         raise Conflict(f"{path} holds a merge conflict; resolve it")

@@ -89,6 +89,12 @@ def mode_of(path: Path) -> int | None:
     return stat.S_IMODE(path.stat().st_mode) if path.exists() else None
 
 
+def is_read_only(path: Path) -> bool:
+    """Return whether the file's mode forbids writing. Neither root nor a rename into its place would be stopped."""
+    mode = mode_of(path)
+    return mode is not None and not mode & 0o222
+
+
 class _Busy(DreamError):
     """Another process holds the lock."""
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from dream.journal.state import State
 from dream.sources.claude_code import likely_stores
+from dream.sources.claude_memory import moved_to_account
 from dream.sources.protocol import Scope
 from dream.store.layout import INDEX
 from dream.store.markdown.index import Budget
@@ -66,7 +67,11 @@ class Workspace:
 
         return finish_recovery(self.state)
 
-    def open_store(self) -> Store:
+    def warnings(self) -> list[str]:
+        """Return what stands between the project's notes and the agent that should load them."""
+        return [*filter(None, [moved_to_account(self.store_path)])]
+
+    def open_store(self, *, only_to_look_up: bool = False) -> Store:
         """Return the store as it stands now. It is empty if the project has none yet."""
         store = open_storage(self.store_path).read()
         if store.leads_outside(INDEX):
@@ -74,7 +79,7 @@ class Workspace:
                 f"{self.store_path / INDEX} is a symlink that leads out of the store.",
                 "Name the folder that really holds it with --store.",
             )
-        return store
+        return store if only_to_look_up else store.with_whole_index()
 
     def scope(self, former_paths: tuple[str, ...] = (), transcripts: tuple[str, ...] = ()) -> Scope:
         former = self._named(self.settings.former_paths, former_paths)

@@ -53,7 +53,7 @@ def test_a_transcript_near_its_deletion_is_due(world, due):
 
 def test_thirty_days_after_a_dream_one_source_is_enough(world, dream, due):
     sessions(world, 1)
-    dream("run", "--backend", "rules")
+    dream("run", "--yes")
     with mock.patch("time.time", return_value=time.time() + 31 * 86_400):
         assert not due()["due"]
         age(write(world.project / "runs" / "work.md", "# Work\n"), 0)
@@ -105,3 +105,11 @@ def test_the_stored_formats_of_version_one_open(world, dream):
             assert is_still_silent("finished  /shop")
     said = dream("status").stdout
     assert "keeps quiet until 2099-01-01" in said and "last error, 2026-03-01 09:00 UTC in /shop" in said
+
+
+def test_a_rules_dream_does_not_silence_the_warning_of_deletion(world, dream, due):
+    age(world.session("The vendor rejects batches above 250 invoices."), 28)
+    assert "deletes an unread transcript in about 2 days" in dream("run", "--backend", "rules").stdout
+    assert due()["due"] and "deletes a transcript that no model has read in about 2 days" in due()["line"]
+    assert "deletes" not in dream("run", "--yes").said
+    assert not due()["due"]

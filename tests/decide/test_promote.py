@@ -39,6 +39,11 @@ def test_a_rule_moves_and_comes_back_byte_for_byte(world, dream, confirmed, code
     assert confirmed.read_bytes() == original and file_bytes(world.store) == store
 
 
+def test_a_read_only_file_is_left_alone(dream, confirmed):
+    write(confirmed, "# Rules\n").chmod(0o444)
+    assert "CLAUDE.md is read-only" in dream("promote", "--yes", expect=2).stderr
+
+
 def test_only_the_owners_own_standing_words_count(world, dream):
     world.note("pnpm", RULE, type="feedback")
     world.session(RULE, RULE, day="2026-03-02")

@@ -47,14 +47,31 @@ def test_an_entry_that_will_stand_twice_is_named(world):
     assert "will list rota.md twice" in world.quickly("undo", "--yes").stderr
 
 
-def test_an_undo_that_changes_no_byte_says_so(world):
+def test_a_write_that_was_taken_out_by_hand_is_undone_only_with_force(world):
     world.note("port", "It is 8123.")
     index = world.text()
     world.quickly("remember", "Staging needs the VPN", "--key", "vpn")
     (world.store / "vpn.md").unlink()
     write(world.store / "MEMORY.md", index)
-    said = world.quickly("undo", "--yes").said
-    assert "already as before" in said and "Restored 0 files" in said
+    assert "--force" in world.quickly("undo", "--yes", expect=2).stderr
+    assert "Restored 0 files" in world.quickly("undo", "--yes", "--force").said
+
+
+@pytest.mark.parametrize("is_single", [False, True])
+@pytest.mark.parametrize("index", ["# Memory\n", "# Notes of this branch\n"])
+def test_undo_on_a_branch_that_lacks_the_write_stays_available(world, is_single, index):
+    world.store = world.project / "memory"
+    world.commit({"memory/MEMORY.md": "# Memory\n"})
+    world.git("branch", "old")
+    world.quickly("remember", "Staging needs the VPN", "--key", "vpn")
+    world.commit({})
+    undo = ["undo", "--yes", *[world.quick_json("why", "vpn")["steps"][0]["change"]["id"]] * is_single]
+    world.git("checkout", "-q", "old")
+    world.commit({"memory/MEMORY.md": index, "other.txt": ""})
+    assert "Nothing was written" in world.quickly(*undo, expect=2).stderr
+    world.git("checkout", "-q", "main")
+    world.quickly(*undo)
+    assert world.text() == "# Memory\n" and not (world.store / "vpn.md").exists()
 
 
 def test_an_entry_returns_to_its_own_section(world):

@@ -1,4 +1,5 @@
 import json
+import shutil
 import sysconfig
 from pathlib import Path
 
@@ -33,6 +34,21 @@ def test_install_adds_one_entry_and_uninstall_restores_every_byte(world, dream, 
     assert kept.read_bytes() == content
 
 
+@pytest.mark.parametrize("content", ["{}\n", "{}", '{"hooks": {}}\n', '{"hooks": {"Stop": []}, "model": "opus"}'])
+def test_uninstall_leaves_what_was_there_before(world, dream, content):
+    settings = write(world.home / ".claude" / "settings.json", content)
+    dream("hook", "install", "claude-code")
+    dream("hook", "install", "claude-code")
+    dream("hook", "uninstall")
+    assert settings.read_text() == content
+
+
+def test_uninstall_keeps_a_file_that_somebody_else_installed_into(world, dream):
+    dream("hook", "install", "claude-code", "--scope", "project", XDG_STATE_HOME=str(world.root / "colleague"))
+    dream("hook", "uninstall", "--scope", "project")
+    assert (world.project / ".claude" / "settings.json").read_text() == "{}\n"
+
+
 def test_every_agent_on_the_machine_is_served_once(world, dream):
     (world.home / ".codex").mkdir()
     patches = write(world.home / ".dsh" / "cordis.patch.yml", "# Mine.\n[]\n")
@@ -44,6 +60,7 @@ def test_every_agent_on_the_machine_is_served_once(world, dream):
     hooks = json.loads(dream("status", "--json").stdout)["hooks"]
     assert [(hook["agent"], hook["problem"]) for hook in hooks] == [("claude-code", ""), ("codex", ""), ("dsh", "")]
     dream("hook", "uninstall")
+    shutil.rmtree(world.home / "state")
     assert file_bytes(world.home) == before and world.git("status", "--porcelain") == ""
 
 

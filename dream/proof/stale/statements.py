@@ -57,7 +57,7 @@ def statements_of_store(store: Store) -> Iterator[Statement]:
     for note in (note_of(store, path) for path in store.own_notes()):
         yield from () if is_dated_log(note) else statements_of_note(note, store.text(note.path))
     for page, parsed in index_of(store).pages.items():
-        if not store.leads_outside(page):
+        if not store.is_skipped(page):
             yield from _statements_of_index(store, page, parsed)
 
 

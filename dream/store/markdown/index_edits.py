@@ -218,7 +218,7 @@ def _splice_all(store: Store, page: str, old: list[Line], splices: list[_Splice]
 
 
 def _own_labels(store: Store, path: str) -> tuple[str, str]:
-    if store.leads_outside(path) or is_sub_index(path):
+    if store.is_skipped(path) or is_sub_index(path):
         return plain_label(path[:-3]), "more notes" if is_sub_index(path) else ""
     note = note_of(store, path)
     return plain_label(note.title, 60) or path, plain_label(note.description or note.opening).removesuffix(".")

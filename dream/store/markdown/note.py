@@ -143,7 +143,7 @@ def is_history_line(line: str) -> bool:
 
 def note_of(store: Store, path: str) -> Note:
     note, older = parse_note(path, store.text(path)), earlier_text_of(path)
-    if older not in store or store.leads_outside(older):
+    if older not in store or store.is_skipped(older):
         return note
     return replace(note, older_history=store.text(older))
 
