@@ -3,7 +3,7 @@
 import pytest
 
 from dream.store.layout import LARGEST_FILE
-from tests.support.world import file_bytes, write
+from tests.support.world import file_bytes
 
 LOG = "Request 7 to the orders service finished.\n" * (LARGEST_FILE // 40)
 
