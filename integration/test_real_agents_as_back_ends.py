@@ -30,6 +30,7 @@ class Home:
         for skills in (home / ".claude", home / ".agents"):
             write(skills / "skills/deploy/SKILL.md", "---\nname: deploy\ndescription: LEAK-listing\n---\nLEAK-skill\n")
         write(home / ".claude/CLAUDE.md", "LEAK-user-instructions")
+        write(home / ".codex/AGENTS.md", "LEAK-user-instructions")
         # Above the folder that a call runs in, as well as above the project.
         for name in ("CLAUDE.md", "AGENTS.md"):
             write(world.root / name, "LEAK-instructions")
@@ -74,6 +75,7 @@ def reply(request):
     if "input" in request:
         return json.dumps(answer, ensure_ascii=False)
     blank = {"array": [], "string": "", "boolean": False}
+    answer = {name: blank[part["type"]] for name, part in schema["properties"].items()} | answer
     for added in answer.get("operations", []):
         fields = {name: blank[part["type"]] for name, part in schema["$defs"]["operation"]["properties"].items()}
         added |= fields | added
@@ -135,6 +137,18 @@ class ScriptingApi(Codex.API):
         return events
 
 
+def test_codex_keeps_its_login_without_the_global_instructions(world):
+    world.session(RULE)
+    write(world.home / ".codex/AGENTS.override.md", "LEAK-user-instructions")
+    with Codex.API(reply) as model:
+        codex, config = Codex(world, model), world.home / ".codex/config.toml"
+        write(config, config.read_text().replace('env_key = "MOCK_API_KEY"', "requires_openai_auth = true"))
+        write(world.home / ".codex/auth.json", json.dumps({"OPENAI_API_KEY": "dummy-key"}))
+        world.dream("run", "--yes", "--backend", "codex", **codex.env)
+    assert model.authorizations == {"Bearer dummy-key"} and "LEAK" not in json.dumps(model.requests)
+    assert (world.home / ".codex/auth.json").is_file()
+
+
 def test_the_tool_that_codex_keeps_has_no_shell_and_cannot_write(world):
     world.session(RULE)
     made = world.root / "made"
@@ -180,7 +194,7 @@ def test_the_cap_holds_though_claude_code_repeats_a_request(world):
     capped = ("run", "--yes", "--backend", "claude", "--model", "claude-sonnet-5-6", "--max-cost", 1)
     with EndlessApi() as model:
         said = world.dream(*capped, expect=2, **ClaudeCode(world, model).env).stderr
-    assert "Stopped at the cap" in said and 0 < model.usd <= 1
+    assert "store is untouched" in said and 0 < model.usd <= 1
     with ClaudeCode.API(reply) as model:
         world.dream(*capped, "--out", world.root / "anew", **ClaudeCode(world, model).env)
     world.dream("apply", "--yes")

@@ -23,7 +23,7 @@ class Loopback:
     PATH = ""
 
     def __init__(self, reply=lambda request: "Noted."):
-        self.reply, self.requests = reply, []
+        self.reply, self.requests, self.authorizations = reply, [], set()
         model = self
 
         class Handler(BaseHTTPRequestHandler):
@@ -34,6 +34,7 @@ class Loopback:
                     return
                 request = json.loads(body)
                 model.requests.append(request)
+                model.authorizations.add(self.headers["Authorization"])
                 time.sleep(_THINKING_SECONDS)
                 events = model.events(model.reply(request), len(model.requests))
                 data = "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events).encode()

@@ -230,3 +230,14 @@ def test_claude_gets_a_budget_and_one_that_it_spends_fails_only_that_call(world,
     assert "no price" in dream("run", "--yes", "--max-cost", 2, expect=2).stderr and not claude.calls()
     assert "cut short" in dream("run", "--yes", "--max-cost", 2, "--model", "claude-sonnet-5-6", expect=2).stderr
     assert all(0 < float(value_of(call, "--max-budget-usd")) < 1 for call in claude.calls())
+
+
+@pytest.mark.parametrize(("kept_in", "is_hidden"), [("file", True), ("auto", False)])
+def test_codex_gets_another_home_only_where_its_login_survives_that(world, dream, kept_in, is_hidden):
+    codex, home = FakeCodex(world), world.home / ".codex"
+    write(home / "config.toml", f'cli_auth_credentials_store = "{kept_in}"')
+    for name in ("AGENTS.md", "auth.json", "sessions/one.jsonl"):
+        write(home / name, "{}")
+    before = file_bytes(home)
+    assert ("adds your global AGENTS.md" not in dream("run", "--yes").stderr) == is_hidden
+    assert {"CODEX_HOME" in call["env"] for call in codex.calls()} == {is_hidden} and file_bytes(home) == before

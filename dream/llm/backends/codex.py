@@ -43,8 +43,9 @@ _SETTINGS = (
     "include_environment_context=false",
     "include_permissions_instructions=false",
 )
-# Codex has no switch for its last few tools, nor for the user's global AGENTS.md.
+# Codex has no switch for its last few tools, nor for the user's global instructions.
 _NO_TOOLS = "\n\nCall no tool. Any AGENTS.md instructions that follow are for coding sessions, not for this task."
+_GLOBAL_INSTRUCTIONS = ("AGENTS.md", "AGENTS.override.md")
 # `$name` would send the skill of that name. A word joiner hides it from Codex, and is taken out of the answer.
 _SKILL_MENTION = re.compile(r"\$(?=[\w:-])")
 _HIDDEN_MENTION = re.compile(r"\$(?:\u2060|\\u2060)")
@@ -64,6 +65,7 @@ class _Config(msgspec.Struct):
     model_provider: str = "openai"
     model_context_window: int = 200_000
     openai_base_url: str = ""
+    cli_auth_credentials_store: str = "file"
     model_providers: dict[str, _Provider] = {}
 
     @property
@@ -115,10 +117,13 @@ class CodexBackend:
         provider = config.own_provider
         address = (provider.base_url or config.model_provider) if provider else config.openai_base_url
         context = options.context_tokens or config.model_context_window
+        has_instructions = any((_home() / name).is_file() for name in _GLOBAL_INSTRUCTIONS)
+        self._hides_instructions = has_instructions and _can_use_another_home(config)
+        added = " (which adds your global AGENTS.md)" * (has_instructions and not self._hides_instructions)
         self.traits = Traits(
             "codex",
             options.model or config.model or "Codex's default model",
-            f"{host_of(address) or 'OpenAI'} through `codex`",
+            f"{host_of(address) or 'OpenAI'} through `codex`{added}",
             is_paid=self._login.bills_by_token,
             uses_allowance=True,
             context_tokens=context,
@@ -136,7 +141,8 @@ class CodexBackend:
         if len(prompt) > _LONGEST_PROMPT:
             raise RequestFailed("too long", "it is more than `codex` takes in")
         model, effort = self._options.model, self._options.effort
-        with empty_folder() as folder:
+        with empty_folder() as folder, empty_folder() as home:
+            variables = {"CODEX_HOME": str(_link_home_into(home))} if self._hides_instructions else {}
             system, schema = folder / "system.md", folder / "schema.json"
             system.write_bytes((request.system + _NO_TOOLS).encode("utf-8", "replace"))
             schema.write_bytes(orjson.dumps(request.schema))
@@ -149,7 +155,7 @@ class CodexBackend:
                 *(("-c", f"model_reasoning_effort={_toml_string(effort)}") if effort else ()),
                 "-",
             ]
-            return self._reply(self._program.call(arguments, folder, prompt, {}))
+            return self._reply(self._program.call(arguments, folder, prompt, variables))
 
     @cached_property
     def _isolation(self) -> list[str]:
@@ -215,11 +221,34 @@ class CodexBackend:
         return service_failure(status or 400 * says("invalid_request_error"), message, f"`codex` says: {said}")
 
 
+def _home() -> Path:
+    return Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex").absolute()
+
+
+def _link_home_into(folder: Path) -> Path:
+    """Make a home that lacks only the instructions. Links, since a copy of a login dies when its token is renewed."""
+    hidden = [name.lower() for name in _GLOBAL_INSTRUCTIONS]
+    for entry in _home().iterdir():
+        if entry.name.lower() not in hidden:
+            (folder / entry.name).symlink_to(entry, entry.is_dir())
+    return folder
+
+
+def _can_use_another_home(config: _Config) -> bool:
+    """A login in the system's keyring is filed under the home's path, and Windows may not allow links."""
+    provider = config.own_provider
+    needs_login = not os.environ.get("CODEX_API_KEY") and (not provider or provider.requires_openai_auth)
+    if needs_login and (config.cli_auth_credentials_store != "file" or not (_home() / "auth.json").is_file()):
+        return False
+    with suppress(OSError), empty_folder() as folder:
+        return bool(_link_home_into(folder))
+    return False
+
+
 def _read_config() -> _Config:
     """Return Codex's settings, or the defaults if its file is damaged. Codex itself says what is wrong with it."""
-    path = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex") / "config.toml"
     with suppress(OSError, ValueError, msgspec.ValidationError):
-        return msgspec.convert(read_toml(path), _Config)
+        return msgspec.convert(read_toml(_home() / "config.toml"), _Config)
     return _Config()
 
 
