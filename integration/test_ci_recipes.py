@@ -84,6 +84,13 @@ def test_actionlint_passes_the_workflows_and_their_use_of_the_action(world):
     assert '"stor" is not defined' in run(world, "actionlint", expect=1)
 
 
+def test_no_action_is_of_a_version_that_runs_on_node_20():
+    texts = "".join([*WORKFLOWS, (ROOT / "action.yml").read_text("utf-8")])
+    first_on_node_24 = {"checkout": 5, "setup-python": 6}
+    used = re.findall(r"uses: actions/([\w-]+)@v(\d+)", texts)
+    assert used and all(int(version) >= first_on_node_24[name] for name, version in used)
+
+
 def test_the_action_runs_every_gate_and_annotates(world):
     installed = write(
         world.root / "dream-action/bin/dream", f'#!/bin/sh\nexec {shlex.join(world_module.COMMAND)} "$@"\n'
