@@ -1,14 +1,19 @@
 """The briefing inside the real Claude Code, Codex and DeepSeek Harness. Only the model is scripted."""
 
 import json
+import os
 import subprocess
+import sysconfig
+from pathlib import Path
 
 import pytest
 
+from integration.agents.loopback import ToolCall
 from integration.agents.programs import ClaudeCode, Codex, Dsh, need
 from tests.support.world import write
 
 BRIEFING = "Project memory, from dream"
+DREAM = Path(os.environ.get("INSTALLED_DREAM") or Path(sysconfig.get_path("scripts")) / "dream")
 
 
 def briefings(model):
@@ -31,6 +36,36 @@ def test_a_remembered_fact_reaches_the_next_session(world, program, store, times
     assert briefings(model) == times and "leaves from pier nine" in json.dumps(model.requests)
     assert world.json("status")["hook_error"] is None
     assert BRIEFING not in world.export()[1]
+
+
+def test_the_plugin_and_the_installed_hook_brief_once(world):
+    write(world.project / "dream.toml", 'store = "notes"\n')
+    world.dream("remember", "The ferry leaves from pier nine.")
+    with ClaudeCode.API() as model:
+        agent = ClaudeCode(world, model)
+        agent.env["PATH"] = f"{DREAM.parent}{os.pathsep}{agent.env['PATH']}"
+        agent.run("plugin", "marketplace", "add", str(Path(__file__).resolve().parents[1]))
+        agent.run("plugin", "install", "dream@dream-memory")
+        agent.unattended("Hello.")
+        assert briefings(model) == 1
+        world.dream("hook", "install", agent.NAME)
+        agent.unattended("Hello.")
+    assert briefings(model) == 1 and BRIEFING in json.dumps(model.requests[-1])
+
+
+def test_claude_codes_model_gets_the_mcp_servers_warning_and_a_plain_briefing(world):
+    pytest.importorskip("mcp")
+    fact = "Always run the integration tests before you push to "
+    world.dream("remember", fact + "main")
+    replies = iter(
+        [ToolCall("mcp__dream__remember", {"text": fact + "qa", "key": "qa"}), ToolCall("mcp__dream__prime", {})]
+    )
+    servers = json.dumps({"mcpServers": {"dream": {"command": str(DREAM), "args": ["mcp"], "alwaysLoad": True}}})
+    with ClaudeCode.API(lambda request: next(replies, "Noted.")) as model:
+        options = ("--mcp-config", servers, "--permission-mode", "default", "--allowedTools", "mcp__dream")
+        ClaudeCode(world, model).run("-p", "Hello.", *options)
+    heard = json.dumps(model.requests[-1]["messages"])
+    assert "Near-duplicate" in heard and f"{BRIEFING}\\n\\n" in heard
 
 
 def test_claude_code_is_briefed_again_after_compaction(world):

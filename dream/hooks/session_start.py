@@ -6,15 +6,17 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from dream.hooks import state
 from dream.hooks.launcher import spoken_command
 from dream.hooks.payload import directory_of, harness_of, parse_place, read_payload, record_failure
 from dream.memories.prime import prime
 from dream.sources.claude_code import claude_setting
 from dream.sources.claude_memory import moved_to_account
 from dream.store.layout import INDEX
+from dream.util.errors import DreamError
 from dream.util.paths import resolved
 from dream.util.shell import place_options
-from dream.util.text import printable
+from dream.util.text import digest, printable
 from dream.workspace.project import claude_code_store
 from dream.workspace.workspace import Workspace, open_workspace
 
@@ -30,6 +32,8 @@ def session_start(arguments: list[str]) -> None:
         workspace = open_workspace(Path(directory_of(payload, place)), store).require_named_store()
         outcome = workspace.recover()
         context, notices = _briefing(workspace, payload, place)
+        if context and _is_briefed_already(workspace, payload):
+            context, notices = "", []
         if told := " ".join(filter(None, [outcome, *notices])):
             answer["systemMessage"] = f"dream: {printable(told)}"
     except Exception as error:
@@ -48,6 +52,16 @@ def _briefing(workspace: Workspace, payload: dict[str, Any], place: dict[str, st
     options = place_options(place.get("--project"), place.get("--store"))
     reply = prime(workspace, program=spoken_command(), options=options)
     return reply.text if reply.data["shown"] or reply.data["left_out"] else "", reply.notices
+
+
+def _is_briefed_already(workspace: Workspace, payload: dict[str, Any]) -> bool:
+    """In doubt the answer is no, since a briefing too many is better than none."""
+    if harness_of(payload) == "dsh" or not payload.get("session_id"):
+        return False  # The plugin for dsh keeps count itself.
+    with suppress(OSError, DreamError):
+        occasion = digest(json.dumps([payload, workspace.state.count_of_writes()], sort_keys=True))
+        return not state.claim_briefing(f"{workspace.store_path} {payload['session_id']}", occasion)
+    return False
 
 
 def _is_loaded_by_claude_code(workspace: Workspace) -> bool:

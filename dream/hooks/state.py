@@ -1,4 +1,4 @@
-"""Between calls the hook remembers whom it asked, its last error, and when it had nothing to say."""
+"""Between calls the hook remembers whom it asked and briefed, its last error, and when it had nothing to say."""
 
 import json
 import os
@@ -10,6 +10,8 @@ from dream.util.system import stamp
 
 _VERSION = 1
 _SILENCE_SECONDS = 600
+_SAME_START = 10
+"""Hooks of one start answer within so many seconds of each other. Two compactions lie further apart."""
 _KEPT_SECONDS = 180 * 86_400
 
 
@@ -25,6 +27,22 @@ def claim_question(session: str) -> bool:
         os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
     except FileExistsError:
         return False
+    return True
+
+
+def claim_briefing(session: str, occasion: str) -> bool:
+    """Return True to the first of the hooks that run for one start of a session, such as the plugin's and another."""
+    from pathlib import Path
+
+    from dream.util.files import exclusively
+
+    path = _path("briefed", session)
+    with exclusively(Path(_folder(), "briefed.lock"), "Another hook is stuck.", seconds=5):
+        last = _load(path)
+        since = last.get("time")
+        if last.get("occasion") == occasion and isinstance(since, float) and 0 <= time.time() - since < _SAME_START:
+            return False
+        _save(path, {"occasion": occasion, "time": time.time()})
     return True
 
 

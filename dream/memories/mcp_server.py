@@ -85,15 +85,24 @@ def _author(context: Context) -> Author:
 
 
 def _result(ask: Callable[[], Reply], *, as_prose: bool = False) -> CallToolResult:
-    """Return the JSON that the command line prints, and then what it prints on standard error."""
+    """Return the JSON that the command line prints, and then what it prints on standard error.
+
+    Claude Code shows its model only the structured content, if there is any. So it holds the notices; prose has none.
+    """
     try:
         reply = ask()
     except (DreamError, OSError) as error:
         reply, as_prose = Reply({"error": f"{error} {getattr(error, 'hint', '')}".strip()}, "", found=False), False
     data = to_json(reply.data).decode()
     texts = [reply.text if as_prose else data, *reply.notices]
+    structured, name = json.loads(data), "notices"
+    while name in structured:  # A search's keys are the memories'.
+        name += "_"
+    if reply.notices:
+        structured[name] = json.loads(to_json(reply.notices))
     return CallToolResult(
         content=[TextContent(type="text", text=text.encode("utf-8", "replace").decode()) for text in texts],
-        structured_content=json.loads(data),
+        structured_content=None if as_prose else structured,
+        _meta={"dream/json": structured} if as_prose else None,
         is_error=not reply.found,
     )

@@ -1,4 +1,5 @@
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -129,3 +130,14 @@ def test_a_search_shows_the_line_that_matches(world, text, query, shown):
     world.note("a", text + "\n\n" + "Padding.\n" * 1_500, "x")
     line = world.quickly("memories", query).stdout.splitlines()[-1]
     assert shown in line and len(line.strip()) <= 120 and shown in world.quickly("prime", query).stdout
+
+
+def test_hooks_that_run_side_by_side_brief_once_at_each_start(world):
+    write(world.project / "dream.toml", 'store = "notes"\n')
+    world.dream("remember", "The ferry leaves from pier nine.")
+    for session, source in [("a", "resume"), ("a", "compact"), ("a", "resume"), ("b", "resume")]:
+        payload = {"session_id": session, "source": source, "cwd": str(world.project), "transcript_path": "a.jsonl"}
+        hooks = [world.start("prime", "--hook") for _ in range(2)]
+        with ThreadPoolExecutor() as pool:
+            said = [pool.submit(hook.communicate, json.dumps(payload)) for hook in hooks]
+        assert sum("pier nine" in each.result()[0] for each in said) == 1

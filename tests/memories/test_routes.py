@@ -62,7 +62,13 @@ def by_mcp(world, _dream):
             return [await client.call_tool(tool, given) for tool, given, _, _ in CASES]
 
     for result in asyncio.run(talk()):
-        yield result.structured_content, result.is_error, "\n".join(part.text for part in result.content[1:])
+        data = result.structured_content
+        if result.content[0].text.startswith("# Project memory"):
+            assert data is None
+            data = result.meta["dream/json"]
+        notices = data.pop("notices", [])
+        assert notices == [part.text for part in result.content[1:]]
+        yield data, result.is_error, "\n".join(notices)
     assert "via mcp" in world.text(f"{KEY}.md")
 
 
