@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,10 @@ MEMORY = "memory."
 """A memory is the key-value row of this prefix and its key."""
 _SECONDS = 120
 _OTHER_DESTINATIONS = ("BEADS_DB", "BD_DB")
+_LONGEST_HOOK_OUTPUT = 10_000
+"""Of more than this, Claude Code gives its model only a short preview."""
+_PRIMES_OWN_TEXT = 4_700
+_PRIMES_HEADING = 300
 
 
 class Bd:
@@ -49,6 +54,19 @@ class Bd:
         else:
             arguments = ["kv", "clear", "--", row] if value is None else ["kv", "set", "--", row, value]
         self._output(self._run("--json", *arguments))
+
+    def room_in_prime(self) -> int:
+        """Return how many characters of memories `bd prime` can add to its own text, and still arrive whole."""
+        own = _PRIMES_OWN_TEXT
+        with suppress(OSError):
+            own = len((self.folder / "PRIME.md").read_text("utf-8", "replace"))
+        return max(0, _LONGEST_HOOK_OUTPUT - _PRIMES_HEADING - own)
+
+    def cap(self, name: str) -> float:
+        """Return the limit that a setting such as `prime.max-memories` sets. An older bd knows none."""
+        answer = _parsed(self._run("--readonly", "--json", "config", "get", name).stdout) or {}
+        value = str(answer.get("value"))
+        return (int(value) if value.isdecimal() else 0) or float("inf")
 
     def export(self) -> bytes:
         return self._output(self._run("--readonly", "export"))

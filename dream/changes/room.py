@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dream.changes.change import Change
 from dream.changes.replay import Replayed, replay
 from dream.store.diffs import Patch
-from dream.store.layout import INDEX
+from dream.store.layout import INDEX, is_note
 from dream.store.markdown.index import Budget, measure
 from dream.store.markdown.loaded import cut_off_by
 from dream.store.store import Store
@@ -23,9 +23,9 @@ def replay_within_limits(
         return replay(store, [change for change in changes if change.id in ids], index_only)
 
     whole = replayed(changes)
-    if store.traits.injects_notes or _is_within_limits(store, whole, budget):
+    if _is_within_limits(store, whole, budget):
         return whole
-    growth = {change.id: _growth(patches) for change, patches in whole.made if any(p.path == INDEX for p in patches)}
+    growth = {change.id: _growth(loaded) for change, patches in whole.made if (loaded := _to_loaded(store, patches))}
     # What makes room goes in first, then corrections, then new notes, and tidying last.
     candidates = sorted(
         (change for change in changes if change.id in growth),
@@ -61,13 +61,23 @@ def _is_within_limits(before: Store, result: Replayed[Change], budget: Budget) -
     size = measure(result.store)
     if size.fits(budget):
         return True
-    tidying_adds = any(change.ONLY_TIDIES and _growth(patches) > 0 for change, patches in result.made)
+    if size.is_injected:
+        room = max(budget.characters, before.room_to_inject())
+        return not measure(before).characters <= room < size.characters and not cut_off_by(before, result.store)
+    tidying_adds = any(
+        change.ONLY_TIDIES and _growth(_to_loaded(before, patches)) > 0 for change, patches in result.made
+    )
     has_grown = size.characters > measure(before).characters or size.lines > measure(before).lines
     return not (tidying_adds and has_grown) and not cut_off_by(before, result.store)
 
 
+def _to_loaded(store: Store, patches: list[Patch]) -> list[Patch]:
+    """Return the patches to what the agent is given at the start of a session."""
+    return [patch for patch in patches if (is_note(patch.path) if store.traits.injects_notes else patch.path == INDEX)]
+
+
 def _growth(patches: list[Patch]) -> int:
-    """Return a number that is positive if the index gains characters or lines."""
-    hunks = [hunk for patch in patches if patch.path == INDEX for hunk in patch.hunks]
+    """Return a number that is positive if the files gain characters or lines."""
+    hunks = [hunk for patch in patches for hunk in patch.hunks]
     lines = sum(len(hunk.new) - len(hunk.old) for hunk in hunks)
     return max(lines, sum(len("".join(hunk.new)) - len("".join(hunk.old)) for hunk in hunks))

@@ -17,6 +17,7 @@ from dream.store.markdown.index import (
     measure,
 )
 from dream.store.markdown.index_edits import link_target
+from dream.store.markdown.loaded import RAISE_THE_CAPS, describe_caps
 from dream.store.markdown.note import note_of
 from dream.store.markdown.page import read_page
 from dream.store.storage import open_storage
@@ -77,6 +78,9 @@ def find_warnings(store: Store, budget: Budget, secret_patterns: list[str]) -> l
 
 
 def _not_loaded(store: Store) -> Iterator[Finding]:
+    if left_out := store.not_injected():
+        remedy = RAISE_THE_CAPS[0].lower() + RAISE_THE_CAPS[1:]
+        yield _warning("not-loaded", INDEX, INDEX, 1, describe_caps(store), remedy, amount=len(left_out))
     limit = f"the {LOADED_LINES} lines or {LOADED_BYTES:,} characters that Claude Code loads"
     if (cut := first_unloaded_line(store)) is None:
         limit = f"the {LOADED_BYTES:,} bytes that some releases of Claude Code load"

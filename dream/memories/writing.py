@@ -13,7 +13,7 @@ from dream.journal.ledger import Action, Event
 from dream.journal.transaction import Transaction, transaction
 from dream.store.diffs import patches_between
 from dream.store.layout import INDEX
-from dream.store.markdown.loaded import cut_off_by
+from dream.store.markdown.loaded import RAISE_THE_CAPS, cut_off_by, describe_caps
 from dream.store.storage.protocol import edits_of
 from dream.store.store import Store
 from dream.store.writable import recoding_notice
@@ -79,7 +79,10 @@ class Writing:
         events = [Event("applied", change, patches_between(self.store, draft))]
         events += [Event("refused", other) for other in refused]
         self.notices.extend(filter(None, (recoding_notice(draft, path).rstrip() for path in draft.edits)))
-        if pushed := [name for name in cut_off_by(self.store, draft) if name != change.note]:
+        cut_off = cut_off_by(self.store, draft)
+        if draft.traits.injects_notes:
+            self.notices.extend([f"Now {describe_caps(draft)}. {RAISE_THE_CAPS}."] if cut_off else [])
+        elif pushed := [name for name in cut_off if name != change.note]:
             names = ", ".join(f"“{one_line(name, 60)}”" for name in pushed)
             self.notices.append(
                 f"This pushed {names} past what Claude Code loads of {INDEX}. "

@@ -13,6 +13,7 @@ from dream.schema.evidence import StaleClaim
 from dream.sources import find_sources
 from dream.store.layout import INDEX
 from dream.store.markdown.index import measure
+from dream.store.markdown.loaded import RAISE_THE_CAPS, describe_caps
 from dream.store.markdown.note import all_said_by, note_of
 from dream.store.store import Store
 from dream.store.writable import encoding_fault
@@ -101,14 +102,16 @@ def _left_in_index(after: Store, changes: list[Change]) -> Iterator[str]:
 
 def _limits(workspace: Workspace, context: Context, after: Store) -> Iterator[str]:
     size = measure(after)
-    if size.is_injected and not size.fits(workspace.budget):
+    if after.not_injected():
+        yield f"The agent is not given all that beads holds: {describe_caps(after)}. {RAISE_THE_CAPS}."
+    if size.is_injected and size.characters > workspace.budget.characters:
         longest = sorted(after.injected().items(), key=lambda item: -len(item[1]))[:3]
         yield (
             f"`bd prime` injects {size.characters:,} characters of memories, over the budget of "
             f"{workspace.budget.characters:,}. Shorten or forget some, or raise `index_characters` in "
             f"dream.toml. The longest: {', '.join(f'{path} ({len(text):,})' for path, text in longest)}."
         )
-    elif not size.fits(workspace.budget):
+    elif not size.is_injected and not size.fits(workspace.budget):
         yield (
             f"The index stays over its budget, at {size.characters:,} characters and {size.lines:,} lines"
             f"{'' if size.is_loaded_whole else ', and the harness will not load its end'}. Short rules, and feedback, "

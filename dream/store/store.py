@@ -209,6 +209,14 @@ class Store:
         """Return what the agent is given of each note at the start of a session, where the storage injects notes."""
         return {}
 
+    def not_injected(self) -> list[str]:
+        """Return the notes that the storage's own caps keep from the agent."""
+        return []
+
+    def room_to_inject(self) -> int:
+        """Return how many characters of notes can be injected before a harness cuts all of them to a preview."""
+        return 0
+
     def stored_value(self, path: str) -> str | None:
         """Return the note's text as other tools read it, where the storage keeps that apart from the file."""
         return None

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from dream.bd import Bd
 from dream.journal.state import State
 from dream.sources.claude_code import likely_stores
 from dream.sources.claude_memory import moved_to_account
@@ -47,7 +48,10 @@ class Workspace:
 
     @property
     def budget(self) -> Budget:
-        return Budget(self.settings.index_characters, self.settings.index_headings)
+        characters = self.settings.index_characters
+        if self.beads == self.store_path and characters == Budget.characters:  # A figure of the owner's stands.
+            characters = min(characters, Bd(self.store_path).room_in_prime())
+        return Budget(characters, self.settings.index_headings)
 
     def with_store_found_again(self) -> "Workspace":
         """Look for the store once more, since another command may have made the project's first one meanwhile."""

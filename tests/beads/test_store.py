@@ -114,6 +114,38 @@ def test_the_budget_is_for_what_bd_prime_injects(world, dream):
     assert not plan["changes"] and "injects 765 characters" in plan["notices"][0] and "long.md" in plan["notices"][0]
 
 
+@pytest.mark.parametrize(
+    ("own_text", "budget"), [(None, 5_000), ("Use bd.", 8_500), ("x" * 8_000, 1_700)], ids=range(3)
+)
+def test_the_budget_leaves_room_for_bd_primes_own_text(world, dream, own_text, budget):
+    beads = Beads(world, {"short": "A fact."})
+    if own_text:
+        write(beads.folder / "PRIME.md", own_text)
+    assert world.quick_json("status")["budget"]["characters"] == budget
+
+
+@pytest.mark.parametrize(
+    ("padding", "caps"),
+    [(4_950, {}), (10, {"BD_PRIME_MAX_MEMORIES": "2"}), (10, {"BD_PRIME_MAX_MEMORY_CHARS": "60"})],
+)
+def test_a_new_memory_waits_if_it_would_keep_another_from_the_agent(world, dream, model, padding, caps):
+    beads, said = Beads(world, {"padding": "x" * padding, "zebra": "A fact."}), "The ferry leaves from pier nine."
+    world.env |= caps
+    world.session(said)
+    model.on(said, op("add", "ferry", said, body=said))
+    assert [change["hold_codes"] for change in dream.plan()["changes"]] == [["no-room"]]
+    dream("apply", "--yes", expect=None)
+    assert len(beads.memories()) == 2
+
+
+def test_what_the_caps_leave_out_is_named(world, dream):
+    Beads(world, {"mole": "A fact.", "zebra": "Another."})
+    world.env["BD_PRIME_MAX_MEMORIES"] = "2"
+    named = "leave out 1 memory, from zebra.md on"
+    assert named in dream("remember", "Ants dig.").stderr
+    assert named in dream("check-index", "--strict", expect=1).said and named in dream.plan()["notices"][0]
+
+
 def test_a_markdown_store_beside_beads_stays_the_store_without_asking_bd(world, dream):
     world.note("ports", "The dev server listens on 8000.")
     beads = Beads(world, MEMORIES)

@@ -52,6 +52,8 @@ def main(arguments):
             answer({"path": folder})
         case ["kv", "list"]:
             answer(rows)
+        case ["config", "get", name]:
+            answer({"key": name, "value": os.environ.get("BD_" + name.upper().replace(".", "_").replace("-", "_"), "")})
         case ["recall"]:
             value = rows.get(f"memory.{values[0]}")
             answer({"found": value is not None, "value": value or ""}, int(value is None))

@@ -254,15 +254,24 @@ class Size:
 
 
 class _InjectedSize(Size):
-    """Nothing is cut from a store whose notes are all injected whole."""
+    """No limit on lines holds for a store whose notes are all injected whole."""
 
     is_injected = True
+
+
+class _CappedSize(_InjectedSize):
+    """The storage's own caps leave some notes out."""
+
+    @property
+    def is_loaded_whole(self) -> bool:
+        return False
 
 
 def measure(store: Store) -> Size:
     if store.traits.injects_notes:
         text = "".join(store.injected().values())
-        return _InjectedSize(len(text), len(text.encode("utf-8", "replace")), text.count("\n"), headings=0)
+        kind = _CappedSize if store.not_injected() else _InjectedSize
+        return kind(len(text), len(text.encode("utf-8", "replace")), text.count("\n"), headings=0)
     headings = sum(line.role == "heading" for line in index_of(store).pages[INDEX])
     return size_of(store.text(INDEX), headings)
 

@@ -9,11 +9,14 @@ from dream.store.markdown.page import Line
 from dream.store.store import Store
 from dream.util.text import count, one_line
 
+RAISE_THE_CAPS = "Forget some, or raise `prime.max-memories` or `prime.max-memory-chars` with `bd config set`"
 _MOST_NAMED = 6
 
 
 def cut_off_by(before: Store, after: Store) -> list[str]:
     """Return the entries and lines that lie past the harness's limit `after`, and did not `before`."""
+    if after.traits.injects_notes:
+        return sorted({*after.not_injected()} - {*before.not_injected()})
     found = []
     for in_bytes in (False, True):
         loaded, unloaded = map(_names, _parts(after, in_bytes))
@@ -30,7 +33,8 @@ def describe_loading(before: Store, after: Store) -> list[str]:
     """Return sentences that say what the agent loads before and after, and what it stops loading."""
     if before.traits.injects_notes:
         sizes = [f"{measure(store).characters:,}" for store in (before, after)]
-        return [f"The agent is given {sizes[0]} characters of memories now, and {sizes[1]} afterwards."]
+        said = [f"The agent is given {sizes[0]} characters of memories now, and {sizes[1]} afterwards."]
+        return said + ([f"Of those, {describe_caps(after)}."] if after.not_injected() else [])
     (old, _), (new, unloaded) = _parts(before, False), _parts(after, False)
     said = [f"The agent loads {_amount(old)} of the index now, and {_amount(new)} afterwards."]
     if old == new:
@@ -47,6 +51,11 @@ def describe_loading(before: Store, after: Store) -> list[str]:
     if unloaded:
         said.append(f"The last {count(len(unloaded), 'line')} of the index will lie past what the harness loads.")
     return said
+
+
+def describe_caps(store: Store) -> str:
+    left_out = store.not_injected()
+    return f"the caps on `bd prime` leave out {count(len(left_out), 'memory', 'memories')}, from {left_out[0]} on"
 
 
 def describe_size(store: Store) -> str:

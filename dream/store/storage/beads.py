@@ -5,6 +5,7 @@ bd has no transaction, so a write goes row by row, and each step is checked.
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 from dream.bd import MEMORY, Bd
@@ -116,6 +117,12 @@ class _BeadsDisk(Disk):
         self.locations = {path: str(self.root / path) for path in files}
         self._bytes = {path: text.encode() for path, text in files.items()}
 
+    @cached_property
+    def caps(self) -> tuple[float, float]:
+        """`bd prime` injects at most so many memories, and so many bytes of them."""
+        bd = Bd(self.root)
+        return bd.cap("prime.max-memories"), bd.cap("prime.max-memory-chars")
+
     def saved_name(self, path: str) -> str:
         return path
 
@@ -128,6 +135,8 @@ class _BeadsDisk(Disk):
 
 class _BeadsStore(Store):
     """The index is only a view here: it follows the notes, and no edit of it is shown or saved."""
+
+    disk: _BeadsDisk
 
     def put(self, path: str, text: str | None) -> None:
         if self.has_note(path):
@@ -154,6 +163,19 @@ class _BeadsStore(Store):
     def injected(self) -> dict[str, str]:
         notes = (note_of(self, path) for path in self.notes())
         return {note.path: f"### {key_of(note)}\n{value_of(note)}\n\n" for note in notes}
+
+    def not_injected(self) -> list[str]:
+        """bd goes by the order of the keys, stops at the first memory that passes a cap, and always gives one."""
+        (most, room), entries = self.disk.caps, self.injected()
+        paths = sorted(entries, key=lambda path: key_of(note_of(self, path)))
+        for number, path in enumerate(paths):
+            room -= len(entries[path].encode("utf-8", "replace"))
+            if number and (number >= most or room < 0):
+                return paths[number:]
+        return []
+
+    def room_to_inject(self) -> int:
+        return Bd(self.root).room_in_prime()
 
     def stored_value(self, path: str) -> str | None:
         return value_of(note_of(self, path))
