@@ -199,3 +199,25 @@ def test_the_cap_holds_though_claude_code_repeats_a_request(world):
         world.dream(*capped, "--out", world.root / "anew", **ClaudeCode(world, model).env)
     world.dream("apply", "--yes")
     assert RULE in world.text("deploys.md")
+
+
+@pytest.mark.parametrize("kind", [ClaudeCode, Codex])
+def test_an_overload_and_a_refused_schema_are_known_through_the_program(world, kind):
+    """The server is busy, then refuses any schema, and at last gives a final error to the request without one."""
+
+    def respond(path, body):
+        if len(server.heard) <= {"claude": 3, "codex": 1}[kind.NAME]:
+            return 503, {"type": "error", "error": {"type": "overloaded_error", "code": "server_is_overloaded"}}
+        is_enforced = "StructuredOutput" in tools_in(body) or "format" in body.get("text", {})
+        message = "The compiled grammar is too large" if is_enforced else "No more today"
+        return 400, {"type": "error", "error": {"type": "invalid_request_error", "message": message}}
+
+    world.note("kiosk", "The kiosk runs on battery.")
+    with ChatServer() as server:
+        server.instead = respond
+        program, config = kind(world, server), world.home / ".codex/config.toml"
+        if kind is Codex:
+            no_retries = "request_max_retries = 0\nstream_max_retries = 0\nwire_api"
+            write(config, config.read_text().replace("wire_api", no_retries))
+        said = world.dream("run", "--yes", "--backend", kind.NAME, expect=2, **program.env).stderr
+    assert "is busy" in said and "goes in the prompt" in said and "No more today" in said, said

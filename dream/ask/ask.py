@@ -8,9 +8,9 @@ from dream.llm.choice import ContextLimits, ModelChoice, with_backend
 from dream.llm.client import Client
 from dream.llm.cost import CapReached, Estimate
 from dream.llm.protocol import AnswerPending, Request, RequestFailed
-from dream.llm.schemas import CLAIMS_SCHEMA
+from dream.llm.schemas import CLAIMS_SCHEMA, READINGS_SCHEMA
 from dream.proof.quotes import QuoteBook
-from dream.schema.answers import Quote, parse_answer, scrubbed
+from dream.schema.answers import VERDICTS, Quote, Readings, parse_answer, scrubbed
 from dream.schema.corpus import ExportOptions, render_unit
 from dream.schema.evidence import Evidence
 from dream.schema.spending import dollars
@@ -34,6 +34,8 @@ class Finding:
     text: str
     quotes: list[Evidence]
     only_the_agents_word: bool
+    doubt: str = ""
+    """This says why the second reader did not pass the claim as it stands."""
 
 
 @dataclass
@@ -103,7 +105,7 @@ def _answer(client: Client, question: str, limit: int) -> Answer:
     sent = _to_send(search, best, min(_CHARACTERS_SENT, ContextLimits.of(traits).source))
     claims = parse_answer(scrubbed(_ask_the_model(client, question, sent), client.redactor), _Claims).claims
     book = QuoteBook("", sent)
-    checked = [_check(claim, book) for claim in claims]
+    checked = _read_again(client, [_check(claim, book) for claim in claims], sent)
     return replace(
         answer,
         read_by_model=True,
@@ -134,7 +136,7 @@ def _ask_the_model(client: Client, question: str, passages: list[Passage]) -> _C
     write_private(folder / "corpus" / "passages.txt", text, durable=False)
     estimate = client.new_estimate(_QuestionEstimate)
     estimate.units = len(passages)
-    model.add_to(estimate, [] if model.cached(request) else [request])
+    model.add_to(estimate, [] if model.cached(request) else [request, _reading_request(client, [], passages)])
     client.require_consent(estimate)
     try:
         return model.ask(request, _Claims)
@@ -147,9 +149,52 @@ def _ask_the_model(client: Client, question: str, passages: list[Passage]) -> _C
     except (AnswerPending, RequestFailed) as failure:
         if not client.traits.answers_later:
             raise DreamError(f"The model gave no answer: {failure}.", f"Ask again. {_WITHOUT_A_MODEL}") from None
-        waiting = client.awaiting({request.id: str(failure)})
-        waiting.hint = "Give the request to a fresh agent. It says where to write its JSON. Then ask the same again."
-        raise waiting from None
+        raise _awaiting(client, request, failure) from None
+
+
+def _awaiting(client: Client, request: Request, failure: Exception) -> AwaitingAnswers:
+    waiting = client.awaiting({request.id: str(failure)})
+    waiting.hint = "Give the request to a fresh agent. It says where to write its JSON. Then ask the same again."
+    return waiting
+
+
+def _reading_request(client: Client, findings: list[Finding], passages: list[Passage]) -> Request:
+    claims = [
+        "\n".join([finding.text, *(f"It cites: “{item.text}”" for item in finding.quotes)]) for finding in findings
+    ]
+    prompt = client.prompts.render("ask_reading", claims=claims, passages=render_unit(passages))
+    name = f"second-reading-{digest(prompt, 16)}"
+    return Request(name, "second-reading", REQUEST_MARK, prompt, READINGS_SCHEMA, max_tokens=8_000)
+
+
+def _read_again(client: Client, checked: list[Finding | str], passages: list[Passage]) -> list[Finding | str]:
+    """Have a fresh call judge whether the quotes mean each claim. A claim with no verdict is marked."""
+    findings = [item for item in checked if isinstance(item, Finding)]
+    if not findings:
+        return checked
+    model, request = client.analyzer, _reading_request(client, findings, passages)
+    estimate = client.new_estimate(_QuestionEstimate)
+    estimate.units = len(passages)
+    model.add_to(estimate, [] if model.cached(request) else [request])
+    client.require_consent(estimate)
+    try:
+        readings = parse_answer(scrubbed(model.ask(request, Readings), client.redactor), Readings).readings
+    except (AnswerPending, RequestFailed, CapReached) as failure:
+        if client.traits.answers_later:
+            raise _awaiting(client, request, failure) from None
+        readings = []
+    given = {
+        (reading.change.strip(), reading.verdict.strip().lower()): one_line(reading.why, 300) for reading in readings
+    }
+    judged: list[Finding | str] = [item for item in checked if not isinstance(item, Finding)]
+    for number, finding in enumerate(findings, 1):
+        verdict = next((verdict for verdict in reversed(VERDICTS) if (str(number), verdict) in given), "")
+        if verdict == "contradicted":
+            judged.append("a second reader found that its quotes do not mean it")
+        else:
+            doubt = given.get((str(number), verdict)) or "The second reader gave no verdict."
+            judged.append(finding if verdict == "supported" else replace(finding, doubt=doubt))
+    return judged
 
 
 def _check(claim: _Claim, book: QuoteBook) -> Finding | str:

@@ -207,6 +207,8 @@ def _show_answer(answer: "Answer") -> None:
     searched = count(answer.sources, "session or report", "sessions and reports")
     for finding in answer.findings:
         show_wrapped(finding.text + " (Only the agent said so.)" * finding.only_the_agents_word, bold=True)
+        if finding.doubt:
+            show_wrapped(f"In doubt: {finding.doubt}", fg="yellow")
         for quote in finding.quotes:
             show_evidence(quote, "  ")
         show()

@@ -13,7 +13,7 @@ from dream.util.text import digest, printable
 
 _PROJECT_PROMPTS = ".dream/prompts"
 # A project cannot replace these, or a clone could bring its own judge.
-_SECOND_READERS = {"second_reader.md.j2", "second_reading.md.j2"}
+_SECOND_READERS = {"second_reader.md.j2", "second_reading.md.j2", "ask_reading.md.j2"}
 
 
 class Prompts:

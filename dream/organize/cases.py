@@ -12,6 +12,7 @@ from dream.proof.new_text import ended_since
 from dream.schema.corpus import render_unit
 from dream.schema.evidence import Evidence, Signal, weightiest
 from dream.schema.turns import Passage
+from dream.store.layout import is_shelved
 from dream.store.markdown.note import note_of
 from dream.util.dates import is_before
 from dream.util.text import excerpt, one_line
@@ -21,6 +22,7 @@ _NOTE, _OWNERS_TURN, _OTHER_TURN, _NEIGHBOUR = 2_400, 1_200, 400, 200
 """These are the numbers of characters that are shown. The owner's words depend most on what stands around them."""
 _MOST_TURNS = 4
 _MOST_OF_A_KIND = 3
+_MOST_FORGOTTEN = 20
 _WORTH_SHOWING = 0.4
 _ANY_BRANCH = "It is said to hold on any branch, as a fact about tools or surroundings and not about the code."
 
@@ -115,14 +117,21 @@ def _ended_or_known(change: Change, context: Context) -> list[str]:
     if not change.footprint().states_facts:
         return []
     new, store = change.wording.text, context.store
-    ended = [(f"Ended on {day}, in {path}", text) for day, path, text in ended_since(change.time, store)]
+    since = ended_since(change.time, store)
+    ended = [(f"Ended on {day}, in {path}", text) for day, path, text in since]
+    # What was forgotten on purpose is shown whatever its words, since a model may say it in quite other ones.
+    forgotten = [
+        f"Forgotten on {day}, so it must not come back: “{one_line(text, _NEIGHBOUR)}”"
+        for day, path, text in sorted(since, reverse=True)
+        if is_shelved(path) and "retired: forgotten by" in note_of(store, path).history
+    ]
     known = [(f"{path} says", note_of(store, path).live) for path in closest_notes(store, new, _MOST_OF_A_KIND)]
     known += [
         (f"{name} says", passage)
         for name, text in context.instructions.items()
         for passage in re.split(r"\n\s*\n|\n(?=\s*[-*+] )", text)
     ]
-    return _alike(new, ended) + (_alike(new, known) if change.footprint().creates else [])
+    return forgotten[:_MOST_FORGOTTEN] + _alike(new, ended) + (_alike(new, known) if change.footprint().creates else [])
 
 
 def _alike(new: str, texts: Iterable[tuple[str, str]]) -> list[str]:

@@ -17,8 +17,14 @@ def claim(text, *quotes):
     return {"text": text, "quotes": [{"turn": 0, "text": quote} for quote in quotes]}
 
 
-def will_answer(model, *claims):
-    model.fault = lambda stage, prompt: Fault(text=json.dumps({"claims": claims}))
+def readings(*verdicts):
+    return {"readings": [{"change": str(n), "why": "As scripted.", "verdict": v} for n, v in enumerate(verdicts, 1)]}
+
+
+def will_answer(model, *claims, verdicts=("supported",) * 9):
+    model.fault = lambda stage, _: Fault(
+        text=json.dumps(readings(*verdicts) if stage == "second-reading" else {"claims": claims})
+    )
 
 
 def passages(dream, question):
@@ -84,6 +90,15 @@ def test_only_claims_that_their_quotes_back_are_printed(dream, model):
     assert result.stderr.count("Dropped one") == 4
 
 
+def test_a_claim_that_its_quote_does_not_mean_is_dropped_and_a_doubtful_one_is_marked(dream, model):
+    texts = ("We kept Redis.", "Redis was unsafe.", "Redis lost jobs.", "Eviction was the cause.")
+    will_answer(model, *(claim(text, WHY) for text in texts), verdicts=("contradicted", "unsure", "supported"))
+    answer = json.loads(dream("ask", "redis", "--yes", "--json").stdout)
+    doubts = ["As scripted.", "", "The second reader gave no verdict."]
+    assert [(item["text"], item["doubt"]) for item in answer["findings"]] == list(zip(texts[1:], doubts, strict=True))
+    assert len(answer["dropped"]) == 1 and "In doubt: As scripted." in dream("ask", "redis").stdout
+
+
 def test_consent_cap_and_cache(dream, model):
     will_answer(model, claim("It lost jobs.", WHY))
     assert re.search(r"(?s)the question and 2 passages.*Estimated cost.*--yes", dream("ask", "redis", expect=2).stderr)
@@ -91,13 +106,14 @@ def test_consent_cap_and_cache(dream, model):
     assert "Nothing in 2 sessions" in dream("ask", "zeppelin", "--yes").stdout
     assert not model.requests
     assert dream("ask", "redis", "--yes").stdout == dream("ask", "redis").stdout
-    assert len(model.requests) == 1
+    assert len(model.requests) == 2
 
 
 def test_an_agent_answers_through_a_file(world, dream):
-    waiting = dream("ask", "redis", "--backend", "agent", expect=3).stderr
-    request = Path(re.search(r"\S+[/\\]requests[/\\]\S+", waiting)[0])
-    assert WHY in request.read_text("utf-8")
-    write(request.parents[1] / "answers" / f"{request.stem}.json", json.dumps({"claims": [claim("Lost jobs.", WHY)]}))
+    for answer in ({"claims": [claim("Lost jobs.", WHY)]}, readings("supported")):
+        waiting = dream("ask", "redis", "--backend", "agent", expect=3).stderr
+        request = Path(re.search(r"\S+[/\\]requests[/\\]\S+", waiting)[0])
+        assert WHY in request.read_text("utf-8")
+        write(request.parents[1] / "answers" / f"{request.stem}.json", json.dumps(answer))
     assert dream("ask", "redis", "--backend", "agent").stdout.startswith("Lost jobs.")
     assert not request.parents[1].exists()

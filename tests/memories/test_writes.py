@@ -73,6 +73,16 @@ def test_only_newer_evidence_brings_a_forgotten_fact_back(world, dream, model):
     assert [change["kind"] for change in dream.plan()["changes"]] == ["add"]
 
 
+def test_a_forgotten_fact_does_not_come_back_in_other_words(world, dream, model):
+    said = "Shipping to production needs the tunnel up."
+    world.session(said, day="2026-03-02")
+    dream("remember", "Live deploys require a VPN.", "--key", "vpn")
+    dream("forget", "vpn")
+    model.on(said, op("add", "tunnel.md", said, body=said, hook="the tunnel", type="project"))
+    model.reader = lambda case: "contradicted" if "Live deploys require a VPN" in case else "supported"
+    assert dream.plan()["changes"] == []
+
+
 @pytest.mark.parametrize("is_shelved", [False, True])
 def test_a_purge_leaves_no_copy_and_other_writes_can_still_be_undone(world, dream, is_shelved):
     world.note("deploy", f"Deploy with {TOKEN} today.", f"uses {TOKEN}")
