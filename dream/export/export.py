@@ -54,7 +54,7 @@ def export(
         console.say(elsewhere)
     if not workspace.named_store and (elsewhere := other_subagent_stores(workspace.project, workspace.store_path)):
         console.say(elsewhere)
-    if not (store.notes() or store.traits.is_database or workspace.named_store):
+    if not (store.notes() or store.traits.is_database or workspace.named_store or workspace.left_behind()):
         for orphan in workspace.orphaned_stores(scope):
             console.say(f"{orphan} looks like this project's store. To keep it, move it to {workspace.store_path}.")
     if not sources and not (tracker and tracker.issues):

@@ -34,7 +34,7 @@ def session_start(arguments: list[str]) -> None:
         context, notices = _briefing(workspace, payload, place)
         if context and _is_briefed_already(workspace, payload):
             context, notices = "", []
-        if told := " ".join(filter(None, [outcome, *notices])):
+        if told := " ".join(filter(None, [outcome, workspace.left_behind(), *notices])):
             answer["systemMessage"] = f"dream: {printable(told)}"
     except Exception as error:
         context = f"dream could not read this project's memories, so none are loaded. {record_failure(error, payload)}"

@@ -28,9 +28,9 @@ class _LedgerCount:
 
 
 class State:
-    def __init__(self, store: Path, original: "State | None" = None) -> None:
+    def __init__(self, store: Path, original: "State | None" = None, project: Path | None = None) -> None:
         """Name the paths. `original` is the main checkout's state, where a worktree has its own copy of the store."""
-        self.store, self._original = resolved(store), original
+        self.store, self._original, self.project = resolved(store), original, project
         name = slug(self.store.parent.name[-40:]) or "store"
         self.folder = state_home() / f"{name}-{digest(str(self.store), 12)}"
         self.ledger_path = self.folder / "ledger.json"

@@ -9,12 +9,13 @@ interrupted, and `finish_recovery` puts its files back. Every command looks for 
 """
 
 from collections.abc import Container, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import takewhile
 
 from dream.changes.change import Change
 from dream.journal import marks
 from dream.journal.ledger import Action, Event, FileState, Ledger, ReviewMark, Write
+from dream.journal.place import note_place
 from dream.journal.state import State
 from dream.sources.claude_memory import require_no_consolidation
 from dream.store.storage import open_storage
@@ -98,6 +99,7 @@ class Transaction:
     def save_ledger(self) -> None:
         """Keep the ledger without logging a write, where no file changes and there is no decision to record."""
         self.state.save_ledger(self.ledger)
+        self._note_place()
 
     def commit(
         self,
@@ -129,7 +131,13 @@ class Transaction:
         except BaseException:
             self.recover()
             raise
+        self._note_place()
         return write
+
+    def _note_place(self) -> None:
+        if self.state.project:
+            with suppress(OSError):  # The write stands, and the next one makes up for this.
+                note_place(self.state.folder, self.state.store, self.state.project)
 
     def _log_and_write(self, write: Write, edits: Sequence[FileEdit]) -> None:
         state = self.state

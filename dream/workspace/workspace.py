@@ -1,11 +1,13 @@
 """A workspace tells a command where it is: the project, its store, its settings and its private state."""
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from dream.bd import Bd
+from dream.journal.place import load_place
 from dream.journal.state import State
 from dream.sources.claude_code import likely_stores
 from dream.sources.claude_memory import moved_to_account
@@ -17,6 +19,7 @@ from dream.store.store import Store
 from dream.util.errors import DreamError
 from dream.util.paths import as_on_disk, is_within, resolved
 from dream.workspace.instructions import own_instruction_files, read_instructions
+from dream.workspace.moves import follow_move
 from dream.workspace.project import Project, find_beads, find_project, find_store, redirected, scope_of
 from dream.workspace.settings import Settings, load_settings
 
@@ -33,12 +36,14 @@ class Workspace:
 
     @cached_property
     def state(self) -> State:
-        state = State(self.store_path, self._main_checkouts_state())
+        state = State(self.store_path, self._main_checkouts_state(), self.project.main_checkout)
         if is_within(state.folder, self.store_path):
             raise DreamError(
                 f"dream's private state would lie inside the store, {self.store_path}.",
                 "Name the folder that holds MEMORY.md with --store, or set XDG_STATE_HOME.",
             )
+        with suppress(OSError):  # Commands that only read the notes work without the state.
+            follow_move(state, self.project.main_checkout, self._named(self.settings.former_paths, ()))
         return state
 
     def _main_checkouts_state(self) -> State | None:
@@ -73,7 +78,17 @@ class Workspace:
 
     def warnings(self) -> list[str]:
         """Return what stands between the project's notes and the agent that should load them."""
-        return [*filter(None, [moved_to_account(self.store_path)])]
+        return [*filter(None, [moved_to_account(self.store_path), self.left_behind()])]
+
+    def left_behind(self) -> str:
+        """Return a warning if the project has moved and its notes have not."""
+        place = load_place(self.state.folder)
+        if not (place and place.left_behind and os.path.isfile(Path(place.left_behind) / INDEX)):
+            return ""
+        return (
+            f"This project has moved, and its notes are still in {place.left_behind}, which no agent loads. "
+            f"Move them to {self.store_path}."
+        )
 
     def open_store(self, *, only_to_look_up: bool = False) -> Store:
         """Return the store as it stands now. It is empty if the project has none yet."""
@@ -87,6 +102,11 @@ class Workspace:
 
     def scope(self, former_paths: tuple[str, ...] = (), transcripts: tuple[str, ...] = ()) -> Scope:
         former = self._named(self.settings.former_paths, former_paths)
+        if former_paths:
+            follow_move(self.state, self.project.main_checkout, former)
+        if (place := load_place(self.state.folder)) and place.project == str(self.project.main_checkout):
+            # Another project may have been started there since.
+            former += tuple(Path(path) for path in place.former_projects if not os.path.lexists(path))
         folders = self._named(self.settings.transcripts, transcripts)
         scope = Scope(self.project.root, (*self.project.checkouts, *former), transcript_folders=folders)
         return scope_of(self.store_path, self.project, scope) if self.beads == self.store_path else scope
