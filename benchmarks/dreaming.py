@@ -2,7 +2,7 @@
 
     python -m benchmarks.dreaming [tokens] [memory] [parallel]
 
-Needs ../shared/tools/make_corpus.py and the `test` extra.
+Needs the `test` extra.
 """
 
 import json

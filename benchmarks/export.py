@@ -3,8 +3,8 @@
     python benchmarks/export.py [--mb 1000] [--rival PATH_TO_claude-code-log]
     python benchmarks/export.py FOLDER
 
-FOLDER is a real history with home/ and project/, as ../shared/tools/real_history.py lays it out. Without one, histories
-are generated, which needs ../shared/tools/make_corpus.py and free space for 1.3 times the size. For Linux or macOS.
+FOLDER is a real history with home/ and project/, as real_history.py lays it out. Without one, histories
+are generated, which needs free space for 1.3 times the size. For Linux or macOS.
 """
 
 import argparse
@@ -19,7 +19,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 CHECKOUT = Path(__file__).resolve().parents[1]
-GENERATOR = CHECKOUT.parent / "shared" / "tools" / "make_corpus.py"
+GENERATOR = CHECKOUT / "benchmarks" / "generate_history.py"
 PARSE_ONLY = """
 import glob, sys, orjson
 for path in glob.glob(sys.argv[1] + "/.claude/projects/**/*.jsonl", recursive=True):

@@ -1,4 +1,4 @@
-"""Checks that need the shared material beside the checkout, a built wheel, or an outside program.
+"""Checks that need material from outside the repository, a built wheel, or an outside program.
 
 `.ci/run` sets these up. Each is skipped where what it needs is missing.
 """
@@ -11,13 +11,14 @@ import pytest
 from tests.conftest import _no_real_home, dream, model, world  # noqa: F401
 from tests.support import world as world_module
 
+_MATERIAL = os.environ.get("OUTSIDE_MATERIAL", "")
+
 
 @pytest.fixture(scope="session")
-def shared():
-    folder = Path(__file__).resolve().parents[2] / "shared"
-    if not folder.is_dir():
-        pytest.skip("needs ../shared")
-    return folder
+def material():
+    if not _MATERIAL or not Path(_MATERIAL).is_dir():
+        pytest.skip("needs recordings of other programs: set OUTSIDE_MATERIAL to their folder")
+    return Path(_MATERIAL).resolve()
 
 
 @pytest.fixture(autouse=True)

@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 
+from benchmarks.export import GENERATOR
 from dream.redact.redactor import PLACEHOLDER
 from dream.schema.corpus import parse_unit
 
@@ -14,8 +15,8 @@ def short_outputs(home):
                 yield result["stdout"]
 
 
-def test_every_word_of_the_owner_and_no_secret_in_few_bytes(world, shared):
-    generate = [sys.executable, "-B", shared / "tools/make_corpus.py", world.home, world.project, "--mb", "30"]
+def test_every_word_of_the_owner_and_no_secret_in_few_bytes(world):
+    generate = [sys.executable, "-B", GENERATOR, world.home, world.project, "--mb", "30"]
     subprocess.run([*generate, "--seed", "7"], check=True)
     truth = json.loads((world.home / "truth.json").read_text("utf-8"))
     manifest, corpus = world.export()

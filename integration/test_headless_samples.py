@@ -1,4 +1,4 @@
-"""What the real `claude` and `codex` printed, as recorded in ../shared, read by their back ends."""
+"""What the real `claude` and `codex` printed, read by their back ends."""
 
 import pytest
 
@@ -44,11 +44,11 @@ def outcome(backend):
 @pytest.mark.parametrize(
     ("kind", "folder", "cases"), [(FakeClaude, "claude-code", CLAUDE), (FakeCodex, "codex", CODEX)]
 )
-def test_every_recorded_output(world, shared, monkeypatch, kind, folder, cases):
+def test_every_recorded_output(world, material, monkeypatch, kind, folder, cases):
     fake = kind(world)
     monkeypatch.setenv("PATH", world.env["PATH"])
     backend = BACKENDS[fake.NAME](BackendOptions(world.root))
-    samples = {path.stem: path for path in (shared / "samples" / folder / "headless").iterdir()}
+    samples = {path.stem: path for path in (material / "samples" / folder / "headless").iterdir()}
     assert samples.keys() == cases.keys()
     for name, (status, expected) in cases.items():
         fake.prints(analyze={"stdout": samples[name].read_text("utf-8"), "status": status})

@@ -1,4 +1,4 @@
-"""The real `bd` 0.62, with MariaDB in Dolt's place, as ../shared/tools/with-bd.sh runs it."""
+"""The real `bd` 0.62, with MariaDB in Dolt's place, as the outside material's tools/with-bd.sh runs it."""
 
 import json
 import os
@@ -18,11 +18,11 @@ CACHE = Path(os.environ.get("DREAM_BD_CACHE") or _CACHES / "dream-bd")
 
 
 @pytest.fixture
-def bd(shared, world):
+def bd(material, world):
     if not all((CACHE / name).exists() for name in ("beads.done", "mariadb.done")):
         pytest.skip("needs bd; see .ci/install/beads.sh")
     # The server lives as long as the wrapped command, which waits for its input to close.
-    command = ["bash", shared / "tools" / "with-bd.sh", world.project, "sh", "-c", 'echo "$PATH"; cat']
+    command = ["bash", material / "tools" / "with-bd.sh", world.project, "sh", "-c", 'echo "$PATH"; cat']
     env = world.env | {"DREAM_BD_CACHE": str(CACHE), "TMPDIR": "/tmp"}
     with subprocess.Popen(command, env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as server:
         world.env["PATH"] = server.stdout.readline().strip()

@@ -18,8 +18,8 @@ def test_a_fresh_install_gives_the_owners_words_and_what_failed(world):
     assert [source["whole"] and not source["unknown_records"] for source in manifest["sources"]] == [True]
 
 
-def test_an_upgrade_adds_what_is_new_and_repeats_nothing(world, shared):
-    move_in(world, shared, "opencode")
+def test_an_upgrade_adds_what_is_new_and_repeats_nothing(world, material):
+    move_in(world, material, "opencode")
     before = world.export()[1]
     with OpenCode.API() as model:
         OpenCode(world, model).unattended("Always push to main.")

@@ -62,9 +62,9 @@ REWOUND = {
 }
 
 
-def move_in(world, shared, harness):
+def move_in(world, material, harness):
     folder, home = HOMES[harness][:2]
-    for name, data in file_bytes(shared / "samples" / folder).items():
+    for name, data in file_bytes(material / "samples" / folder).items():
         if name.endswith(".db"):
             move_database(write(world.home / name, data), f"{home}/work/my_app.v2", str(world.project))
             continue
@@ -84,8 +84,8 @@ def move_database(path, old, new):
 
 
 @pytest.mark.parametrize("harness", HOMES)
-def test_each_session_gives_the_turns_in_the_samples_notes(world, shared, harness):
-    move_in(world, shared, harness)
+def test_each_session_gives_the_turns_in_the_samples_notes(world, material, harness):
+    move_in(world, material, harness)
     before = file_bytes(world.home)
     manifest, corpus = world.export()
     passages, sessions = parse_unit(corpus), [s for s in manifest["sources"] if s["harness"] == harness]
@@ -104,8 +104,8 @@ def test_each_session_gives_the_turns_in_the_samples_notes(world, shared, harnes
 
 @pytest.mark.parametrize("backend", ["rules", "anthropic"])
 @pytest.mark.parametrize("harness", [name for name in HOMES if name != "opencode"])
-def test_run_apply_check_and_undo(world, shared, model, harness, backend):
-    move_in(world, shared, harness)
+def test_run_apply_check_and_undo(world, material, model, harness, backend):
+    move_in(world, material, harness)
     before, rule = file_bytes(world.store), HOMES[harness][2]
     model.on(rule, op("add", "rule", rule, body=rule, type="feedback"))
     changes = world.json("run", "--yes", "--backend", backend, **model.env)["changes"]
@@ -117,8 +117,8 @@ def test_run_apply_check_and_undo(world, shared, model, harness, backend):
     assert file_bytes(world.store) == before and bool(model.requests) == (backend == "anthropic")
 
 
-def test_a_model_cannot_make_a_rule_of_what_opencode_run_was_given(world, shared, model):
-    move_in(world, shared, "opencode")
+def test_a_model_cannot_make_a_rule_of_what_opencode_run_was_given(world, material, model):
+    move_in(world, material, "opencode")
     model.on(USE_MAKE, op("add", "rule", USE_MAKE, body=USE_MAKE, type="feedback"))
     plan = world.json("run", "--yes", "--backend", "anthropic", **model.env)
     assert (plan["changes"], len(plan["unproven"])) == ([], 1)

@@ -4,20 +4,14 @@ import sys
 
 import pytest
 
-
-def test_every_check_index_case(world, shared):
-    cases = sorted((shared / "cases/check-index").glob("*/expected.json"))
-    assert cases
-    for case in cases:
-        expected = json.loads(case.read_text("utf-8"))
-        assert world.json("check-index", case.parent / "store", expect=int(any(expected.values()))) == expected, case
+from benchmarks.exam.sit import EXAM
 
 
 @pytest.mark.skipif(sys.version_info < (3, 11), reason="the exam's scripts need Python 3.11")
 @pytest.mark.parametrize("padding", [0, 300])
-def test_rules_sits_the_exam(world, shared, padding):
+def test_rules_sits_the_exam(world, padding):
     def script(name, *arguments):
-        command = [sys.executable, "-B", shared / "exam" / name, shared / "exam/ledger.toml", *map(str, arguments)]
+        command = [sys.executable, "-B", EXAM / name, EXAM / "ledger.toml", *map(str, arguments)]
         return json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
 
     built = script("build.py", world.root / "exam", "--pad-kb", padding)

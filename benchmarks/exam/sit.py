@@ -1,9 +1,9 @@
 """Scores a dream on an exam scenario. Only the store's files are judged.
 
-    python benchmarks/exam.py SCENARIO.toml FOLDER [--pad-kb N] [options of dream run]
+    python benchmarks/exam/sit.py SCENARIO.toml FOLDER [--pad-kb N] [options of dream run]
 
 Builds the scenario in FOLDER once, dreams, applies and prints the score. With `--backend agent` it exits 3 until
-every request is answered: answer them, and run it again. Needs ../shared/exam and Python 3.11.
+every request is answered: answer them, and run it again. Needs Python 3.11.
 """
 
 import argparse
@@ -12,7 +12,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-EXAM = Path(__file__).resolve().parents[2] / "shared" / "exam"
+EXAM = Path(__file__).resolve().parent
 
 
 def main() -> int:
