@@ -1,6 +1,6 @@
 """A dream's tokens, memory and parallelism, with the real SDK against a loopback server.
 
-    python -m benchmarks.dreaming [tokens] [memory] [parallel]
+    python -m benchmarks.dreaming [tokens] [memory] [parallel] [growth]
 
 Needs the `test` extra.
 """
@@ -89,8 +89,19 @@ def parallel(world: World, api: Api) -> None:
     print(f"{len(arrivals) - 1} units at 1 s, 16 at a time / the ideal: {taken / 4:.2f} (at most 1.3)")
 
 
+def growth(world: World, api: Api) -> None:
+    seconds = []
+    for size in ("20", "200"):
+        history = World(world.root / size)
+        generate(history, "--mb", size)
+        before = os.times()
+        history.dream("run", "--backend", "rules", afresh=True)
+        seconds.append(sum(os.times()[2:4]) - sum(before[2:4]))
+    print(f"CPU time of a rules dream on 200 MB / on 20 MB: {seconds[1] / seconds[0]:.1f} (at most 10)")
+
+
 if __name__ == "__main__":
-    for measure in (tokens, memory, parallel):
+    for measure in (tokens, memory, parallel, growth):
         if measure.__name__ in sys.argv or len(sys.argv) == 1:
             with tempfile.TemporaryDirectory() as scratch:
                 server = Api()

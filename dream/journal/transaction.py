@@ -10,6 +10,7 @@ interrupted, and `finish_recovery` puts its files back. Every command looks for 
 
 from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from itertools import takewhile
 
 from dream.changes.change import Change
@@ -25,6 +26,7 @@ from dream.util import records
 from dream.util.dates import now
 from dream.util.errors import DreamError
 from dream.util.files import PRIVATE_FILE, is_staged, put_in_place, remove_empty_folders, remove_file, stage, unstage
+from dream.util.text import nfc
 
 _UNFINISHED_PURGE = "A purge was interrupted, so copies may remain. Run the same `dream forget --purge` again."
 
@@ -55,7 +57,9 @@ class Transaction:
 
     def recover(self) -> str:
         """Roll back an interrupted write, and say what was done. It lets a caller read the store whole and go on."""
-        return _recover(self.state)
+        if outcome := _recover(self.state):
+            self.ledger.writes = self.state.count_of_writes()
+        return outcome
 
     def decided_since(self, earlier: Ledger) -> set[str]:
         """Return the ids of the changes that were applied, refused, reworded or put off while a command waited."""
@@ -166,6 +170,9 @@ def _recover(state: State) -> str:
         return ""
     state.require_current_ledger()
     write = state.load_write(state.ledger().writes + 1)
+    if _was_finished(state, write):
+        state.save_ledger(replace(state.ledger(), writes=write.number))
+        return f"{state.ledger_path} lacked the last {write.action}, as one from a backup may. That write stands."
     if not state.store.is_dir() and any(file.before for file in write.files_in("store")):
         raise _stuck(write, f"{state.store} is missing.", f"Put it back, or move {state.folder} away to start afresh.")
     try:
@@ -176,6 +183,16 @@ def _recover(state: State) -> str:
         raise _stuck(write, str(error), error.hint) from None
     kept = f" Edits made since are kept; check {', '.join(edited)}." if edited else ""
     return f"An interrupted {write.action} was rolled back; the store is as it was before it.{kept}"
+
+
+def _was_finished(state: State, write: Write) -> bool:
+    """Return whether the files are written though no ledger is staged, which no crash leaves behind."""
+    if is_staged(state.ledger_path) or not write.files_in("store"):
+        return False
+    disk = open_storage(state.store).read().disk
+    found = [(file, disk.bytes_or_none(nfc(file.path))) for file in write.files_in("store")]
+    is_written = any(data and data == state.blob(file.after) for file, data in found)
+    return is_written and all(data != state.blob(file.before) for file, data in found)
 
 
 def _storages_of(state: State, edits: Sequence[FileEdit]) -> list[tuple[Storage, list[FileEdit]]]:

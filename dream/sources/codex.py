@@ -209,6 +209,7 @@ class _Thread:
             return "agent"
         # A person may carry on a thread that a program began.
         is_exec = self._meta.get("source") in ("exec", "mcp") or self._meta.get("originator") == "codex_exec"
+        is_exec |= not self._meta  # Only the first line says who began the thread, and it is lost.
         opens_automation = self._meta.get("thread_source") == "automation" and not self._prompts
         if self._trigger == "exec" or (is_exec and self._trigger not in ("user", "composer")) or opens_automation:
             return "script"

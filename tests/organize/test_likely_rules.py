@@ -1,7 +1,11 @@
 """Which of the owner's sentences are offered as rules, and in what order."""
 
+import random
+from unittest import mock
+
 import pytest
 
+from dream.organize import offers
 from dream.organize.offers import likely_rules
 from dream.schema.turns import Passage
 
@@ -146,3 +150,12 @@ def test_the_turn_that_gives_the_wording_is_always_shown():
     (offer,) = likely_rules(turns, [])
     assert offer.rule == "Never mock the database."
     assert [turn.source for turn, _ in offer.said] == ["day-1", "day-3", "day-4"]
+
+
+def test_a_rule_is_not_compared_with_every_other():
+    rng = random.Random(0)
+    words = ["".join(rng.choices("bdfgklmnprtv", k=3)) + "on" for _ in range(400)]
+    said = [f"Always run {' '.join(rng.sample(words, 5))} first." for _ in range(300)]
+    with mock.patch.object(offers, "share_in", wraps=offers.share_in) as compare:
+        assert len(rules(replies(*said))) > 250
+    assert compare.call_count < 30 * len(said)

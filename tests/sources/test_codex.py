@@ -96,6 +96,13 @@ def test_the_older_layout_with_a_rollback_and_a_fork_that_copies(world):
     assert "failed $ lint\nbroken" in corpus and said_by(corpus, "outside") == ["", "fetched"]
 
 
+def test_without_its_first_line_a_log_may_be_a_scripts(world):
+    log = rollout(world, "1" * 36, [("turn_context", {"cwd": str(world.project)}), typed("a job")], source="exec")
+    log.write_bytes(log.read_bytes()[40:])
+    corpus = world.export()[1]
+    assert (said_by(corpus, "owner"), said_by(corpus, "script")) == ([], ["a job"])
+
+
 def test_a_subagent_whose_first_line_is_lost_does_not_pass_for_its_parent(world):
     parent, child = "1" * 36, "2" * 36
     copied = "session_meta", {"id": parent, "cwd": str(world.project), "history_mode": "paginated"}

@@ -43,3 +43,12 @@ def test_a_write_is_refused_and_the_store_can_still_be_read(world, dream, state,
 def test_a_date_that_is_none_is_passed_over(dream, state):
     changed(read={"dreams": {"then": "no date"}})(state / "ledger.json")
     assert not json.loads(dream("due", "--json").stdout)["due"]
+
+
+def test_a_ledger_from_a_backup_does_not_cost_the_last_write(world, dream, state):
+    changed(writes=1)(state / "ledger.json")
+    world.append("MEMORY.md", "An agent's line.\n")
+    before = file_bytes(world.store)
+    assert "That write stands" in dream("status").stderr and file_bytes(world.store) == before
+    dream("undo", "--yes")
+    assert "VPN" not in world.text() and "An agent's line." in world.text()
