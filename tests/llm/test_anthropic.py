@@ -28,9 +28,9 @@ def test_nothing_is_sent_without_a_yes(dream, model):
 
 def test_a_whole_dream_in_a_real_process(world, model):
     plan = world.json("run", "--yes", "--organizer-model", "claude-opus-5-6", afresh=True, **model.env)
-    assert [body["model"] for _, body in model.requests] == ["claude-sonnet-5-6"] * 4 + ["claude-opus-5-6"]
-    assert plan["cost_usd"] == pytest.approx(4 * 0.003 + 0.006)
-    [system] = {json.dumps(body["system"]) for _, body in model.requests}
+    assert [body["model"] for _, body in model.requests] == ["claude-sonnet-5-6"] * 5 + ["claude-opus-5-6"]
+    assert plan["cost_usd"] == pytest.approx(5 * 0.003 + 0.006)
+    [system] = {json.dumps(body["system"]) for _, body in model.requests if "Work on" in str(body["messages"])}
     assert "The kiosk runs on battery." in system and "ephemeral" in system
     page = next((Path(plan["run"]) / "proposals").glob("*.md")).read_text("utf-8")
     assert page.count("\n## ") == 5

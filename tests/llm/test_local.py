@@ -45,7 +45,7 @@ def test_a_dream_uses_no_hosted_key_and_no_proxy(world, dream, server, run):
     server.on("linter", op("add", "lint", RULE, title="Lint", hook="lint before a commit", type="feedback", body=RULE))
     with ChatServer() as proxy:
         said = run(http_proxy=proxy.url, OPENAI_API_KEY=KEY).stderr
-    assert f"{server.host} (small)" in said and not proxy.heard
+    assert f"{server.host}: 2 units" in said and not proxy.heard
     assert KEY not in str(server.heard) and "Authorization" not in str(server.heard)
     assert all('"additionalProperties":false' in text_of(body) for body in server.chats)
     dream("apply", "--yes")

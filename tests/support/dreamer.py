@@ -14,10 +14,10 @@ class Dreamer:
         return json.loads(self("run", "--yes", "--json", *arguments).stdout)
 
     def stop_at_cap(self, run):
-        """Raise the cap until it pays for a call, whatever the prompts cost. Return it, and what dream said."""
+        """Raise the cap until it pays for some calls, whatever the prompts cost. Return it, and what dream said."""
         for cents in range(17, 100):
             said = self("run", "--yes", "--out", run, "--max-cost", cents / 100, expect=2).stderr
-            if self.api.requests:
+            if len(self.api.requests) > 1:
                 break
         return cents / 100, said
 
