@@ -16,7 +16,7 @@ from pathlib import Path
 
 STORE = ".claude/memory"
 MOST_TIMES = 2
-REPEATS = 3
+REPEATS, LONG_ENOUGH = 3, 60
 
 
 def timed(command: list[str], project: Path, home: str) -> tuple[float, str]:
@@ -36,7 +36,9 @@ def compare(ctxlint: str, project: Path, home: str) -> float:
     ours = [sys.executable, "-m", "dream", "check-facts", "--format=jsonl", "--instructions"]
     ours += [STORE] * (project / STORE).is_dir()
     # The two take turns, so that a busy machine slows both.
-    rounds = [(timed(ours, project, home), timed(theirs, project, home)) for _ in range(REPEATS)]
+    rounds, deadline = [], time.perf_counter() + LONG_ENOUGH
+    while len(rounds) < REPEATS and time.perf_counter() < deadline:
+        rounds.append((timed(ours, project, home), timed(theirs, project, home)))
     (our_time, our_output), (their_time, their_output) = (min(side) for side in zip(*rounds, strict=True))
     levels = [json.loads(line)["level"] for line in our_output.splitlines()]
     issues = sum(len(file["issues"]) for file in json.loads(their_output)["files"])
