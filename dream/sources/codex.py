@@ -107,6 +107,7 @@ class _Thread:
         self._source, self._tally = source, tally
         self._trigger = ""
         """Newer rollouts say what started each turn."""
+        self._never_asks = False
         self._calls = _ModelCalls()
         self._meta: Json = {}
         self._folder = self._branch = ""
@@ -133,6 +134,7 @@ class _Thread:
         else:
             if kind == "turn_context":
                 self._folder = str(payload.get("cwd") or self._folder)
+                self._never_asks = payload.get("approval_policy") == "never"
             return self._tally.skip(kind, _IGNORED_KINDS)
         turns = [turn for turn in turns if not self._is_copy(turn)]
         if not turns:
@@ -209,7 +211,7 @@ class _Thread:
             return "agent"
         # A person may carry on a thread that a program began.
         is_exec = self._meta.get("source") in ("exec", "mcp") or self._meta.get("originator") == "codex_exec"
-        is_exec |= not self._meta  # Only the first line says who began the thread, and it is lost.
+        is_exec |= not self._meta and self._never_asks  # The first line is lost, and `codex exec` has nobody to ask.
         opens_automation = self._meta.get("thread_source") == "automation" and not self._prompts
         if self._trigger == "exec" or (is_exec and self._trigger not in ("user", "composer")) or opens_automation:
             return "script"

@@ -76,10 +76,12 @@ def _correct_paths(state: State, place: Place, project: Path) -> None:
     from dream.workspace.run_folders import MARKER, runs_in
 
     old_store, has_project_moved = Path(place.store), place.has_project_moved_to(project)
-    moves = {State(old_store).folder: state.folder, old_store: state.store}
+    old_name, moves = State(old_store).folder.name, {old_store: state.store}
     moves |= {Path(place.project): project} if has_project_moved else {}
 
     def moved(path: str) -> str:
+        if old_name in (parts := Path(path).parts):  # The home may have moved as well.
+            return str(state.folder.joinpath(*parts[parts.index(old_name) + 1 :]))
         old = next(filter(Path(path).is_relative_to, moves), None)
         return str(moves[old] / Path(path).relative_to(old)) if old else path
 

@@ -97,7 +97,8 @@ def test_the_older_layout_with_a_rollback_and_a_fork_that_copies(world):
 
 
 def test_without_its_first_line_a_log_may_be_a_scripts(world):
-    log = rollout(world, "1" * 36, [("turn_context", {"cwd": str(world.project)}), typed("a job")], source="exec")
+    context = {"cwd": str(world.project), "approval_policy": "never"}
+    log = rollout(world, "1" * 36, [("turn_context", context), typed("a job")], source="exec")
     log.write_bytes(log.read_bytes()[40:])
     corpus = world.export()[1]
     assert (said_by(corpus, "owner"), said_by(corpus, "script")) == ([], ["a job"])

@@ -119,3 +119,10 @@ def test_neither_a_copy_nor_a_lookalike_takes_the_state(world):
     world.project.rename(world.root / "bin")
     world.quickly("undo", "--yes", cwd=lookalike, expect=2)
     assert not world.quick_json("status", cwd=lookalike)["sources"]
+
+
+def test_the_state_home_may_move_too(project, dream):
+    dream.plan()
+    move(project)
+    project.env["XDG_STATE_HOME"] = str((project.home / "state").rename(project.home / "elsewhere"))
+    dream("verify", json.loads(dream("status", "--json").stdout)["last_run"])
