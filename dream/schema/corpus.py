@@ -72,16 +72,6 @@ def parse_unit(text: str) -> list[Passage]:
     return passages
 
 
-def exchanges(passages: Iterable[Passage]) -> list[list[Passage]]:
-    """Group passages so that each group opens with the owner speaking, or with a new source."""
-    groups: list[list[Passage]] = []
-    for passage in passages:
-        if not groups or passage.speaker == "owner" or passage.source != groups[-1][-1].source:
-            groups.append([])
-        groups[-1].append(passage)
-    return groups
-
-
 @dataclass
 class SourceAccount:
     """An account splits a source's `bytes`, unpacked but not yet redacted, into delivered, clipped and dropped."""
