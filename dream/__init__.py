@@ -1,3 +1,3 @@
 """Corrects a coding agent's memory store with hindsight, and proves each change."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -185,7 +185,8 @@ def _show_plan(overview: "Overview", *, as_json: bool) -> None:
     show(f"Report: {folder / 'report.html'}")
     if plan.changes:
         review, apply = places.typed("review"), places.typed("apply")
-        show(f"Next:   {review} to decide one by one, or {apply} to see the whole diff.")
+        together = f", or {apply} for all that are ready" if len(held) < len(plan.changes) else ""
+        show(f"Next:   {review} to decide one by one{together}.")
 
 
 def _show_changes(overview: "Overview") -> None:

@@ -81,7 +81,7 @@ class IndexGate:
         return f"The index is sound: {self.scope()}, none missing or listed twice, and no dead link."
 
     def advice(self) -> str:
-        return "`dream run --backend rules` proposes the repairs."
+        return "`dream run --backend rules` proposes repairs for you to review."
 
 
 class FactsGate:

@@ -79,8 +79,9 @@ def summary_of(manifest: Manifest) -> Iterator[str]:
     """Yield the lines that say what was exported and what was left out."""
     lanes = Counter(account.lane for account in manifest.sources if account.turns)
     names = (("sessions", "session"), ("runs", "run report"), ("issues", "closed issue"))
-    parts = [count(lanes[lane], noun) for lane, noun in names if lanes[lane]] or ["no new session or report"]
-    line = f"Exported {' and '.join(parts)}, with the store, as {count(len(manifest.units), 'unit')}"
+    parts = [count(lanes[lane], noun) for lane, noun in names if lanes[lane]]
+    what = f"{' and '.join(parts)}, with the store," if parts else "only the store,"
+    line = f"Exported {what} as {count(len(manifest.units), 'unit')}"
     if not manifest.units:
         line = "Nothing new to read"
     left_out = [

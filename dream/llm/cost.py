@@ -159,7 +159,7 @@ class Estimate:
     def add(self, requests: Iterable[Request], traits: Traits, meter: Meter, *, jobs: int, batched: bool) -> None:
         calls = 0
         for request in requests:
-            share = self.models.setdefault(traits.model or "its default model", _ModelShare())
+            share = self.models.setdefault(traits.model or "default model", _ModelShare())
             shared, own = estimate_tokens(request.system), estimate_tokens(request.prompt + str(request.schema))
             # A batch's cache hits are best effort, so none is counted on. The second reader shares no prefix.
             cached = shared if share.calls and request.stage != "second-reading" and not batched else 0

@@ -88,7 +88,7 @@ def _still_stale(stale: list[StaleClaim], after: Store, offered: set[str]) -> It
             yield f"{found.note} names a path that is gone: {found.result.describe()}."
     if others:
         claims = count(others, "stale name, value or command", "stale names, values or commands")
-        yield f"No change sees to {claims}. `dream check-facts` lists them."
+        yield f"The plan leaves {claims} uncorrected. See `dream check-facts`."
 
 
 def _left_in_index(after: Store, changes: list[Change]) -> Iterator[str]:

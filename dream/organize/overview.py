@@ -36,8 +36,8 @@ _REVIEW_GROUPS = (
     ),
     ReviewGroup(
         "unread",
-        "Offered, for a yes each",
-        "No model has read these against their evidence, so judge them yourself. The likeliest rules come first.",
+        "On hold, since no model has read them",
+        "Judge each by its evidence yourself. The likeliest rules come first.",
     ),
     ReviewGroup("retire", "No longer true", "Each note moves to .closed/, with the date and the reason."),
     ReviewGroup("repeated", "You had to say it again", "The store held these, and the agent missed them."),
@@ -125,7 +125,7 @@ class Overview:
     def tally(self) -> str:
         ready = [change for change in self.plan.changes if not change.hold]
         if not ready:
-            return "Nothing to apply"
+            return "No change is ready" if self.plan.changes else "Nothing to apply"
         kinds = Counter(change.COUNTED_AS for change in ready)
         by_kind = ", ".join(f"{number} {kind}" for kind, number in kinds.most_common())
         if len(kinds) == 1:

@@ -43,4 +43,4 @@ def choose_backend(named: str) -> tuple[str, str]:
         if login.is_usable:
             return name, f"{', '.join(reasons)}, and `{name}` {login.state}"
         reasons.append(f"`{name}` {login.state}")
-    return "rules", f"{', '.join(reasons)}, and it needs no model"
+    return "rules", f"no model is at hand ({', '.join(reasons)})"
