@@ -54,7 +54,7 @@ class Amend(Change, kw_only=True, tag="amend"):
                 yield Objection("git-shows-nothing", f"git shows no change in “{one_line(edit.old, 60)}”")
         yield from check_overtaken(page, [edit.old for edit in self.edits], backing, context)
         yield from check_twins(page, self.edits)
-        said = f"{page.live}\n\n{after_moves(old, backing.probes)}"
+        said = f"{page.live}\n\n{after_moves(old, backing.probes, with_contents=True)}"
         yield from check_new_text(self.wording.text, said, backing, context)
         yield from check_instructions(self.wording.text, said, backing, context)
         yield from context.branches.check(backing.quotes, gained=self.wording.text, lost=old)

@@ -58,7 +58,7 @@ class Condense(Creating, kw_only=True, tag="condense"):
         if len(notes) > 1 and any(note.is_rule != (self.type in RULE_TYPES) for note in notes):
             yield Objection("rule-into-fact", "the owner's rules can be condensed only with rules of the same type")
         said = "\n\n".join(f"{note.path}\n\n{all_said_by(context.store, note.path)}" for note in notes)
-        said += "\n\n" + after_moves(said, [item.probe for item in self.evidence if item.probe])
+        said += "\n\n" + after_moves(said, [item.probe for item in self.evidence if item.probe], with_contents=True)
         if not self.owner_wrote and (missing := invented_in(self.wording.whole, said)):
             listing = ", ".join(f"“{name}”" for name in missing[:6])
             yield Objection("invented", f"{listing} stands in none of the originals, and condensing brings no new fact")

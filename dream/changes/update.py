@@ -52,7 +52,7 @@ class Update(Labelled, kw_only=True, tag="update"):
         said = all_said_by(context.store, note.path)
         backing = backing_for(said, self.evidence)
         yield from self._check_what_goes(note, backing, context)
-        said += "\n\n" + after_moves(said, backing.probes)
+        said += "\n\n" + after_moves(said, backing.probes, with_contents=True)
         yield from check_new_text(self.wording.text, said, backing, context)
         yield from check_instructions(self.wording.whole, said, backing, context)
         yield from self.check_labels(f"{after.live}\n\n{backing.grounds}\n\n{said}")

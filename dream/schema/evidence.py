@@ -37,14 +37,15 @@ class ProbeResult:
         """Return what a text must hold to be about this: the path, the name, or the command's target."""
         return self.path or self.text.partition(" = ")[0].rpartition(" ")[2]
 
-    def follow_in(self, text: str) -> str:
-        """Return the text with this path's new name, if it was renamed."""
+    def follow_in(self, text: str, *, with_contents: bool = False) -> str:
+        """Return the text with this path's new name. A path under a folder is left, as it may have stayed behind."""
         if not self.renamed_to:
             return text
         spellings = "|".join(re.escape(unicodedata.normalize(form, self.path)) for form in ("NFC", "NFD"))
         spellings = spellings.replace("/", r"[/\\]")
         start = rf"(?:(?<![\w./\\-])|(?<=\.[/\\])(?<![\w.]\.[/\\])|(?<={MAY_TOUCH_A_PATH})(?=[!-~]))"
-        end = rf"(?:(?![\w-]|\.\w)|(?<=[!-~])(?={MAY_TOUCH_A_PATH}))"
+        not_a_parent = "" if with_contents else r"(?![/\\]\.?[\w@+\[-])"
+        end = rf"{not_a_parent}(?:(?![\w-]|\.\w)|(?<=[!-~])(?={MAY_TOUCH_A_PATH}))"
         old, on_windows = re.compile(f"{start}(?:{spellings}){end}"), self.renamed_to.replace("/", "\\")
         return old.sub(lambda found: on_windows if "\\" in found[0] else self.renamed_to, text)
 
@@ -113,10 +114,10 @@ class StaleClaim:
         return self.result.path or self.result.text
 
 
-def after_moves(text: str, results: list[ProbeResult]) -> str:
-    """Return the text with each renamed path followed."""
+def after_moves(text: str, results: list[ProbeResult], *, with_contents: bool = False) -> str:
+    """Return the text with each renamed path followed. `with_contents` takes a folder to have moved whole."""
     for result in sorted(results, key=lambda result: -len(result.path)):
-        text = result.follow_in(text)
+        text = result.follow_in(text, with_contents=with_contents)
     return text
 
 

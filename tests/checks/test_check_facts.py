@@ -163,3 +163,11 @@ def test_an_annotation_names_the_cause(world):
     world.commit({"lib/a.py": None, "lib/b.py": None}, "2026-02-05")
     world.note("layout", "See `lib/a.py` and `lib/b.py`.")
     assert " Cause: " in world.quickly("check-facts", "--format", "github", expect=1).stdout
+
+
+def test_following_a_folder_leaves_alone_a_file_that_did_not_go_with_it(world, dream):
+    world.note("layout", "All of `src/` is linted, so src/a.py and src/c.py are, by `src/*.py`.")
+    world.commit({"src/c.py": None}, "2026-02-20")
+    world.commit({path: text for path, text in MOVE.items() if not path.endswith("c.py")}, "2026-03-01")
+    assert stale(dream, "--fix") == [("layout.md", 7, "src/c.py", None)]
+    assert "All of `app/` is linted, so app/a.py and src/c.py are, by `app/*.py`." in world.live("layout.md")
