@@ -90,6 +90,58 @@ def test_a_line_is_as_old_as_its_sentence_and_one_from_later_tells_history(world
     assert problems(world) == ["`coolDown` is now `restPots`"]
 
 
+@pytest.mark.parametrize(
+    ("above", "below", "left"),
+    [
+        ("", "2026-03-05 起不用 `src/fire.js` 了。", ["loadShelves", "src/vent.js"]),
+        ("", "另见 `src/fire.js`。", ["src/fire.js", "coolDown", "loadShelves", "src/vent.js"]),
+        ("", "2026-03-05 起不用 `coolDown` 了。", ["src/fire.js", "loadShelves", "src/vent.js"]),
+        ("> 已解决(2026-03-05):不用 `src/fire.js` 了。", "", ["src/vent.js"]),
+        ("> 已核对(2026-03-05)。", "", ["src/fire.js", "coolDown", "loadShelves", "src/vent.js"]),
+    ],
+)
+def test_a_dated_correction_makes_history_of_what_it_names(world, above, below, left):
+    world.store = world.project / "memory"
+    world.note("first", "Text.")
+    world.commit({"src/fire.js": KILN, "src/vent.js": TEXT}, "2026-01-05")
+    body = "`src/fire.js` 里有 `coolDown`。\n\n先调 `loadShelves`。\n\n风门在 `src/vent.js`。"
+    world.note("kiln", body)
+    world.commit({}, "2026-02-05")
+    world.commit({"src/fire.js": None}, "2026-03-05")
+    write(world.store / "kiln.md", world.text("kiln.md").replace(body, f"{above}\n\n{body}\n\n{below}"))
+    world.commit({}, "2026-03-06")
+    world.commit({"src/vent.js": None}, "2026-04-05")
+    assert sorted(problem.split()[0].strip("`") for problem in problems(world, expect=1)) == sorted(left)
+
+
+def test_a_correction_excuses_no_blurb_or_description(world):
+    world.commit({"src/fire.js": KILN}, "2026-01-05")
+    world.commit({"src/fire.js": None}, "2026-03-05")
+    world.note("kiln", "见 `src/fire.js`。\n\n2026-03-09 起不用 `src/fire.js` 了。", hook="见 src/fire.js")
+    assert [line for _, _, line, _ in found(world, expect=1)] == [1, 3]
+
+
+def test_a_label_with_a_date_and_a_commit_opens_a_record(world):
+    world.commit({f"src/{name}.js": name * 40 for name in "abcdef"}, "2026-01-05")
+    parts = [
+        "**迁移 (2026-01-04, 3f2a9c1)**: 完成。\n- 跑了 `src/a.js`\n  - 和 `src/b.js`",
+        "入口是 `src/c.js`。",
+        "**规则 (2026-01-04)**: 先读\n- `src/d.js`",
+        "**入口**: `src/e.js` (2026-01-04, 3f2a9c1)",
+        "## 迁移 (2026-01-04, 3f2a9c1)\n\n跑了 `src/f.js`。",
+    ]
+    world.note("kiln", "\n\n".join(parts))
+    world.commit({f"src/{name}.js": None for name in "abcdef"}, "2026-03-05")
+    assert problems(world, expect=1) == [f"src/{name}.js was deleted" for name in "cde"]
+
+
+def test_a_bare_name_may_mean_a_file_that_git_was_told_to_ignore(world):
+    world.commit({"local.json": "1", "client/local.json": "2", "old.json": "3"})
+    world.note("setup", "Settings are in `local.json` and `old.json`.")
+    world.commit({"local.json": None, "old.json": None, "client/local.json": None, ".gitignore": "/client/local.json"})
+    assert problems(world) == ["old.json was deleted"]
+
+
 def test_git_calls_do_not_grow_with_the_claims(world, monkeypatch):
     world.commit({f"src/k/m{n}.py": f"SIZE_{n} = 6\ndef go_{n}(): ...\n" for n in range(20)} | {"a/b/c.py": TEXT})
     world.commit({f"src/k/m{n}.py": f"SIZE_{n} = 7\n" for n in range(20)} | {"a/b/c.py": None})

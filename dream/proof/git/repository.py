@@ -103,6 +103,10 @@ class Repository:
     def has_ending_in(self, path: str) -> bool:
         return any(f"/{whole}".endswith(f"/{path}") for whole in self._by_name.get(posixpath.basename(path), ()))
 
+    def may_have_a_file_named(self, name: str) -> bool:
+        """Return whether any folder has a file of this name, or had one that git was since told to ignore."""
+        return self.has_ending_in(name) or any(map(self.is_ignored_now, self._removed_by_name.get(name, ())))
+
     def texts(self, pathspecs: list[str]) -> Iterator[tuple[str, bytes]]:
         """Yield each of these files that is text, without its empty lines."""
         layout = ("--heading", "--break", "--no-line-number", "--no-column", "--no-color")

@@ -13,6 +13,7 @@ from itertools import chain
 from dream.proof.git.repository import Repository
 from dream.proof.stale.claims import code_claims, loose_folders_in, paths_in
 from dream.proof.stale.code import Code
+from dream.proof.stale.hindsight import Hindsight
 from dream.proof.stale.statements import Statement, statements_of_file, statements_of_store
 from dream.proof.stale.writing import Writing, knows_of
 from dream.schema.evidence import ClaimKind, ProbeResult, StaleClaim
@@ -42,14 +43,17 @@ def find_stale(
     code = Code(repository, set(chain(*claims.values())), bare_names)
     endings = code.endings()
 
+    def ended_in(statement: Statement) -> Iterator[tuple[ClaimKind, ProbeResult]]:
+        yield from (("path", gone) for gone in paths[statement] if gone.path not in code.named_files)
+        yield from ((claim.kind, endings[claim]) for claim in claims[statement] if claim in endings)
+
     def stale_among(statements: list[Statement], writing: Writing) -> list[StaleClaim]:
+        hindsight = Hindsight(((said, ending) for said in statements for _, ending in ended_in(said)), writing)
+        excuses = (writing.tells_history, writing.speaks_of, hindsight.excuses)
         found: dict[tuple[int, str, str], StaleClaim] = {}
         for statement in statements:
-            ended: list[tuple[ClaimKind, ProbeResult]]
-            ended = [("path", gone) for gone in paths[statement] if gone.path not in code.named_files]
-            ended += [(claim.kind, endings[claim]) for claim in claims[statement] if claim in endings]
-            for kind, ending in ended:
-                if not writing.tells_history(ending, statement) and not writing.speaks_of(ending, statement):
+            for kind, ending in ended_in(statement):
+                if not any(excuse(ending, statement) for excuse in excuses):
                     claim = _claim(kind, ending, statement, repository)
                     found.setdefault((claim.line, claim.file, claim.subject), claim)
         return list(found.values())
@@ -93,7 +97,7 @@ def _named_paths(text: str, repository: Repository) -> Iterator[str]:
     moved = (path for path in loose_folders_in(text) if repository.probe(path).renamed_to)
     for path in dict.fromkeys([*paths_in(text), *_paths_inside_words(text, repository), *moved]):
         is_bare_name = "/" not in path and f"./{path}" not in text
-        if not is_bare_name or (f"`{path}`" in text and not repository.has_ending_in(path)):
+        if not is_bare_name or (f"`{path}`" in text and not repository.may_have_a_file_named(path)):
             yield path
 
 

@@ -5,13 +5,14 @@ import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import takewhile
 
 from dream.proof.stale.claims import offset_of
 from dream.store.markdown.index import index_of
 from dream.store.markdown.note import Note, note_of
 from dream.store.markdown.page import HEADING, Line
 from dream.store.store import Store
-from dream.util.dates import DATE
+from dream.util.dates import DATE, find_dates
 from dream.util.markdown import Fences, parse_front_matter, sentence_spans
 from dream.util.text import line_at, split_lines
 
@@ -20,6 +21,9 @@ _MAY_CLAIM = re.compile(r"[/\\`=]")
 _OPENS_WITH_A_DATE = re.compile(
     rf"[\W_]*(?:{DATE.pattern})[*_\])]*\s*(?:[:：|—–-]|$)|\s*[-*+] [\W_]*\d{{4}}-\d\d-\d\d", re.I
 )
+_BOLD_OPENING = re.compile(r"\s*(?:(?:[-*+]|\d+[.)]) +)?\*\*.+?\*\*")
+_ITEM = re.compile(r"(?:[-*+]|\d+[.)]) ")
+_COMMIT_ID = re.compile(r"(?<![\w#/-])(?=\d*[a-f])(?=[a-f]*\d)[0-9a-f]{7,40}(?![\w/-])", re.A)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,16 +45,31 @@ class Statement:
         return self.first_line() + line_at(self.text, offset_of(word, self.text)) - 1
 
     def is_in_a_log(self, number: int) -> bool:
-        """Return whether a date opens the line, an item that it is nested in, or the heading above it."""
-        depth = sys.maxsize
+        """Return whether the line is an entry of a log, or stands in one: under its item, lead-in or heading."""
+        depth, wants_lead_in = sys.maxsize, False
         for line in filter(str.strip, reversed(self.lines[:number])):
             if HEADING.match(line.rstrip()):
-                return bool(DATE.match(line.lstrip("# *[")))
-            if (indent := len(line) - len(line.lstrip())) < depth:
-                depth = indent
-                if _OPENS_WITH_A_DATE.match(line):
+                return bool(DATE.match(line.lstrip("# *["))) or self._records_a_commit(line)
+            indent, label = len(line) - len(line.lstrip()), _BOLD_OPENING.match(line)
+            is_parent, is_lead_in = indent < depth, wants_lead_in and not indent and not _ITEM.match(line)
+            if is_parent and _OPENS_WITH_A_DATE.match(line):
+                return True
+            if is_parent or is_lead_in:
+                if label and self._records_a_commit(label[0]):
                     return True
+                depth, wants_lead_in = indent, bool(_ITEM.match(line))
         return False
+
+    def is_in_a_banner(self, word: str) -> bool:
+        """Return whether the word stands in a block quote that opens the note, with at most headings above it."""
+        line = self.lines[self.line_of(word) - 1].strip()
+        body = map(str.strip, split_lines(self.note.live if self.note else ""))
+        opening = takewhile(lambda above: not above or above[0] == ">" or HEADING.match(above), body)
+        return line.startswith(">") and line in opening
+
+    def _records_a_commit(self, label: str) -> bool:
+        """A date alone does not make a label a record, since rules and decisions that still hold are dated too."""
+        return bool(self.note and _COMMIT_ID.search(label) and any(find_dates(label)))
 
 
 def statements_of_store(store: Store) -> Iterator[Statement]:

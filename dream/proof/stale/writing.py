@@ -46,8 +46,23 @@ class Writing:
             return True
         if note and was_carried_over(ending.word, statement.lines[number - 1], note):
             return False
+        return self.is_later(ending, statement)
+
+    def is_later(self, ending: ProbeResult, statement: Statement) -> bool:
         added = self._addition(statement)
         return _is_dated_after(ending, statement) or bool(added and self._follows(added, ending))
+
+    def looks_back_on(self, ending: ProbeResult, statement: Statement) -> bool:
+        """Return whether the line that names the thing was written since it ended, and bears a date that says so."""
+        word, note = ending.word, statement.note
+        line = statement.lines[statement.line_of(word) - 1]
+        day = max(dates_in(line), default="")
+        if not (day and ending.commit) or is_before(day, ending.time) or (note and was_carried_over(word, line, note)):
+            return False
+        added = self.dating.addition_of(statement.file, line)
+        if added and not added.is_import:
+            return self._follows(added, ending)
+        return is_before(ending.time, day)
 
     def speaks_of(self, ending: ProbeResult, statement: Statement) -> bool:
         """Return whether the statement's words show that it knows of the ending."""
