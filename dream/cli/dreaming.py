@@ -177,7 +177,7 @@ def _show_plan(overview: "Overview", *, as_json: bool) -> None:
     left_out = [f"{len(items)} {name}" for name, items in others if items]
     show_wrapped("; ".join([overview.tally(), *left_out]) + ".", bold=True)
     if not plan.read_by_model and overview.run.manifest.units:
-        show("No model read the sources; only fixed rules did.")
+        show("No model read the sources; only fixed rules did. A `--backend` with a model finds far more.")
     show(f"Index:  {before.characters:,} → {after.characters:,} of {overview.budget.characters:,} characters")
     if plan.changes:
         show_wrapped(" ".join(overview.loading), "        ")
