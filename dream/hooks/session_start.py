@@ -20,6 +20,8 @@ from dream.util.text import digest, printable
 from dream.workspace.project import claude_code_store
 from dream.workspace.workspace import Workspace, open_workspace
 
+_ON, _OFF = ("1", "true", "yes", "on"), ("0", "false", "no", "off")
+
 
 def session_start(arguments: list[str]) -> None:
     """Answer a SessionStart payload. A failure is told to agent and user, or it would look like an empty store."""
@@ -72,6 +74,9 @@ def _is_loaded_by_claude_code(workspace: Workspace) -> bool:
         or moved_to_account(store)
     ):
         return False
-    if os.environ.get("CLAUDE_CODE_DISABLE_AUTO_MEMORY", "").lower() in ("1", "true", "yes", "on"):
+    switch = os.environ.get("CLAUDE_CODE_DISABLE_AUTO_MEMORY", "").lower()
+    if switch in (*_ON, *_OFF):
+        return switch in _OFF
+    if os.environ.get("CLAUDE_CODE_REMOTE", "").lower() in _ON and not os.environ.get("CLAUDE_CODE_REMOTE_MEMORY_DIR"):
         return False
     return bool(next(iter(claude_setting(workspace.project.root, "autoMemoryEnabled")), True))

@@ -191,7 +191,7 @@ def _was_finished(state: State, write: Write) -> bool:
         return False
     disk = open_storage(state.store).read().disk
     found = [(file, disk.bytes_or_none(nfc(file.path))) for file in write.files_in("store")]
-    is_written = any(data and data == state.blob(file.after) for file, data in found)
+    is_written = any(data == state.blob(file.after) for file, data in found)
     return is_written and all(data != state.blob(file.before) for file, data in found)
 
 

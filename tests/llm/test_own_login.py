@@ -78,6 +78,8 @@ def test_nothing_is_sent_without_a_yes(world, dream, kind):
     ("kind", "limit"),
     [
         (FakeClaude, FakeClaude.failure("You've hit your session limit · resets 3pm", 429)),
+        (FakeClaude, FakeClaude.failure("You've hit your team's shared budget · resets 3pm", 429)),
+        (FakeCodex, FakeCodex.failure("You hit your spend cap. It resets at 3pm.")),
         (FakeCodex, FakeCodex.failure("You’ve hit your usage limit. Try again at 3pm.")),
     ],
 )
@@ -159,6 +161,20 @@ def test_claude_is_given_no_command_and_may_print_more_than_its_result(world, ba
 def test_a_login_by_api_key_is_not_shown_as_free(world, backend):
     assert backend(FakeClaude(world, method="api_key")).traits.is_paid
     assert not backend(FakeCodex(world)).traits.is_paid
+
+
+@pytest.mark.parametrize(
+    ("kind", "printed"),
+    [
+        (FakeClaude, {"auth": {"status": 1}}),
+        (FakeCodex, {"login": {"status": 1}}),
+        (FakeCodex, {"login": {"stderr": "Logged in using Amazon Bedrock AWS access keys"}}),
+    ],
+)
+def test_only_a_known_subscription_counts_as_free(world, backend, kind, printed):
+    fake = kind(world)
+    fake.prints(**printed)
+    assert backend(fake).traits.is_paid
 
 
 def test_codex_sees_no_skill_name_and_its_quotes_still_match(world, backend):

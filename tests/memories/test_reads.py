@@ -54,7 +54,9 @@ def test_the_hook_briefs_whoever_lacks_the_store_and_a_failed_read_is_loud(world
         return world.dream("prime", "--hook", stdin=json.dumps(payload), **env).stdout
 
     world.note("ports", "The port is 80.")
-    assert start("session.jsonl") == ""
+    assert start("session.jsonl") == "" and "The port is 80." in start("session.jsonl", CLAUDE_CODE_REMOTE="true")
+    write(world.project / ".claude/settings.json", '{"autoMemoryEnabled": false}')
+    assert start("session.jsonl") and not start("session.jsonl", CLAUDE_CODE_DISABLE_AUTO_MEMORY="0")
     assert "The port is 80." in json.loads(start("rollout-1.jsonl"))["hookSpecificOutput"]["additionalContext"]
     assert "no store at" in dream("prime", "--store", world.root / "typo", expect=2).stderr
     write(world.project / "dream.toml", "store = [")

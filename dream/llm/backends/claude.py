@@ -43,7 +43,9 @@ _VARIABLES = {
 # --safe-mode keeps these settings of the user's. One would translate the notes, and the other multiplies the price.
 _SETTINGS: dict[str, object] = {"language": "", "fastMode": False}
 _PLAN_LIMIT = re.compile(
-    r"(?:hit|reached) your [^.·]{0,40}limit|(?:usage|hour|weekly|session) limit reached|out of (?:extra )?usage", re.I
+    r"you(?:.ve| have) (?:hit|reached) your|(?:usage|hour|weekly|session) limit (?:reached|is set)"
+    r"|(?:out of|include|requires) (?:extra )?usage|usage allocation",
+    re.I,
 )
 _NO_LOGIN = re.compile(r"not logged in|run /login|invalid api key|token (?:has )?(?:expired|revoked)", re.I)
 
@@ -74,7 +76,7 @@ def claude_login() -> Login:
         return Login(False, "is not installed")
     status = _auth_status(program)
     if "loggedIn" not in status:
-        return Login(False, "did not say whether it is logged in")
+        return Login(False, "did not say whether it is logged in", bills_by_token=True)
     if not status["loggedIn"]:
         return Login(False, "is not logged in")
     by_key = "apiKeySource" in status or "api_key" in str(status.get("authMethod"))

@@ -106,8 +106,10 @@ def codex_login() -> Login:
     output = program.ask_once("login", "status")
     said = (output.stdout + output.stderr).lower() if output else ""
     if output and output.status == 0:
-        return Login(True, "is logged in", bills_by_token="api key" in said)
-    return Login(False, "is not logged in" if "not logged in" in said else "did not say whether it is logged in")
+        return Login(True, "is logged in", bills_by_token="chatgpt" not in said)
+    if "not logged in" in said:
+        return Login(False, "is not logged in")
+    return Login(False, "did not say whether it is logged in", bills_by_token=True)
 
 
 class CodexBackend:
@@ -204,7 +206,7 @@ class CodexBackend:
         def says(pattern: str) -> bool:
             return bool(re.search(pattern, message, re.I))
 
-        if says(r"hit your [^.]{0,40}limit|usage.limit.reached|out of credits"):
+        if says(r"hit your [^.]{0,40}(?:limit|cap)|usage.limit.reached|out of credits|upgrade to Plus"):
             return program.paused(message, self._options)
         if status == 413 or says(r"ran out of room|context.(?:window|length)"):
             return too_long()

@@ -35,6 +35,7 @@ class Login:
     state: str
     """The state completes a sentence that opens with the program's name."""
     bills_by_token: bool = False
+    """This is also set where it is not known, so that a cap is never dropped in silence."""
 
 
 @dataclass(frozen=True)
