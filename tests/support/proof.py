@@ -15,6 +15,6 @@ def outcome(world, operation):
         context = context_of(run.workspace(), run)
         unit = max(run.manifest.units, key=lambda unit: unit.kind == "session")
         drafted = draft_and_check(parse_answer(operation, Operation), context.turns.book(unit.id), context)
-    if not drafted.objection:
-        return "ready"
-    return f"ask: {drafted.objection.code}" if drafted.change else drafted.objection.code
+    if not drafted.change:
+        return drafted.objection.code
+    return f"ask: {drafted.change.hold_codes[0]}" if drafted.change.hold == "ask" else "ready"
