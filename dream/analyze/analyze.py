@@ -75,7 +75,7 @@ def _report(client: Client, outcomes: list[_Outcome]) -> None:
         raise client.awaiting(waiting)
     states = [outcome.state for outcome in outcomes]
     failed = [outcome for outcome in outcomes if outcome.state in ("failed", "declined")]
-    if outcomes:
+    if outcomes and client.traits.is_model:
         client.console.say(
             f"Analyzed {count(len(outcomes), 'unit')}: {states.count('proposed')} with proposals, "
             f"{states.count('empty')} with nothing to propose, {len(failed)} failed."
