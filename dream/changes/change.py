@@ -87,8 +87,8 @@ class Logged(msgspec.Struct, kw_only=True, tag_field="kind"):
     """Anything that the log of writes can hold. A kind's `tag` is its stored name."""
 
     ORDER: ClassVar[int] = 0
-    """Its place in a replay: edits of notes are below 50, then come repairs, merges and retirements (below 110), and
-    the index is fitted last."""
+    """Its place in a replay: relinking, moves and edits of notes go up to 50, then come the other repairs, merges
+    and retirements (below 110), and the index is fitted last."""
     ERASES: ClassVar[bool] = False
     """It must go through even where a file is not fit to be edited."""
 

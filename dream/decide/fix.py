@@ -100,7 +100,7 @@ def safe_fact_repairs(store: Store, checkout: Checkout, findings: list[Finding],
                     moved.setdefault(path, []).append(finding)
     context, changes = Context(store, checkout, redactor), []
     for path in sorted(moved):
-        change = _follow_moves(store, checkout, path, moved[path])
+        change = _follow_moves(store, path, moved[path])
         try:
             if change.wording.whole and not (proved := prove(change, context)).hold:
                 changes.append(proved)
@@ -109,7 +109,7 @@ def safe_fact_repairs(store: Store, checkout: Checkout, findings: list[Finding],
     return changes
 
 
-def _follow_moves(store: Store, checkout: Checkout, path: str, findings: list[Finding]) -> Change:
+def _follow_moves(store: Store, path: str, findings: list[Finding]) -> Change:
     note = note_of(store, path)
     moves: list[ProbeResult] = list(dict.fromkeys(finding.probe for finding in findings if finding.probe))
 

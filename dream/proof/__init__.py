@@ -1,1 +1,1 @@
-"""Checks an operation against its evidence."""
+"""The checks that the kinds of change share: quotes, speakers, specifics, dates, structure and git."""

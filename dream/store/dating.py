@@ -40,10 +40,10 @@ class Dating:
     def of_fact(self, note: Note, text: str) -> list[tuple[str, str]]:
         """Return each date that applies to this text of the note, with where it comes from."""
         front = max((parse_moment(note.front.get(key), "UTC") for key in DATE_KEYS), default="")
-        dates = [*self.of_line(note, text, knows_creation=bool(front)), (front, "its front matter")]
+        dates = [*self._of_line(note, text, knows_creation=bool(front)), (front, "its front matter")]
         return [(date, origin) for date, origin in dates if date]
 
-    def of_line(self, note: Note, text: str, *, knows_creation: bool = False) -> list[tuple[str, str]]:
+    def _of_line(self, note: Note, text: str, *, knows_creation: bool) -> list[tuple[str, str]]:
         """Return the dates of this text alone. The front matter's may belong to any other line."""
         dates = written_dates(note, text)
         if dates and dates[-1][1] == "its History":

@@ -36,7 +36,7 @@ class Patch:
 class FileDiff:
     name: str
     lines: list[str]
-    """Each line begins with "+", "-" or a space."""
+    """Each line begins with "+" or "-"."""
 
 
 def patches_between(before: Store, after: Store) -> list[Patch]:
