@@ -20,7 +20,7 @@ from dream.store.markdown.blocks import (
     without,
 )
 from dream.store.markdown.index import first_unloaded_line, index_of
-from dream.store.markdown.index_edits import content, place_in_section, plain_entry, plain_label, splice
+from dream.store.markdown.index_edits import content, find_heading, place_in_section, plain_entry, plain_label, splice
 from dream.store.markdown.note import all_said_by
 from dream.store.markdown.page import Line
 from dream.store.store import Conflict, Store
@@ -64,7 +64,7 @@ class Group(Regrouping, kw_only=True, tag="group"):
 
     def apply(self, store: Store, today: str) -> list[str]:
         lines = index_of(store).pages[INDEX]
-        heading = _find_heading(lines, self.heading)
+        heading = find_heading(lines, self.heading)
         settled = range(heading, place_in_section(lines, heading)[0]) if heading is not None else range(0)
         moving = [
             block
@@ -77,7 +77,7 @@ class Group(Regrouping, kw_only=True, tag="group"):
         text, emptied = without(lines, moving, keep=self.heading)
         store.put(INDEX, text)
         lines = index_of(store).pages[INDEX]
-        heading = _find_heading(lines, self.heading)
+        heading = find_heading(lines, self.heading)
         if heading is None:
             level = "#" * next((line.heading_level for line in lines if line.heading_level > 1), 2)
             gap = [""] if lines and lines[-1].role != "blank" else []
@@ -200,11 +200,3 @@ def _under_their_headings(lines: list[Line], moving: list[range]) -> list[str]:
             texts += ["", *([f"## {title}", ""] if is_new_section else []), *(content(lines[at]) for at in header)]
         texts.append(text_of(lines, block))
     return texts + definitions_for(lines, moving)
-
-
-def _find_heading(lines: list[Line], heading: str) -> int | None:
-    wanted = heading.casefold()
-    return next(
-        (at for at, line in enumerate(lines) if line.role == "heading" and line.heading.casefold() == wanted),
-        None,
-    )

@@ -11,7 +11,7 @@ from dream.export.repository_calls import RepositoryCalls
 from dream.redact.redactor import Finder, Redactor, narrowed
 from dream.schema.turns import REQUEST_MARK, Call, Speaker, Turn
 from dream.sources.provenance import Places, Provenance, files_saved_by, is_a_search
-from dream.util.text import one_line, printable
+from dream.util.text import one_line, printable, utf8_size
 
 LONGEST_COMMAND = 600
 _LONGEST_BRIEF = 100
@@ -153,10 +153,6 @@ def clip(text: str) -> tuple[str, int]:
     marker = f"[… {missing:,} bytes clipped" + ("; the error lines among them:]" if errors else "]")
     kept = [text[:head_end].rstrip("\n"), marker, *errors, *(["[…]"] if errors else []), text[tail_start:]]
     return "\n".join(kept), missing
-
-
-def utf8_size(text: str) -> int:
-    return len(text) if text.isascii() else len(text.encode("utf-8", "replace"))
 
 
 def turns_over_the_cap(turns: Iterable[CondensedTurn], first: int, cap: int) -> set[int]:

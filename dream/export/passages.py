@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from dream.bd import Bd
-from dream.export.condense import LONGEST_COMMAND, CondensedTurn, clip, turns_over_the_cap, utf8_size
+from dream.export.condense import LONGEST_COMMAND, CondensedTurn, clip, turns_over_the_cap
 from dream.export.staging import StagedSource
 from dream.journal.marks import note_key, note_mark
 from dream.proof.git.repository import Repository
@@ -26,7 +26,7 @@ from dream.store.store import Store
 from dream.util.dates import is_before
 from dream.util.errors import DreamError
 from dream.util.files import write_private
-from dream.util.text import count, digest, one_line, printable
+from dream.util.text import count, digest, one_line, printable, utf8_size
 from dream.workspace.project import is_kept_by_bd
 from dream.workspace.run import Run
 from dream.workspace.workspace import Workspace

@@ -135,7 +135,7 @@ def path_for(store: Store, key: str) -> str:
 def _memory(store: Store, path: str) -> Memory:
     source, stored = store.text(path), store.stored_value(path)
     note = parse_note(path, source)
-    key, description = note.front.get("name") or note.stem, note.description
+    key, description = note.key, note.description
     kind = note.type or type_in(key)
     text = (with_newlines(note.live).lstrip("\n").rstrip() or description) if stored is None else stored.strip("\n")
     return Memory(key, text, kind if kind in KEY_TYPES else "general", description, path, source)

@@ -14,7 +14,7 @@ from dream.store.layout import KEY_TYPES
 from dream.store.markdown.note import RULE_TYPES
 from dream.util.errors import DreamError
 from dream.util.markdown import sentences
-from dream.util.text import count, one_line
+from dream.util.text import count, one_line, utf8_size
 from dream.util.words import missing_specifics
 from dream.workspace.workspace import Workspace
 
@@ -44,7 +44,8 @@ def prime(workspace: Workspace, query: str = "", *, program: str = "dream", opti
     entries = [_Entry(memory, memory.key in owners, redactor, query) for memory in memories]
     commands = {name: f"`{program} {name}{options}`" for name in ("recall KEY", "memories QUERY", "remember TEXT")}
     head = _head(workspace, query, commands, total=len(memories), has_marks=bool(owners))
-    lines = _fit(entries, _MOST_BYTES - _size(head) - _FOR_HEADINGS_AND_OMISSIONS - _size("".join(commands.values())))
+    room = _MOST_BYTES - utf8_size(head) - _FOR_HEADINGS_AND_OMISSIONS - utf8_size("".join(commands.values()))
+    lines = _fit(entries, room)
     shown = list(zip(entries, lines, strict=False))
     shortened, left_out = [entry.memory for entry, line in shown if line != entry.whole], memories[len(lines) :]
     text = head
@@ -115,16 +116,16 @@ def _fit(entries: list[_Entry], room: int) -> list[str]:
     lines: list[str] = []
     for_the_index = _MOST_OF_THE_INDEX
     for entry in entries:
-        is_kept_whole = entry.memory.type in RULE_TYPES and _size(entry.whole) <= min(room, _LONGEST_WHOLE_RULE)
-        if entry.memory.type == "index" and _size(entry.whole) <= min(room, for_the_index):
-            is_kept_whole, for_the_index = True, for_the_index - _size(entry.whole)
+        is_kept_whole = entry.memory.type in RULE_TYPES and utf8_size(entry.whole) <= min(room, _LONGEST_WHOLE_RULE)
+        if entry.memory.type == "index" and utf8_size(entry.whole) <= min(room, for_the_index):
+            is_kept_whole, for_the_index = True, for_the_index - utf8_size(entry.whole)
         line = entry.whole if is_kept_whole else entry.short
-        if _size(line) > room:
+        if utf8_size(line) > room:
             break
         lines.append(line)
-        room -= _size(line)
+        room -= utf8_size(line)
     for number, entry in enumerate(entries[: len(lines)]):
-        if (more := _size(entry.whole) - _size(lines[number])) <= room:
+        if (more := utf8_size(entry.whole) - utf8_size(lines[number])) <= room:
             lines[number], room = entry.whole, room - more
     return lines
 
@@ -139,10 +140,6 @@ def _omissions(shortened: list[Memory], left_out: list[Memory], commands: dict[s
         text += f"\nShortened, and ending in “…”: {len(shortened):,}. " if shortened else " "
         text += f"{commands['recall KEY']} prints one whole."
     return text
-
-
-def _size(text: str) -> int:
-    return len(text.encode("utf-8", "replace"))
 
 
 def _owners_rules(state: State, memories: list[Memory]) -> set[str]:

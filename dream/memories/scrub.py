@@ -181,7 +181,7 @@ def _may_come_from(path: str, note: Note) -> bool:
 
 
 def _key_of(note: Note) -> str:
-    return plain_key(note.front.get("name") or note.stem)
+    return plain_key(note.key)
 
 
 def _replaced(text: str, needles: list[str]) -> str:

@@ -7,7 +7,7 @@ from typing import Annotated, ClassVar
 
 import msgspec
 
-from dream.util.text import count
+from dream.util.text import count, utf8_size
 
 Amount = Annotated[float, msgspec.Meta(ge=0)]
 
@@ -129,4 +129,4 @@ def cost_of(model: str, usage: Usage, overrides: Mapping[str, Price]) -> float |
 
 def estimate_tokens(text: str) -> int:
     """Estimate the tokens by bytes, which is fair to scripts with wide characters. There is no offline tokenizer."""
-    return round(len(text.encode("utf-8", "replace")) / CHARACTERS_PER_TOKEN)
+    return round(utf8_size(text) / CHARACTERS_PER_TOKEN)

@@ -102,6 +102,10 @@ def digest(content: str | bytes, length: int = 64) -> str:
     return hashlib.sha256(data).hexdigest()[:length]
 
 
+def utf8_size(text: str) -> int:
+    return len(text) if text.isascii() else len(text.encode("utf-8", "replace"))
+
+
 def count(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 

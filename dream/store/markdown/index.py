@@ -11,7 +11,7 @@ from dream.store.layout import INDEX, is_sub_index
 from dream.store.markdown.page import MARKDOWN_ITEM, Line, Link, cell_spans, read_index_page
 from dream.store.store import Store
 from dream.util.markdown import parse_front_matter
-from dream.util.text import one_line, split_lines, with_newlines
+from dream.util.text import one_line, split_lines, utf8_size, with_newlines
 
 LOADED_LINES = 200
 LOADED_BYTES = 25_000
@@ -271,14 +271,14 @@ def measure(store: Store) -> Size:
     if store.traits.injects_notes:
         text = "".join(store.injected().values())
         kind = _CappedSize if store.not_injected() else _InjectedSize
-        return kind(len(text), len(text.encode("utf-8", "replace")), text.count("\n"), headings=0)
+        return kind(len(text), utf8_size(text), text.count("\n"), headings=0)
     headings = sum(line.role == "heading" for line in index_of(store).pages[INDEX])
     return size_of(store.text(INDEX), headings)
 
 
 def size_of(text: str, headings: int = 0) -> Size:
     text = with_newlines(text)
-    return Size(len(text), len(text.encode("utf-8", "replace")), len(split_lines(text)), headings)
+    return Size(len(text), utf8_size(text), len(split_lines(text)), headings)
 
 
 def first_unloaded_line(store: Store, *, in_bytes: bool = False) -> int | None:

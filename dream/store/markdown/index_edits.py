@@ -233,9 +233,8 @@ def _place_for(store: Store, note_type: str, heading: str) -> tuple[int, Entry |
     """Return the line at which a new entry goes, and the entry above it."""
     index = index_of(store)
     lines = index.pages[INDEX]
-    for number, line in enumerate(lines if heading else []):
-        if line.role == "heading" and line.heading.casefold() == heading.casefold():
-            return place_in_section(lines, number)
+    if heading and (number := find_heading(lines, heading)) is not None:
+        return place_in_section(lines, number)
     from_the_end = (entry for entry in index.each_entry_in(INDEX, backwards=True) if not entry.line.indent)
     entries = list(islice(from_the_end, 400))[::-1]
     notes = [entry for entry in entries if not is_sub_index(entry.link.path)]
@@ -246,6 +245,14 @@ def _place_for(store: Store, note_type: str, heading: str) -> tuple[int, Entry |
         last = (notes or entries)[-1]
         return end_of_block(lines, last.number), last
     return len(lines), None
+
+
+def find_heading(lines: list[Line], heading: str) -> int | None:
+    wanted = heading.casefold()
+    return next(
+        (at for at, line in enumerate(lines) if line.role == "heading" and line.heading.casefold() == wanted),
+        None,
+    )
 
 
 def place_in_section(lines: list[Line], heading: int) -> tuple[int, Entry | None]:

@@ -66,6 +66,10 @@ class Note:
         return posixpath.basename(self.path)[:-3]
 
     @property
+    def key(self) -> str:
+        return self.front.get("name") or self.stem
+
+    @property
     def live(self) -> str:
         return self.text[self.front.end : self.live_end]
 

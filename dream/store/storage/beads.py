@@ -14,13 +14,13 @@ from dream.store.layout import DROPPED_LINES, INDEX, LONGEST_KEY, MOST_BYTES, is
 from dream.store.markdown.index_edits import link_target, plain_label
 from dream.store.markdown.note import Note, note_of, parse_note
 from dream.store.markdown.note_edits import set_description
-from dream.store.storage.beads_rows import aside_prefix, files_in, key_of, rows_of, summary_of, value_of
+from dream.store.storage.beads_rows import aside_prefix, files_in, rows_of, summary_of, value_of
 from dream.store.storage.protocol import FileEdit
 from dream.store.store import Disk, Store, Traits
 from dream.util.encodings import decode
 from dream.util.errors import DreamError
 from dream.util.paths import resolved
-from dream.util.text import with_newlines
+from dream.util.text import utf8_size, with_newlines
 
 _INDEX_OPENING = "<!-- beads: this list is generated, and `bd prime` injects every memory whole -->\n"
 
@@ -150,7 +150,7 @@ class _BeadsStore(Store):
 
     def unused_name(self, path: str) -> str:
         """Return a free name. A new note's name becomes its key, so that must be free as well."""
-        keys = {key_of(note_of(self, note)) for note in self.notes()}
+        keys = {note_of(self, note).key for note in self.notes()}
         name, number = super().unused_name(path), 1
         while keys & {name[:-3], name[:-3].replace("-", ".", 1)}:
             number += 1
@@ -162,14 +162,14 @@ class _BeadsStore(Store):
 
     def injected(self) -> dict[str, str]:
         notes = (note_of(self, path) for path in self.notes())
-        return {note.path: f"### {key_of(note)}\n{value_of(note)}\n\n" for note in notes}
+        return {note.path: f"### {note.key}\n{value_of(note)}\n\n" for note in notes}
 
     def not_injected(self) -> list[str]:
         """bd goes by the order of the keys, stops at the first memory that passes a cap, and always gives one."""
         (most, room), entries = self.disk.caps, self.injected()
-        paths = sorted(entries, key=lambda path: key_of(note_of(self, path)))
+        paths = sorted(entries, key=lambda path: note_of(self, path).key)
         for number, path in enumerate(paths):
-            room -= len(entries[path].encode("utf-8", "replace"))
+            room -= utf8_size(entries[path])
             if number and (number >= most or room < 0):
                 return paths[number:]
         return []
@@ -182,7 +182,7 @@ class _BeadsStore(Store):
 
 
 def _entry(note: Note) -> str:
-    link, blurb = f"[{plain_label(key_of(note), 60)}]({link_target(INDEX, note.path)})", plain_label(note.description)
+    link, blurb = f"[{plain_label(note.key, 60)}]({link_target(INDEX, note.path)})", plain_label(note.description)
     return f"- {link} — {blurb}\n" if blurb else f"- {link}\n"
 
 

@@ -66,7 +66,7 @@ def rows_of(path: str, text: str) -> dict[str, str]:
         # These rows are synced and backed up, so only the private snapshot keeps a secret.
         return _rows(_shelf_row_name(path), Aside(path, redact(text)))
     note = parse_note(path, text)
-    key, value, front = key_of(note), value_of(note), text[: note.front.end]
+    key, value, front = note.key, value_of(note), text[: note.front.end]
     if (path, front, note.history) == (path_for(key), _front_for(key, value), ""):
         return {MEMORY + key: value}
     aside = Aside(path, redact(note.history), front, digest(value, 16) if front else "")
@@ -76,12 +76,8 @@ def rows_of(path: str, text: str) -> dict[str, str]:
 def aside_prefix(path: str, text: str) -> str:
     """Return what the names of the file's rows under `dream.` begin with."""
     if is_note(path):
-        return _row_name(_NOTE, key_of(parse_note(path, text))) + "."
+        return _row_name(_NOTE, parse_note(path, text).key) + "."
     return _shelf_row_name(path) + "."
-
-
-def key_of(note: Note) -> str:
-    return note.front.get("name") or note.stem
 
 
 def value_of(note: Note) -> str:
