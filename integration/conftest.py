@@ -28,5 +28,5 @@ def _installed_command(monkeypatch):
 
 
 def pytest_collection_modifyitems(items):
-    """The small model takes minutes, so it starts first and the other checks run beside it."""
+    """The small model is slow, so it starts first and the other checks run beside it."""
     items.sort(key=lambda item: "llama" not in item.nodeid)

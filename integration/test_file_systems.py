@@ -53,8 +53,8 @@ def test_a_run_cannot_get_into_the_store_by_another_spelling(world, dream, exfat
 
 def test_an_index_or_a_shelf_in_another_case_is_named(world, dream, exfat):
     world.note("ports", "The dev server listens on port 8000.")
-    (world.store / "Closed").mkdir()
-    assert "takes Closed for closed" in dream("forget", "ports", expect=2).stderr
+    (world.store / ".Closed").mkdir()
+    assert "takes .Closed for .closed" in dream("forget", "ports", expect=2).stderr
     (world.store / "MEMORY.md").rename(world.store / "index")
     (world.store / "index").rename(world.store / "memory.md")
     assert "is named memory.md" in dream("remember", "Staging needs the VPN", expect=2).stderr

@@ -15,7 +15,7 @@ import pytest
 from dream.llm.backends.local import LocalBackend, fewest_tokens
 from dream.llm.protocol import BackendOptions, Request, RequestFailed
 from tests.support.chat_server import ChatServer, text_of
-from tests.support.world import file_bytes
+from tests.support.world import file_bytes, write
 
 CONTEXT = 8192
 # conda-forge's build uses no AVX, which makes half precision several times slower.
@@ -87,6 +87,9 @@ def _bounded(schema, name=""):
 def test_a_dream_completes_and_invented_quotes_do_no_harm(world, llama):
     # A note would be one more unit, and a minute more.
     world.append("MEMORY.md", "# Memory\n")
+    # It reads a few tokens a second, and the real prompts would be lost on it.
+    for name in ("system", "analyze", "organize", "repair"):
+        write(world.project / f".dream/prompts/{name}.md.j2", "Propose a note." + " {{ text }}" * (name == "analyze"))
     world.session("Please rename the price column.")
     before, answers = file_bytes(world.store), []
 

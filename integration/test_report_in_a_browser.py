@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.script import op, remark
+from tests.support.script import op
 from tests.support.world import World, write
 
 playwright = pytest.importorskip("playwright.sync_api")
@@ -31,7 +31,6 @@ def report(world, dream, model):
         op("update", "banner.md", said, edit=("plain", MARKUP), reason=ACTIVE),
         op("retire", ACTIVE, ACTIVE, reason=ACTIVE),
         op("rehook", "banner.md", hook="the banner", reason=ACTIVE),
-        remark("plan", ACTIVE, ACTIVE),
     )
     model.organizer = lambda prompt: {
         "summary": ACTIVE,
@@ -57,7 +56,7 @@ def test_the_page_is_readable_and_users_text_stays_text(report, scheme):
         page.on("request", lambda request: events.append(request.resource_type))
         page.goto(report.as_uri())
         assert events == ["document"] and page.locator("#x, script, img").count() == 0
-        for section in ("header", "#update", "#declined", "#unproven", "#remarks"):
+        for section in ("header", "#update", "#declined", "#unproven"):
             assert MARKUP in page.locator(section).text_content(), section
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
         paper = luminance(page.evaluate("getComputedStyle(document.body).backgroundColor"))

@@ -1,5 +1,6 @@
 """Works out which units a command analyzes now, and puts each to the model, in pieces if it is too long."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -23,9 +24,9 @@ _SHORTEST_SPLIT = 600
 _MOST_ALIKE_PAIRS = 40
 _DEFAULT_MOST_UNITS = 50
 """A dream reads this many units if its calls draw on a subscription."""
-_FINDINGS_A_UNIT = 1_250
-_CHANGES_A_UNIT, _CHARACTERS_A_CHANGE = 1.5, 5_000
-"""These tell how much the second reader is expected to be shown."""
+# What later calls are expected to be shown, as measured on real histories.
+_FINDINGS_A_CHARACTER, _LEAST_FINDINGS = 0.25, 5_000
+_READ_FOR_A_CHANGE, _CHARACTERS_A_CHANGE = 13_000, 4_500
 
 
 class Workload:
@@ -67,31 +68,34 @@ class Workload:
         result.cached_units = sum(not requests for requests in self.calls.values()) if client.traits.is_model else 0
         client.analyzer.add_to(result, self.requests, jobs=client.jobs, batched=client.choice.batch)
         if then_organize and client.traits.is_model:
-            look_ups = likely_look_ups(self._briefing, len(self.now)) if self.requests else []
-            client.organizer.add_to(result, self._likely_later_requests(len(self.requests)) + look_ups)
+            look_ups = likely_look_ups(self._briefing, _findings_from(self.requests)) if self.requests else []
+            client.organizer.add_to(result, self._likely_later_requests(self.requests) + look_ups)
         return result
 
     def cost_after_analysis(self) -> float:
         """Return what to keep of the cap for the organizer, and for a second reading of what the cap can pay for."""
-        meter, left, affordable = self._client.meter, self._client.meter.room(), 0
+        meter, left, affordable = self._client.meter, self._client.meter.room(), list[Request]()
         for request in self.requests:
             left -= meter.worst_cost(replace(request, max_tokens=SMALLEST_USEFUL_OUTPUT), self._client.traits)
-            affordable += left > 0
+            affordable += [request] * (left > 0)
         later = self._likely_later_requests(affordable)
         return meter.reserve_for(later, self._client.organizer.traits)
 
-    def _likely_later_requests(self, analyzed: int) -> list[Request]:
+    def _likely_later_requests(self, analyzed: list[Request]) -> list[Request]:
         """Return stand-ins of about the right size: the real ones cannot be made until the analyzers have answered."""
         briefing = self._briefing
-        readings = likely_second_readings(self._client, briefing, round(analyzed * _CHANGES_A_UNIT))
+        changes = sum(math.ceil(len(request.prompt) / _READ_FOR_A_CHANGE) for request in analyzed)
+        readings = likely_second_readings(self._client, briefing, changes)
         if not (size := measure(briefing.context.store)).fits(self._client.workspace.budget) and not size.is_injected:
             index = " " * min(size.characters, briefing.limits.findings)
             readings += [Request("", "trim", "", index, TRIMMING_SCHEMA, SMALLEST_USEFUL_OUTPUT)] * bool(self.requests)
         if not self.requests:
             return readings
-        findings = " " * min(_FINDINGS_A_UNIT * (len(self.now) + 3), briefing.limits.findings)
-        organizing = Request("", "organize", briefing.system(), findings, ARRANGEMENT_SCHEMA, SMALLEST_USEFUL_OUTPUT)
-        return [organizing, *readings]
+        findings, most = _findings_from(analyzed), briefing.limits.findings
+        calls = 1 if findings <= most else math.ceil(findings / (most * 3 / 4))
+        prompt = " " * min(findings, most)
+        organizing = Request("", "organize", briefing.system(), prompt, ARRANGEMENT_SCHEMA, SMALLEST_USEFUL_OUTPUT)
+        return [organizing] * calls + readings
 
     def _lacks_answer(self, unit: Unit) -> bool:
         if unit_problem(self._client.run, unit):
@@ -117,9 +121,13 @@ def _precedence(unit: Unit) -> tuple[bool, str, bool]:
     return unit.kind not in ("session", "owner"), unit.time, unit.kind == "owner"
 
 
-def likely_look_ups(briefing: Briefing, units: int) -> list[Request]:
-    """Return stand-in requests for the organizer's rounds of look-ups."""
-    found, system = " " * min(_FINDINGS_A_UNIT * units, briefing.limits.look_ups), briefing.system(whole_store=False)
+def _findings_from(analyzed: list[Request]) -> int:
+    return max(_LEAST_FINDINGS, round(sum(len(request.prompt) for request in analyzed) * _FINDINGS_A_CHARACTER))
+
+
+def likely_look_ups(briefing: Briefing, findings: int) -> list[Request]:
+    """Return stand-in requests for the organizer's rounds of look-ups, after findings of that size."""
+    found, system = " " * (min(findings, briefing.limits.findings) // 2), briefing.system(whole_store=False)
     request = Request("", "organize", system, found, ARRANGEMENT_SCHEMA, SMALLEST_USEFUL_OUTPUT)
     return [request] * LOOK_UP_ROUNDS if briefing.context.shows_source else []
 

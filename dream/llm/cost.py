@@ -17,7 +17,7 @@ SMALLEST_USEFUL_OUTPUT = 4_000
 _ESTIMATE_MARGIN = 1.25
 _BUDGET_MARGIN = 1.25
 """A program may write the whole prompt to the service's cache, which costs a quarter more."""
-_EXPECTED_OUTPUT_TOKENS = 3_000
+_EXPECTED_OUTPUT_TOKENS = 5_000
 
 
 class CapReached(DreamError):

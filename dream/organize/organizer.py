@@ -63,7 +63,7 @@ class Organizer:
             readings = likely_second_readings(client, self._briefing, len(self._findings.changes))
             self._model.add_to(
                 estimate,
-                [first] * len(slices) + likely_look_ups(self._briefing, len(client.run.manifest.units)) + readings,
+                [first] * len(slices) + likely_look_ups(self._briefing, size_of(slices[0])) + readings,
             )
         client.require_consent(estimate)
 
