@@ -177,7 +177,7 @@ def why(note: str, as_json: bool, project: Path | None, store: Path | None) -> N
         if change.id in told:
             continue
         told.add(change.id)
-        show_wrapped(change.reason + (" You reworded it in review." if change.owner_wrote else ""), "  ")
+        show_wrapped(change.reason + " The words are your own." * change.owner_wrote, "  ")
         for edit in filter(None, (*change.wording.edits, change.wording.labels.get("hook"))):
             if edit.old:
                 show_wrapped(f"- {one_line(edit.old)}", "  ", "  ", fg="red")

@@ -124,7 +124,7 @@ def ignored_shelf_warning(store: Path, files: list[str]) -> str:
 
 
 def personal_note_warning(workspace: Workspace, changes: list[Change]) -> str:
-    personal = [change.note for change in changes if isinstance(change, Add) and change.type in RULE_TYPES]
+    personal = sorted({change.note for change in changes if isinstance(change, Add) and change.type in RULE_TYPES})
     store, project = workspace.store_path, workspace.project
     if not personal or not project.has_git or not is_within(store, project.root) or is_own_repository(workspace):
         return ""

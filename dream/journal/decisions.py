@@ -81,5 +81,6 @@ def _is_the_same(old: Logged, new: Logged) -> bool:
         return True
     first, second = (change.wording.text or change.wording.whole for change in (old, new))
     shares_a_quote = {item.id for item in old.evidence} & {item.id for item in new.evidence}
-    is_akin = shares_a_quote or (before.creates and before.creates == now.creates)
+    # Facts that join one note share its name and many words, and are different facts all the same.
+    is_akin = shares_a_quote or (before.creates and before.creates == now.creates and not now.edits)
     return max(share_in(first, second), share_in(second, first)) >= (0.4 if is_akin else 0.85)
