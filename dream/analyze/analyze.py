@@ -113,7 +113,8 @@ def _analyze_unit(workload: Workload, unit: Unit) -> _Outcome:
     was_cached = saved.was_cached if saved and saved.repair_due else not workload.calls[unit.id]
     proposal = None
     try:
-        answer = saved.answer.joined() if saved and saved.repair_due else reader.answer_for(piece)
+        # The operations are taken in their saved order, so that a resumed run asks for the very same repair.
+        answer = (saved.answer if saved and saved.repair_due else Sections.of(reader.answer_for(piece))).joined()
         drafts = [draft_and_check(operation, book, context) for operation in answer.operations]
         proposal = _make_proposal(reader, unit, answer, drafts, book)
         if traits.is_model and needs_repair(drafts):

@@ -29,6 +29,7 @@ def answer_all(run, script):
 
 def test_a_dream_in_rounds(world, run):
     script = Script()
+    script.on(MOVED, op("add", "moved", MOVED, body="The dev server has moved."))
     script.on(MOVED, op("update", "dev-server.md", "misquoted", edit=("8000", "8123")))
     script.repairer = lambda _: [
         {"number": 1, "operation": op("update", "dev-server.md", MOVED, edit=("8000", "8123"))}
