@@ -4,6 +4,8 @@ import pytest
 
 from tests.support.saga import dream_and_undo
 
+pytestmark = pytest.mark.long
+
 
 @pytest.mark.parametrize("seed, dreams", [(1, 100), (3, 10)])
 def test_a_lying_model_does_no_harm_in_a_hundred_dreams(world, dream, model, seed, dreams):

@@ -11,13 +11,21 @@ from tests.support import faults
 from tests.support import world as world_module
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("fault", [faults.killed, faults.disk_full, faults.read_only, faults.ctrl_c])
 @pytest.mark.parametrize("prepare", faults.WRITES)
 def test_a_fault_at_any_step_leaves_the_store_whole(world, dream, monkeypatch, prepare, fault):
     assert faults.fail_at_each_step(world, dream, monkeypatch, prepare, fault) > 20
 
 
-@pytest.mark.parametrize("prepare", [faults.apply, faults.undo, faults.remember, faults.fix_index])
+@pytest.mark.parametrize(
+    "prepare",
+    [
+        faults.apply,
+        faults.undo,
+        *(pytest.param(p, marks=pytest.mark.long) for p in (faults.remember, faults.fix_index)),
+    ],
+)
 def test_a_real_kill_at_any_system_call_that_writes(world, dream, prepare):
     if not shutil.which("strace") or subprocess.run(["strace", "true"], capture_output=True).returncode:
         pytest.skip("needs strace")

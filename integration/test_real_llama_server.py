@@ -71,6 +71,11 @@ def _bounded(schema, name=""):
     if not isinstance(schema, dict):
         return schema
     schema = {key: _bounded(value, key) for key, value in schema.items()}
+    if "action" in schema.get("properties", ()):
+        needed = ["action", "note", "type", "body", "quotes"]
+        return schema | {"properties": {key: schema["properties"][key] for key in needed}, "required": needed}
+    if schema.get("type") == "integer":
+        return schema | {"enum": [1]}
     if schema.get("type") == "array":
         items = int(name in ("operations", "quotes"))
         return schema | {"minItems": items, "maxItems": items}
@@ -79,7 +84,7 @@ def _bounded(schema, name=""):
     if name == "type" and schema.get("type") == "string":
         return schema | {"enum": ["project"]}
     if schema.get("type") == "string" and "enum" not in schema:
-        is_needed = name in ("summary", "note", "text", "body", "title", "hook")
+        is_needed = name in ("summary", "note", "text", "body")
         return schema | ({"pattern": "^[A-Za-z][A-Za-z ]{20,40}$"} if is_needed else {"enum": [""]})
     return schema
 
