@@ -11,6 +11,11 @@ from tests.support import faults
 from tests.support import world as world_module
 
 
+def apply_first(*others):
+    """Every write goes through one transaction, so `apply` stands for the others in a short run."""
+    return [faults.apply, *(pytest.param(prepare, marks=pytest.mark.long) for prepare in others)]
+
+
 @pytest.mark.long
 @pytest.mark.parametrize("fault", [faults.killed, faults.disk_full, faults.read_only, faults.ctrl_c])
 @pytest.mark.parametrize("prepare", faults.WRITES)
@@ -18,14 +23,7 @@ def test_a_fault_at_any_step_leaves_the_store_whole(world, dream, monkeypatch, p
     assert faults.fail_at_each_step(world, dream, monkeypatch, prepare, fault) > 20
 
 
-@pytest.mark.parametrize(
-    "prepare",
-    [
-        faults.apply,
-        faults.undo,
-        *(pytest.param(p, marks=pytest.mark.long) for p in (faults.remember, faults.fix_index)),
-    ],
-)
+@pytest.mark.parametrize("prepare", apply_first(faults.undo, faults.remember, faults.fix_index))
 def test_a_real_kill_at_any_system_call_that_writes(world, dream, prepare):
     if not shutil.which("strace") or subprocess.run(["strace", "true"], capture_output=True).returncode:
         pytest.skip("needs strace")
@@ -55,7 +53,7 @@ def mounted(folder, *options):
         subprocess.run(["umount", folder], check=True)
 
 
-@pytest.mark.parametrize("prepare", faults.WRITES)
+@pytest.mark.parametrize("prepare", apply_first(*faults.WRITES[1:]))
 def test_a_real_disk_that_fills_at_any_point(world, dream, prepare):
     trial = faults.Trial(world, dream, prepare)
     for free_pages in itertools.count():

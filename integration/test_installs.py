@@ -15,7 +15,8 @@ from tests.support.world import file_bytes
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 EVERY = list(itertools.product(["wheel", "sdist", "git"], ["pip", "pipx", "uv"], ["3.10", "3.14"]))
-EACH_ONCE = [("wheel", "pip", "3.10"), ("sdist", "uv", "3.10"), ("git", "pipx", "3.14")]
+# Every other check here runs from a wheel that pip installed.
+EACH_ONCE = [("sdist", "uv", "3.10"), ("git", "pipx", "3.14")]
 MOVED = "The dev server port is 8123 now."
 
 

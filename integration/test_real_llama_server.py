@@ -71,7 +71,7 @@ def _bounded(schema, name=""):
     if not isinstance(schema, dict):
         return schema
     schema = {key: _bounded(value, key) for key, value in schema.items()}
-    if "action" in schema.get("properties", ()):
+    if {"action", "quotes"} <= set(schema.get("properties", ())):
         needed = ["action", "note", "type", "body", "quotes"]
         return schema | {"properties": {key: schema["properties"][key] for key in needed}, "required": needed}
     if schema.get("type") == "integer":
@@ -89,6 +89,7 @@ def _bounded(schema, name=""):
     return schema
 
 
+@pytest.mark.long
 def test_a_dream_completes_and_invented_quotes_do_no_harm(world, llama):
     # A note would be one more unit, and a minute more.
     world.append("MEMORY.md", "# Memory\n")
