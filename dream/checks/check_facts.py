@@ -7,7 +7,7 @@ from dream.checks.findings import Finding, in_order
 from dream.proof.git.checkout import Checkout
 from dream.proof.git.repository import Repository
 from dream.proof.stale.find import find_stale
-from dream.proof.stale.writing import knows_of
+from dream.proof.stale.history import knows_of
 from dream.schema.answers import Probe
 from dream.schema.evidence import ProbeResult, StaleClaim
 from dream.store.layout import IN_PROJECT

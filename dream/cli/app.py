@@ -28,7 +28,7 @@ _SECTIONS = {
         "daily.prime",
         "daily.mcp",
     ),
-    "Look back": ("dreaming.ask", "promoting.promote", "housekeeping.semantic"),
+    "Look back": ("dreaming.ask", "deciding.promote", "housekeeping.semantic"),
     "Check": ("checks.check_index", "checks.check_facts", "checks.verify"),
     "Be reminded": ("reminders.due", "reminders.hook"),
     "One stage at a time": ("dreaming.export", "dreaming.analyze", "dreaming.organize"),

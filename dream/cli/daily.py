@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from dream.cli import options, places
+from dream.cli import options
 from dream.cli.terminal import show, show_json
 from dream.util.errors import DreamError
 from dream.util.shell import place_options
@@ -42,7 +42,7 @@ def remember(
 
     said = decode(sys.stdin.buffer.read())[0] if text == "-" else text
     author = author_of_command(actor)
-    _answer(as_json, lambda: remember(places.find_workspace(project, store), said, author, key=key, kind=kind))
+    _answer(as_json, lambda: remember(options.find_workspace(project, store), said, author, key=key, kind=kind))
 
 
 @click.command()
@@ -100,7 +100,7 @@ def prime(query: tuple[str, ...], hook: bool, as_json: bool, project: Path | Non
     if hook:
         from dream.hooks.session_start import session_start
 
-        session_start(places.as_arguments(project, store))
+        session_start(options.as_arguments(project, store))
         return
     _answer(as_json, lambda: prime(_existing(project, store), " ".join(query), options=place_options(project, store)))
 
@@ -139,4 +139,4 @@ def _answer(as_json: bool, ask: Callable[[], "Reply"]) -> None:
 
 
 def _existing(project: Path | None, store: Path | None) -> "Workspace":
-    return places.find_workspace(project, store).require_named_store()
+    return options.find_workspace(project, store).require_named_store()

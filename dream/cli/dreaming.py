@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from dream.cli import options, places
+from dream.cli import options
 from dream.cli.terminal import Terminal, show, show_json, show_wrapped
 from dream.util.text import count, one_line
 
 if TYPE_CHECKING:
     from dream.analyze.briefing import Briefing
-    from dream.ask.ask import Answer
+    from dream.ask import Answer
     from dream.llm.choice import ModelChoice
     from dream.llm.client import Client
     from dream.organize.overview import Overview
@@ -46,7 +46,7 @@ def run(
     """
     from dream.pipeline import dream, dry_run
 
-    workspace = places.find_workspace(project, store)
+    workspace = options.find_workspace(project, store)
     if given["dry_run"]:
         estimate = dry_run(workspace, _export_options(given), _model_choice(given), Terminal(), out)
         later = [f"{estimate.later_units:,} more units would be left for later dreams."] if estimate.later_units else []
@@ -66,7 +66,7 @@ def export(project: Path | None, store: Path | None, out: Path | None, **given: 
     from dream.export.export import export
     from dream.workspace.run_folders import remember_run
 
-    workspace = places.find_workspace(project, store)
+    workspace = options.find_workspace(project, store)
     run = export(workspace, _export_options(given), out, Terminal())
     remember_run(workspace, run)
     show(str(run.folder))
@@ -102,7 +102,7 @@ def organize(folder: Path, project: Path | None, store: Path | None, yes: bool, 
 @click.command()
 def demo() -> None:
     """Dream a small fictional project, offline, in a temporary folder."""
-    from dream.demo.demo import run_demo
+    from dream.demo import run_demo
 
     overview = run_demo(Terminal(yes=True), _show_changes)
     changes = count(len(overview.plan.changes), "change")
@@ -130,9 +130,9 @@ def ask(
 
     A model answers with quotes that dream checks and dates. With no model, prints the best passages.
     """
-    from dream.ask.ask import ask
+    from dream.ask import ask
 
-    workspace = places.find_workspace(project, store)
+    workspace = options.find_workspace(project, store)
     answer = ask(workspace, " ".join(words), limit, _export_options(given), _model_choice(given), Terminal(yes))
     show_json(answer) if as_json else _show_answer(answer)
 
@@ -144,7 +144,7 @@ def _working_in(
     from dream.pipeline import open_run
     from dream.workspace.run_folders import working_in
 
-    workspace, run = places.find_run(folder, project, store)
+    workspace, run = options.find_run(folder, project, store)
     with working_in(run, terminal):
         yield open_run(workspace, run, _model_choice(given), terminal)
 
@@ -184,7 +184,7 @@ def _show_plan(overview: "Overview", *, as_json: bool) -> None:
     show(f"Cost:   {overview.cost()}")
     show(f"Report: {folder / 'report.html'}")
     if plan.changes:
-        review, apply = places.typed("review"), places.typed("apply")
+        review, apply = options.typed("review"), options.typed("apply")
         together = f", or {apply} for all that are ready" if len(held) < len(plan.changes) else ""
         show(f"Next:   {review} to decide one by one{together}.")
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from dream.cli import options, places
+from dream.cli import options
 from dream.cli.terminal import show, show_json
 from dream.util.dates import to_the_minute
 from dream.util.text import count
@@ -18,7 +18,7 @@ def status(backend: str, as_json: bool, project: Path | None, store: Path | None
     """Say which project, store, sources, back end and hooks dream finds."""
     from dream.status import status
 
-    found = status(places.find_workspace(project, store), backend)
+    found = status(options.find_workspace(project, store), backend)
     if as_json:
         show_json(found)
         return
@@ -70,7 +70,7 @@ def clean(answers: bool, everywhere: bool, yes: bool, project: Path | None, stor
     from dream.util.paths import state_home
     from dream.workspace.run_folders import remove_answers, remove_runs, runs_in
 
-    states = list(state_home().glob("*/")) if everywhere else [places.find_workspace(project, store).state.folder]
+    states = list(state_home().glob("*/")) if everywhere else [options.find_workspace(project, store).state.folder]
     removed = [count(sum(len(remove_runs(state)) for state in states), "run directory", "run directories")]
     if answers:
         removed.append(count(sum(map(remove_answers, states)), "cached answer"))

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from dream.cli import options, places
+from dream.cli import options
 from dream.cli.terminal import Terminal, show, show_json
 
 _SECONDS_IN = {"h": 3_600, "d": 86_400, "w": 604_800}
@@ -47,7 +47,7 @@ def due(seconds: int | None, as_json: bool, project: Path | None, store: Path | 
     """
     from dream.checks.due import check_due, snooze
 
-    workspace = places.find_workspace(project, store)
+    workspace = options.find_workspace(project, store)
     if store and not workspace.store_path.exists():
         show(f"There is no store at {workspace.store_path} yet, so every source counts as unread.", err=True)
     if seconds is not None:
@@ -75,7 +75,7 @@ def stop(context: click.Context, finished: bool, project: Path | None, store: Pa
     """
     from dream.hooks.stop import stop
 
-    stop([*context.args, *places.as_arguments(project, store), *(["--finished"] if finished else [])])
+    stop([*context.args, *options.as_arguments(project, store), *(["--finished"] if finished else [])])
 
 
 @hook.command()

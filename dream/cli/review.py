@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from dream.cli import options, places
+from dream.cli import options
 from dream.cli.terminal import Terminal, is_attended, show, show_json, show_wrapped
 from dream.util.errors import DreamError
 from dream.util.text import count
@@ -36,7 +36,7 @@ def review(folder: Path | None, as_list: bool, as_json: bool, project: Path | No
     from dream.organize.overview import by_review_group
 
     terminal = Terminal()
-    pending = open_pending(*places.find_optional_run(folder, project, store))
+    pending = open_pending(*options.find_optional_run(folder, project, store))
     for change, why in pending.lapsed:
         terminal.say(f"{change.id} ({change.describe()}) no longer holds: {why}.")
     if as_json:
@@ -53,7 +53,7 @@ def review(folder: Path | None, as_list: bool, as_json: bool, project: Path | No
     elif _Review(pending).go_through():
         _apply_accepted(pending, terminal)
     else:
-        show(f"Your decisions are saved, and the store is untouched. {places.typed('review')} goes on from here.")
+        show(f"Your decisions are saved, and the store is untouched. {options.typed('review')} goes on from here.")
 
 
 class _Review:

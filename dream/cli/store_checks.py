@@ -22,7 +22,7 @@ from dream.checks.findings import (
     sift,
     write_baseline,
 )
-from dream.cli.places import find_workspace
+from dream.cli.options import find_workspace
 from dream.cli.terminal import Terminal, is_attended, show, show_encoded_json, show_json
 from dream.proof.git.checkout import Checkout
 from dream.proof.git.repository import UNREADABLE_HINT

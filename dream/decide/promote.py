@@ -1,16 +1,23 @@
-"""Moves a rule that the owner keeps confirming from the store into the project's instruction file."""
+"""Moves a rule that the owner keeps confirming from the store into the project's instruction file.
+
+Confirmations come from the log of writes and from the owner's own turns. Only words are compared, so a sentence that
+sounds like the rule and differs from it counts against the rule.
+"""
 
 import re
 import shutil
+from collections.abc import Iterable
 from dataclasses import dataclass
+from operator import attrgetter
 from pathlib import Path
+from typing import Literal, NamedTuple
 
-from dream.ask.search import export_past, turns_of
+from dream.ask import export_past, turns_of
+from dream.changes.change import Change
 from dream.changes.manual import Promote
 from dream.changes.relabel import Labelled
 from dream.changes.replay import replay
 from dream.changes.split import Split
-from dream.decide.confirmations import Confirmations, confirmations, owner_sentences
 from dream.decide.instruction_file import diff_of, edit_to_add, locate
 from dream.decide.why import why
 from dream.journal.decisions import Decisions
@@ -20,19 +27,31 @@ from dream.proof.quotes import sentences_as_said
 from dream.proof.structure import check_safe, private_detail_in
 from dream.redact.redactor import Redactor
 from dream.schema.corpus import ExportOptions
+from dream.schema.evidence import Evidence
+from dream.schema.turns import Passage, is_passing, own_sentences, takes_back
 from dream.store.diffs import unified_diff
 from dream.store.markdown.index import index_of
 from dream.store.markdown.note import Note, note_of
 from dream.store.storage.protocol import FileEdit, edits_of
 from dream.store.store import Store
+from dream.util.dates import is_before, local_time
 from dream.util.errors import Console, DreamError
 from dream.util.paths import resolved
-from dream.util.text import count, with_newlines
+from dream.util.text import count, digest, with_newlines
+from dream.util.words import is_foreign, missing_specifics, share_in, terms
 from dream.workspace.workspace import Workspace
 
 _CODEX_LOADS = 32_768
 _LINK_TO_A_NOTE = re.compile(r"\[\[.+?\]\]|\]\([^):]+\.md")
 _CLAUDE_FILES = ("CLAUDE.md", ".claude/CLAUDE.md")
+_INSISTS = re.compile(
+    r"\b(?:always|never|must|should|only|not|no|every|prefer|we use|again|told you|remember|from now on|"
+    r"going forward|rule|stop|avoid|instead|rather)\b|n['’]t\b",
+    re.I,
+)
+_FORBIDS = re.compile(r"(?:\b(?:not|never|no|avoid|stop|instead of|rather than)|n['’]t)\s(.*?)(?=[,;:!—]|\.\s|$)", re.I)
+_EXPLANATION = re.compile(r"\W*(?:why|reason|how to apply)\W*:", re.I)
+_TIME = attrgetter("time")
 
 
 @dataclass(frozen=True)
@@ -57,6 +76,17 @@ class Promotion:
         return not self.event.patches
 
 
+class _Confirmations(NamedTuple):
+    quotes: list[Evidence]
+    """The quotes since the owner last spoke against the rule are kept, one a session, oldest first."""
+    last_against: Evidence | None
+
+    @property
+    def days(self) -> int:
+        """One long session, or one day's parallel ones, are one occasion."""
+        return len({local_time(item.time)[:10] for item in self.quotes})
+
+
 def find_candidates(workspace: Workspace, names: tuple[str, ...], to: str, times: int, console: Console) -> Candidates:
     """Find the rules to offer among the named notes, or else among the `feedback` ones."""
     store, target = workspace.open_store(), to or _default_file(workspace)
@@ -67,7 +97,7 @@ def find_candidates(workspace: Workspace, names: tuple[str, ...], to: str, times
         return result
     run = export_past(workspace, ExportOptions(), None, console)
     try:
-        said, redactor = owner_sentences(turns_of(run)), run.redactor(workspace, store)
+        said, redactor = _owner_sentences(turns_of(run)), run.redactor(workspace, store)
     finally:
         shutil.rmtree(run.folder, ignore_errors=True)
     decisions, instructions = Decisions.of(workspace.state), list(workspace.instruction_files().values())
@@ -82,7 +112,7 @@ def find_candidates(workspace: Workspace, names: tuple[str, ...], to: str, times
             continue
         note = note_of(store, path)
         events = [event for event in applied if path in event.change.footprint().files]
-        found = confirmations(note, index_of(store).blurb_of(path), events, said)
+        found = _confirmations(note, index_of(store).blurb_of(path), events, said)
         reason = f"You said so on {count(found.days, 'day')}, in {count(len(found.quotes), 'session')}."
         change = Promote(
             note=path,
@@ -184,7 +214,7 @@ def _why_unfit(item: str, redactor: Redactor) -> str:
     return "it holds control characters, a comment or an open code fence" if codes or "<!--" in item else ""
 
 
-def _why_unconfirmed(found: Confirmations, times: int) -> str:
+def _why_unconfirmed(found: _Confirmations, times: int) -> str:
     if found.days >= times:
         return ""
     if found.last_against:
@@ -195,3 +225,55 @@ def _why_unconfirmed(found: Confirmations, times: int) -> str:
 def _already_say(instructions: list[str], note: Note) -> bool:
     rule = sentences_as_said(note.opening)
     return bool(rule) and any(rule <= sentences_as_said(text) for text in instructions)
+
+
+def _owner_sentences(turns: Iterable[Passage]) -> list[Evidence]:
+    return [
+        Evidence("e" + digest(f"{turn.source} {turn.time} owner {text}", 6), "owner", text, turn.time, turn.source)
+        for turn in turns
+        if turn.speaker == "owner" and turn.time
+        for text in own_sentences(turn)
+        if not text.endswith(("?", "？")) and not is_passing(text)
+    ]
+
+
+def _confirmations(note: Note, blurb: str, events: list[Event], said: list[Evidence]) -> _Confirmations:
+    """Return what confirms the note. `events` are the changes applied to it, oldest first."""
+    statements = [text for text in (*note.facts[:3], blurb, note.description) if text and not _EXPLANATION.match(text)]
+    whole, subject = f"{blurb}\n\n{note.live}", terms("\n\n".join(statements))
+    logged: list[Evidence] = []
+    for change in (event.change for event in events):
+        if any(edit.old for edit in change.wording.edits) and not (isinstance(change, Change) and change.repeated):
+            # What was said for the old wording counts only if it fits the new.
+            logged = [item for item in logged if _agreement(item.text, statements, whole) == "for"]
+        logged += [item for item in change.evidence if item.speaker == "owner" and item.time]
+    proved = {(item.source, item.time) for item in logged}
+    fresh = [item for item in said if len(terms(item.text) & subject) > 1 and (item.source, item.time) not in proved]
+    agreement = {item: _agreement(item.text, statements, whole) for item in fresh}
+    against = max((item for item in fresh if agreement[item] == "against"), key=_TIME, default=None)
+    quotes = sorted([*logged, *(item for item in fresh if agreement[item] == "for")], key=_TIME)
+    by_session = {item.source: item for item in quotes if not against or is_before(against.time, item.time)}
+    return _Confirmations(sorted(by_session.values(), key=_TIME), against)
+
+
+def _agreement(sentence: str, statements: list[str], whole: str) -> Literal["for", "against", "neither"]:
+    """Compare a sentence with the nearest of the note's statements. `whole` is all of the note's text."""
+    words = terms(sentence)
+    rule = max(statements, key=lambda text: (len(terms(text) & words), share_in(text, sentence)), default="")
+    shared = terms(rule) & words
+    if len(shared) < 2 or max(share_in(rule, sentence), share_in(sentence, rule)) < 0.5:
+        return "neither"
+    if takes_back(sentence) and not takes_back(rule):
+        return "against"
+    if is_foreign(sentence):  # Any word that differs could be a "not".
+        return "for" if words == terms(rule) else "against"
+    if not _INSISTS.search(sentence):
+        return "neither"
+    swaps_a_word = terms(rule) - words and terms(_INSISTS.sub(" ", sentence)) - terms(whole)
+    if swaps_a_word or _forbidden_by(sentence) & shared != _forbidden_by(rule) & shared:
+        return "against"
+    return "for" if share_in(rule, sentence) >= 0.6 and not missing_specifics(sentence, whole) else "neither"
+
+
+def _forbidden_by(text: str) -> frozenset[str]:
+    return terms(" ".join(_FORBIDS.findall(text)))

@@ -4,8 +4,8 @@ import subprocess
 import pytest
 
 from dream import api
-from dream.proof.stale.claims import code_claims
-from dream.proof.stale.definitions import names_defined, targets_defined, values_given
+from dream.proof.stale.code import names_defined, targets_defined, values_given
+from dream.proof.stale.statements import code_claims
 from tests.support.world import require_posix, symlink, write
 
 TEXT = "".join(f"line {number}\n" for number in range(20))

@@ -6,7 +6,7 @@ from typing import Literal
 
 from dream.proof.git.repository import Repository
 from dream.proof.objection import Objection, doubt
-from dream.proof.stale.claims import paths_in
+from dream.proof.stale.statements import claimed_paths
 from dream.schema.evidence import Evidence
 from dream.util.git import literal
 from dream.util.words import is_telling, specifics, stands_in
@@ -57,7 +57,9 @@ class Branches:
                     return
         if standing == "unknown":
             absent = [
-                path for path in paths_in(gained) if "/" in path and path not in lost and not self._is_on_default(path)
+                path
+                for path in claimed_paths(gained)
+                if "/" in path and path not in lost and not self._is_on_default(path)
             ]
             still_there = [name for name in old if is_telling(name) and self._is_on_default(name)]
             if absent or still_there:

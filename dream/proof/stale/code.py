@@ -3,6 +3,7 @@
 A name that the code lacks may be a library's or an example. So the history must show its definition taken out.
 """
 
+import posixpath
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,15 +11,7 @@ from functools import partial
 from itertools import product
 
 from dream.proof.git.repository import Repository
-from dream.proof.stale.claims import Claim
-from dream.proof.stale.definitions import (
-    is_same_value,
-    names_defined,
-    runner_of,
-    targets_defined,
-    values_given,
-    without_comments,
-)
+from dream.proof.stale.statements import LITERAL, Claim
 from dream.schema.evidence import ProbeResult
 from dream.sources.provenance import DEPENDENCY_NAMES
 from dream.util.text import nfc, one_line
@@ -33,6 +26,48 @@ _CODE = [
 _WORDS_ONLY = bytes(byte if re.match(rb"\w", bytes([byte])) else 32 for byte in range(256))
 _TEST = re.compile(r"(?:^|[/._-])(?i:tests?|specs?|e2e|fixtures?)[/._-]|[a-z]Tests?[/.]")
 _LONGEST_LINE = 400
+_COMMENT = re.compile(rb"\n[ \t]*(?://|#+[ \t]|/\*|\*[ \t]|<!--|-- )[^\n]*| (?://|#) [^\n\"']{0,200}(?=\n)")
+_PYTHON_COMMENT = re.compile(rb'(?:\A\n|:\r?\n)[ \t]*r?""".*?"""|\n[ \t]*#[^\n]*|  # [^\n]*', re.S)
+_KEYWORDS = (
+    "def|class|function|func|fn|fun|sub|type|interface|enum|struct|union|record|trait|object|protocol|module|namespace|"
+    "const|let|var|val|static|define|TABLE|VIEW|FUNCTION|EXISTS"
+)
+_MODIFIERS = "public|private|protected|internal|static|readonly|final|abstract|async|export|pub|get|set"
+_DEFINITIONS = [
+    re.compile(pattern, re.A)
+    for pattern in (
+        # def fire(  const HEAT  func (k *Kiln) Fire(
+        rf"\b(?:{_KEYWORDS})\*? +(?:mut +|\([^()]*\) *)?(?=(\w+)\b(?! *= *(?:await +)?(?:require|import)\())",
+        # private static List<Pot> Load(
+        rf"^\s*(?:(?:{_MODIFIERS}) +)+(?:[\w.]+(?:<[^()=]*>)?[?\[\]*]* +){{0,3}}(\w+) *(?:[(<{{=;:?]|$)",
+        # int fire(int heat) {  fire(heat): void {
+        r"^\s*(?:(?!return|await|new|else|throw|yield)[\w:<>*&]+ +){0,5}\**(\w+) *"
+        r"\([^()]*\)(?: *: *[^=(){};]+)? *\{\s*$",
+        # self.heat = 9  heat: int = 9, but not an argument or an attribute of a tag
+        r"^\s*(?:self\.|this\.)?(\w+)(?: *: *[^=]+| +[\w.]+)? *(?::=|[?+]?=(?![=>{]))(?!.*,\s*$)",
+        # A field and its type.
+        r"^\s*(\w+)\??: (?:[^=]+;|[\w.\[\]| ]+)\s*$",
+        # An environment variable is defined by being read.
+        r"""(?:\benv\.|["'{$]|^\s*)([A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+)\b(?![.(])""",
+    )
+]
+_LITERAL = re.compile(LITERAL)
+_IMPORT = re.compile(r"\s*(?:import|from|using|use|extern)\b")
+_SETTING = re.compile(r"""\s*(?:- )?["']?(\w+)["']? *[:=]""", re.A)
+_SETTINGS_FILE = re.compile(r"\.(?:ya?ml|toml|jsonc?|ini|cfg|conf|properties)$|(?:^|/)\.env")
+_MANIFESTS = {
+    "npm": re.compile(r"package\.json"),
+    "make": re.compile(r"(?:GNU)?[Mm]akefile(?:\..*)?|.*\.mk"),
+    "just": re.compile(r"\.?[Jj]ustfile|.*\.just"),
+    "task": re.compile(r"[Tt]askfile.*\.ya?ml"),
+}
+_TARGETS = {
+    # A dependency has a version where a script has a command.
+    "npm": re.compile(r'"([^"\s]+)"\s*:\s*"(?![\^~<>=*\d]|\w+:\S+"|latest")'),
+    "make": re.compile(r"^([^\s:=#][^:=#]*):(?!:?=)"),
+    "just": re.compile(r"^(?:alias +(?=\S+ *:=)|@|(?!.*:=))([\w-]+)(?: [^:]*)?:"),
+    "task": re.compile(r"""^ {2,4}["']?([\w:-]+)["']?:(?: |\s*$)"""),
+}
 
 
 @dataclass(frozen=True)
@@ -74,14 +109,14 @@ class Code:
         valued = {claim.name.encode() for claim in self._claims if claim.kind == "value"}
         self._words.update(_words(" ".join(self._repository.files).encode()))  # A module is named by its file.
         for path, data in self._repository.texts(_CODE):
-            code = without_comments(path, data)
+            code = _without_comments(path, data)
             words, text = _words(code), code.decode("utf-8", "replace")
             self._words.update(words)
             self.named_files.update(name for name in file_names if name in text and stands_in(name, text))
             # A test sets whatever value suits it.
             for name in () if _TEST.search(path) else map(bytes.decode, valued.intersection(words)):
                 self._values.setdefault(name, []).extend((path, value) for value in values_given(name, text))
-            if runner := runner_of(path):
+            if runner := _runner_of(path):
                 self._targets.update(
                     (runner, name) for line in text.splitlines() for name in targets_defined(runner, line)
                 )
@@ -97,13 +132,13 @@ class Code:
         if claim.kind != "value":
             return not self._holds(claim)
         values = self._values.get(claim.name, [])
-        return bool(values) and not any(is_same_value(value, claim.detail) for _, value in values)
+        return bool(values) and not any(_is_same_value(value, claim.detail) for _, value in values)
 
     def _successor(self, claim: Claim, hunk: _Hunk) -> str | None:
         """Return what took the claim's place, which may be nothing, or None unless this hunk ends the claim."""
         if claim.kind == "value":
             return None if _TEST.search(hunk.path) else self._value_now(claim, hunk)
-        if claim.kind == "command" and runner_of(hunk.path) != claim.detail:
+        if claim.kind == "command" and _runner_of(hunk.path) != claim.detail:
             return None
         defined = (
             partial(targets_defined, claim.detail) if claim.kind == "command" else partial(names_defined, hunk.path)
@@ -120,7 +155,7 @@ class Code:
         return ""
 
     def _value_now(self, claim: Claim, hunk: _Hunk) -> str | None:
-        if not any(is_same_value(value, claim.detail) for value in values_given(claim.name, "\n".join(hunk.removed))):
+        if not any(_is_same_value(value, claim.detail) for value in values_given(claim.name, "\n".join(hunk.removed))):
             return None
         home, given = self._repository.probe(hunk.path).renamed_to or hunk.path, self._values[claim.name]
         values = {value for path, value in given if path == home} or {value for _, value in given}
@@ -136,9 +171,50 @@ def _hunks(patch: bytes, word: bytes) -> Iterator[_Hunk]:
 
 
 def _side(path: str, hunk: bytes, sign: bytes) -> list[str]:
-    code = without_comments(path, b"\n".join(line[1:] for line in hunk.split(b"\n")[1:] if line[:1] == sign))
+    code = _without_comments(path, b"\n".join(line[1:] for line in hunk.split(b"\n")[1:] if line[:1] == sign))
     return [line for line in code.decode("utf-8", "replace").splitlines() if len(line) <= _LONGEST_LINE]
 
 
 def _words(data: bytes) -> list[bytes]:
     return data.translate(_WORDS_ONLY).split()
+
+
+def _without_comments(path: str, code: bytes) -> bytes:
+    """Return the code less its comments and docstrings, which often name what is long gone."""
+    return (_PYTHON_COMMENT if path.endswith(".py") else _COMMENT).sub(b"", b"\n" + code + b"\n")
+
+
+def names_defined(path: str, line: str) -> set[str]:
+    if _IMPORT.match(line):
+        return set()
+    key = _SETTING.match(line) if _SETTINGS_FILE.search(path) else None
+    return {key[1]} if key else {name for pattern in _DEFINITIONS for name in pattern.findall(line)}
+
+
+def values_given(name: str, code: str) -> Iterator[str]:
+    """Yield each value that the code gives the name, as it is written there."""
+    declared = r"""["']?(?: *\{ get;[^}]*\}|: *[A-Za-z][\w.\[\]| ]*(?==))? *(?::=|\??=(?![=>])|:-?) *"""
+    for match in re.finditer(rf"{name}(?<!\w{name})(?:{declared}|(?<=define {name}) +)(?=([^\r\n]{{1,200}}))", code):
+        literal = _LITERAL.match(match[1])
+        yield literal[0] if literal else re.split(r";| #| //", match[1])[0].rstrip(", ")
+
+
+def _is_same_value(one: str, other: str) -> bool:
+    return _plain(one) == _plain(other)
+
+
+def _runner_of(path: str) -> str:
+    """Return the family of programs whose commands this file lists, if any."""
+    name = posixpath.basename(path)
+    return next((runner for runner, manifest in _MANIFESTS.items() if manifest.fullmatch(name)), "")
+
+
+def targets_defined(runner: str, line: str) -> set[str]:
+    return {target for names in _TARGETS[runner].findall(line) for target in names.split()}
+
+
+def _plain(value: str) -> str | float:
+    """`1_000`, `1000.0f` and `"1000"` are one value, and so are `True` and `true`."""
+    value = value.strip("\"'").lower()
+    number = re.fullmatch(r"(-?\d[\d_]*(?:\.\d+)?)[fdmlu]?", value)
+    return float(number[1].replace("_", "")) if number else value

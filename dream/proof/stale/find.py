@@ -11,11 +11,16 @@ from dataclasses import replace
 from itertools import chain
 
 from dream.proof.git.repository import Repository
-from dream.proof.stale.claims import code_claims, loose_folders_in, paths_in
 from dream.proof.stale.code import Code
-from dream.proof.stale.hindsight import Hindsight
-from dream.proof.stale.statements import Statement, statements_of_file, statements_of_store
-from dream.proof.stale.writing import Writing, knows_of
+from dream.proof.stale.history import Hindsight, Timeline, knows_of
+from dream.proof.stale.statements import (
+    Statement,
+    claimed_paths,
+    code_claims,
+    loose_folders_in,
+    statements_of_file,
+    statements_of_store,
+)
 from dream.schema.evidence import ClaimKind, ProbeResult, StaleClaim
 from dream.store.dating import Dating
 from dream.store.layout import IN_PROJECT
@@ -47,9 +52,9 @@ def find_stale(
         yield from (("path", gone) for gone in paths[statement] if gone.path not in code.named_files)
         yield from ((claim.kind, endings[claim]) for claim in claims[statement] if claim in endings)
 
-    def stale_among(statements: list[Statement], writing: Writing) -> list[StaleClaim]:
-        hindsight = Hindsight(((said, ending) for said in statements for _, ending in ended_in(said)), writing)
-        excuses = (writing.tells_history, writing.speaks_of, hindsight.excuses)
+    def stale_among(statements: list[Statement], timeline: Timeline) -> list[StaleClaim]:
+        hindsight = Hindsight(((said, ending) for said in statements for _, ending in ended_in(said)), timeline)
+        excuses = (timeline.tells_history, timeline.speaks_of, hindsight.excuses)
         found: dict[tuple[int, str, str], StaleClaim] = {}
         for statement in statements:
             for kind, ending in ended_in(statement):
@@ -58,8 +63,8 @@ def find_stale(
                     found.setdefault((claim.line, claim.file, claim.subject), claim)
         return list(found.values())
 
-    in_store = stale_among(of_store, Writing(Dating(store.root), repository)) if store else []
-    return in_store + stale_among(of_files, Writing.of_instructions(instructions, repository))
+    in_store = stale_among(of_store, Timeline(Dating(store.root), repository)) if store else []
+    return in_store + stale_among(of_files, Timeline.of_instructions(instructions, repository))
 
 
 def _claim(kind: ClaimKind, result: ProbeResult, statement: Statement, git: Repository) -> StaleClaim:
@@ -95,7 +100,7 @@ def _removed_paths_of(statement: Statement, repository: Repository, store: Store
 def _named_paths(text: str, repository: Repository) -> Iterator[str]:
     text = nfc(text) if _ABSOLUTE_ON_WINDOWS.search(text) else _BACKSLASH.sub("/", nfc(text))
     moved = (path for path in loose_folders_in(text) if repository.probe(path).renamed_to)
-    for path in dict.fromkeys([*paths_in(text), *_paths_inside_words(text, repository), *moved]):
+    for path in dict.fromkeys([*claimed_paths(text), *_paths_inside_words(text, repository), *moved]):
         is_bare_name = "/" not in path and f"./{path}" not in text
         if not is_bare_name or (f"`{path}`" in text and not repository.may_have_a_file_named(path)):
             yield path
@@ -104,6 +109,6 @@ def _named_paths(text: str, repository: Repository) -> Iterator[str]:
 def _paths_inside_words(text: str, repository: Repository) -> Iterator[str]:
     """Yield the files named in a script that puts no spaces around them, unless git knows the whole word."""
     for run in () if text.isascii() else re.findall(r"[\w.@+/-]+", re.sub(r"`[^`]*`", " ", text)):
-        inner = [path for path in paths_in(_UNSPACED.sub(" ", run)) if path != run and not path.endswith("/")]
+        inner = [path for path in claimed_paths(_UNSPACED.sub(" ", run)) if path != run and not path.endswith("/")]
         if inner and repository.probe(run.rstrip(".")).outcome == "unknown":
             yield from inner

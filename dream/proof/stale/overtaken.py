@@ -6,8 +6,8 @@ from dream.proof.backing import Backing
 from dream.proof.context import Context
 from dream.proof.git.repository import is_about
 from dream.proof.objection import Objection, doubt
+from dream.proof.stale.history import Timeline
 from dream.proof.stale.statements import is_dated_log, statements_of_note
-from dream.proof.stale.writing import Writing
 from dream.store.layout import IN_PROJECT
 from dream.store.markdown.note import Note
 from dream.util.text import one_line
@@ -22,11 +22,11 @@ def check_overtaken(note: Note, texts: list[str], backing: Backing, context: Con
             "dated-log", f"{note.path} is a dated log, which stays true of its day; leave it or condense it"
         )
     is_a_note, git = not note.path.startswith(IN_PROJECT), context.repository
-    writing = Writing(context.dating, git) if is_a_note else Writing.of_instructions(context.instructions, git)
+    timeline = Timeline(context.dating, git) if is_a_note else Timeline.of_instructions(context.instructions, git)
     statements = list(statements_of_note(note, context.store.text(note.path)))
     for text in map(one_line, texts):
         is_history = [
-            writing.tells_history(ending, statement)
+            timeline.tells_history(ending, statement)
             for statement in statements
             for ending in backing.probes
             if ending.commit and is_about(ending, statement.text) and one_line(statement.text) in text

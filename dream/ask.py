@@ -1,9 +1,13 @@
-"""Finds the passages that bear on a question and, with a model, has it answer from them."""
+"""Answers a question from the project's past: it ranks the passages and, with a model, has it answer from them."""
 
+import re
 import shutil
+import unicodedata
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
-from dream.ask.search import Search, export_past, phrases_of, turns_of
+from dream.export.export import export, partial_reads
 from dream.llm.choice import ContextLimits, ModelChoice, with_backend
 from dream.llm.client import Client
 from dream.llm.cost import CapReached, Estimate
@@ -18,8 +22,10 @@ from dream.schema.turns import REQUEST_MARK, Passage
 from dream.util.dates import find_dates, local_time
 from dream.util.errors import AwaitingAnswers, Console, DreamError
 from dream.util.files import write_private
+from dream.util.fulltext import MOST_QUERY_WORDS, UNSPACED, indexed
 from dream.util.text import count, digest, one_line, printable
-from dream.util.words import missing_specifics
+from dream.util.words import missing_specifics, terms
+from dream.workspace.run import Run
 from dream.workspace.workspace import Workspace
 
 _LONGEST_QUESTION = 2_000
@@ -27,10 +33,16 @@ _MATCHES_SENT = 40
 _CHARACTERS_SENT = 48_000
 _MARKUP_A_PASSAGE = 120
 _WITHOUT_A_MODEL = "`--backend rules` prints the best passages, and sends nothing."
+_FOREVER = 36_500
+_NO_EVIDENCE = ("outside", "abandoned")
+_LONGEST_PASSAGE = 800
+_UNSPACED = re.compile(UNSPACED + "+")
+_HAN = re.compile("[\u3400-\u9fff\U00020000-\U0003134f]")
+_WEIGHT = {"owner": 1.5, "report": 1.25, "output": 0.8}
 
 
 @dataclass(frozen=True)
-class Finding:
+class CheckedClaim:
     text: str
     quotes: list[Evidence]
     only_the_agents_word: bool
@@ -46,7 +58,7 @@ class Answer:
     """This many sessions and reports were searched."""
     passages: list[Passage]
     read_by_model: bool = False
-    findings: list[Finding] = field(default_factory=list)
+    findings: list[CheckedClaim] = field(default_factory=list)
     dropped: list[str] = field(default_factory=list)
     """Each text says why one claim failed its check."""
     cost_usd: float | None = 0.0
@@ -75,7 +87,7 @@ def ask(
     workspace: Workspace, question: str, limit: int, options: ExportOptions, choice: ModelChoice, console: Console
 ) -> Answer:
     question = one_line(printable(question))
-    if not phrases_of(question):
+    if not _phrases_of(question):
         raise DreamError("The question has no word to look for.", 'Try `dream ask "why did we drop Redis?"`.')
     if len(question) > _LONGEST_QUESTION:
         raise DreamError(f"The question is longer than {_LONGEST_QUESTION:,} characters.", "Shorten it.")
@@ -93,10 +105,120 @@ def ask(
         shutil.rmtree(run.folder / "corpus" if is_awaited else run.folder, ignore_errors=True)
 
 
+def export_past(workspace: Workspace, options: ExportOptions, folder: Path | None, console: Console) -> Run:
+    """Export all sources, read or not, into a run that no other command knows of. The caller deletes it."""
+    # An export also clears old runs away, and looking back must not cost the owner their last one.
+    keeping_runs = replace(workspace, settings=replace(workspace.settings, keep_runs_days=_FOREVER))
+    run = export(keeping_runs, replace(options, reread=True), folder, _SilentConsole())
+    for line in partial_reads(run.manifest):
+        console.say(line)
+    return run
+
+
+def turns_of(run: Run) -> Iterator[Passage]:
+    """Yield the turns that can be evidence, source by source and in order."""
+    last = None
+    for unit in run.manifest.units:
+        for passage in run.passages(unit) if unit.kind not in ("store", "owner") else ():
+            if passage.speaker in _NO_EVIDENCE:
+                continue
+            if passage.command and passage.text.startswith("[the same output as turn "):
+                continue
+            # A unit may open with the last turn of the one before.
+            if (turn := replace(passage, number=0)) != last:
+                yield turn
+            last = turn
+
+
+class _SilentConsole:
+    """This console keeps an export quiet, since its talk of units and dreams means nothing to one who asks."""
+
+    def say(self, message: str) -> None:
+        pass
+
+    def show_diff(self, diff: str) -> None:
+        pass
+
+    def offer(self, question: str) -> bool:
+        return False
+
+    def require_yes(self, question: str) -> None:
+        raise DreamError(f"Nobody can be asked: {question}")
+
+
+class _Search:
+    def __init__(self, turns: Iterable[Passage]) -> None:
+        self.passages = [replace(turn, text=text) for turn in turns for text in _cut(turn.text)]
+
+    def best(self, question: str, limit: int) -> list[int]:
+        """Return places in `passages`, best first. Of equal matches, the newer comes first."""
+        scores = {
+            place: -rank * _WEIGHT.get(self.passages[place].speaker, 1.0) for place, rank in self._matches(question)
+        }
+        found: dict[object, int] = {}
+        for place in sorted(scores, key=lambda place: (scores[place], self.passages[place].time), reverse=True):
+            passage = self.passages[place]
+            # That the owner said a thing twice is news; that a command did is not.
+            found.setdefault(place if passage.speaker == "owner" else (passage.command, passage.text), place)
+            if len(found) == limit:
+                break
+        return list(found.values())
+
+    def around(self, place: int) -> list[int]:
+        """Return the place, its neighbours, and the owner's next words, which may accept it or take it back."""
+        later = range(place + 1, min(place + 12, len(self.passages)))
+        reply = next((at for at in later if self.passages[at].speaker == "owner"), place)
+        near = dict.fromkeys(at for at in (place, reply, place + 1, place - 1) if 0 <= at < len(self.passages))
+        return [at for at in near if self.passages[at].source == self.passages[place].source]
+
+    def _matches(self, question: str) -> list[tuple[int, float]]:
+        query = " OR ".join(f'"{words}"' for words in _phrases_of(question))
+        if not query:
+            return []
+        with indexed(([_spaced(f"{item.command} {item.text}")] for item in self.passages), ["text"]) as database:
+            return database.execute("select rowid, rank from texts where texts match ?", [query]).fetchall()
+
+
+def _phrases_of(question: str) -> list[str]:
+    """Return each telling word, and a path or a version also as a whole. No phrase holds FTS5 syntax."""
+    groups = [
+        "".join(letter if unicodedata.category(letter)[0] in "LNM" else " " for letter in token).split()
+        for token in _spaced(question).split()
+    ]
+    words = [word for group in groups for word in group if any(map(str.isalnum, word))]
+    telling = [word for word in words if terms(word) or not word.isascii()] or words
+    wholes = [" ".join(group) for group in groups if len(group) > 1 and set(group) & set(telling)]
+    return list(dict.fromkeys([*telling, *wholes]))[:MOST_QUERY_WORDS]
+
+
+def _spaced(text: str) -> str:
+    """Cut scripts without spaces into pairs of characters. A Han character is often a word alone."""
+    if text.isascii():
+        return text.lower()
+
+    def pairs(run: re.Match[str]) -> str:
+        found = [run[0][at : at + 2] for at in range(max(1, len(run[0]) - 1))]
+        return f" {' '.join(found + _HAN.findall(run[0]))} "
+
+    return _UNSPACED.sub(pairs, unicodedata.normalize("NFKC", text).casefold().replace("\ufe0f", " "))
+
+
+def _cut(text: str) -> Iterator[str]:
+    """Cut the text into passages, at the end of a paragraph, a sentence or a line where there is one."""
+    start = 0
+    while len(text) - start > _LONGEST_PASSAGE:
+        least, most = start + _LONGEST_PASSAGE // 4, start + _LONGEST_PASSAGE
+        ends = (text.rfind(mark, least, most) + 1 for mark in ("\n\n", ". ", "。", "\n", " "))
+        end = next(filter(None, ends), most)
+        yield text[start:end].strip()
+        start = end
+    yield text[start:].strip()
+
+
 def _answer(client: Client, question: str, limit: int) -> Answer:
     run, traits = client.run, client.traits
     question = client.redactor.clean(question)
-    search = Search(turns_of(run))
+    search = _Search(turns_of(run))
     best = search.best(question, max(limit, _MATCHES_SENT))
     sources = sum(account.lane != "store" for account in run.manifest.sources)
     answer = Answer(question, traits.name, sources, [search.passages[place] for place in best[:limit]])
@@ -109,13 +231,13 @@ def _answer(client: Client, question: str, limit: int) -> Answer:
     return replace(
         answer,
         read_by_model=True,
-        findings=[item for item in checked if isinstance(item, Finding)],
+        findings=[item for item in checked if isinstance(item, CheckedClaim)],
         dropped=[item for item in checked if isinstance(item, str)],
         cost_usd=client.meter.spending.usd,
     )
 
 
-def _to_send(search: Search, best: list[int], room: int) -> list[Passage]:
+def _to_send(search: _Search, best: list[int], room: int) -> list[Passage]:
     """Return as many of the best passages as fit, with their neighbours, in the order in which they were said."""
     chosen: list[int] = []
     for place in dict.fromkeys(near for match in best for near in search.around(match)):
@@ -158,7 +280,7 @@ def _awaiting(client: Client, request: Request, failure: Exception) -> AwaitingA
     return waiting
 
 
-def _reading_request(client: Client, findings: list[Finding], passages: list[Passage]) -> Request:
+def _reading_request(client: Client, findings: list[CheckedClaim], passages: list[Passage]) -> Request:
     claims = [
         "\n".join([finding.text, *(f"It cites: “{item.text}”" for item in finding.quotes)]) for finding in findings
     ]
@@ -167,9 +289,9 @@ def _reading_request(client: Client, findings: list[Finding], passages: list[Pas
     return Request(name, "second-reading", REQUEST_MARK, prompt, READINGS_SCHEMA, max_tokens=8_000)
 
 
-def _read_again(client: Client, checked: list[Finding | str], passages: list[Passage]) -> list[Finding | str]:
+def _read_again(client: Client, checked: list[CheckedClaim | str], passages: list[Passage]) -> list[CheckedClaim | str]:
     """Have a fresh call judge whether the quotes mean each claim. A claim with no verdict is marked."""
-    findings = [item for item in checked if isinstance(item, Finding)]
+    findings = [item for item in checked if isinstance(item, CheckedClaim)]
     if not findings:
         return checked
     model, request = client.analyzer, _reading_request(client, findings, passages)
@@ -186,7 +308,7 @@ def _read_again(client: Client, checked: list[Finding | str], passages: list[Pas
     given = {
         (reading.change.strip(), reading.verdict.strip().lower()): one_line(reading.why, 300) for reading in readings
     }
-    judged: list[Finding | str] = [item for item in checked if not isinstance(item, Finding)]
+    judged: list[CheckedClaim | str] = [item for item in checked if not isinstance(item, CheckedClaim)]
     for number, finding in enumerate(findings, 1):
         verdict = next((verdict for verdict in reversed(VERDICTS) if (str(number), verdict) in given), "")
         if verdict == "contradicted":
@@ -197,7 +319,7 @@ def _read_again(client: Client, checked: list[Finding | str], passages: list[Pas
     return judged
 
 
-def _check(claim: _Claim, book: QuoteBook) -> Finding | str:
+def _check(claim: _Claim, book: QuoteBook) -> CheckedClaim | str:
     """Return the claim as a finding, or why it is none. The reason repeats nothing that the model made up."""
     found = [book.find(quote) for quote in claim.quotes]
     if not claim.text.strip():
@@ -213,7 +335,7 @@ def _check(claim: _Claim, book: QuoteBook) -> Finding | str:
         return "it gives a number or a name that its quotes do not"
     if _days_in(claim.text) - _days_in(grounds) - {local_time(item.time)[:10] for item in quotes}:
         return "it gives a date that its quotes do not"
-    return Finding(one_line(claim.text), quotes, all(item.speaker in ("agent", "call") for item in quotes))
+    return CheckedClaim(one_line(claim.text), quotes, all(item.speaker in ("agent", "call") for item in quotes))
 
 
 def _days_in(text: str) -> set[str]:

@@ -1,12 +1,12 @@
 """Tells a line that an ending overtook from one that tells history: by when it was written, or else by its words."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from dream.proof.git.repository import Repository
-from dream.proof.stale.claims import offset_of
-from dream.proof.stale.statements import Statement
+from dream.proof.stale.statements import Statement, offset_of
 from dream.schema.evidence import ProbeResult
 from dream.store.dating import Addition, Dating, dates_in, written_dates
 from dream.store.layout import IN_PROJECT
@@ -27,7 +27,7 @@ _END_OF_CLAUSE = re.compile(r"`[^`]*`|(?P<end>[;()—；（）]|[,:] (?![`*]))")
 
 
 @dataclass(frozen=True)
-class Writing:
+class Timeline:
     """This knows when the lines of some files were written, and sets that against the project's history."""
 
     dating: Dating
@@ -36,7 +36,7 @@ class Writing:
     """A store is often older than its first commit, which then dates nothing."""
 
     @classmethod
-    def of_instructions(cls, names: Iterable[str], repository: Repository) -> "Writing":
+    def of_instructions(cls, names: Iterable[str], repository: Repository) -> "Timeline":
         return cls(Dating(repository.root, [*map(literal, names)]), repository, may_be_imported=False)
 
     def tells_history(self, ending: ProbeResult, statement: Statement) -> bool:
@@ -110,3 +110,34 @@ def _clause_around(at: int, text: str) -> str:
     ends = [match.start() for match in _END_OF_CLAUSE.finditer(text) if match["end"]]
     start = max((end for end in ends if end < at), default=0)
     return text[start : min((end for end in ends if end > at), default=None)]
+
+
+class Hindsight:
+    """A correction is a dated line of a note that names a thing, and was written after that thing ended.
+
+    A blurb or a description is read without its note, and an instruction file is obeyed line by line.
+    So no correction excuses those.
+    """
+
+    def __init__(self, mentions: Iterable[tuple[Statement, ProbeResult]], timeline: Timeline) -> None:
+        self._timeline = timeline
+        self._mentions = defaultdict[tuple[str, ProbeResult], list[Statement]](list)
+        self._corrections = defaultdict[str, list[tuple[Statement, ProbeResult]]](list)
+        for statement, ending in mentions:
+            if statement.note and not statement.is_label:
+                self._mentions[statement.file, ending].append(statement)
+                if timeline.looks_back_on(ending, statement):
+                    self._corrections[statement.file].append((statement, ending))
+
+    def excuses(self, ending: ProbeResult, statement: Statement) -> bool:
+        """A correction covers its thing, and what went with it on the same line. A banner covers all that had ended."""
+        for correction, known in () if statement.is_label else self._corrections[statement.file]:
+            if ending.path and not known.path:
+                continue  # Paths are also checked by themselves, and must then get the same answer.
+            if known.commit == ending.commit:
+                lines = (other.line_of(known.word) for other in self._mentions[statement.file, known])
+                if statement.line_of(ending.word) in lines:
+                    return True
+            if correction.is_in_a_banner(known.word) and self._timeline.is_later(ending, correction):
+                return True
+        return False

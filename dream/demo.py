@@ -1,19 +1,32 @@
-"""Seedbank is a fictional catalogue for a seed library. This writes it to disk as git and Claude Code would have."""
+"""Writes Seedbank, a fictional project, to a temporary folder as git and Claude Code would have, and dreams it."""
 
+import os
 import shutil
+import tempfile
 import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
 import orjson
 
-from dream.util.errors import DreamError
+from dream.decide.apply import Selection, apply
+from dream.decide.pending import open_pending
+from dream.llm.choice import ModelChoice
+from dream.organize.overview import Overview
+from dream.pipeline import dream
+from dream.schema.corpus import ExportOptions
+from dream.sources import claude_code
+from dream.util.errors import Console, DreamError
 from dream.util.git import run_git
-from dream.util.paths import bundled
+from dream.util.paths import bundled, resolved
+from dream.util.text import count
+from dream.workspace.workspace import open_workspace
 
+_KEPT_VARIABLES = ("PATH", "SYSTEMROOT", "LANG", "LC_ALL", "LC_CTYPE", "TERM", "NO_COLOR", "COLUMNS", "TMPDIR")
 _LABELS = 'def label(packet):\n    return f"{packet.species} {packet.harvest_year}"\n'
-
 # day, message, files (None deletes one)
 _COMMITS: list[tuple[str, str, dict[str, str | None]]] = [
     (
@@ -33,7 +46,6 @@ _COMMITS: list[tuple[str, str, dict[str, str | None]]] = [
     ),
     ("2026-04-22", "Remove the ledger importer", {"tools/import_ledger.py": None}),
 ]
-
 _INDEX = """\
 # Seedbank memory
 
@@ -45,7 +57,6 @@ A "lot" is one harvest of one variety from one grower.
 - [Spring fair](spring-fair.md) — what to bring
 - [Latin names](latin-names.md) — never abbreviate the genus
 """
-
 # name: (type, description, body)
 _NOTES = {
     "packet-labels": (
@@ -65,7 +76,6 @@ _NOTES = {
         "The cold room's sensor posts every 15 minutes. A gap of an hour means that its battery is flat.",
     ),
 }
-
 # day: steps of (speaker or command, text)
 _SESSIONS = {
     "2026-04-15": [
@@ -88,7 +98,42 @@ _SESSIONS = {
 }
 
 
-def build_project(root: Path) -> None:
+def run_demo(console: Console, show_plan: Callable[[Overview], None]) -> Overview:
+    if not shutil.which("git"):
+        raise DreamError("The demo builds a git history, and git is not installed.", "Install git, then try again.")
+    folder = resolved(tempfile.mkdtemp(prefix="dream-demo-"))
+    project = folder / "seedbank"
+    with _home_at(folder / "home"):
+        _build_project(project)
+        _write_sessions(project, claude_code.project_folder(project))
+        _write_store(claude_code.project_folder(project) / "memory")
+        console.say(f"Built a fictional project with a stale memory store in {folder}.")
+        workspace = open_workspace(project)
+        overview = dream(workspace, ExportOptions(), ModelChoice("rules"), console, folder / "run")
+        show_plan(overview)
+        changes = overview.plan.changes
+        offers = count(sum(bool(change.hold) for change in changes), "offer")
+        console.say(f"No model is at hand, so the demo says yes to the {offers}, as you would in `dream review`.\n")
+        apply(open_pending(workspace, overview.run), Selection(only=tuple(change.id for change in changes)), console)
+    return overview
+
+
+@contextmanager
+def _home_at(home: Path) -> Iterator[None]:
+    """Keep the demo away from the user's own settings, transcripts and state."""
+    saved = dict(os.environ)
+    os.environ.clear()
+    os.environ.update({name: saved[name] for name in _KEPT_VARIABLES if name in saved})
+    os.environ.update(HOME=str(home), USERPROFILE=str(home), GIT_CONFIG_NOSYSTEM="1")
+    os.environ.update(XDG_STATE_HOME=str(home / "state"), XDG_CONFIG_HOME=str(home / "config"))
+    try:
+        yield
+    finally:
+        os.environ.clear()
+        os.environ.update(saved)
+
+
+def _build_project(root: Path) -> None:
     def git(*arguments: str) -> None:
         result = run_git(root, "-c", "user.name=Demo", "-c", "user.email=demo@example.com", *arguments)
         if result.returncode:
@@ -108,7 +153,7 @@ def build_project(root: Path) -> None:
         git("commit", "--quiet", f"--date={day}T10:00:00Z", "--message", message)
 
 
-def write_store(store: Path) -> None:
+def _write_store(store: Path) -> None:
     _write(store / "MEMORY.md", _INDEX)
     for name, (note_type, description, body) in _NOTES.items():
         _write(
@@ -117,7 +162,7 @@ def write_store(store: Path) -> None:
         )
 
 
-def write_sessions(project: Path, folder: Path) -> None:
+def _write_sessions(project: Path, folder: Path) -> None:
     for day, steps in _SESSIONS.items():
         session, parent, lines = str(uuid.uuid5(uuid.NAMESPACE_OID, day)), None, []
         for number, (role, content) in enumerate(message for step in steps for message in _messages(*step)):

@@ -1,1 +1,0 @@
-"""Answers questions from the project's past sessions and reports."""

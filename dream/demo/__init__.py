@@ -1,1 +1,0 @@
-"""A small fictional project to dream about."""
