@@ -16,7 +16,7 @@ from dream.util.records import plain
 from dream.util.text import digest
 from dream.util.words import terms
 
-LONGEST_EXCERPT = 12_000
+LONGEST_EXCERPT = 6_000
 _TURN_HEADER = 40
 
 

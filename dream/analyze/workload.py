@@ -26,7 +26,7 @@ _DEFAULT_MOST_UNITS = 50
 """A dream reads this many units if its calls draw on a subscription."""
 # What later calls are expected to be shown, as measured on real histories.
 _FINDINGS_A_CHARACTER, _LEAST_FINDINGS = 0.25, 5_000
-_READ_FOR_A_CHANGE, _CHARACTERS_A_CHANGE = 13_000, 4_500
+_READ_FOR_A_CHANGE, _CHARACTERS_A_CHANGE = 16_000, 2_400
 
 
 class Workload:

@@ -78,7 +78,7 @@ class Amend(Change, kw_only=True, tag="amend"):
         return self.but(edits=wording.edits)
 
     def before_and_after(self, store: Store, limit: int) -> Iterator[str]:
-        shown = excerpt(store.text(self.note), [edit.old for edit in self.edits], 2 * limit)
+        shown = excerpt(store.text(self.note), [edit.old for edit in self.edits], limit // 2)
         yield f"BEFORE, the instruction file {self._file}:\n{shown}"
         yield from (f"OLD text: {edit.old}\nNEW text: {edit.new or '(removed)'}" for edit in self.edits)
 

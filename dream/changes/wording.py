@@ -3,6 +3,7 @@
 import re
 
 from dream.changes.change import Change
+from dream.schema.answers import Edit
 from dream.schema.evidence import Evidence, Signal
 from dream.util.dates import local_time, to_the_minute, weekday
 from dream.util.text import one_line
@@ -29,8 +30,23 @@ def attribution(item: Evidence) -> str:
         who += f" of {one_line(item.command, 80)}"
     time = local_time(item.time)
     when = f"{weekday(time)[:3]} {to_the_minute(time)}".strip()
-    branch = f"on {item.branch}" if item.branch not in ("", "main", "master", "HEAD") else ""
-    return ", ".join(filter(None, (who + " (failed)" * item.failed, when, _UUID_TAIL.sub("", item.source), branch)))
+    branch = side_branch(item.branch) and f"on {item.branch}"
+    return ", ".join(filter(None, (who + " (failed)" * item.failed, when, short_source(item.source), branch)))
+
+
+def short_source(label: str) -> str:
+    return _UUID_TAIL.sub("", label)
+
+
+def side_branch(name: str) -> str:
+    """Return a branch's name, or nothing for the one that goes without saying."""
+    return "" if name in ("main", "master", "HEAD") else name
+
+
+def distinct_labels(change: Change) -> dict[str, Edit]:
+    """Return the change's labels, less a description that only repeats the blurb."""
+    labels = change.wording.labels
+    return {name: edit for name, edit in labels.items() if name != "description" or edit != labels.get("hook")}
 
 
 def worth_showing(evidence: list[Evidence]) -> list[Evidence]:
@@ -52,9 +68,7 @@ def describe_reading(change: Change) -> str:
 def describe_change(change: Change, with_ids: bool = False) -> list[str]:
     lines = [f"{change.describe()}: {change.reason}" if change.reason else change.describe()]
     lines += change.details()
-    labels = change.wording.labels
-    labels = {name: edit for name, edit in labels.items() if name != "description" or edit != labels.get("hook")}
-    for name, edit in [*(("text", edit) for edit in change.wording.edits), *labels.items()]:
+    for name, edit in [*(("text", edit) for edit in change.wording.edits), *distinct_labels(change).items()]:
         if edit.old:
             lines.append(
                 f"{name}: “{one_line(edit.old)}” → " + (f"“{one_line(edit.new)}”" if edit.new else "(removed)")

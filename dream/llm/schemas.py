@@ -78,7 +78,7 @@ TRIMMING_SCHEMA = _object(
 )
 # A model writes the properties in this order, so it gives its grounds before its verdict.
 READINGS_SCHEMA = _object(
-    readings=_list(_object(change=_TEXT, why=_TEXT, verdict={"type": "string", "enum": list(VERDICTS)}))
+    readings=_list(_object(change=_TEXT, why=_TEXT, verdict={"type": "string", "enum": list(VERDICTS)}, shown=_TEXT))
 )
 CLAIMS_SCHEMA = _object(claims=_list(_object(text=_TEXT, quotes=_QUOTES)))
 

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 
 from dream.analyze.briefing import Briefing, closest_notes
 from dream.changes.change import Change
-from dream.changes.wording import describe_evidence
+from dream.changes.wording import describe_evidence, distinct_labels, short_source, side_branch
 from dream.proof.context import Context
 from dream.proof.new_text import ended_since
 from dream.schema.corpus import render_unit
@@ -18,9 +19,9 @@ from dream.util.dates import is_before
 from dream.util.text import excerpt, one_line
 from dream.util.words import share_in, terms
 
-_NOTE, _OWNERS_TURN, _OTHER_TURN, _NEIGHBOUR = 2_400, 1_200, 400, 200
+_NOTE, _OWNERS_TURN, _OTHER_TURN, _NEIGHBOUR = 2_400, 900, 300, 160
 """These are the numbers of characters that are shown. The owner's words depend most on what stands around them."""
-_MOST_TURNS = 4
+_MOST_TURNS = 3
 _MOST_OF_A_KIND = 3
 _MOST_FORGOTTEN = 20
 _WORTH_SHOWING = 0.4
@@ -44,12 +45,12 @@ class Case:
 def case_of(change: Change, signals: list[Signal], briefing: Briefing) -> Case:
     context = briefing.context
     limit = max(_NEIGHBOUR, min(_NOTE, briefing.limits.second_reading // (2 * len(change.evidence) + 2)))
-    in_turns = weightiest(
-        [item for item in change.evidence if not item.probe and context.turns.locate(item)], _MOST_TURNS
-    )
+    # The agent's words prove nothing, so their own sentences are enough.
+    spoken = (item for item in change.evidence if not item.probe and item.speaker != "agent")
+    in_turns = weightiest([item for item in spoken if context.turns.locate(item)], _MOST_TURNS)
     labels = [
         (f"OLD {name}: {edit.old}\n" if edit.old else "") + f"NEW {name}: {edit.new}"
-        for name, edit in change.wording.labels.items()
+        for name, edit in distinct_labels(change).items()
     ]
     parts = (
         [
@@ -66,24 +67,28 @@ def case_of(change: Change, signals: list[Signal], briefing: Briefing) -> Case:
 
 
 def later_reversals(change: Change, signals: list[Signal]) -> list[str]:
-    """Describe what was called off after the change's evidence, in words that the change shares."""
-    said = terms(change.wording.whole) if change.footprint().states_facts else frozenset()
-    later = {
-        f"Said later, perhaps of {signal.subject}: {describe_evidence(item)}": terms(f"{signal.subject} {item.text}")
-        for signal in signals
-        for item in signal.evidence
-        if signal.kind == "reversal" and item.speaker != "agent" and change.time and is_before(change.time, item.time)
-    }
-    return _best({line: len(words & said) / len(words) for line, words in later.items() if words & said})
+    """Describe what was called off after the change's evidence, where the change has much of its subject's words."""
+    said, later = change.wording.whole if change.footprint().states_facts else "", {}
+    for signal in (signal for signal in signals if signal.kind == "reversal" and change.time and said):
+        heard = [item for item in signal.evidence if item.speaker != "agent" and is_before(change.time, item.time)]
+        for item in weightiest(heard, 1):
+            line = f"Said later, perhaps of {signal.subject}: {describe_evidence(replace(item, source=''))}"
+            later[line] = max(share_in(words, said) if terms(words) else 0 for words in (signal.subject, item.text))
+    return _best(later)
 
 
 def _quotes(evidence: list[Evidence], in_turns: list[Evidence], context: Context) -> Iterator[str]:
+    """Yield the evidence that the turns do not show. Lines of one file are shown together."""
+    lines: dict[str, list[str]] = {}
     for item in evidence:
-        is_lost = not item.probe and not context.turns.locate(item)
-        told = describe_evidence(item) + " The rest of this turn is no longer kept." * is_lost
-        yield f"“{item.text}”" if item in in_turns and not item.pasted else told
         if item.probe and item.probe.is_a_line and context.shows_source:
-            yield context.source_files.around(item.probe.path, item.probe.text)
+            around = context.source_files.around(item.probe.path, item.probe.text)
+            lines.setdefault(item.probe.path, []).extend(around.splitlines() or [item.probe.text])
+        elif item not in in_turns or item.pasted:
+            is_lost = not item.probe and not context.turns.locate(item)
+            yield describe_evidence(replace(item, source="")) + " The rest of this turn is no longer kept." * is_lost
+    for path, rows in lines.items():
+        yield from [f"git shows in {path}:", *dict.fromkeys(rows)]
 
 
 def _turns(evidence: list[Evidence], context: Context, limit: int) -> Iterator[str]:
@@ -100,17 +105,18 @@ def _turns(evidence: list[Evidence], context: Context, limit: int) -> Iterator[s
 
 def _shortened(turn: Passage, quotes: list[str], limit: int) -> Passage:
     room = _NEIGHBOUR if not quotes else _OWNERS_TURN if turn.speaker == "owner" else _OTHER_TURN
-    return replace(turn, text=excerpt(turn.text, quotes, min(room, limit)), command=excerpt(turn.command, [], room))
+    text, command = excerpt(turn.text, quotes, min(room, limit)), excerpt(turn.command, quotes, _NEIGHBOUR)
+    return replace(turn, text=text, command=command, source=short_source(turn.source), branch=side_branch(turn.branch))
 
 
 def _neighbours(passages: list[Passage], place: int) -> Iterator[int]:
     """Yield the owner's words on either side. Of the owner's own, yield what they answer, the reply, and their next."""
     before, after = range(place - 1, -1, -1), range(place + 1, len(passages))
     is_owners = passages[place].speaker == "owner"
-    for side, speaker in ((before, "agent" if is_owners else "owner"), (after, "owner")):
-        own = [at for at in side if passages[at].source == passages[place].source]
-        yield from own[:1] if is_owners else ()
-        yield from [at for at in own if passages[at].speaker == speaker][:1]
+    wanted = [(before, "agent"), (after, "agent")] if is_owners else [(before, "owner")]
+    for side, speaker in [*wanted, (after, "owner")]:
+        own = (at for at in side if passages[at].source == passages[place].source)
+        yield from islice((at for at in own if passages[at].speaker == speaker), 1)
 
 
 def _ended_or_known(change: Change, context: Context) -> list[str]:
@@ -136,8 +142,9 @@ def _ended_or_known(change: Change, context: Context) -> list[str]:
 
 def _alike(new: str, texts: Iterable[tuple[str, str]]) -> list[str]:
     shares = {f"{origin}: “{one_line(text, _OTHER_TURN)}”": share_in(new, text) for origin, text in texts}
-    return _best({line: share for line, share in shares.items() if terms(new) and share >= _WORTH_SHOWING})
+    return _best(shares) if terms(new) else []
 
 
 def _best(scores: dict[str, float]) -> list[str]:
-    return sorted(scores, key=lambda line: (-scores[line], line))[:_MOST_OF_A_KIND]
+    close = (line for line, share in scores.items() if share >= _WORTH_SHOWING)
+    return sorted(close, key=lambda line: (-scores[line], line))[:_MOST_OF_A_KIND]

@@ -5,8 +5,10 @@ from contextlib import suppress
 from dataclasses import replace
 
 from dream.analyze.briefing import Briefing
+from dream.changes.add import Add
 from dream.changes.change import Change, Reading
-from dream.changes.prove import lacks_verdict, prove, reading_digest
+from dream.changes.prove import check_change, lacks_verdict, prove, reading_digest
+from dream.changes.wording import describe_reading
 from dream.llm.client import Client
 from dream.llm.cost import CapReached
 from dream.llm.protocol import AnswerPending, Request, RequestFailed
@@ -15,9 +17,9 @@ from dream.organize.cases import Case, case_of, later_reversals
 from dream.organize.findings import Findings
 from dream.proof.objection import Objection
 from dream.schema.answers import VERDICTS, Judgement, Readings, parse_answer
-from dream.util.text import count, digest, one_line
+from dream.util.text import count, digest, one_line, with_newlines
 
-_MOST_CHANGES_A_CALL = 20
+_MOST_CHANGES_A_CALL = 25
 _OUTPUT_TOKENS = 16_000
 
 
@@ -25,23 +27,52 @@ class SecondReader:
     def __init__(self, client: Client, briefing: Briefing, findings: Findings) -> None:
         self._client, self._briefing, self._findings, self._model = client, briefing, findings, client.organizer
         self._proved: list[Change] = []
-        self._asked: dict[str, Reading | None] = {}
+        self._asked: dict[str, Judgement | None] = {}
         """This holds the digest of each change that was put to the reader, so that none gets a second try."""
 
     def read(self, changes: list[Change]) -> list[Change]:
         """Return the changes, each proved under its verdict. Contradicted ones join the unproven findings."""
-        due = {reading_digest(change): change for change in changes if self._is_due(change)}
-        self._asked |= dict.fromkeys(due) | self._readings_of(due)
+        self._ask_about(changes)
+        shortened = {change.id: part for change in changes if (part := self._shown_part(change))}
+        self._ask_about(list(shortened.values()))
         proved = []
         for change in changes:
-            reading = self._asked.get(reading_digest(change), change.reading)
+            if (part := shortened.get(change.id)) and self._is_supported(part):
+                why = f"only part of it is kept. {describe_reading(self._with_verdict(change))}"
+                self._findings.declined.append(change.skipped(why))
+                change = part
             try:
                 is_settled = change in self._proved
-                proved.append(change if is_settled else prove(change.but(reading=reading), self._briefing.context))
+                proved.append(change if is_settled else prove(self._with_verdict(change), self._briefing.context))
             except Objection as objection:
                 self._findings.unproven.append(change.skipped(objection, "the second reading"))
         self._proved += proved
         return proved
+
+    def _shown_part(self, change: Change) -> Change | None:
+        """Return a new fact less what the reader found no evidence for, so that one weak clause costs only itself.
+
+        These words are the reader's own, so they are checked and read afresh like any other proposal.
+        """
+        answer = self._asked.get(reading_digest(change))
+        if not answer or answer.verdict != "unsure" or not isinstance(change, Add):
+            return None
+        if not 0 < len(text := with_newlines(answer.shown).strip()) < len(change.body):
+            return None
+        with suppress(Objection):
+            return check_change(change.but(body=text), self._briefing.context)
+        return None
+
+    def _is_supported(self, change: Change) -> bool:
+        answer = self._asked.get(reading_digest(change))
+        return answer is not None and answer.verdict == "supported"
+
+    def _with_verdict(self, change: Change) -> Change:
+        if (seen := reading_digest(change)) not in self._asked:
+            return change
+        answer = self._asked[seen]
+        reading = answer and Reading(answer.verdict, one_line(self._briefing.clean(answer.why), 400), seen)
+        return change.but(reading=reading)
 
     def _is_due(self, change: Change) -> bool:
         """A verdict from an earlier dream stands, unless this one found what may be a reversal."""
@@ -50,7 +81,8 @@ class SecondReader:
         is_overtaken = change.reading is not None and bool(later_reversals(change, self._findings.signals))
         return is_overtaken or lacks_verdict(change, self._briefing.context)
 
-    def _readings_of(self, due: dict[str, Change]) -> dict[str, Reading]:
+    def _ask_about(self, changes: list[Change]) -> None:
+        due = {reading_digest(change): change for change in changes if self._is_due(change)}
         signals = self._findings.signals + self._findings.remembered
         # Changes to one note are read side by side. An id that is the digest cannot be taken for another change's.
         ordered = sorted(due, key=lambda seen: (due[seen].note, due[seen].time, seen))
@@ -63,11 +95,7 @@ class SecondReader:
                 f"This model cannot read {count(len(too_long), 'change')} with all of its note, so that is on hold."
             )
         answers |= self._ask_all([batch for batch in batches if batch and batch not in too_long])
-        return {
-            seen: Reading(answer.verdict, one_line(self._briefing.clean(answer.why), 400), seen)
-            for seen, case in cases.items()
-            if (answer := answers.get(case.id))
-        }
+        self._asked |= {seen: answers.get(case.id) for seen, case in cases.items()}
 
     def _batches(self, cases: list[Case]) -> Iterator[list[Case]]:
         batch: list[Case] = []
@@ -128,7 +156,9 @@ class SecondReader:
 
 def _by_change(answer: Readings, batch: list[Case]) -> dict[str, Judgement]:
     """Return the valid verdicts on the batch's changes, by change. Of two verdicts the harsher stands."""
-    given = (Judgement(item.change.strip(), item.why, item.verdict.strip().lower()) for item in answer.readings)
+    given = (
+        replace(item, change=item.change.strip(), verdict=item.verdict.strip().lower()) for item in answer.readings
+    )
     asked = {case.id for case in batch}
     valid = [item for item in given if item.verdict in VERDICTS and item.change in asked]
     return {item.change: item for item in sorted(valid, key=lambda item: VERDICTS.index(item.verdict))}

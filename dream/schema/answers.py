@@ -170,6 +170,8 @@ class Judgement:
     change: str
     why: str
     verdict: str
+    shown: str = ""
+    """Of a new fact that the reader is unsure of, this is as much as the evidence does show."""
 
 
 @dataclass

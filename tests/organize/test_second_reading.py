@@ -61,6 +61,28 @@ def test_its_verdict_decides_and_is_shown(world, dream, model, misread, verdict)
     assert ("6432" in world.live("database.md")) == (verdict == "supported")
 
 
+@pytest.mark.parametrize(
+    ("shown", "second_verdict", "written"),
+    [
+        ("The kiosk runs on battery.", "supported", True),
+        ("The kiosk runs on battery.", "unsure", False),
+        ("The kiosk uses 9 volts.", "supported", False),
+        ("The kiosk runs on battery, because the pier has no mains, ever.", "supported", False),
+    ],
+)
+def test_what_is_shown_of_a_doubted_fact_is_checked_and_read_afresh(
+    world, dream, model, shown, second_verdict, written
+):
+    whole = "The kiosk runs on battery, because the pier has no mains."
+    world.session(said := "The kiosk runs on battery.")
+    model.on(said, op("add", "kiosk", said, body=whole, hook="its power"))
+    model.reader = lambda case: {"verdict": "unsure", "shown": shown} if whole in case else second_verdict
+    plan = dream.dream_and_apply()
+    [change] = plan["changes"]
+    assert (change["body"], change["hold"]) == ((shown, "") if written else (whole, "ask"))
+    assert (world.store / "kiosk.md").exists() == written == ("only part of it is kept" in str(plan["declined"]))
+
+
 def test_a_verdict_outlives_its_run_and_edits_elsewhere_in_the_note(world, dream, model, misread):
     shutil.rmtree(dream.plan()["run"])
     write(world.store / "database.md", world.text("database.md").replace("nightly", "hourly"))
@@ -87,7 +109,7 @@ def test_changes_are_read_in_batches(world, dream, model):
     world.session(*facts)
     model.on(facts[0], *(op("add", fact, fact, body=fact) for fact in facts))
     assert not any(change["hold"] for change in dream.plan()["changes"])
-    assert sorted(len(cases_in(prompt)) for prompt in model.prompts("second-reading")) == [5, 20, 20]
+    assert sorted(len(cases_in(prompt)) for prompt in model.prompts("second-reading")) == [20, 25]
 
 
 @pytest.mark.parametrize(

@@ -92,6 +92,16 @@ def test_a_fact_from_an_unmerged_branch_waits_for_the_merge(world, dream, model)
     assert said in world.text("warm.md")
 
 
+@pytest.mark.parametrize("branch, is_told", [("gone-spike", True), ("main", False)])
+def test_the_organizer_is_told_of_code_that_never_reached_the_default_branch(world, dream, model, branch, is_told):
+    said = "`ferry debug` prints `STOP_AFTER`."
+    world.commit({"warm.py": "STOP_AFTER = 5\n"})
+    world.session(said, gitBranch=branch)
+    model.on(said, op("add", "debug", said, body=said))
+    dream.plan()
+    assert ("no merge of gone-spike, and main nowhere has `ferry debug`\n" in model.prompts("organize")[0]) == is_told
+
+
 def test_a_squashed_branch_counts_as_merged_though_its_lines_changed_since(world, dream, model):
     said = "The warmer stops at `STOP_AFTER` sailings."
     world.git("checkout", "-qb", "spike")

@@ -59,7 +59,7 @@ class Script:
         self.trimmer = lambda prompt: {}
         self.repairer = lambda prompt: []
         self.reader = lambda case: "supported"
-        """The second reader's verdict, given all that it is shown of one change."""
+        """The second reader's verdict, or fields of its answer, given all that it is shown of one change."""
 
     def on(self, cue, *items):
         self.cued.append((cue, items))
@@ -76,7 +76,7 @@ class Script:
             return {"repairs": self.repairer(prompt)}
         if stage == "second-reading":
             cases = cases_in(prompt).items()
-            return {"readings": [{"change": n, "why": "As scripted.", "verdict": self.reader(c)} for n, c in cases]}
+            return {"readings": [_reading(n, self.reader(c)) for n, c in cases]}
         items = [item for cue, cued in self.cued if cue in source_of(prompt) for item in cued]
         operations, remarks = ([item for item in items if key in item] for key in ("action", "kind"))
         return {"summary": "Read it all.", "health": [], "operations": operations, "thin": remarks}
@@ -89,3 +89,8 @@ def schema_in(prompt):
 def stage_of(schema):
     marks = {"drop": "organize", "moves": "trim", "repairs": "repair", "readings": "second-reading"}
     return next((stage for key, stage in marks.items() if key in schema["required"]), "analyze")
+
+
+def _reading(change, answer):
+    fields = answer if isinstance(answer, dict) else {"verdict": answer}
+    return {"change": change, "why": "As scripted.", "shown": ""} | fields

@@ -60,7 +60,7 @@ class SourceFiles:
         for at, line in enumerate(lines):
             seen = one_line(f"{seen[-len(text) :]} {line}")
             if text in seen:
-                return "\n".join(_numbered(lines, range(at - _LINES_AROUND, at + _LINES_AROUND)))
+                return "\n".join(_numbered(lines, range(at - _LINES_AROUND // 2, at + _LINES_AROUND)))
         return ""
 
     def holding(self, text: str, under: str = "") -> list[str]:
