@@ -19,9 +19,9 @@ from dream.schema.turns import Call
 from dream.sources import READERS
 from dream.sources.protocol import Scope, Source, Tally, UnreadableSource
 from dream.sources.provenance import Places, Provenance
+from dream.store.beads import files_in
 from dream.store.markdown.index import find_faults, index_of
 from dream.store.storage import open_storage
-from dream.store.storage.beads_rows import files_in
 from dream.util import dates
 from dream.util.dates import make_absolute, relative_date_in
 from dream.util.markdown import parse_front_matter, sentence_spans

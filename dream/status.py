@@ -10,7 +10,8 @@ from dream.hooks.state import last_error
 from dream.llm.backends import choose_backend
 from dream.sources import find_sources
 from dream.store.layout import INDEX
-from dream.store.markdown.index import Budget, Size, find_faults, measure
+from dream.store.markdown.index import find_faults
+from dream.store.markdown.loaded import Budget, Size, measure
 from dream.workspace.project import other_memories, other_subagent_stores
 from dream.workspace.run import Run
 from dream.workspace.workspace import Workspace

@@ -16,7 +16,7 @@ from dream.llm.schemas import ANALYSIS_SCHEMA, ARRANGEMENT_SCHEMA, READINGS_SCHE
 from dream.schema.answers import Analysis
 from dream.schema.corpus import Unit, parse_unit, render_unit
 from dream.schema.turns import Passage
-from dream.store.markdown.index import measure
+from dream.store.markdown.loaded import measure
 from dream.util.errors import DreamError
 from dream.util.text import digest
 

@@ -8,8 +8,7 @@ from dream.changes.regroup import Group
 from dream.proof.context import Context
 from dream.proof.objection import Objection
 from dream.store.layout import INDEX, is_note
-from dream.store.markdown.blocks import definitions_for, prose_blocks, sections, text_of, without
-from dream.store.markdown.index import index_of
+from dream.store.markdown.index import block_text, definitions_for, index_of, prose_blocks, sections, without
 from dream.store.markdown.index_edits import rebased
 from dream.store.markdown.page import Line
 from dream.store.store import Conflict, Store
@@ -79,5 +78,5 @@ class Move(Creating, kw_only=True, tag="move"):
                 pieces += ["", f"### {title}", ""]
             elif above and not lines[above.start].role == lines[block.start].role == "item":
                 pieces.append("")
-            pieces.append(text_of(lines, block))
+            pieces.append(block_text(lines, block))
         return "\n".join(pieces + definitions_for(lines, blocks)).strip("\n")

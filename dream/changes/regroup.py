@@ -10,17 +10,18 @@ from dream.proof.context import Context
 from dream.proof.objection import Objection, doubt
 from dream.proof.structure import check_label
 from dream.store.layout import INDEX, is_sub_index
-from dream.store.markdown.blocks import (
+from dream.store.markdown.index import (
+    block_text,
     definitions_for,
     entry_blocks,
-    paths_in,
+    index_of,
+    notes_listed_in,
     sections,
     table_header,
-    text_of,
     without,
 )
-from dream.store.markdown.index import first_unloaded_line, index_of
-from dream.store.markdown.index_edits import content, find_heading, place_in_section, plain_entry, plain_label, splice
+from dream.store.markdown.index_edits import find_heading, place_in_section, plain_entry, plain_label, splice
+from dream.store.markdown.loaded import first_unloaded_line
 from dream.store.markdown.note import all_said_by
 from dream.store.markdown.page import Line
 from dream.store.store import Conflict, Store
@@ -73,7 +74,7 @@ class Group(Regrouping, kw_only=True, tag="group"):
         ]
         if not moving:
             return []
-        texts = [content(lines[at]) for block in moving for at in block]
+        texts = [lines[at].text for block in moving for at in block]
         text, emptied = without(lines, moving, keep=self.heading)
         store.put(INDEX, text)
         lines = index_of(store).pages[INDEX]
@@ -166,7 +167,7 @@ class Fold(Regrouping, kw_only=True, tag="fold"):
             lines = index_of(store).pages[INDEX]
             if matches := [at for at in foldable(lines) if lines[at].heading == heading]:
                 at = matches[-1]
-                comment = content(lines[at])[len(lines[at].visible.rstrip()) :].rstrip()
+                comment = lines[at].text[len(lines[at].visible.rstrip()) :].rstrip()
                 splice(store, INDEX, at, at + 1, [f"**{heading.strip('*')}**{comment}"])
         return []
 
@@ -184,7 +185,7 @@ def _named_blocks(lines: list[Line], paths: list[str], every: bool) -> list[rang
     return [
         block
         for block in entry_blocks(lines)
-        if (held := paths_in(lines, block)) and (named.issuperset(held) if every else held[0] in named)
+        if (held := notes_listed_in(lines, block)) and (named.issuperset(held) if every else held[0] in named)
     ]
 
 
@@ -197,6 +198,6 @@ def _under_their_headings(lines: list[Line], moving: list[range]) -> list[str]:
         if (titles[block.start], own_header) != (title, header):
             is_new_section = titles[block.start] not in (title, "")
             title, header = titles[block.start], own_header
-            texts += ["", *([f"## {title}", ""] if is_new_section else []), *(content(lines[at]) for at in header)]
-        texts.append(text_of(lines, block))
+            texts += ["", *([f"## {title}", ""] if is_new_section else []), *(lines[at].text for at in header)]
+        texts.append(block_text(lines, block))
     return texts + definitions_for(lines, moving)

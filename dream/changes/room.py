@@ -6,8 +6,7 @@ from dream.changes.change import Change
 from dream.changes.replay import Replayed, replay
 from dream.store.diffs import Patch
 from dream.store.layout import INDEX, is_note
-from dream.store.markdown.index import Budget, measure
-from dream.store.markdown.loaded import cut_off_by
+from dream.store.markdown.loaded import Budget, cut_off_by, measure
 from dream.store.store import Store
 
 NO_ROOM = "the index has no room for it until a change shortens the index"

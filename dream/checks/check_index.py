@@ -7,17 +7,17 @@ from pathlib import Path
 from dream.checks.findings import Finding
 from dream.redact.redactor import Redactor
 from dream.store.layout import INDEX, SHELF, TOO_LARGE, is_sub_index
-from dream.store.markdown.index import (
+from dream.store.markdown.index import find_faults, index_of
+from dream.store.markdown.index_edits import link_target
+from dream.store.markdown.loaded import (
     LOADED_BYTES,
     LOADED_LINES,
+    RAISE_THE_CAPS,
     Budget,
-    find_faults,
+    describe_caps,
     first_unloaded_line,
-    index_of,
     measure,
 )
-from dream.store.markdown.index_edits import link_target
-from dream.store.markdown.loaded import RAISE_THE_CAPS, describe_caps
 from dream.store.markdown.note import note_of
 from dream.store.markdown.page import read_page
 from dream.store.storage import open_storage

@@ -13,7 +13,7 @@ from dream.util.errors import DreamError
 from dream.util.shell import place_options
 
 if TYPE_CHECKING:
-    from dream.memories.memories import Reply
+    from dream.memories.memories import Response
     from dream.workspace.workspace import Workspace
 
 _actor = click.option(
@@ -121,7 +121,7 @@ def mcp(project: Path | None, store: Path | None) -> None:
     serve(project, store)
 
 
-def _answer(as_json: bool, ask: Callable[[], "Reply"]) -> None:
+def _answer(as_json: bool, ask: Callable[[], "Response"]) -> None:
     try:
         reply = ask()
     except DreamError as error:

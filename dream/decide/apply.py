@@ -8,15 +8,14 @@ from dream.changes.change import Change
 from dream.changes.replay import Replayed
 from dream.changes.room import replay_within_limits
 from dream.decide.pending import PendingChanges, find_ids
-from dream.journal.ledger import Event, Progress
-from dream.journal.marks import count_as_ended, count_as_read, follow_own_edits
+from dream.journal.ledger import Event, Progress, count_as_ended, count_as_read, follow_own_edits
 from dream.journal.transaction import transaction
 from dream.proof.git.repository import Repository
 from dream.store.diffs import unified_diff
 from dream.store.layout import IN_PROJECT, INDEX, SHELF
 from dream.store.markdown.loaded import describe_loading
 from dream.store.markdown.note import RULE_TYPES
-from dream.store.storage.protocol import edits_of
+from dream.store.writable import edits_of
 from dream.util.errors import Console, DreamError
 from dream.util.git import ask_git, git_root, literal, run_git
 from dream.util.paths import is_within, resolved

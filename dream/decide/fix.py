@@ -10,8 +10,7 @@ from dream.changes.room import replay_within_limits
 from dream.changes.update import Update
 from dream.checks.findings import Finding
 from dream.journal.decisions import Decisions
-from dream.journal.ledger import Event
-from dream.journal.marks import follow_own_edits
+from dream.journal.ledger import Event, follow_own_edits
 from dream.journal.transaction import transaction
 from dream.proof.context import Context
 from dream.proof.git.checkout import Checkout
@@ -25,8 +24,8 @@ from dream.store.index_history import never_listed
 from dream.store.layout import INDEX
 from dream.store.markdown.index import index_of
 from dream.store.markdown.note import note_of
-from dream.store.storage.protocol import edits_of
 from dream.store.store import Store
+from dream.store.writable import edits_of
 from dream.util.errors import Console
 from dream.util.git import ask_git
 from dream.util.markdown import sentence_spans

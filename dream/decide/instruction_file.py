@@ -9,10 +9,10 @@ from dream.changes.amend import Amend
 from dream.journal.ledger import Write
 from dream.redact.redactor import Redactor
 from dream.store.diffs import text_diff
-from dream.store.markdown.links import mask_comments
-from dream.store.storage.instruction_file import read_instruction_file
-from dream.store.storage.protocol import FileEdit
+from dream.store.markdown.page import mask_comments
+from dream.store.storage import read_instruction_file
 from dream.store.store import Store
+from dream.store.writable import FileEdit
 from dream.util.encodings import Encoding, decode
 from dream.util.errors import Console, DreamError
 from dream.util.files import is_read_only, mode_of

@@ -32,8 +32,8 @@ from dream.schema.turns import Passage, is_passing, own_sentences, takes_back
 from dream.store.diffs import unified_diff
 from dream.store.markdown.index import index_of
 from dream.store.markdown.note import Note, note_of
-from dream.store.storage.protocol import FileEdit, edits_of
 from dream.store.store import Store
+from dream.store.writable import FileEdit, edits_of
 from dream.util.dates import is_before, local_time
 from dream.util.errors import Console, DreamError
 from dream.util.paths import resolved

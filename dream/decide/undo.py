@@ -12,8 +12,7 @@ from dream.changes.manual import Purge
 from dream.decide.instruction_file import edits_to_undo, with_amended_files_in
 from dream.decide.pending import find_ids
 from dream.journal.decisions import Decisions
-from dream.journal.ledger import Event, Write
-from dream.journal.marks import follow_own_edits
+from dream.journal.ledger import Event, Write, follow_own_edits
 from dream.journal.state import State
 from dream.journal.transaction import transaction
 from dream.redact.redactor import PLACEHOLDER, Redactor
@@ -21,8 +20,8 @@ from dream.store.diffs import patches_between, unified_diff
 from dream.store.layout import IN_PROJECT, INDEX, is_earlier_text, is_shelved, off_shelf
 from dream.store.markdown.index import find_faults
 from dream.store.revert import keep_sub_indexes_listed, recall_history, revert, text_before
-from dream.store.storage.protocol import FileEdit, edit_of, edits_of
 from dream.store.store import Conflict, Store
+from dream.store.writable import FileEdit, edit_of, edits_of
 from dream.util.dates import to_the_minute
 from dream.util.encodings import decode
 from dream.util.errors import Console, DreamError

@@ -3,7 +3,7 @@
 import shutil
 
 from dream.export.export import export
-from dream.journal.marks import count_as_read
+from dream.journal.ledger import count_as_read
 from dream.journal.transaction import transaction
 from dream.schema.corpus import ExportOptions, SourceAccount
 from dream.util.dates import is_before

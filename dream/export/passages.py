@@ -10,7 +10,7 @@ from pathlib import Path
 from dream.bd import Bd
 from dream.export.condense import LONGEST_COMMAND, CondensedTurn, clip, turns_over_the_cap
 from dream.export.staging import StagedSource
-from dream.journal.marks import note_key, note_mark
+from dream.journal.ledger import note_key, note_mark
 from dream.proof.git.repository import Repository
 from dream.proof.stale.find import find_stale
 from dream.redact.redactor import Redactor

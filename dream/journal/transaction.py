@@ -10,18 +10,16 @@ interrupted, and `finish_recovery` puts its files back. Every command looks for 
 
 from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from copy import deepcopy
 from dataclasses import replace
 from itertools import takewhile
 
 from dream.changes.change import Change
-from dream.journal import marks
 from dream.journal.ledger import Action, Event, FileState, Ledger, ReviewMark, Write
-from dream.journal.place import note_place
-from dream.journal.state import State
+from dream.journal.state import State, note_place
 from dream.sources.claude_memory import require_no_consolidation
-from dream.store.storage import open_storage
-from dream.store.storage.instruction_file import InstructionFileStorage
-from dream.store.storage.protocol import FileEdit, Storage, StorageName
+from dream.store.storage import InstructionFileStorage, Storage, open_storage
+from dream.store.writable import FileEdit, StorageName
 from dream.util import records
 from dream.util.dates import now
 from dream.util.errors import DreamError
@@ -53,7 +51,7 @@ class Transaction:
         self.state = state
         self.ledger = state.ledger()
         """Only the methods below change its waiting changes and their review marks."""
-        self._marks_at_start = marks.copy_of(self.ledger.read)
+        self._marks_at_start = deepcopy(self.ledger.read)
 
     def recover(self) -> str:
         """Roll back an interrupted write, and say what was done. It lets a caller read the store whole and go on."""
@@ -120,10 +118,10 @@ class Transaction:
         if edits:
             require_no_consolidation(self.state.store)
         write = Write(self.ledger.writes + 1, now(), action, list(events), run=run)
-        write.marks_before = marks.moved_since(self._marks_at_start, self.ledger.read)
+        write.marks_before = self.ledger.read.moved_since(self._marks_at_start)
         if undoes:
             write.undoes = undoes.number
-            marks.restore(self.ledger.read, undoes.marks_before)
+            self.ledger.read.restore(undoes.marks_before)
         try:
             self._log_and_write(write, edits)
         except OSError as error:

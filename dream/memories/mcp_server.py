@@ -12,7 +12,7 @@ from dream import __version__
 from dream.checks.due import check_due
 from dream.memories import lookup
 from dream.memories.forget import forget as forget_memory
-from dream.memories.memories import Reply
+from dream.memories.memories import Response
 from dream.memories.prime import prime as briefing
 from dream.memories.remember import remember as remember_text
 from dream.memories.writing import Author, author_of_client
@@ -28,7 +28,7 @@ _WRITES = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_wor
 def serve(project: Path | None, store: Path | None) -> None:
     server = MCPServer("dream", version=__version__, instructions=_INSTRUCTIONS, log_level="WARNING")
 
-    def on_store(ask: Callable[[Workspace], Reply]) -> Reply:
+    def on_store(ask: Callable[[Workspace], Response]) -> Response:
         workspace = open_workspace(project, store).require_named_store()
         outcome, reply = workspace.recover(), ask(workspace)
         return replace(reply, notices=[outcome, *reply.notices]) if outcome else reply
@@ -39,7 +39,7 @@ def serve(project: Path | None, store: Path | None) -> None:
         key. The type is feedback, user, project, reference or general."""
         author = _author(context)
 
-        def save() -> Reply:
+        def save() -> Response:
             workspace = open_workspace(project, store)
             reply = remember_text(workspace, text, author, key=key or None, kind=type)
             return replace(reply, notices=[*workspace.warnings(), *reply.notices])
@@ -74,9 +74,9 @@ def serve(project: Path | None, store: Path | None) -> None:
     server.run("stdio")
 
 
-def _due(workspace: Workspace) -> Reply:
+def _due(workspace: Workspace) -> Response:
     found = check_due(workspace)
-    return Reply({"due": found.due, "new": found.new, "line": found.line}, found.line)
+    return Response({"due": found.due, "new": found.new, "line": found.line}, found.line)
 
 
 def _author(context: Context) -> Author:
@@ -84,7 +84,7 @@ def _author(context: Context) -> Author:
     return author_of_client(client.client_info.name if client else "")
 
 
-def _result(ask: Callable[[], Reply], *, as_prose: bool = False) -> CallToolResult:
+def _result(ask: Callable[[], Response], *, as_prose: bool = False) -> CallToolResult:
     """Return the JSON that the command line prints, and then what it prints on standard error.
 
     Claude Code shows its model only the structured content, if there is any. So it holds the notices; prose has none.
@@ -92,7 +92,7 @@ def _result(ask: Callable[[], Reply], *, as_prose: bool = False) -> CallToolResu
     try:
         reply = ask()
     except (DreamError, OSError) as error:
-        reply, as_prose = Reply({"error": f"{error} {getattr(error, 'hint', '')}".strip()}, "", found=False), False
+        reply, as_prose = Response({"error": f"{error} {getattr(error, 'hint', '')}".strip()}, "", found=False), False
     data = to_json(reply.data).decode()
     texts = [reply.text if as_prose else data, *reply.notices]
     structured, name = json.loads(data), "notices"

@@ -1,31 +1,33 @@
-"""Reads the store as keys and texts, and gives a new memory its key and its file."""
+"""Reads the store as keys and texts. Each note is a memory, and so is each section of the index's own text."""
 
 import posixpath
+import re
 import unicodedata
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from dream.store.layout import (
     KEY_TYPES,
-    LONGEST_KEY,
     is_dropped_lines,
     is_earlier_text,
-    is_fit_for_a_note,
     is_shelved,
     type_in,
 )
+from dream.store.markdown.index import Entry, index_of, sections
 from dream.store.markdown.note import Note, parse_note
+from dream.store.markdown.page import Line
 from dream.store.store import Store
-from dream.util.errors import DreamError
-from dream.util.text import digest, nfc, one_line, printable, with_newlines
+from dream.util.markdown import parse_front_matter
+from dream.util.text import digest, nfc, one_line, split_lines, with_newlines
 
-KEY_WORDS, _DERIVED_LENGTH = 8, 60
-_LONGEST_STEM_BYTES = 200
+_KEY_WORDS, _DERIVED_LENGTH = 8, 60
+_ROW_OF_DASHES = re.compile(r"[ \t|:-]+")
 
 
 @dataclass(frozen=True)
-class Reply:
-    """A reply is what a command by day answers, whether it came by the command line, a hook or MCP."""
+class Response:
+    """A response is what a command on memories answers, whether it came by the command line, a hook or MCP."""
 
     data: dict[str, Any]
     """The data has beads' shape, where beads has the command."""
@@ -55,6 +57,23 @@ class Memory(NamedTuple):
     def with_its_entry(self) -> "Memory":
         """Return the memory with its entry as part of its text, for an entry that says what the note does not."""
         return self._replace(text=f"{self.text}\n\nIn the index: {self.entry}", entry="")
+
+
+def all_memories(store: Store) -> list[Memory]:
+    """Return the index's sections in their order, and then the notes, each with the words of its entry."""
+    notes = memories_of(store)
+    if store.traits.injects_notes:
+        return notes
+    index, taken = index_of(store), {note.key for note in notes}
+    found = []
+    for page in (page for page in index.pages if not store.is_skipped(page)):
+        for title, text in _texts_by_section(store.text(page), index.pages[page]).items():
+            key = f"{page}#{derived_key(title)}" if title else page
+            while key in taken:
+                key += "_"
+            taken.add(key)
+            found.append(Memory(key, text, "index", title, page, ""))
+    return found + [note._replace(entry=_entry_words(store, index.entry_of(note.path))) for note in notes]
 
 
 def memories_of(store: Store) -> list[Memory]:
@@ -102,34 +121,13 @@ def plain_key(key: str) -> str:
 
 def derived_key(text: str, kind: str = "") -> str:
     """Make a key from the text by beads' rule, with the letters and marks of every script."""
-    spaced = "".join(letter if _is_letter(letter) else " " for letter in nfc(text).lower())
-    words = "-".join(spaced.split()[:KEY_WORDS]) or digest(text, 8)
+    spaced = "".join(letter if is_letter(letter) else " " for letter in nfc(text).lower())
+    words = "-".join(spaced.split()[:_KEY_WORDS]) or digest(text, 8)
     return (f"{kind}.{words}" if kind else words)[:_DERIVED_LENGTH].strip("-")
 
 
-def has_typed_keys(memories: list[Memory]) -> bool:
-    """Return whether most keys begin with a type, as in Gas Town, which knows a memory's type only from its key."""
-    return 2 * sum(bool(type_in(memory.key)) for memory in memories) > len(memories)
-
-
-def checked_key(given: str) -> str:
-    key = plain_key(given)
-    if not key or len(key) > LONGEST_KEY or printable(given) != given or "\n" in given:
-        raise DreamError(
-            f"A key is one line of 1 to {LONGEST_KEY} printable characters. Nothing was written.",
-            "Give another key, or none to have one made from the text.",
-        )
-    return key
-
-
-def path_for(store: Store, key: str) -> str:
-    """Return an unused file name for a new memory. A key never chooses a folder."""
-    is_safe = all(_is_letter(letter) or letter in "._-" for letter in key) and _is_letter(key[0])
-    is_safe = is_safe and not key.lower().endswith(".md")  # A wiki link to x.md.md would lead to x.md.
-    stem = (key if is_safe else derived_key(key)).encode()[:_LONGEST_STEM_BYTES].decode("utf-8", "ignore")
-    if not is_fit_for_a_note(stem):
-        stem = f"note-{stem}"
-    return store.unused_name(f"{stem}.md")
+def is_letter(letter: str) -> bool:
+    return letter.isalnum() or (unicodedata.category(letter)[0] == "M" and not "\ufe00" <= letter <= "\ufe0f")
 
 
 def _memory(store: Store, path: str) -> Memory:
@@ -141,5 +139,49 @@ def _memory(store: Store, path: str) -> Memory:
     return Memory(key, text, kind if kind in KEY_TYPES else "general", description, path, source)
 
 
-def _is_letter(letter: str) -> bool:
-    return letter.isalnum() or (unicodedata.category(letter)[0] == "M" and not "\ufe00" <= letter <= "\ufe0f")
+def _entry_words(store: Store, entry: Entry | None) -> str:
+    return f"{entry.title}: {entry.blurb}".strip(": ") if entry and not store.is_skipped(entry.page) else ""
+
+
+def _texts_by_section(source: str, lines: list[Line]) -> dict[str, str]:
+    lines = lines[len(split_lines(source[: parse_front_matter(source).end])) :]
+    kept: dict[str, list[str]] = {}
+    titles = sections(lines)
+    for number, text in _own_text(lines):
+        if not _is_only_a_label(lines, number, titles[number]):
+            kept.setdefault(titles[number], []).append(text)
+    texts = {title: re.sub(r"\n{3,}", "\n\n", "\n".join(found)).strip("\n") for title, found in kept.items()}
+    return {title: text for title, text in texts.items() if any(map(str.isalnum, text))}
+
+
+def _own_text(lines: list[Line]) -> Iterator[tuple[int, str]]:
+    """Yield the lines that belong to no entry. Comments are left out, as the harness leaves them out."""
+    in_entry = False
+    for number, line in enumerate(lines):
+        in_entry = _lists_a_note(line) or (in_entry and line.role == "prose" and line.indent > 0)
+        if not (in_entry or line.role == "definition" or _heads_a_table_of_notes(lines, number)):
+            yield number, (line.raw if line.role == "hidden" and not line.visible else line.visible).rstrip()
+
+
+def _is_only_a_label(lines: list[Line], number: int, title: str) -> bool:
+    """A title that is too long for a key may state a fact, and so may a bold line that stands above no entry."""
+    line = lines[number]
+    if line.role == "heading":
+        return not title or len(title.split()) <= _KEY_WORDS
+    below = (lines[at] for at in range(number + 1, len(lines)) if lines[at].visible.strip())
+    return bool(title) and line.visible.strip("*: ") == title and _lists_a_note(next(below, line))
+
+
+def _lists_a_note(line: Line) -> bool:
+    return any(link.path for link in line.entries)
+
+
+def _heads_a_table_of_notes(lines: list[Line], number: int) -> bool:
+    if lines[number].role != "row":
+        return False
+    first_row = number + (1 if _ROW_OF_DASHES.fullmatch(lines[number].visible) else 2)
+    return (
+        first_row < len(lines)
+        and bool(_ROW_OF_DASHES.fullmatch(lines[first_row - 1].visible))
+        and _lists_a_note(lines[first_row])
+    )

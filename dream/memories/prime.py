@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from dream.journal.state import State
-from dream.memories.lookup import select
-from dream.memories.memories import Memory, Reply
-from dream.memories.search import around_the_match
+from dream.memories.lookup import around_the_match, select
+from dream.memories.memories import Memory, Response
 from dream.redact.redactor import Redactor
 from dream.store.layout import KEY_TYPES
 from dream.store.markdown.note import RULE_TYPES
@@ -30,7 +29,7 @@ _GROUPS = (*KEY_TYPES[: len(RULE_TYPES)], "index", *KEY_TYPES[len(RULE_TYPES) :]
 _MARK = "Owner's rule"
 
 
-def prime(workspace: Workspace, query: str = "", *, program: str = "dream", options: str = "") -> Reply:
+def prime(workspace: Workspace, query: str = "", *, program: str = "dream", options: str = "") -> Response:
     """Return the briefing. `program` and `options` say how its reader can call dream."""
     memories, notices = select(workspace, query)
     try:
@@ -54,7 +53,7 @@ def prime(workspace: Workspace, query: str = "", *, program: str = "dream", opti
             text += f"\n## {name.capitalize()}\n{group}"
     text = (text + _omissions(shortened, left_out, commands)).rstrip()
     keys = {"shown": memories[: len(lines)], "shortened": shortened, "left_out": left_out}
-    return Reply(
+    return Response(
         {"text": text} | {name: [memory.key for memory in group] for name, group in keys.items()}, text, notices
     )
 

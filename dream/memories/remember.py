@@ -7,38 +7,46 @@ from dream.changes.manual import Remember
 from dream.journal.state import State
 from dream.memories.memories import (
     Memory,
-    Reply,
-    checked_key,
+    Response,
     derived_key,
-    has_typed_keys,
+    is_letter,
     memories_of,
     named,
-    path_for,
+    plain_key,
     shelved_memories,
 )
 from dream.memories.writing import Author, writing
 from dream.proof.structure import check_safe
 from dream.redact.redactor import Redactor
 from dream.schema.answers import Edit
-from dream.store.layout import INDEX, KEY_TYPES, MOST_BYTES, type_in
-from dream.store.markdown.index import first_unloaded_line, index_of
+from dream.store.layout import (
+    INDEX,
+    KEY_TYPES,
+    LONGEST_KEY,
+    MOST_BYTES,
+    is_fit_for_a_note,
+    type_in,
+)
+from dream.store.markdown.index import index_of
 from dream.store.markdown.index_edits import plain_label
+from dream.store.markdown.loaded import first_unloaded_line
 from dream.store.store import Store
 from dream.util.dates import now
 from dream.util.errors import DreamError
 from dream.util.files import exclusively
 from dream.util.paths import state_home
-from dream.util.text import one_line, with_newlines
+from dream.util.text import one_line, printable, with_newlines
 from dream.util.words import terms
 from dream.workspace.workspace import Workspace
 
 _LEAST_OVERLAP = 0.6
 _MOST_DUPLICATES = 3
+_LONGEST_STEM_BYTES = 200
 
 
-def remember(workspace: Workspace, text: str, author: Author, *, key: str | None = None, kind: str = "") -> Reply:
+def remember(workspace: Workspace, text: str, author: Author, *, key: str | None = None, kind: str = "") -> Response:
     text = _checked_text(text, key or "", Redactor(workspace.settings.redact))
-    key, kind = None if key is None else checked_key(key), kind.strip().lower()
+    key, kind = None if key is None else _checked_key(key), kind.strip().lower()
     if kind not in ("", *KEY_TYPES):
         raise DreamError(f"“{kind}” is not a type. Nothing was written.", f"Use one of {', '.join(KEY_TYPES)}.")
     if workspace.store_path.is_dir():
@@ -48,17 +56,17 @@ def remember(workspace: Workspace, text: str, author: Author, *, key: str | None
         return _write(workspace.with_store_found_again(), text, author, key, kind)
 
 
-def _write(workspace: Workspace, text: str, author: Author, given_key: str | None, kind: str) -> Reply:
+def _write(workspace: Workspace, text: str, author: Author, given_key: str | None, kind: str) -> Response:
     with writing(workspace) as write:
         store, memories = write.store, memories_of(write.store)
-        key = given_key or derived_key(text, kind if has_typed_keys(memories) else "")
+        key = given_key or derived_key(text, kind if _has_typed_keys(memories) else "")
         old = named(memories, key, or_path=False)
         if old and not given_key:
             raise DreamError(
                 f"The key {key} is taken, and holds: “{_preview(old, 300)}” Nothing was written.",
                 f"Give this one a key of its own with --key, or replace that text with --key {key}.",
             )
-        key, path = (old.key, old.path) if old else (key, path_for(store, key))
+        key, path = (old.key, old.path) if old else (key, _path_for(store, key))
         change = Remember(note=path, reason=f"Remembered by {author.name}.", body=text, key=key, author=author.name)
         change.type = kind or ("" if old else type_in(key) or "general")
         change.owner_wrote, change.proved_at = author.is_owner, now()
@@ -77,11 +85,36 @@ def _write(workspace: Workspace, text: str, author: Author, given_key: str | Non
         *_duplicates(text, others, store, workspace.state),
         *_notices(draft, change, is_new=not old),
     ]
-    return Reply(
+    return Response(
         {"action": action, "key": key, "value": text},
         f"{action.capitalize()} [{key}]: {one_line(text, 80)}",
         [f"Store: {workspace.store_path}", *notices],
     )
+
+
+def _has_typed_keys(memories: list[Memory]) -> bool:
+    """Return whether most keys begin with a type, as in Gas Town, which knows a memory's type only from its key."""
+    return 2 * sum(bool(type_in(memory.key)) for memory in memories) > len(memories)
+
+
+def _checked_key(given: str) -> str:
+    key = plain_key(given)
+    if not key or len(key) > LONGEST_KEY or printable(given) != given or "\n" in given:
+        raise DreamError(
+            f"A key is one line of 1 to {LONGEST_KEY} printable characters. Nothing was written.",
+            "Give another key, or none to have one made from the text.",
+        )
+    return key
+
+
+def _path_for(store: Store, key: str) -> str:
+    """Return an unused file name for a new memory. A key never chooses a folder."""
+    is_safe = all(is_letter(letter) or letter in "._-" for letter in key) and is_letter(key[0])
+    is_safe = is_safe and not key.lower().endswith(".md")  # A wiki link to x.md.md would lead to x.md.
+    stem = (key if is_safe else derived_key(key)).encode()[:_LONGEST_STEM_BYTES].decode("utf-8", "ignore")
+    if not is_fit_for_a_note(stem):
+        stem = f"note-{stem}"
+    return store.unused_name(f"{stem}.md")
 
 
 def _checked_text(given: str, key: str, redactor: Redactor) -> str:

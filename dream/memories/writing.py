@@ -14,9 +14,8 @@ from dream.journal.transaction import Transaction, transaction
 from dream.store.diffs import patches_between
 from dream.store.layout import INDEX
 from dream.store.markdown.loaded import RAISE_THE_CAPS, cut_off_by, describe_caps
-from dream.store.storage.protocol import edits_of
 from dream.store.store import Store
-from dream.store.writable import recoding_notice
+from dream.store.writable import edits_of, recoding_notice
 from dream.util.errors import DreamError
 from dream.util.system import is_terminal
 from dream.util.text import digest, one_line

@@ -12,18 +12,25 @@ from dream.changes.regroup import Fold, Spill, foldable
 from dream.schema.answers import Edit
 from dream.store.dating import Dating
 from dream.store.layout import INDEX, is_sub_index
-from dream.store.markdown.blocks import entry_blocks, paths_in, prose_blocks, sections, text_of, without
 from dream.store.markdown.index import (
+    block_text,
+    entry_blocks,
+    index_of,
+    notes_listed_in,
+    prose_blocks,
+    sections,
+    without,
+)
+from dream.store.markdown.index_edits import plain_entry, plain_label
+from dream.store.markdown.loaded import (
     LOADED_BYTES,
     LOADED_LINES,
     Budget,
     Size,
     first_unloaded_line,
-    index_of,
     measure,
-    size_of,
+    measure_text,
 )
-from dream.store.markdown.index_edits import plain_entry, plain_label
 from dream.store.markdown.new_note import name_for
 from dream.store.markdown.note import note_of, parse_note
 from dream.store.store import Store
@@ -70,12 +77,12 @@ class Ages:
         blocks = [
             block
             for block in entry_blocks(lines)
-            if not _PINNED_LINE.search(text_of(lines, block))
+            if not _PINNED_LINE.search(block_text(lines, block))
             and not re.search(r"(?i)\bpinned\b|📌", titles[block.start])
-            and (paths := paths_in(lines, block))
+            and (paths := notes_listed_in(lines, block))
             and not any(map(self.stays, paths))
         ]
-        return sorted(blocks, key=lambda block: max(map(self.rank, paths_in(lines, block))), reverse=True)
+        return sorted(blocks, key=lambda block: max(map(self.rank, notes_listed_in(lines, block))), reverse=True)
 
 
 def offered_moves(store: Store, excess: Size, taken: set[str]) -> list[Change]:
@@ -89,7 +96,7 @@ def offered_moves(store: Store, excess: Size, taken: set[str]) -> list[Change]:
     for title, passages in sorted(by_section, key=lambda section: -len("".join(section[1]))):
         label = plain_label(re.sub(r"^[^\w`]+", "", title), 60) or _UNTITLED
         path, blurb = names.unused_name(name_for(store, label, "general")), Edit("", _subjects_of(passages))
-        saved = size_of("\n".join(passages)) - size_of(f"- [{label}]({path}) — {blurb.new}\n\n")
+        saved = measure_text("\n".join(passages)) - measure_text(f"- [{label}]({path}) — {blurb.new}\n\n")
         if not ((excess.characters > 0 and saved.characters >= _WORTH_A_NOTE) or min(excess.lines, saved.lines) > 0):
             continue
         names.put(path, "")
@@ -108,11 +115,11 @@ def list_or_spill(ages: Ages, unlisted: list[Change], budget: Budget) -> list[Ch
     newest_first = sorted(unlisted, key=lambda change: (ages.stays(change.note), ages.rank(change.note)), reverse=True)
     sizes = [size]
     for change in newest_first[: LOADED_LINES + 1]:
-        sizes.append(sizes[-1] + size_of(plain_entry(store, change.note) + "\n"))
+        sizes.append(sizes[-1] + measure_text(plain_entry(store, change.note) + "\n"))
     if sizes[-1].fits(budget):
         return unlisted
-    room = max(0, sum((size + size_of(_LINK_TO_OLDER)).fits(budget.with_room) for size in sizes) - 1)
-    link = size_of("" if _OLDER in index_of(store).pages else _LINK_TO_OLDER)
+    room = max(0, sum((size + measure_text(_LINK_TO_OLDER)).fits(budget.with_room) for size in sizes) - 1)
+    link = measure_text("" if _OLDER in index_of(store).pages else _LINK_TO_OLDER)
     listed = [] if (size + link).fits(budget) else _oldest(ages, budget)
     leaving = listed + [change.note for change in newest_first[room:]]
     page = _OLDER if _OLDER in index_of(store).pages else store.unused_name(_OLDER)
@@ -130,7 +137,7 @@ def folds(store: Store, budget: Budget) -> list[Change]:
     # The deepest headings go first, then those of the shortest sections.
     surplus = sorted(foldable(lines), key=lambda at: (-lines[at].heading_level, ends[at] - at, -at))
     surplus = surplus[: max(0, len(starts) - budget.headings)]
-    if not surplus or not (size + size_of("**" * len(surplus))).fits(budget):
+    if not surplus or not (size + measure_text("**" * len(surplus))).fits(budget):
         return []
     reason = (
         f"The index has {len(starts)} headings, over its budget of {budget.headings}. Every entry stays loaded. "
@@ -144,21 +151,21 @@ def _oldest(ages: Ages, budget: Budget) -> list[str]:
     lines, movable = index_of(ages.store).pages[INDEX], ages.movable()
 
     def size_with(staying: int) -> Size:
-        return size_of(without(lines, movable[staying:])[0] + _LINK_TO_OLDER)
+        return measure_text(without(lines, movable[staying:])[0] + _LINK_TO_OLDER)
 
     def most_that_fit(goal: Budget) -> int:
         counts = range(min(len(movable), LOADED_LINES) + 1)
         return bisect_left(counts, True, key=lambda staying: not size_with(staying).fits(goal)) - 1
 
     # What this dream brings leaves only where the goal cannot be met otherwise, and never just to leave room.
-    new = sum(any(map(ages.is_new, paths_in(lines, block))) for block in movable)
+    new = sum(any(map(ages.is_new, notes_listed_in(lines, block))) for block in movable)
     goals = [budget] if measure(ages.store).is_loaded_whole else [budget, Budget(LOADED_BYTES)]
     choices = (min(most_that_fit(goal), max(new, most_that_fit(goal.with_room))) for goal in goals)
     # If not even that can be met, what leaves still lets more of the rest be loaded. The link takes one line.
     cut = first_unloaded_line(ages.store, in_bytes=True) or 0
     frees_lines = sum(len(block) for block in movable if block.stop <= cut) > 2
     staying = next((number for number in choices if number >= 0), 0 if frees_lines else len(movable))
-    return [path for block in reversed(movable[staying:]) for path in paths_in(lines, block)]
+    return [path for block in reversed(movable[staying:]) for path in notes_listed_in(lines, block)]
 
 
 def _why(size: Size, budget: Budget) -> str:

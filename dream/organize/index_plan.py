@@ -14,7 +14,8 @@ from dream.organize.trim import Trimmer
 from dream.proof.objection import Objection
 from dream.store.index_history import taken_off
 from dream.store.layout import INDEX, is_sub_index
-from dream.store.markdown.index import index_of, measure
+from dream.store.markdown.index import index_of
+from dream.store.markdown.loaded import measure
 from dream.store.markdown.note import note_of
 from dream.store.store import Store
 

@@ -12,8 +12,7 @@ from dream.redact.redactor import Redactor
 from dream.schema.evidence import StaleClaim
 from dream.sources import find_sources
 from dream.store.layout import INDEX
-from dream.store.markdown.index import measure
-from dream.store.markdown.loaded import RAISE_THE_CAPS, describe_caps
+from dream.store.markdown.loaded import RAISE_THE_CAPS, describe_caps, measure
 from dream.store.markdown.note import all_said_by, note_of
 from dream.store.store import Store
 from dream.store.writable import encoding_fault

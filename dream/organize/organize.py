@@ -12,8 +12,7 @@ from dream.changes.replay import replay
 from dream.changes.room import held_for_room
 from dream.checks.verify import go_on_without_missing, require_verified
 from dream.journal.decisions import Decisions
-from dream.journal.ledger import Ledger
-from dream.journal.marks import count_as_ended, count_as_read
+from dream.journal.ledger import Ledger, count_as_ended, count_as_read
 from dream.journal.state import State
 from dream.journal.transaction import transaction
 from dream.llm.client import Client

@@ -22,7 +22,8 @@ from dream.proof.objection import Objection
 from dream.schema.answers import Arrangement, Topic
 from dream.schema.evidence import Evidence, Signal
 from dream.store.layout import INDEX
-from dream.store.markdown.index import index_of, measure
+from dream.store.markdown.index import index_of
+from dream.store.markdown.loaded import measure
 from dream.util.errors import DreamError
 from dream.util.text import count, digest, one_line
 

@@ -9,8 +9,8 @@ from dream.changes.replay import replay
 from dream.proof.context import Context
 from dream.schema.corpus import SourceAccount
 from dream.store.diffs import FileDiff, change_diffs
-from dream.store.markdown.index import index_of, measure
-from dream.store.markdown.loaded import describe_loading, describe_size
+from dream.store.markdown.index import index_of
+from dream.store.markdown.loaded import describe_loading, describe_size, measure
 from dream.store.store import Store
 from dream.util.dates import is_before
 from dream.util.text import count, with_newlines

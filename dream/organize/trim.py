@@ -22,9 +22,8 @@ from dream.proof.objection import Objection
 from dream.schema.answers import Operation, Trimming
 from dream.schema.turns import REQUEST_MARK
 from dream.store.layout import INDEX
-from dream.store.markdown.blocks import paths_in, prose_blocks, text_of
-from dream.store.markdown.index import LOADED_LINES, Size, index_of, measure, size_of
-from dream.store.markdown.index_edits import content
+from dream.store.markdown.index import block_text, index_of, notes_listed_in, prose_blocks
+from dream.store.markdown.loaded import LOADED_LINES, Size, measure, measure_text
 from dream.store.store import Conflict
 from dream.util.records import to_json
 from dream.util.text import digest, one_line
@@ -44,7 +43,7 @@ class _Part:
     answer: Trimming | None = None
     changes: list[Change] = field(default_factory=list)
     findings: Findings = field(default_factory=Findings)
-    saved: Size = field(default_factory=lambda: size_of(""))
+    saved: Size = field(default_factory=lambda: measure_text(""))
 
 
 class Trimmer:
@@ -57,8 +56,8 @@ class Trimmer:
     def trim(self, findings: Findings) -> list[Change]:
         """Return changes that the second reader has seen. A part that falls short is asked again, and told why."""
         parts, excess = list(self._parts()), self._size.beyond(self._budget.with_room)
-        share = 1 / max(1, sum(size_of("\n".join(part.rows)).characters for part in parts))
-        goals = [(part, excess * (share * size_of("\n".join(part.rows)).characters)) for part in parts]
+        share = 1 / max(1, sum(measure_text("\n".join(part.rows)).characters for part in parts))
+        goals = [(part, excess * (share * measure_text("\n".join(part.rows)).characters)) for part in parts]
         for _ in range(_ROUNDS):
             answers = self._ask([self._request(part, goal) for part, goal in goals], findings)
             improved = [self._take(part, answer) for (part, _), answer in zip(goals, answers, strict=True)]
@@ -80,13 +79,13 @@ class Trimmer:
         }
         relabelled = {change.footprint().edits or change.note for change in self._planned if change.wording.labels}
         surplus = self._ages.movable()[LOADED_LINES:]
-        leaving = {path for block in surplus for path in paths_in(projected.pages[INDEX], block)}
+        leaving = {path for block in surplus for path in notes_listed_in(projected.pages[INDEX], block)}
         prose = {block.start: (text, block) for text, block in prose_blocks(lines).items()}
         longest = min(_LONGEST_PART, self._briefing.limits.findings, self._client.organizer.traits.output_tokens * 2)
         part, length, at = _Part(), 0, 0
         while at < len(lines):
             text, block = prose.get(at, ("", range(at, at + 1)))
-            paths = set(paths_in(lines, block))
+            paths = set(notes_listed_in(lines, block))
             at = block.stop
             if text in taken or (paths and not paths & projected.targets - leaving):
                 continue
@@ -99,7 +98,7 @@ class Trimmer:
             else:
                 part.notes |= (paths & projected.targets) - relabelled
                 mark = "«fixed» " if paths and paths <= relabelled else ""
-                part.rows.append(mark + (text_of(lines, block) if text else content(lines[block.start])))
+                part.rows.append(mark + (block_text(lines, block) if text else lines[block.start].text))
             length += len(part.rows[-1])
         yield from [part] if part.passages or part.notes else []
 

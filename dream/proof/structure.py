@@ -7,8 +7,7 @@ from collections.abc import Iterator
 from dream.proof.objection import Objection
 from dream.redact.redactor import PLACEHOLDER, Redactor
 from dream.schema.answers import Edit
-from dream.store.markdown.links import find_links
-from dream.store.markdown.page import resolve
+from dream.store.markdown.page import find_links, resolve
 from dream.store.store import Store
 from dream.util.dates import DATE, relative_date_in
 from dream.util.markdown import has_open_fence

@@ -24,8 +24,8 @@ class Conflict(Exception):
 
 
 @dataclass(frozen=True)
-class Traits:
-    """Traits say how the storages of a store differ, as far as their callers need to know."""
+class StoreTraits:
+    """StoreTraits say how the storages of a store differ, as far as their callers need to know."""
 
     name: Literal["markdown", "beads"]
     injects_notes: bool = False
@@ -39,7 +39,7 @@ class Traits:
 class Disk:
     """Holds the store's Markdown files by store-relative name in NFC. Each is read once, when first needed."""
 
-    traits = Traits("markdown")
+    traits = StoreTraits("markdown")
 
     def __init__(self, root: Path) -> None:
         self.root = root
@@ -138,7 +138,7 @@ class Store:
         self._derived: dict[object, Any] = {}
 
     @property
-    def traits(self) -> Traits:
+    def traits(self) -> StoreTraits:
         return self.disk.traits
 
     @property

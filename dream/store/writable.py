@@ -1,15 +1,17 @@
-"""Tells whether a file can be written safely, given its place, encoding and merge conflicts, and with which bytes."""
+"""Turns a draft into the bytes to save, and tells whether a file's place, encoding and state let it be written."""
 
 import difflib
 import posixpath
 import re
+from dataclasses import dataclass
 from itertools import islice
+from typing import Literal
 
 from dream.store.layout import IN_PROJECT, SHELF, TOO_LARGE
 from dream.store.store import Conflict, Store
 from dream.util.encodings import UNREADABLE_BYTES, is_misread
 from dream.util.errors import DreamError
-from dream.util.files import is_read_only
+from dream.util.files import is_read_only, mode_of
 from dream.util.markdown import Fences
 from dream.util.paths import is_within, resolved
 from dream.util.text import printable, split_lines
@@ -21,6 +23,37 @@ _UTF8_LINE = re.compile(
 )
 _UNREADABLE = re.compile("\ufffd+")
 _SAME_IN_MOST_CODE_PAGES = set("“”‘’—–…")
+
+
+StorageName = Literal["store", "instruction-file"]
+
+
+@dataclass(frozen=True)
+class FileEdit:
+    """An edit holds a file's bytes before and after a write. None means that there is no such file."""
+
+    path: str
+    before: bytes | None
+    after: bytes | None
+    mode: int | None = None
+    storage: StorageName = "store"
+    new_folders: tuple[str, ...] = ()
+    """These folders have to be made for the file, outermost first. `Storage.snapshot` finds them."""
+
+
+def edits_of(draft: Store) -> list[FileEdit]:
+    """Return the edits that save a draft. A moved file takes its mode along."""
+    modes = {target: mode_of(draft.disk.location(path)) for target, path in draft.moved_from.items()}
+    changed = draft.changed_from(Store(draft.disk))
+    return [edit_of(draft, path, bytes_to_save(draft, path), modes.get(path)) for path in changed]
+
+
+def edit_of(store: Store, path: str, after: bytes | None, mode: int | None) -> FileEdit:
+    """Return the edit that writes `after` over the file as the store read it."""
+    if path.startswith(IN_PROJECT):
+        file = store.disk.location(path)
+        return FileEdit(str(file), store.disk.bytes_or_none(path), after, mode or mode_of(file), "instruction-file")
+    return FileEdit(store.disk.saved_name(path), store.disk.bytes_or_none(path), after, mode)
 
 
 def require_writable(store: Store, path: str, *, is_purge: bool) -> None:

@@ -7,8 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from dream.journal.place import PLACE, Place, load_place
-from dream.journal.state import State
+from dream.journal.state import PLACE, Place, State, load_place
 from dream.sources.claude_code import slug
 from dream.util import records
 from dream.util.errors import DreamError

@@ -7,13 +7,12 @@ from functools import cached_property
 from pathlib import Path
 
 from dream.bd import Bd
-from dream.journal.place import load_place
-from dream.journal.state import State
+from dream.journal.state import State, load_place
 from dream.sources.claude_code import likely_stores
 from dream.sources.claude_memory import moved_to_account
 from dream.sources.protocol import Scope
 from dream.store.layout import INDEX
-from dream.store.markdown.index import Budget
+from dream.store.markdown.loaded import Budget
 from dream.store.storage import open_storage
 from dream.store.store import Store
 from dream.util.errors import DreamError

@@ -1,7 +1,7 @@
 import pytest
 
 from dream.bd import MEMORY
-from dream.store.storage.beads_rows import files_in
+from dream.store.beads import files_in
 from dream.util.errors import DreamError
 
 

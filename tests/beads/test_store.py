@@ -6,9 +6,9 @@ import pytest
 
 from dream.journal.state import State
 from dream.journal.transaction import transaction
+from dream.store.beads import files_in, rows_of
 from dream.store.storage import open_storage
-from dream.store.storage.beads_rows import files_in, rows_of
-from dream.store.storage.protocol import edit_of
+from dream.store.writable import edit_of
 from dream.util.errors import DreamError
 from tests.support.beads import Beads
 from tests.support.script import op

@@ -15,7 +15,7 @@ from dream.organize.fit import Ages, folds, list_or_spill, offered_moves
 from dream.schema.answers import Edit
 from dream.store.dating import Dating
 from dream.store.layout import INDEX
-from dream.store.markdown.index import Budget, measure
+from dream.store.markdown.loaded import Budget, measure
 from dream.store.markdown.note import note_of
 from dream.store.storage import open_storage
 from tests.support.world import World, file_bytes, write

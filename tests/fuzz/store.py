@@ -13,7 +13,8 @@ from dream.schema.answers import Edit
 from dream.store.dating import Dating
 from dream.store.diffs import hunks_between
 from dream.store.layout import INDEX
-from dream.store.markdown.index import Budget, find_faults, index_of
+from dream.store.markdown.index import find_faults, index_of
+from dream.store.markdown.loaded import Budget
 from dream.store.markdown.note import note_of
 from dream.store.revert import EditedFile, revert
 from dream.store.storage import open_storage

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from dream.bd import MEMORY
 from dream.redact.redactor import redact
-from dream.store.storage.beads_rows import files_in, rows_of
+from dream.store.beads import files_in, rows_of
 from dream.util import dates
 from dream.util.dates import make_absolute, relative_date_in
 from dream.util.encodings import decode

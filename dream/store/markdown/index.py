@@ -1,23 +1,28 @@
-"""Reads the index and its sub-indexes as entries, finds where they disagree with the notes, and measures them."""
+"""Reads the index and its sub-indexes as entries, sections and blocks, and finds where they disagree with the notes."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise, takewhile
-from typing import ClassVar
 
 from dream.store.layout import INDEX, is_sub_index
-from dream.store.markdown.page import MARKDOWN_ITEM, Line, Link, cell_spans, read_index_page
+from dream.store.markdown.page import (
+    MARKDOWN_ITEM,
+    Line,
+    Link,
+    cell_spans,
+    read_index_page,
+)
 from dream.store.store import Store
 from dream.util.markdown import parse_front_matter
-from dream.util.text import one_line, split_lines, utf8_size, with_newlines
+from dream.util.text import one_line, split_lines
 
-LOADED_LINES = 200
-LOADED_BYTES = 25_000
-"""Claude Code loads 25,000 characters, and has loaded 25 KB; bytes are the stricter of the two."""
 _SEPARATOR = re.compile(r"[*_]*[ \t]*(?:(?:[—–―→]+|--?>?(?=\s)|=>|::?|：|\|(?= [^|]*$))[*_]*[ \t]*)?")
 _BEFORE_NEXT_ENTRY = re.compile(r"\s*[·•|][\W_]*$|(?:[,;]\s*(?:and\s+)?|(?<=\))\s+and\s+)[*_]*$")
+_BOLD_TITLE = re.compile(r"\*\*[^*]*[^*.!。！]\*\*:?\s*")
+_BELOW_EVERY_HEADING = 7
 
 
 @dataclass(frozen=True, slots=True)
@@ -198,108 +203,140 @@ def find_faults(store: Store) -> Faults:
     )
 
 
-@dataclass(frozen=True)
-class Budget:
-    lines: ClassVar[int] = LOADED_LINES  # It is no setting, and no key of `status --json`.
-
-    characters: int = 8_500
-    headings: int = 8
-
-    @property
-    def with_room(self) -> "Budget":
-        """An index that must be shortened aims at this, which leaves a tenth for the next week's entries."""
-        return _BudgetWithRoom(min(self.characters, LOADED_BYTES) * 9 // 10, self.headings)
+def entry_blocks(lines: list[Line]) -> list[range]:
+    """Return each unindented entry with whatever is nested in it."""
+    found = (range(at, end_of_block(lines, at)) for at, line in enumerate(lines) if line.entries and not line.indent)
+    return [block for block in found if not any(_holds_comment_end(lines[at]) for at in block)]
 
 
-class _BudgetWithRoom(Budget):
-    lines = LOADED_LINES * 9 // 10
+def prose_blocks(lines: list[Line]) -> dict[str, range]:
+    """Return each paragraph, list item and table that holds no entry, by its text. Twins have no name to go by."""
+    found = [
+        (block_text(lines, block), block)
+        for block in _blocks(lines)
+        if not _stands_alone(lines, block.start)
+        and not lines[block.start].raw.lstrip().startswith("<!--")
+        and not any(lines[at].entries for at in block)
+    ]
+    times = Counter(text for text, _ in found)
+    return {text: block for text, block in found if times[text] == 1 and any(map(str.isalnum, text))}
 
 
-@dataclass(frozen=True)
-class Size:
-    is_injected: ClassVar[bool] = False  # As a field, it would be a key of `status --json`.
-
-    characters: int
-    bytes: int
-    lines: int
-    headings: int
-
-    @property
-    def is_loaded_whole(self) -> bool:
-        return self.is_injected or (self.lines <= LOADED_LINES and self.bytes <= LOADED_BYTES)
-
-    def fits(self, budget: Budget) -> bool:
-        """Return whether the length fits. Headings are counted apart."""
-        has_few_lines = self.is_injected or self.lines <= budget.lines
-        return self.is_loaded_whole and has_few_lines and self.characters <= budget.characters
-
-    def beyond(self, budget: Budget) -> "Size":
-        """Return how much must go for the rest to fit."""
-        # Where most characters take several bytes, the harness's limit is the nearer one.
-        most = min(budget.characters, LOADED_BYTES * 9 // 10 * self.characters // max(1, self.bytes))
-        return Size(max(0, self.characters - most), 0, max(0, self.lines - budget.lines), 0)
-
-    @property
-    def is_nothing(self) -> bool:
-        return self.characters <= 0 and self.lines <= 0
-
-    def __add__(self, other: "Size") -> "Size":
-        return Size(*(ours + theirs for ours, theirs in zip(astuple(self), astuple(other), strict=True)))
-
-    def __sub__(self, other: "Size") -> "Size":
-        return self + other * -1
-
-    def __mul__(self, factor: float) -> "Size":
-        return Size(*(round(value * factor) for value in astuple(self)))
+def end_of_block(lines: list[Line], number: int) -> int:
+    """Return the line after an item, its wrapped lines and the items nested in it."""
+    end = number + 1
+    while end < len(lines) and lines[end].role in ("item", "prose") and lines[end].indent > lines[number].indent:
+        end += 1
+    return end
 
 
-class _InjectedSize(Size):
-    """No limit on lines holds for a store whose notes are all injected whole."""
-
-    is_injected = True
+def block_text(lines: list[Line], block: range) -> str:
+    return "\n".join(lines[at].text for at in block)
 
 
-class _CappedSize(_InjectedSize):
-    """The storage's own caps leave some notes out."""
+def notes_listed_in(lines: list[Line], block: range) -> list[str]:
+    return [link.path for at in block for link in lines[at].entries if link.path]
 
-    @property
-    def is_loaded_whole(self) -> bool:
+
+def sections(lines: list[Line]) -> list[str]:
+    """Return for each line the title of the section that it stands in. The title of the whole index is none."""
+    titles, title, top = [], "", _title_of_the_index(lines)
+    for at, line in enumerate(lines):
+        if at != top and _level(lines, at):
+            title = line.heading or line.visible.strip("*: ")
+        titles.append(title)
+    return titles
+
+
+def definitions_for(lines: list[Line], blocks: list[range]) -> list[str]:
+    """Return the lines that must go along with the blocks, for their reference links to work."""
+    needs_them = any(link.raw.form == "reference" for block in blocks for at in block for link in lines[at].links)
+    return ["", *(line.text for line in lines if line.role == "definition")] if needs_them else []
+
+
+def table_header(lines: list[Line], row: int) -> range:
+    """Return the head of the table that this line is a row of."""
+    start = row
+    while start and lines[row].role == lines[start - 1].role == "row":
+        start -= 1
+    return range(start, start + 2) if row >= start + 2 and not lines[start].entries else range(0)
+
+
+def without(lines: list[Line], blocks: list[range], *, keep: str = "") -> tuple[str, list[str]]:
+    """Return the text without the blocks, and the titles of the sections that this empties, which go too."""
+    gone = {at for block in blocks for at in block}
+    for start in (at for at, line in enumerate(lines) if line.role == "row" and not line.entries and at not in gone):
+        end = next((at for at in range(start, len(lines)) if lines[at].role != "row"), len(lines))
+        if end > start + 2 and gone.issuperset(range(start + 2, end)) and table_header(lines, start + 2).start == start:
+            gone.update((start, start + 1))
+    emptied, top = [], _title_of_the_index(lines)
+    for section in _sections_innermost_first(lines):
+        title, body = lines[section.start], section[1:]
+        stays = section.start == top or (keep and title.heading.casefold() == keep.casefold())
+        if not stays and not gone.isdisjoint(body) and all(at in gone or lines[at].role == "blank" for at in body):
+            gone.update(section)
+            emptied.append(title.text)
+    kept: list[Line] = []
+    for at, line in enumerate(lines):
+        doubles_a_blank = line.role == "blank" and at - 1 in gone and (not kept or kept[-1].role == "blank")
+        if at not in gone and not doubles_a_blank:
+            kept.append(line)
+    while kept and len(lines) - 1 in gone and kept[-1].role == "blank":
+        kept.pop()
+    return "".join(line.raw for line in kept), emptied[::-1]
+
+
+def _blocks(lines: list[Line]) -> Iterator[range]:
+    text = "".join(line.raw for line in lines)
+    filled = [
+        at for at in range(len(split_lines(text[: parse_front_matter(text).end])), len(lines)) if lines[at].raw.strip()
+    ]
+    first = 0
+    for place, at in enumerate(filled[1:], 1):
+        above = filled[place - 1]
+        if (
+            _stands_alone(lines, above)
+            or _stands_alone(lines, at)
+            or _opens_a_block(lines[at], lines[above], after_a_gap=at > above + 1)
+        ):
+            yield range(filled[first], above + 1)
+            first = place
+    if filled:
+        yield range(filled[first], filled[-1] + 1)
+
+
+def _stands_alone(lines: list[Line], at: int) -> bool:
+    return lines[at].role == "definition" or bool(_level(lines, at))
+
+
+def _opens_a_block(line: Line, above: Line, *, after_a_gap: bool) -> bool:
+    """What is indented, fenced or commented belongs to the text above it."""
+    if line.role == "hidden" or line.indent or (_holds_comment_end(line) and "<!--" not in line.raw):
         return False
+    return after_a_gap or line.role == "item" or (line.role == "row") != (above.role == "row")
 
 
-def measure(store: Store) -> Size:
-    if store.traits.injects_notes:
-        text = "".join(store.injected().values())
-        kind = _CappedSize if store.not_injected() else _InjectedSize
-        return kind(len(text), utf8_size(text), text.count("\n"), headings=0)
-    headings = sum(line.role == "heading" for line in index_of(store).pages[INDEX])
-    return size_of(store.text(INDEX), headings)
+def _sections_innermost_first(lines: list[Line]) -> Iterator[range]:
+    ends = [len(lines)] * (_BELOW_EVERY_HEADING + 1)
+    for at in reversed(range(len(lines))):
+        if level := _level(lines, at):
+            yield range(at, min(ends[: level + 1]))
+            ends[level] = at
 
 
-def size_of(text: str, headings: int = 0) -> Size:
-    text = with_newlines(text)
-    return Size(len(text), utf8_size(text), len(split_lines(text)), headings)
+def _level(lines: list[Line], at: int) -> int:
+    """A bold line is a title too, as a folded heading is, unless it is a sentence or continues a paragraph."""
+    line = lines[at]
+    if line.role == "heading":
+        return line.heading_level
+    opens_a_paragraph = line.role == "prose" and not line.links and not (at and lines[at - 1].role == "prose")
+    return _BELOW_EVERY_HEADING if opens_a_paragraph and _BOLD_TITLE.fullmatch(line.visible) else 0
 
 
-def first_unloaded_line(store: Store, *, in_bytes: bool = False) -> int | None:
-    """Return the number, from 0, of the first index line that the harness does not load.
+def _title_of_the_index(lines: list[Line]) -> int | None:
+    first = next((at for at, line in enumerate(lines) if line.role == "heading"), None)
+    return first if first is not None and lines[first].heading_level == 1 else None
 
-    The harness strips front matter and comments, then cuts at a line end.
-    """
-    if store.traits.injects_notes:
-        return None
-    text, lines = store.text(INDEX), index_of(store).pages[INDEX]
-    loaded = size = 0
-    for number in range(len(split_lines(text[: parse_front_matter(text).end])), len(lines)):
-        line = lines[number]
-        kept = line.raw.rstrip("\r\n")
-        if line.visible and line.visible != kept:
-            kept = " ".join(line.visible.split())
-            if not kept:
-                continue
-        if loaded or kept.strip():
-            loaded += 1
-            size += len(kept.encode("utf-8", "replace") if in_bytes else kept) + 1
-        if kept.strip() and (loaded > LOADED_LINES or size - 1 > LOADED_BYTES):
-            return number
-    return None
+
+def _holds_comment_end(line: Line) -> bool:
+    return line.raw.count("<!--") != line.raw.count("-->") and line.text != line.visible

@@ -10,10 +10,21 @@ from typing import NamedTuple
 from dream.redact.redactor import redact
 from dream.schema.answers import Edit
 from dream.store.layout import INDEX, is_dropped_lines, is_shelved, is_sub_index
-from dream.store.markdown.index import Entry, index_of, listed_on
-from dream.store.markdown.links import definition_on, definition_span, find_links
+from dream.store.markdown.index import Entry, end_of_block, index_of, listed_on
 from dream.store.markdown.note import QUOTED, note_of
-from dream.store.markdown.page import ITEM, UNBULLETED, Line, Link, cell_spans, is_relative, read_page, resolve
+from dream.store.markdown.page import (
+    ITEM,
+    UNBULLETED,
+    Line,
+    Link,
+    cell_spans,
+    definition_on,
+    definition_span,
+    find_links,
+    is_relative,
+    read_page,
+    resolve,
+)
 from dream.store.store import Conflict, Store
 from dream.util.text import newline_of, one_line
 
@@ -33,10 +44,6 @@ class _Splice(NamedTuple):
 def splice(store: Store, page: str, start: int, end: int, new: list[str]) -> None:
     """Replace lines `start` to `end` of an index. New lines come without line ends."""
     _splice_all(store, page, index_of(store).pages[page], [_Splice(start, end, new)])
-
-
-def content(line: Line) -> str:
-    return line.raw.rstrip("\r\n")
 
 
 def link_target(page: str, path: str) -> str:
@@ -85,14 +92,14 @@ def set_blurb(store: Store, path: str, edit: Edit) -> None:
 
 
 def write_blurb(store: Store, entry: Entry, blurb: str) -> None:
-    (start, end), text = entry.blurb_span, content(entry.line)
+    (start, end), text = entry.blurb_span, entry.line.text
     blurb = re.sub(r"(?<!\\)\|", r"\\|", blurb) if entry.line.role == "row" else blurb
     if start == end and not text[entry.link.raw.end : start].strip("*_ "):
         blurb = _separator(index_of(store).entries_in(entry.page)) + blurb
     if start == end and not entry.is_alone and text[end:].strip() and entry.line.role == "item":
         # What follows was an entry only by standing side by side; the dot keeps it one.
         text = text[:end] + re.sub(r"^(?:[\s,;/+&·•、，]|and\b)+", " · ", text[end:])
-    comments = (comment for line in entry.continuation for comment in re.findall(r"<!--.*?(?:-->|$)", content(line)))
+    comments = (comment for line in entry.continuation for comment in re.findall(r"<!--.*?(?:-->|$)", line.text))
     line = " ".join([text[:start] + blurb + text[end:], *comments])
     splice(store, entry.page, entry.number, entry.number + 1 + entry.wrapped_lines, [line])
 
@@ -135,15 +142,15 @@ def remove_entries(store: Store, paths: list[str]) -> list[tuple[Entry, str]]:
 
 
 def _without_entry(entry: Entry) -> tuple[_Splice, str]:
-    text, link = content(entry.line), entry.link.raw
+    text, link = entry.line.text, entry.link.raw
     last = entry.number + 1 + entry.wrapped_lines
     if entry.is_alone:
-        gone = " ".join(content(line) for line in entry.lines[entry.number : last])
+        gone = " ".join(line.text for line in entry.lines[entry.number : last])
         # A comment that opens or closes on this line has its other end elsewhere.
         comment = re.search(r"<!--(?!.*-->).*|^(?:(?!<!--).)*-->", text) if text != entry.line.visible else None
         nested = entry.lines[last : end_of_block(entry.lines, entry.number)]
         step = nested[0].indent - entry.line.indent if nested else 0
-        outdented = [re.sub(rf"^ {{0,{step}}}", "", content(line).expandtabs(4)) for line in nested]
+        outdented = [re.sub(rf"^ {{0,{step}}}", "", line.text.expandtabs(4)) for line in nested]
         return _Splice(entry.number, last + len(nested), ([comment[0]] if comment else []) + outdented), gone
     siblings = listed_on(entry.line)
     position = siblings.index(entry.link)
@@ -225,7 +232,7 @@ def _own_labels(store: Store, path: str) -> tuple[str, str]:
 
 
 def _replace_on_line(store: Store, entry: Entry, start: int, end: int, new: str) -> None:
-    text = content(entry.line)
+    text = entry.line.text
     splice(store, entry.page, entry.number, entry.number + 1, [text[:start] + new + text[end:]])
 
 
@@ -263,14 +270,6 @@ def place_in_section(lines: list[Line], heading: int) -> tuple[int, Entry | None
     while lines[end - 1].role == "blank":
         end -= 1
     return end, None
-
-
-def end_of_block(lines: list[Line], number: int) -> int:
-    """Return the line after an item, its wrapped lines and the items nested in it."""
-    end = number + 1
-    while end < len(lines) and lines[end].role in ("item", "prose") and lines[end].indent > lines[number].indent:
-        end += 1
-    return end
 
 
 def _entry_line(store: Store, neighbour: Entry | None, path: str, title: str, blurb: str) -> str:

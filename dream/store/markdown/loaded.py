@@ -1,16 +1,131 @@
-"""Tells what the harness loads of the index at the start of a session, and how two states of a store differ in that."""
+"""Measures what the harness loads of a store at the start of a session, and tells how two states differ in that."""
 
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import astuple, dataclass
+from typing import ClassVar
 
 from dream.store.layout import INDEX
-from dream.store.markdown.index import first_unloaded_line, index_of, listed_on, measure
+from dream.store.markdown.index import index_of, listed_on
 from dream.store.markdown.page import Line
 from dream.store.store import Store
-from dream.util.text import count, one_line
+from dream.util.markdown import parse_front_matter
+from dream.util.text import count, one_line, split_lines, utf8_size, with_newlines
 
 RAISE_THE_CAPS = "Forget some, or raise `prime.max-memories` or `prime.max-memory-chars` with `bd config set`"
 _MOST_NAMED = 6
+
+
+LOADED_LINES = 200
+LOADED_BYTES = 25_000
+"""Claude Code loads 25,000 characters, and has loaded 25 KB; bytes are the stricter of the two."""
+
+
+@dataclass(frozen=True)
+class Budget:
+    lines: ClassVar[int] = LOADED_LINES  # It is no setting, and no key of `status --json`.
+
+    characters: int = 8_500
+    headings: int = 8
+
+    @property
+    def with_room(self) -> "Budget":
+        """An index that must be shortened aims at this, which leaves a tenth for the next week's entries."""
+        return _BudgetWithRoom(min(self.characters, LOADED_BYTES) * 9 // 10, self.headings)
+
+
+class _BudgetWithRoom(Budget):
+    lines = LOADED_LINES * 9 // 10
+
+
+@dataclass(frozen=True)
+class Size:
+    is_injected: ClassVar[bool] = False  # As a field, it would be a key of `status --json`.
+
+    characters: int
+    bytes: int
+    lines: int
+    headings: int
+
+    @property
+    def is_loaded_whole(self) -> bool:
+        return self.is_injected or (self.lines <= LOADED_LINES and self.bytes <= LOADED_BYTES)
+
+    def fits(self, budget: Budget) -> bool:
+        """Return whether the length fits. Headings are counted apart."""
+        has_few_lines = self.is_injected or self.lines <= budget.lines
+        return self.is_loaded_whole and has_few_lines and self.characters <= budget.characters
+
+    def beyond(self, budget: Budget) -> "Size":
+        """Return how much must go for the rest to fit."""
+        # Where most characters take several bytes, the harness's limit is the nearer one.
+        most = min(budget.characters, LOADED_BYTES * 9 // 10 * self.characters // max(1, self.bytes))
+        return Size(max(0, self.characters - most), 0, max(0, self.lines - budget.lines), 0)
+
+    @property
+    def is_nothing(self) -> bool:
+        return self.characters <= 0 and self.lines <= 0
+
+    def __add__(self, other: "Size") -> "Size":
+        return Size(*(ours + theirs for ours, theirs in zip(astuple(self), astuple(other), strict=True)))
+
+    def __sub__(self, other: "Size") -> "Size":
+        return self + other * -1
+
+    def __mul__(self, factor: float) -> "Size":
+        return Size(*(round(value * factor) for value in astuple(self)))
+
+
+class _InjectedSize(Size):
+    """No limit on lines holds for a store whose notes are all injected whole."""
+
+    is_injected = True
+
+
+class _CappedSize(_InjectedSize):
+    """The storage's own caps leave some notes out."""
+
+    @property
+    def is_loaded_whole(self) -> bool:
+        return False
+
+
+def measure(store: Store) -> Size:
+    if store.traits.injects_notes:
+        text = "".join(store.injected().values())
+        kind = _CappedSize if store.not_injected() else _InjectedSize
+        return kind(len(text), utf8_size(text), text.count("\n"), headings=0)
+    headings = sum(line.role == "heading" for line in index_of(store).pages[INDEX])
+    return measure_text(store.text(INDEX), headings)
+
+
+def measure_text(text: str, headings: int = 0) -> Size:
+    text = with_newlines(text)
+    return Size(len(text), utf8_size(text), len(split_lines(text)), headings)
+
+
+def first_unloaded_line(store: Store, *, in_bytes: bool = False) -> int | None:
+    """Return the number, from 0, of the first index line that the harness does not load.
+
+    The harness strips front matter and comments, then cuts at a line end.
+    """
+    if store.traits.injects_notes:
+        return None
+    text, lines = store.text(INDEX), index_of(store).pages[INDEX]
+    loaded = size = 0
+    for number in range(len(split_lines(text[: parse_front_matter(text).end])), len(lines)):
+        line = lines[number]
+        kept = line.raw.rstrip("\r\n")
+        if line.visible and line.visible != kept:
+            kept = " ".join(line.visible.split())
+            if not kept:
+                continue
+        if loaded or kept.strip():
+            loaded += 1
+            size += len(kept.encode("utf-8", "replace") if in_bytes else kept) + 1
+        if kept.strip() and (loaded > LOADED_LINES or size - 1 > LOADED_BYTES):
+            return number
+    return None
 
 
 def cut_off_by(before: Store, after: Store) -> list[str]:

@@ -1,12 +1,16 @@
-"""Keeps a store as a folder of Markdown files. Each file is staged beside its place, and then renamed into it."""
+"""Carries out a write in a folder of notes or in a project's instruction file, and says what any storage must do.
+
+A file is staged beside its place, and then renamed into it. `beads.py` has the third storage.
+"""
 
 from abc import ABC, abstractmethod
 from dataclasses import replace
 from pathlib import Path
+from typing import Protocol
 
-from dream.store.layout import INDEX, is_shelved, is_sub_index
-from dream.store.storage.protocol import FileEdit
-from dream.store.store import Disk, Store
+from dream.store.layout import BEADS, INDEX, is_shelved, is_sub_index
+from dream.store.store import Disk, Store, StoreTraits
+from dream.store.writable import FileEdit
 from dream.util.encodings import decode
 from dream.util.errors import DreamError
 from dream.util.files import (
@@ -20,6 +24,51 @@ from dream.util.files import (
     stage,
 )
 from dream.util.paths import is_within, resolved
+
+
+class Storage(Protocol):
+    """A write takes the first three steps in order. The recovery of an interrupted write takes the others."""
+
+    def snapshot(self, edits: list[FileEdit]) -> list[FileEdit]:
+        """Check that the edits can be made, and return them as they are to be logged, in the order of writing."""
+
+    def stage(self, edits: list[FileEdit]) -> None:
+        """Do what needs space and permission, without changing any file."""
+
+    def carry_out(self, edits: list[FileEdit]) -> None:
+        """Make the edits. Raise DreamError at a file that has changed since it was read."""
+
+    def is_staged(self, edit: FileEdit) -> bool:
+        """Return whether the edit was staged and never carried out."""
+
+    def roll_back(self, edits: list[FileEdit], *, had_begun: bool) -> list[str]:
+        """Put the files back, and return those that somebody has edited since. They keep those edits.
+
+        `had_begun` is false if the write stopped before it could carry out anything.
+        """
+
+    def tidy(self, edits: list[FileEdit]) -> None:
+        """Remove what was staged and not used."""
+
+
+class NoteStorage(Storage, Protocol):
+    """This kind of storage keeps a whole store, and can read it."""
+
+    traits: StoreTraits
+
+    def read(self) -> Store:
+        """Return the store as it stands now."""
+
+
+def open_storage(root: Path) -> NoteStorage:
+    """Return the storage that keeps the store at `root`. Nothing is read from it yet."""
+    # A link or a redirect may have led to a beads folder of another name.
+    has_database = (root / "metadata.json").is_file() and any((root / n).is_dir() for n in ("dolt", "embeddeddolt"))
+    if root.name == BEADS or has_database:
+        from dream.store.beads import BeadsStorage  # Most stores never need it, and `prime` must start fast.
+
+        return BeadsStorage(root)
+    return FolderStorage(root)
 
 
 class PlainFiles(ABC):
@@ -137,3 +186,24 @@ def _require_unchanged(location: Path, expected: bytes | None) -> None:
             f"{location} changed after the diff was made. Nothing was written.",
             "Run the command again to see a diff against the file as it is now.",
         )
+
+
+class InstructionFileStorage(PlainFiles):
+    def location(self, edit: FileEdit) -> Path:
+        return Path(edit.path)
+
+    def snapshot(self, edits: list[FileEdit]) -> list[FileEdit]:
+        for edit in edits:
+            _require_no_link(self.location(edit))
+        return edits
+
+
+def read_instruction_file(path: Path) -> bytes | None:
+    """Return the file's bytes, or None if there is no such file. `path` must have been resolved when it was chosen."""
+    _require_no_link(path)
+    return path.read_bytes() if path.exists() else None
+
+
+def _require_no_link(path: Path) -> None:
+    if resolved(path) != path or path.is_symlink():
+        raise DreamError(f"{path} is now reached through a symlink. Nothing was written.", "Replace the link.")
