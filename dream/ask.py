@@ -8,10 +8,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from dream.export.export import export, partial_reads
-from dream.llm.choice import ContextLimits, ModelChoice, with_backend
+from dream.llm.backends import ModelChoice, with_backend
 from dream.llm.client import Client
 from dream.llm.cost import CapReached, Estimate
-from dream.llm.protocol import AnswerPending, Request, RequestFailed
+from dream.llm.protocol import AnswerPending, ContextLimits, Request, RequestFailed
 from dream.llm.schemas import CLAIMS_SCHEMA, READINGS_SCHEMA
 from dream.proof.quotes import QuoteBook
 from dream.schema.answers import VERDICTS, Quote, Readings, parse_answer, scrubbed

@@ -8,16 +8,16 @@ from dream.analyze.analyze import analyze
 from dream.analyze.briefing import Briefing
 from dream.analyze.workload import Workload
 from dream.export.export import export
-from dream.llm.choice import ContextLimits, ModelChoice, with_backend
+from dream.llm.backends import ModelChoice, with_backend
 from dream.llm.client import Client
 from dream.llm.cost import Estimate
+from dream.llm.protocol import ContextLimits
 from dream.organize.organize import organize
 from dream.organize.overview import Overview
 from dream.schema.corpus import ExportOptions
 from dream.util.errors import Console
 from dream.util.paths import resolved
-from dream.workspace.run import Run, context_of
-from dream.workspace.run_folders import prepare_run, remember_run, working_in
+from dream.workspace.run import Run, context_of, prepare_run, remember_run, working_in
 from dream.workspace.workspace import Workspace
 
 

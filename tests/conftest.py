@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from dream.llm import pacing
+from dream.llm import client
 from tests.support import forks
 from tests.support.api import Api
 from tests.support.dreamer import Dreamer
@@ -47,8 +47,8 @@ def _no_idle_work():
     gc.set_threshold(50_000)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(os, "fsync", os.fstat)  # It still fails on a closed file.
-        patch.setattr(pacing, "FIRST_PAUSE", 0.001)
-        patch.setattr(pacing, "LONGEST_PAUSE", 0.001)
+        patch.setattr(client, "FIRST_PAUSE", 0.001)
+        patch.setattr(client, "LONGEST_PAUSE", 0.001)
         yield
 
 

@@ -8,9 +8,8 @@ from itertools import islice
 
 import orjson
 
-from dream.llm.choice import ContextLimits
 from dream.llm.prompts import Prompts
-from dream.llm.protocol import Material, NoteFacts
+from dream.llm.protocol import ContextLimits, Material, NoteFacts
 from dream.proof.context import Context
 from dream.schema.turns import REQUEST_MARK, Passage
 from dream.store.layout import INDEX

@@ -15,7 +15,7 @@ from dream.util.text import count, one_line
 if TYPE_CHECKING:
     from dream.analyze.briefing import Briefing
     from dream.ask import Answer
-    from dream.llm.choice import ModelChoice
+    from dream.llm.backends import ModelChoice
     from dream.llm.client import Client
     from dream.organize.overview import Overview
     from dream.schema.corpus import ExportOptions
@@ -64,7 +64,7 @@ def export(project: Path | None, store: Path | None, out: Path | None, **given: 
     Prints the run directory.
     """
     from dream.export.export import export
-    from dream.workspace.run_folders import remember_run
+    from dream.workspace.run import remember_run
 
     workspace = options.find_workspace(project, store)
     run = export(workspace, _export_options(given), out, Terminal())
@@ -142,7 +142,7 @@ def _working_in(
     folder: Path, project: Path | None, store: Path | None, terminal: Terminal, given: dict[str, Any]
 ) -> "Iterator[tuple[Client, Briefing]]":
     from dream.pipeline import open_run
-    from dream.workspace.run_folders import working_in
+    from dream.workspace.run import working_in
 
     workspace, run = options.find_run(folder, project, store)
     with working_in(run, terminal):
@@ -156,7 +156,7 @@ def _export_options(given: dict[str, Any]) -> "ExportOptions":
 
 
 def _model_choice(given: dict[str, Any]) -> "ModelChoice":
-    from dream.llm.choice import ModelChoice
+    from dream.llm.backends import ModelChoice
 
     return ModelChoice(**{field.name: given[field.name] for field in fields(ModelChoice) if field.name in given})
 

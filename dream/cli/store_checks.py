@@ -33,8 +33,7 @@ from dream.util.errors import DreamError
 from dream.util.paths import is_within, resolved
 from dream.util.shell import quoted
 from dream.util.text import count
-from dream.workspace.instructions import own_instruction_files, read_instructions
-from dream.workspace.project import Project, find_project
+from dream.workspace.project import Project, find_project, own_instruction_files, read_instructions
 from dream.workspace.workspace import Workspace, open_workspace
 
 if TYPE_CHECKING:

@@ -36,8 +36,8 @@ from dream.util.paths import state_home
 from dream.util.system import stamp
 from dream.util.text import count, digest, printable
 from dream.workspace.project import other_memories, other_subagent_stores
-from dream.workspace.run import Run, trace_secrets
-from dream.workspace.run_folders import expire, prepare_run, working_in
+from dream.workspace.run import Run, prepare_run, trace_secrets, working_in
+from dream.workspace.run_folders import expire
 from dream.workspace.workspace import Workspace
 
 _MOST_UNSHARED_SESSIONS = 30

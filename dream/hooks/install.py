@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import ClassVar
 
 from dream.hooks import settings_text
-from dream.hooks.launcher import is_throwaway, launcher
 from dream.hooks.stop import TRIAL_EVENT
 from dream.redact.redactor import Redactor
 from dream.sources.protocol import harness_home
@@ -23,7 +22,7 @@ from dream.util.encodings import Encoding, decode
 from dream.util.errors import Console, DreamError
 from dream.util.files import PRIVATE_FILE, mode_of, replace_file
 from dream.util.paths import is_within, resolved, state_home
-from dream.util.shell import command_line
+from dream.util.shell import command_line, is_throwaway, launcher
 from dream.util.text import one_line
 
 _TRIAL_SECONDS = 60

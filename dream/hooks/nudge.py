@@ -3,11 +3,10 @@
 from pathlib import Path
 
 from dream.checks.due import Due, check_due
-from dream.hooks.launcher import spoken_command
 from dream.sources import claude_code, find_sources, reports
 from dream.sources.protocol import Source
 from dream.util.errors import DreamError
-from dream.util.shell import place_options
+from dream.util.shell import place_options, spoken_command
 from dream.util.system import stamp
 from dream.workspace.settings import user_config
 from dream.workspace.workspace import Workspace, open_workspace

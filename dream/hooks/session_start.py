@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from dream.hooks import state
-from dream.hooks.launcher import spoken_command
 from dream.hooks.payload import directory_of, harness_of, parse_place, read_payload, record_failure
 from dream.memories.prime import prime
 from dream.sources.claude_code import claude_setting
@@ -15,7 +14,7 @@ from dream.sources.claude_memory import moved_to_account
 from dream.store.layout import INDEX
 from dream.util.errors import DreamError
 from dream.util.paths import resolved
-from dream.util.shell import place_options
+from dream.util.shell import place_options, spoken_command
 from dream.util.text import digest, printable
 from dream.workspace.project import claude_code_store
 from dream.workspace.workspace import Workspace, open_workspace

@@ -12,12 +12,15 @@ import orjson
 
 from dream.redact.redactor import redact
 from dream.schema.evidence import StaleClaim
-from dream.schema.spending import Usage
+from dream.schema.spending import CHARACTERS_PER_TOKEN, Usage
 from dream.schema.turns import Passage
+from dream.util.errors import DreamError
 from dream.util.text import one_line, printable
 
 Schema = dict[str, Any]
 FailureKind = Literal["transient", "cut", "invalid", "refused", "too long", "rejected", "schema"]
+_INSTRUCTION_CHARACTERS = 12_000
+_FEWEST_CHARACTERS = 3_000
 _BUSY = re.compile(r"overloaded|rate.?limit|high demand|at capacity", re.I)
 _ABOUT_THE_SCHEMA = re.compile(r"schema|grammar|structured.output|response_format|output_config(?!\.effort)", re.I)
 _FENCED = re.compile(r"^```\w*\s(.*?)^```", re.S | re.M)
@@ -152,6 +155,56 @@ class Traits:
     seconds_a_call: int = 45
     most_attempts: int | None = 1
     """One call costs at most as much as this many requests at their worst. With None, nothing bounds it."""
+
+
+@dataclass(frozen=True)
+class ContextLimits:
+    """The limits share a model's context out, in characters, so that no request outgrows it."""
+
+    total: int
+    """The total is what is left for material once the instructions and the answer have their room."""
+
+    @classmethod
+    def of(cls, *models: Traits) -> "ContextLimits":
+        smallest = min(models, key=lambda traits: traits.context_tokens - traits.output_tokens)
+        total = int((smallest.context_tokens - smallest.output_tokens) * CHARACTERS_PER_TOKEN) - _INSTRUCTION_CHARACTERS
+        if total < _FEWEST_CHARACTERS:
+            raise DreamError(
+                f"A context of {smallest.context_tokens:,} tokens is too small for dream's instructions and an answer.",
+                "Give the model at least 8,192 tokens; 32,768 or more works better.",
+            )
+        return cls(total)
+
+    @property
+    def whole_store(self) -> int:
+        return min(100_000, self.total // 4)
+
+    @property
+    def files(self) -> int:
+        """The index, the instruction files and git's findings share this limit."""
+        return min(90_000, self.total // 5)
+
+    @property
+    def related_notes(self) -> int:
+        return min(30_000, self.total // 8)
+
+    @property
+    def source(self) -> int:
+        return self.total * 2 // 5
+
+    @property
+    def second_reading(self) -> int:
+        """This limit is well below what fits, since a reader with less before it reads more closely."""
+        return min(60_000, self.total)
+
+    @property
+    def findings(self) -> int:
+        return min(200_000, self.total * 2 // 5)
+
+    @property
+    def look_ups(self) -> int:
+        """This much of the repository's text is shown in one round of look-ups."""
+        return min(40_000, self.total // 10)
 
 
 @dataclass(frozen=True)

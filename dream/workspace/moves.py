@@ -13,6 +13,7 @@ from dream.util import records
 from dream.util.errors import DreamError
 from dream.util.files import exclusively, is_held_elsewhere, make_private_folder, write_private
 from dream.util.paths import state_home
+from dream.workspace.run_folders import MARKER, runs_in
 
 
 def follow_move(state: State, project: Path, former_paths: tuple[Path, ...]) -> None:
@@ -70,9 +71,7 @@ def _take_over(state: State, place: Place) -> None:
 
 
 def _correct_paths(state: State, place: Place, project: Path) -> None:
-    # These take long to import, and few commands follow a move.
-    from dream.workspace.run import Run
-    from dream.workspace.run_folders import MARKER, runs_in
+    from dream.schema.corpus import Manifest  # It is slow to import, and few commands follow a move.
 
     old_store, has_project_moved = Path(place.store), place.has_project_moved_to(project)
     old_name, moves = State(old_store).folder.name, {old_store: state.store}
@@ -92,8 +91,8 @@ def _correct_paths(state: State, place: Place, project: Path) -> None:
         )
     for folder in runs_in(state.folder):
         write_private(folder / MARKER, str(state.store))
-        with suppress(DreamError):
-            manifest = Run(folder).manifest
+        with suppress(DreamError, OSError):
+            manifest = records.load(folder / "manifest.json", Manifest, "")
             records.save(
                 folder / "manifest.json", replace(manifest, project=moved(manifest.project), store=str(state.store))
             )

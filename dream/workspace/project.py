@@ -1,7 +1,11 @@
-"""Finds the project, its checkouts, and its store or the place for its first one."""
+"""Finds the project, its checkouts, its store or the place for its first one, and its instruction files."""
 
+import posixpath
+import re
 import shutil
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from dream.journal.state import State
@@ -11,10 +15,12 @@ from dream.sources.lines import opening_text
 from dream.sources.protocol import Scope
 from dream.store.layout import BEADS, INDEX
 from dream.store.storage import open_storage
+from dream.util.encodings import decode
 from dream.util.errors import DreamError
 from dream.util.git import ask_git, git_root
+from dream.util.markdown import Fences
 from dream.util.paths import as_on_disk, is_within, resolved
-from dream.util.text import count
+from dream.util.text import count, nfc, split_lines
 
 _STORES_IN_PROJECT = (".claude/memory", "memory")
 
@@ -191,3 +197,40 @@ def _require_no_typo(project: Project, configured: str) -> None:
             f"dream.toml names the store {configured}, which does not exist.",
             f"Did you mean {close[0]}? To start a second store, create its folder first.",
         )
+
+
+_USUAL = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "GEMINI.md")
+_IMPORT = re.compile(r"`[^`]*`|(?<!\S)@(\S+?\.(?:md|mdc|mdx|markdown|txt))(?!\.?\w)", re.I)
+
+
+def own_instruction_files(root: Path) -> list[Path]:
+    found = [*(root / name for name in _USUAL), *sorted(root.glob(".claude/rules/**/*.md"))]
+    return [path for path in found if path.is_file() and is_within(path, root)]
+
+
+def read_instructions(root: Path, files: Iterable[Path], store: Path) -> dict[str, str]:
+    """Return the text of each file and of its imports, by its real path in the project.
+
+    Only a tracked file is imported, since an untracked one may be private. The store is read as a store.
+    """
+    tracked = cache(lambda: set(nfc(ask_git(root, "ls-files", "-z") or "").split("\0")))
+    root, texts, waiting = resolved(root), dict[str, str](), [resolved(path) for path in files]
+    for path in waiting:
+        name = nfc(path.relative_to(root).as_posix())
+        if name in texts:
+            continue
+        texts[name] = decode(path.read_bytes())[0]
+        for target in _imports(texts[name]):
+            real = resolved(root / posixpath.dirname(name) / target)
+            if store != root and real.is_relative_to(store):
+                continue
+            if real.is_relative_to(root) and real.is_file() and nfc(real.relative_to(root).as_posix()) in tracked():
+                waiting.append(real)
+    return texts
+
+
+def _imports(text: str) -> Iterator[str]:
+    fences = Fences()
+    for line in split_lines(text) if "@" in text else ():
+        if not fences.holds(line) and "\0" not in line:
+            yield from filter(None, _IMPORT.findall(line))

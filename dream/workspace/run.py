@@ -1,7 +1,10 @@
-"""Reads and writes a run directory. Each stage adds to it, so each can be inspected and resumed alone."""
+"""Makes, locks and reads a run directory. Each stage adds to it, so each can be inspected and resumed alone."""
 
+import os
 import re
-from collections.abc import Iterable
+import secrets
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -9,6 +12,7 @@ from typing import ClassVar
 
 from dream.changes.change import Skipped
 from dream.changes.registry import AnyChange
+from dream.journal.transaction import transaction
 from dream.proof.context import Context
 from dream.proof.git.repository import Repository
 from dream.proof.quotes import CitedTurns
@@ -21,11 +25,19 @@ from dream.schema.turns import Passage
 from dream.store.layout import INDEX
 from dream.store.store import Store
 from dream.util import records
-from dream.util.errors import DreamError
-from dream.util.files import write_private
-from dream.util.paths import is_within
+from dream.util.dates import now
+from dream.util.errors import Console, DreamError
+from dream.util.files import (
+    PRIVATE_FOLDER,
+    exclusively,
+    is_held_elsewhere,
+    make_private_folder,
+    write_private,
+)
+from dream.util.paths import as_on_disk, is_within
 from dream.util.shell import quoted
 from dream.util.text import digest
+from dream.workspace.run_folders import LOCK, MARKER, POINTER_SUFFIX
 from dream.workspace.workspace import Workspace, open_workspace
 
 _CHECK_LENGTH = 5
@@ -200,6 +212,55 @@ class Run:
     def discard_plan(self) -> None:
         for name in ("plan.json", "MEMORY.new.md", "report.md", "report.html"):
             (self.folder / name).unlink(missing_ok=True)
+
+
+def prepare_run(workspace: Workspace, out: Path | None) -> Run:
+    """Make a private folder for a new run, or take the one that `out` names if it is this store's already."""
+    name = f"{now().replace(':', '').replace('T', '-').rstrip('Z')}-{secrets.token_hex(2)}"
+    run = Run(as_on_disk(out) if out else workspace.state.runs_folder / name)
+    shared = [("store", workspace.store_path), *(("project", path) for path in workspace.project.checkouts)]
+    for kind, place in shared:
+        if is_within(run.folder, place):
+            raise DreamError(
+                f"{run.folder} lies inside the {kind}, and a run holds private transcript text.",
+                f"Give --out a folder outside {place}." + ("" if out else " Or set XDG_STATE_HOME."),
+            )
+    if os.path.lexists(run.folder) and not _is_empty_or_ours(run, workspace):
+        raise DreamError(
+            f"{run.folder} already holds something that is not a run of this store.",
+            "Give --out a new or empty folder.",
+        )
+    make_private_folder(run.folder)
+    run.folder.chmod(PRIVATE_FOLDER)
+    write_private(run.folder / MARKER, str(workspace.store_path))
+    if out:
+        write_private(workspace.state.runs_folder / (digest(str(run.folder), 12) + POINTER_SUFFIX), str(run.folder))
+    return run
+
+
+def remember_run(workspace: Workspace, run: Run) -> None:
+    """Make this the run that commands mean when none is named."""
+    with transaction(workspace.state) as write:
+        write.ledger.last_run = str(run.folder)
+        write.save_ledger()
+
+
+@contextmanager
+def working_in(run: Run, console: Console) -> Iterator[None]:
+    """Lock the run. Two commands in it would pay for each unit twice, and overwrite each other's accounts."""
+    lock, busy = run.folder / LOCK, f"Another dream command is working in {run.folder}"
+    if is_held_elsewhere(lock):
+        console.say(f"{busy}; waiting up to a minute for it.")
+    with exclusively(lock, f"{busy}."):
+        yield
+
+
+def _is_empty_or_ours(run: Run, workspace: Workspace) -> bool:
+    if not run.folder.is_dir():
+        return False
+    marker = run.folder / MARKER
+    is_ours = marker.is_file() and marker.read_bytes() == str(workspace.store_path).encode("utf-8", "replace")
+    return is_ours or not any(run.folder.iterdir())
 
 
 def context_of(workspace: Workspace, run: Run | None) -> Context:

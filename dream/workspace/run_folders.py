@@ -1,32 +1,20 @@
-"""Makes run directories, locks them, and removes them in time, since they hold transcript text."""
+"""Finds the run directories and cached answers of a store, and removes them in time: they hold transcript text."""
 
-import os
-import secrets
 import shutil
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 
 from dream.journal.state import ANSWERS, RUNS
-from dream.journal.transaction import transaction
-from dream.util.dates import now
-from dream.util.errors import Console, DreamError
 from dream.util.files import (
-    PRIVATE_FOLDER,
-    exclusively,
     is_held_elsewhere,
-    make_private_folder,
     remove_scratch_files,
-    write_private,
 )
-from dream.util.paths import as_on_disk, is_within, state_home
-from dream.util.text import digest
-from dream.workspace.run import Run
-from dream.workspace.workspace import Workspace
+from dream.util.paths import state_home
 
 MARKER = ".dream-run"
-_POINTER_SUFFIX = ".path"
+POINTER_SUFFIX = ".path"
 """A file with this suffix in the state directory names a run kept elsewhere, so that it too expires."""
 LOCK = ".lock"
 _DAY = 86_400
@@ -37,47 +25,6 @@ _OWN_FILES = (
     *("manifest.json", "omissions.json", "cost.json", "backend", "plan.json"),
     *("MEMORY.new.md", "report.md", "report.html", LOCK, MARKER),
 )
-
-
-def prepare_run(workspace: Workspace, out: Path | None) -> Run:
-    """Make a private folder for a new run, or take the one that `out` names if it is this store's already."""
-    name = f"{now().replace(':', '').replace('T', '-').rstrip('Z')}-{secrets.token_hex(2)}"
-    run = Run(as_on_disk(out) if out else workspace.state.runs_folder / name)
-    shared = [("store", workspace.store_path), *(("project", path) for path in workspace.project.checkouts)]
-    for kind, place in shared:
-        if is_within(run.folder, place):
-            raise DreamError(
-                f"{run.folder} lies inside the {kind}, and a run holds private transcript text.",
-                f"Give --out a folder outside {place}." + ("" if out else " Or set XDG_STATE_HOME."),
-            )
-    if os.path.lexists(run.folder) and not _is_empty_or_ours(run, workspace):
-        raise DreamError(
-            f"{run.folder} already holds something that is not a run of this store.",
-            "Give --out a new or empty folder.",
-        )
-    make_private_folder(run.folder)
-    run.folder.chmod(PRIVATE_FOLDER)
-    write_private(run.folder / MARKER, str(workspace.store_path))
-    if out:
-        write_private(workspace.state.runs_folder / (digest(str(run.folder), 12) + _POINTER_SUFFIX), str(run.folder))
-    return run
-
-
-def remember_run(workspace: Workspace, run: Run) -> None:
-    """Make this the run that commands mean when none is named."""
-    with transaction(workspace.state) as write:
-        write.ledger.last_run = str(run.folder)
-        write.save_ledger()
-
-
-@contextmanager
-def working_in(run: Run, console: Console) -> Iterator[None]:
-    """Lock the run. Two commands in it would pay for each unit twice, and overwrite each other's accounts."""
-    lock, busy = run.folder / LOCK, f"Another dream command is working in {run.folder}"
-    if is_held_elsewhere(lock):
-        console.say(f"{busy}; waiting up to a minute for it.")
-    with exclusively(lock, f"{busy}."):
-        yield
 
 
 def expire(keep_days: float) -> None:
@@ -114,17 +61,9 @@ def remove_answers(state: Path, older_than_days: float = 0) -> int:
     return len(old)
 
 
-def _is_empty_or_ours(run: Run, workspace: Workspace) -> bool:
-    if not run.folder.is_dir():
-        return False
-    marker = run.folder / MARKER
-    is_ours = marker.is_file() and marker.read_bytes() == str(workspace.store_path).encode("utf-8", "replace")
-    return is_ours or not any(run.folder.iterdir())
-
-
 def _runs(state: Path) -> Iterator[tuple[Path, Path]]:
     for entry in sorted((state / RUNS).glob("*")):
-        yield entry, Path(entry.read_text("utf-8", "replace")) if entry.suffix == _POINTER_SUFFIX else entry
+        yield entry, Path(entry.read_text("utf-8", "replace")) if entry.suffix == POINTER_SUFFIX else entry
 
 
 def _remove_run(run: Path) -> None:

@@ -17,9 +17,17 @@ from dream.store.storage import open_storage
 from dream.store.store import Store
 from dream.util.errors import DreamError
 from dream.util.paths import as_on_disk, is_within, resolved
-from dream.workspace.instructions import own_instruction_files, read_instructions
 from dream.workspace.moves import follow_move
-from dream.workspace.project import Project, find_beads, find_project, find_store, redirected, scope_of
+from dream.workspace.project import (
+    Project,
+    find_beads,
+    find_project,
+    find_store,
+    own_instruction_files,
+    read_instructions,
+    redirected,
+    scope_of,
+)
 from dream.workspace.settings import Settings, load_settings
 
 

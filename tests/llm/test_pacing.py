@@ -6,21 +6,21 @@ from types import SimpleNamespace
 
 import pytest
 
-from dream.llm import pacing
+from dream.llm import client
 from dream.llm.protocol import RequestFailed, service_failure
 
 
 @pytest.fixture
 def waits(monkeypatch):
-    monkeypatch.setattr(pacing, "FIRST_PAUSE", 1.0)
-    monkeypatch.setattr(pacing, "LONGEST_PAUSE", 60.0)
+    monkeypatch.setattr(client, "FIRST_PAUSE", 1.0)
+    monkeypatch.setattr(client, "LONGEST_PAUSE", 60.0)
     waits = []
-    monkeypatch.setattr(pacing, "time", SimpleNamespace(monotonic=lambda: 1 + sum(waits)))
+    monkeypatch.setattr(client, "time", SimpleNamespace(monotonic=lambda: 1 + sum(waits)))
     return waits
 
 
 def new_pacer(waits, jobs):
-    return pacing.Pacer(jobs, SimpleNamespace(say=lambda _: None), SimpleNamespace(wait=waits.append))
+    return client.Pacer(jobs, SimpleNamespace(say=lambda _: None), SimpleNamespace(wait=waits.append))
 
 
 def turn_away(pacer, wait=None):
