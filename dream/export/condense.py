@@ -8,20 +8,17 @@ from typing import NamedTuple
 import msgspec
 
 from dream.export.repository_calls import RepositoryCalls
-from dream.redact.redactor import Finder, Redactor, narrowed
+from dream.export.shorten import WHOLE_BELOW, clip, clip_command, clip_failure, ends_in_failure
+from dream.redact.redactor import Redactor
 from dream.schema.turns import REQUEST_MARK, Call, Speaker, Turn
 from dream.sources.provenance import Places, Provenance, files_saved_by, is_a_search
-from dream.util.text import one_line, printable, utf8_size
+from dream.util.text import printable, utf8_size
 
 LONGEST_COMMAND = 600
 _LONGEST_BRIEF = 100
 _WORTH_LEAVING_OUT = 200
 _MOST_CALLS_REMEMBERED = 20_000
 _MAY_HOLD_SECRETS = re.compile(r"env|secret|credential|config|settings|rc$|\.(?:ya?ml|toml|json|ini|cfg|conf|pem|key)$")
-
-_WHOLE_BELOW = 2_000
-_HEAD, _TAIL, _ERRORS, _LONGEST_ERROR_LINE = 350, 450, 600, 200
-_ERROR_WORDS = Finder("error fail fatal panic exception traceback denied refused warning deprecat".split())
 
 _PRIORITY = {"owner": 2, "script": 2, "agent": 1}
 _MARKER_OVERHEAD = 130
@@ -41,7 +38,7 @@ class CondensedTurn(msgspec.Struct, array_like=True, gc=False):
     delivered: int
     clipped: int
     is_file_call: bool = False
-    """A read or an edit that went well has no text, so that a run of them can share a line."""
+    """A read, an edit or a to-do list that went well has no text, so that a run of them can share a line."""
 
 
 class _CallSummary(NamedTuple):
@@ -94,8 +91,9 @@ class Condenser:
             if REQUEST_MARK in text or (is_a_search(call) and self._provenance.has_hits_outside(text)):
                 speaker = "outside"
             text = self._redacted(text)
-            if len(text) >= _WHOLE_BELOW and speaker != "agent":
-                text, clipped = clip(text)
+            if len(text) >= WHOLE_BELOW and speaker != "agent":
+                has_failed = turn.failed or (call.kind == "shell" and ends_in_failure(text))
+                text, clipped = clip_failure(text) if has_failed else clip(text)
         delivered, clipped = max(0, total - clipped) + shown.delivered, clipped + shown.clipped
         speaker = "outside" if self._is_own_call else speaker
         return CondensedTurn(
@@ -121,16 +119,16 @@ class Condenser:
                 self._calls = {}
         # The repository can be probed, so its files are not paid for again.
         path = self._provenance.project_path(call.folder, call.target) if call.kind in ("read", "edit") else ""
-        target, longest = path or call.target, _LONGEST_BRIEF if call.kind == "delegate" else LONGEST_COMMAND
-        command = one_line(self._redacted(target if call.kind == "shell" else f"{call.name} {target}"))
-        if cut := utf8_size(command[longest:]):
-            command = f"{command[:longest]} [… {cut:,} bytes clipped]"
+        target = "" if call.kind == "todo" else path or call.target
+        longest = _LONGEST_BRIEF if call.kind == "delegate" else LONGEST_COMMAND
+        command = self._redacted(target if call.kind == "shell" else f"{call.name} {target}")
+        command, cut = clip_command(command, longest)
         shown = _CallSummary(
             speaker,
             command,
             delivered=max(0, utf8_size(target) - cut),
             clipped=cut,
-            is_file_call=call.kind == "edit" or bool(path and speaker == "output"),
+            is_file_call=call.kind in ("edit", "todo") or bool(path and speaker == "output"),
             is_dispensable=speaker == "outside" or call.kind == "delegate" or self._repository_calls.includes(call),
             may_hold_secrets=bool(path and _MAY_HOLD_SECRETS.search(path.lower())),
         )
@@ -139,20 +137,6 @@ class Condenser:
         if speaker != "outside" and not cut and "[REDACTED:" not in command:
             self._calls[call.name, call.target, call.folder] = shown
         return shown
-
-
-def clip(text: str) -> tuple[str, int]:
-    """Shorten long output to its start, its error lines and its end. Also return how many bytes that leaves out."""
-    if len(text) < _WHOLE_BELOW:
-        return text, 0
-    head_end = text.rfind("\n", _HEAD // 2, _HEAD) + 1 or _HEAD
-    tail_start = text.find("\n", len(text) - _TAIL, len(text) - _TAIL // 2) + 1 or len(text) - _TAIL
-    middle = text[head_end:tail_start]
-    errors = _error_lines(middle)
-    missing = utf8_size(middle) - sum(utf8_size(line) for line in errors)
-    marker = f"[… {missing:,} bytes clipped" + ("; the error lines among them:]" if errors else "]")
-    kept = [text[:head_end].rstrip("\n"), marker, *errors, *(["[…]"] if errors else []), text[tail_start:]]
-    return "\n".join(kept), missing
 
 
 def turns_over_the_cap(turns: Iterable[CondensedTurn], first: int, cap: int) -> set[int]:
@@ -183,19 +167,3 @@ def _shared(
     """Return what a process's sources share. The last is a cache of calls that tell nothing of their source."""
     provenance = Provenance(places)
     return provenance, RepositoryCalls(places.checkouts[0], provenance.project_path), {}
-
-
-def _error_lines(text: str) -> list[str]:
-    lines: dict[str, None] = {}
-    room, line_end = _ERRORS, 0
-    for _, at, _ in _ERROR_WORDS.find(narrowed(text).lower()):
-        if at < line_end:
-            continue
-        line_start, line_end = text.rfind("\n", 0, at) + 1, text.find("\n", at) % (len(text) + 1)
-        start = max(line_start, at - _LONGEST_ERROR_LINE // 2)
-        line = text[start : min(line_end, start + _LONGEST_ERROR_LINE)]
-        if line not in lines and not line.endswith(("PASSED", " ok")):
-            lines[line] = None
-            if (room := room - len(line)) <= 0:
-                break
-    return list(lines)

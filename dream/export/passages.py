@@ -3,12 +3,14 @@
 Each source gets an account in the manifest, which says how many of its bytes were delivered, clipped or dropped.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from dream.bd import Bd
-from dream.export.condense import LONGEST_COMMAND, CondensedTurn, clip, turns_over_the_cap
+from dream.export.condense import LONGEST_COMMAND, CondensedTurn, turns_over_the_cap
+from dream.export.shorten import ShownOutput, clip
 from dream.export.staging import StagedSource
 from dream.journal.ledger import note_key, note_mark
 from dream.proof.git.repository import Repository
@@ -32,7 +34,6 @@ from dream.workspace.run import Run
 from dream.workspace.workspace import Workspace
 
 _MARKER_LENGTH = 40
-_SHORTEST_REFERENCED = 80
 _LONGEST_CARRIED = 2_000
 _TO_THE_MINUTE = len("2026-01-01T00:00")
 
@@ -209,7 +210,7 @@ def write_units(
     """Write passages as units of about `limit` characters. Return each unit with the sources that it holds."""
     written = []
     for number, part in enumerate(_parts(passages, limit), 1):
-        text = redactor.sweep(render_unit(_with_back_references(part)))
+        text = redactor.sweep(render_unit(part))
         unit_id = name if number == 1 else f"{name}-part{number}"
         file, time = f"corpus/{unit_id}.txt", max(passage.time for passage in part)
         write_private(run.folder / file, text, durable=False)
@@ -271,33 +272,42 @@ def _exported(folder: Path, tally: Tally) -> list[bytes]:
 
 
 def _parts(passages: Iterable[Passage], limit: int) -> Iterator[list[Passage]]:
-    part: list[Passage] = []
-    length = exchange_start = length_before_exchange = 0
+    """Split passages into parts, between two exchanges unless that leaves a part less than half full."""
+    part = _Part([])
     for passage in passages:
-        if part and (passage.speaker == "owner" or passage.source != part[-1].source):
-            exchange_start, length_before_exchange = len(part), length
-        own = len(passage.text) + len(passage.command) + _MARKER_LENGTH
-        if part and length + own > limit:
-            cut = exchange_start if length_before_exchange > limit // 2 else len(part)
-            yield part[:cut]
-            part = _carried_over(part[cut - 1], [*part[cut:], passage][0]) + part[cut:]
-            length, exchange_start, length_before_exchange = length_of(part), 0, 0
-        part.append(passage)
-        length += own
-    if part:
-        yield part
+        part.add(passage)
+        if len(part.whole) > 1 and part.length > limit:
+            cut = part.exchange_start if part.length_before_exchange > limit // 2 else len(part.whole) - 1
+            yield part.shown[:cut]
+            part = _Part(_carried_over(part.whole[cut - 1], part.whole[cut]) + part.whole[cut:])
+    if part.shown:
+        yield part.shown
+
+
+class _Part:
+    """A part holds the passages of one unit, both whole and as they are shown: without output that it has already."""
+
+    def __init__(self, passages: list[Passage]) -> None:
+        self.whole: list[Passage] = []
+        self.shown: list[Passage] = []
+        self.length = self.exchange_start = self.length_before_exchange = 0
+        self._output: dict[str, ShownOutput] = defaultdict(ShownOutput)
+        for passage in passages:
+            self.add(passage)
+        self.exchange_start = self.length_before_exchange = 0
+
+    def add(self, passage: Passage) -> None:
+        if self.whole and (passage.speaker == "owner" or passage.source != self.whole[-1].source):
+            self.exchange_start, self.length_before_exchange = len(self.whole), self.length
+        self.whole.append(passage)
+        if passage.command and passage.speaker != "agent":
+            text = self._output[passage.speaker].without_repeats(passage.text, len(self.whole))
+            passage = passage if text == passage.text else replace(passage, text=text)
+        self.shown.append(passage)
+        self.length += len(passage.text) + len(passage.command) + _MARKER_LENGTH
 
 
 def _carried_over(last: Passage, following: Passage) -> list[Passage]:
     """Return the reply to repeat at the top of the next unit. The owner's "yes, always" means nothing without it."""
     is_answered = following.speaker == "owner" and last.speaker == "agent"
     return [last] if is_answered and len(last.text) <= _LONGEST_CARRIED else []
-
-
-def _with_back_references(part: list[Passage]) -> Iterator[Passage]:
-    first_seen: dict[tuple[str, str], int] = {}
-    for number, passage in enumerate(part, 1):
-        if passage.command and passage.speaker != "agent" and len(passage.text) >= _SHORTEST_REFERENCED:
-            first = first_seen.setdefault((passage.speaker, passage.text), number)
-            passage = passage if first == number else replace(passage, text=f"[the same output as turn {first}]")
-        yield passage

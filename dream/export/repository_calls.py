@@ -39,10 +39,13 @@ class RepositoryCalls:
         return call.kind == "shell" and len(call.target) <= _LONGEST_COMMAND and self._only_reads(call)
 
     def _only_reads(self, call: Call) -> bool:
-        if "".join(call.target.split(maxsplit=1)[:1]).rstrip(";") not in _PROGRAMS:
+        opening = call.target.split(maxsplit=2)
+        if "".join(opening[:1]).rstrip(";") not in _PROGRAMS and opening[1:2] != ["git"]:
             return False  # Most commands need no parsing.
         folder, has_read = call.folder, False
         for is_piped, (program, *arguments) in _commands(_SILENCED_ERRORS.sub("", call.target)):
+            if program not in _PROGRAMS and arguments[:1] == ["git"]:  # A wrapper runs git, as in `time git log`.
+                program, *arguments = arguments
             if program not in _PROGRAMS:
                 return False
             operands = [word for word in arguments if not word.startswith("-") and not word.lstrip("+").isdigit()]

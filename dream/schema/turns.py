@@ -27,7 +27,7 @@ Speaker = Literal[
 ]
 PROVES_NOTHING: frozenset[Speaker] = frozenset({"note", "outside", "abandoned"})
 """These speakers cannot even show what another quote refers to."""
-ToolKind = Literal["shell", "read", "edit", "search", "fetch", "delegate", "plan", "other"]
+ToolKind = Literal["shell", "read", "edit", "search", "fetch", "delegate", "plan", "todo", "other"]
 
 _PASSING = lazy_pattern(
     r"\b(?:this time|for now|just (?:this|for)|right now|for the moment|for the time being|until|"

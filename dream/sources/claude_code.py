@@ -397,6 +397,8 @@ class _Session:
         if may_hold_reply and (reply := self._reply(record, call, text)):
             # The result only repeats the owner's words, which get a turn of their own.
             return [Turn("output", "", "", "", "", call, failed), *reply]
+        if failed and call.kind == "edit":  # After its message, the error repeats the edit's own text.
+            text = text.partition("\nString: ")[0]
         if text.startswith("<persisted-output>"):
             text = self._side_file(text) or text
         return [Turn("output", "", _without_reminders(text), "", "", call, failed)]

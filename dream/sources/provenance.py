@@ -82,7 +82,7 @@ class Provenance:
 
     def speaker_of(self, call: Call) -> Speaker:
         """Return the speaker to whom a call's output counts."""
-        if call.kind in ("delegate", "plan"):
+        if call.kind in ("delegate", "plan", "todo"):
             return "agent"
         if call.kind == "shell" and _TRACKER.fullmatch(call.target):
             return "issue"

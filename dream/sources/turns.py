@@ -20,8 +20,8 @@ _NAMES: dict[ToolKind, str] = {
     "search": "grep glob ls list find list_directory grep_search search_file_content",
     "fetch": "webfetch websearch web_fetch web_search google_web_search codesearch",
     "delegate": "task agent subagent subagent_fork invoke_agent taskoutput spawn_agent wait_agent sendmessage "
-    "send_message skill todowrite todo_write todoread taskcreate taskupdate taskget tasklist update_plan "
-    "write_todos complete_task activate_skill save_memory wait close_agent send_input",
+    "send_message skill complete_task activate_skill save_memory wait close_agent send_input",
+    "todo": "todowrite todo_write todoread taskcreate taskupdate taskget tasklist update_plan write_todos",
     "plan": "exitplanmode",
 }
 _KINDS = {name: kind for kind, names in _NAMES.items() for name in names.split()}

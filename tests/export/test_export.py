@@ -27,6 +27,49 @@ def test_every_byte_is_accounted_for_and_a_trimmed_source_is_not_whole(world):
     assert all(part in corpus for part in ("x" * 1_999, "HEAD", "Error: disk on fire", "TAIL", "bytes clipped"))
 
 
+def test_a_long_failure_keeps_every_line_of_its_own(world):
+    message = [f"  expected column {number} of the table to be sorted" for number in range(300)]
+    noise = [f"--- PASS: TestCase{number} (0.00s)" for number in range(300)] + ["waiting for the lock"] * 300
+    code = [f"  {number} │ + rows.sort()" for number in range(40)]
+    huge = "\n".join(f"row {number} differs" for number in range(9_000))
+    world.session(
+        shell("make", "\n".join(message[:150] + noise + code + message[150:]), True), shell("check", huge, True)
+    )
+    failure, bounded = (passage.text for passage in parse_unit(world.export()[1]) if passage.failed)
+    shrunk = ["[… 300 lines of passing tests]", "waiting for the lock", "[… 299 lines repeated]"]
+    shrunk += [*code[:12], "[… 28 lines of code]"]
+    assert failure.split("\n") == message[:150] + shrunk + message[150:]
+    assert len(bounded) < 40_000 and bounded.startswith("row 0 ") and bounded.endswith("row 8999 differs")
+
+
+@pytest.mark.parametrize(("verdict", "is_whole"), [("2 failed, 9 passed", True), ("FAIL", True), ("0 failed", False)])
+def test_a_failure_that_a_pipe_hides_stays_whole_too(world, verdict, is_whole):
+    output = "".join(f"row {number} differs\n" for number in range(300)) + verdict
+    world.session(shell("make test | tail -301", output))
+    assert (output in world.export()[1]) == is_whole
+
+
+def test_a_unit_shows_a_run_of_lines_once_and_always_how_an_output_ends(world):
+    usual, end = "\n".join(f"warning {number}: slow" for number in range(60)), "\n1 failed\n9 passed\ndone"
+    runs = [step for name in "abcdef" for step in (f"Try {name}.", shell("make", f"{usual}\nno {name}{end}", True))]
+    world.session(*runs, "Why? " * 300, shell("make", f"{usual}\nno g{end}", True))
+    _, corpus = world.export("--unit-chars", 2_500)
+    assert f"$ make\n[… 60 lines as in turn 2]\nno b{end}\n" in corpus
+    assert corpus.count(usual) == corpus.count("@@ dream corpus") - 1 > 1  # The owner's own unit has no output.
+
+
+def test_a_commits_body_a_to_do_list_and_an_edits_echo_are_left_out(world):
+    gone = "GONE " * 30
+    world.session(
+        shell(f"git commit -m \"$(cat <<'EOF'\nSort rows\n\n{gone}\nEOF\n)\" && git push", "pushed"),
+        tool("TodoWrite", {"todos": [{"content": gone}]}, gone),
+        tool("Edit", {"file_path": "a.py"}, f"String to replace not found in file.\nString: {gone}", True),
+    )
+    _, corpus = world.export()
+    assert "GONE" not in corpus and 'Sort rows […] EOF )" && git push\npushed' in corpus
+    assert "$ TodoWrite\n" in corpus and "failed $ Edit a.py\nString to replace not found in file.\n" in corpus
+
+
 def test_a_project_file_is_one_line_and_repeated_output_a_reference(world):
     world.session(
         tool("Read", {"file_path": str(world.project / "a.py")}, "SOURCE"), shell("a", "y" * 99), shell("b", "y" * 99)

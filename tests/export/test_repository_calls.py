@@ -9,6 +9,7 @@ ANSWERED = [
     "find src -name '*.py' | wc -l",
     "ls; echo ---; git -C src log --oneline -5",
     "git show main:src/a.py",
+    "rtk git status && time git diff",
 ]
 NOT_ANSWERED = [
     "tail -20 build.log",
@@ -19,6 +20,8 @@ NOT_ANSWERED = [
     "cd && ls",
     "git -C ../other log",
     "git push",
+    "time git push",
+    "ssh server git log",
     "make && git diff",
     "make | grep error",
     "cat src/a.py | python",

@@ -162,7 +162,7 @@ def _tool(block: str) -> list[Turn]:
         # Only what is fenced after the command is its output. Copilot's JSON there is bookkeeping.
         printed = re.search(r"(?ms)^```(?:text)?\n(?!```$|Additional data:)(.*)", block[found.end() if found else 0 :])
         block = printed[1] if printed and not (found and found[3]) else ""
-    elif "**Input:**" in block or "\nAdditional data:" in block or call.kind == "delegate":
+    elif "**Input:**" in block or "\nAdditional data:" in block or call.kind in ("delegate", "todo"):
         block = block.partition("**Result:**")[2]
     text = FENCE_LINE.sub("", _WRAPPING.sub("", block)).replace("&#96;", "`").strip()
     return [output_of(call, text)] if text or call.target else []
