@@ -15,7 +15,7 @@ import orjson
 from dream.decide.apply import Selection, apply
 from dream.decide.pending import open_pending
 from dream.llm.backends import ModelChoice
-from dream.organize.overview import Overview
+from dream.organize.report import Overview
 from dream.pipeline import dream
 from dream.schema.corpus import ExportOptions
 from dream.sources import claude_code

@@ -13,7 +13,7 @@ from dream.llm.client import Client
 from dream.llm.cost import Estimate
 from dream.llm.protocol import ContextLimits
 from dream.organize.organize import organize
-from dream.organize.overview import Overview
+from dream.organize.report import Overview
 from dream.schema.corpus import ExportOptions
 from dream.util.errors import Console
 from dream.util.paths import resolved

@@ -25,7 +25,7 @@ _MOST_ALIKE_PAIRS = 40
 _DEFAULT_MOST_UNITS = 50
 """A dream reads this many units if its calls draw on a subscription."""
 # What later calls are expected to be shown, as measured on real histories.
-_FINDINGS_A_CHARACTER, _LEAST_FINDINGS = 0.25, 5_000
+_FINDINGS_A_CHARACTER, _LEAST_FINDINGS = 0.18, 5_000
 _READ_FOR_A_CHANGE, _CHARACTERS_A_CHANGE = 16_000, 2_400
 
 
@@ -92,7 +92,7 @@ class Workload:
         if not self.requests:
             return readings
         findings, most = _findings_from(analyzed), briefing.limits.findings
-        calls = 1 if findings <= most else math.ceil(findings / (most * 3 / 4))
+        calls = math.ceil(findings / slice_length(findings, most))
         prompt = " " * min(findings, most)
         organizing = Request("", "organize", briefing.system(), prompt, ARRANGEMENT_SCHEMA, SMALLEST_USEFUL_OUTPUT)
         return [organizing] * calls + readings
@@ -123,6 +123,11 @@ def _precedence(unit: Unit) -> tuple[bool, str, bool]:
 
 def _findings_from(analyzed: list[Request]) -> int:
     return max(_LEAST_FINDINGS, round(sum(len(request.prompt) for request in analyzed) * _FINDINGS_A_CHARACTER))
+
+
+def slice_length(findings: int, room: int) -> int:
+    """Return how much of the findings one call of the organizer takes. A slice leaves room for what came before it."""
+    return room if findings <= room * 9 // 10 else room * 3 // 5
 
 
 def likely_look_ups(briefing: Briefing, findings: int) -> list[Request]:

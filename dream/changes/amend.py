@@ -8,11 +8,10 @@ from collections.abc import Iterator
 from dream.changes.change import Change, Footprint, Wording
 from dream.proof.backing import backing_for
 from dream.proof.context import Context
-from dream.proof.edits import check_twins, exact_edits
+from dream.proof.edits import check_twins, exact_edits, only_follows
 from dream.proof.git.repository import is_about
 from dream.proof.new_text import check_instructions, check_new_text
 from dream.proof.objection import Objection, doubt
-from dream.proof.renames import only_follows
 from dream.proof.stale.overtaken import check_overtaken
 from dream.schema.answers import Edit, Operation
 from dream.schema.evidence import after_moves

@@ -8,16 +8,14 @@ from dream.changes.add import Add
 from dream.changes.amend import Amend
 from dream.changes.change import Change, Logged
 from dream.changes.condense import Condense
-from dream.changes.delisted import ShelveDelisted
 from dream.changes.index_repair import Dedupe, ListNote, Relink, Unlist
 from dream.changes.manual import Forget, Promote, Purge, Remember
 from dream.changes.merge import Merge
 from dream.changes.move import Move
 from dream.changes.old_shelf import Reshelve
 from dream.changes.regroup import Fold, Group, Spill
-from dream.changes.relabel import Relabel
-from dream.changes.retire import Retire
-from dream.changes.shorten import Shorten
+from dream.changes.relabel import Relabel, Shorten
+from dream.changes.retire import Retire, ShelveDelisted
 from dream.changes.split import Split
 from dream.changes.update import Update
 from dream.util.records import plain

@@ -1,19 +1,25 @@
-"""Puts changes onto the store as it stands. Preview, review and apply all go through here."""
+"""Puts changes onto the store as it stands. Preview, review and apply all go through here.
 
-from collections.abc import Iterable
+No set of changes may leave the agent with less, so what the index has no room for is held back.
+"""
+
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Generic
 
-from dream.changes.change import C
+from dream.changes.change import C, Change
 from dream.store.diffs import Patch, patches_between
-from dream.store.layout import DROPPED_LINES, INDEX
+from dream.store.layout import DROPPED_LINES, INDEX, is_note
 from dream.store.markdown.index import find_faults, index_of
 from dream.store.markdown.index_edits import list_note
+from dream.store.markdown.loaded import Budget, cut_off_by, measure
 from dream.store.markdown.note_edits import event_line, marked
 from dream.store.store import Conflict, Store
 from dream.store.writable import require_writable
 from dream.util.dates import now
 from dream.util.text import newline_of, with_newlines
+
+NO_ROOM = "the index has no room for it until a change shortens the index"
 
 
 @dataclass
@@ -80,3 +86,72 @@ def _keep_on_shelf(store: Store, dropped: list[str], today: str) -> None:
     text += "" if text.endswith(("\n", "\r")) else "\n"
     lines = "".join(event_line(today, line.strip().removeprefix("- ")) + "\n" for line in dropped)
     store.put(DROPPED_LINES, text + with_newlines(lines, newline_of(text)))
+
+
+def replay_within_limits(
+    store: Store, changes: list[Change], budget: Budget, index_only: bool = False
+) -> Replayed[Change]:
+    """Replay as many changes as push nothing past the harness's limit. Tidying must not overfill the budget either."""
+
+    def replayed(chosen: list[Change]) -> Replayed[Change]:
+        ids = {change.id for change in chosen}
+        return replay(store, [change for change in changes if change.id in ids], index_only)
+
+    whole = replayed(changes)
+    if _is_within_limits(store, whole, budget):
+        return whole
+    growth = {change.id: _growth(loaded) for change, patches in whole.made if (loaded := _to_loaded(store, patches))}
+    # What makes room goes in first, then corrections, then new notes, and tidying last.
+    candidates = sorted(
+        (change for change in changes if change.id in growth),
+        key=lambda change: (change.ONLY_TIDIES, growth[change.id] > 0, bool(change.footprint().creates)),
+    )
+    others = [change for change in changes if change.id not in growth]
+    admitted = _admit([], others + candidates, lambda chosen: _is_within_limits(store, replayed(chosen), budget))
+    result, ids = replayed(admitted), {change.id for change in admitted}
+    result.held += [(change, NO_ROOM) for change in changes if change.id not in ids]
+    return result
+
+
+def held_for_room(store: Store, changes: list[Change], budget: Budget) -> list[Change]:
+    """Return the changes, with those on hold that would not fit beside the others that are ready."""
+    result = replay_within_limits(store, [change for change in changes if not change.hold], budget)
+    crowded_out = {change.id for change, why in result.held if why == NO_ROOM}
+    return [
+        change.but(hold="ask", hold_reason=NO_ROOM, hold_codes=["no-room"]) if change.id in crowded_out else change
+        for change in changes
+    ]
+
+
+def _admit(admitted: list[Change], group: list[Change], fits: Callable[[list[Change]], bool]) -> list[Change]:
+    """Add the group if it fits, and else what fits of each half in turn."""
+    if fits(admitted + group):
+        return admitted + group
+    half = len(group) // 2
+    return _admit(_admit(admitted, group[:half], fits), group[half:], fits) if half else admitted
+
+
+def _is_within_limits(before: Store, result: Replayed[Change], budget: Budget) -> bool:
+    size = measure(result.store)
+    if size.fits(budget):
+        return True
+    if size.is_injected:
+        room = max(budget.characters, before.room_to_inject())
+        return not measure(before).characters <= room < size.characters and not cut_off_by(before, result.store)
+    tidying_adds = any(
+        change.ONLY_TIDIES and _growth(_to_loaded(before, patches)) > 0 for change, patches in result.made
+    )
+    has_grown = size.characters > measure(before).characters or size.lines > measure(before).lines
+    return not (tidying_adds and has_grown) and not cut_off_by(before, result.store)
+
+
+def _to_loaded(store: Store, patches: list[Patch]) -> list[Patch]:
+    """Return the patches to what the agent is given at the start of a session."""
+    return [patch for patch in patches if (is_note(patch.path) if store.traits.injects_notes else patch.path == INDEX)]
+
+
+def _growth(patches: list[Patch]) -> int:
+    """Return a number that is positive if the files gain characters or lines."""
+    hunks = [hunk for patch in patches for hunk in patch.hunks]
+    lines = sum(len(hunk.new) - len(hunk.old) for hunk in hunks)
+    return max(lines, sum(len("".join(hunk.new)) - len("".join(hunk.old)) for hunk in hunks))

@@ -1,4 +1,4 @@
-"""`retire`: a note goes to the shelf, whole, with the date and the reason."""
+"""`retire` and `shelve`: notes go to the shelf, whole, with the date and the reason."""
 
 import re
 from collections.abc import Iterator
@@ -14,9 +14,9 @@ from dream.proof.objection import Objection, doubt
 from dream.proof.stale.overtaken import check_overtaken
 from dream.schema.answers import Operation
 from dream.store.markdown.index import index_of
-from dream.store.markdown.note import Note, all_said_by, existing_note, show_note
+from dream.store.markdown.note import Note, all_said_by, existing_note, note_of, show_note
 from dream.store.store import Conflict, Store
-from dream.util.text import digest, excerpt
+from dream.util.text import count, digest, excerpt
 from dream.util.words import terms
 
 _LINK = re.compile(r"\[\[[^\[\]]*\]\]|\]\([^()]*\)|(?<![\w./-])[\w./-]+\.md\b")
@@ -73,6 +73,41 @@ class Retire(Change, kw_only=True, tag="retire"):
         yield "AFTER: the agent no longer sees any of it."
         if store.has_note(self.successor):
             yield f"It is replaced by {self.successor}:\n{excerpt(show_note(store, self.successor), [], limit)}"
+
+
+class ShelveDelisted(Change, kw_only=True, tag="shelve"):
+    """The notes that the owner took off the index are retired as one decision."""
+
+    ORDER = 105
+    REVIEW_GROUP = "shelve"
+    COUNTED_AS = "shelved"
+    IS_WORKED_OUT = True
+
+    entries: list[str] = []
+    text_digests: list[str] = []
+
+    def check(self, context: Context) -> Iterator[Objection]:
+        yield doubt("needs-yes", "only you can tell whether they are finished with")
+
+    def apply(self, store: Store, today: str) -> list[str]:
+        """A note that has been listed or edited since is in use, and stays."""
+        listed = index_of(store).targets
+        paths = [
+            path
+            for path, text_digest in zip(self.entries, self.text_digests, strict=False)
+            if store.has_note(path) and path not in listed and note_of(store, path).live_digest == text_digest
+        ]
+        shelve(store, paths, today, "retired. It had been taken off the index")
+        return []
+
+    def footprint(self) -> Footprint:
+        return Footprint(mentions=tuple(self.entries), index_lines=tuple(self.entries))
+
+    def describe(self) -> str:
+        return f"shelve {count(len(self.entries), 'note')} that the index once listed"
+
+    def details(self) -> list[str]:
+        return [", ".join(self.entries)]
 
 
 def require_as_read(note: Note, text_digest: str) -> None:

@@ -6,11 +6,10 @@ from dream.changes.change import Change, Footprint, Wording
 from dream.changes.relabel import Labelled, Relabel
 from dream.proof.backing import Backing, backing_for, check_may_end
 from dream.proof.context import Context
-from dream.proof.edits import check_twins, edited, exact_edits
+from dream.proof.edits import check_twins, edited, exact_edits, only_follows, sign_of_elsewhere
 from dream.proof.git.repository import is_about
 from dream.proof.new_text import check_instructions, check_moved_date, check_new_text, check_not_overwriting
 from dream.proof.objection import Objection
-from dream.proof.renames import only_follows, sign_of_elsewhere
 from dream.proof.stale.overtaken import check_overtaken
 from dream.redact.redactor import redact
 from dream.schema.answers import Edit, Operation

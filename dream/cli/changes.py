@@ -5,7 +5,7 @@ import shutil
 from dream.changes.change import Change
 from dream.changes.wording import attribution, describe_reading, worth_showing
 from dream.cli.terminal import show, show_diff_line, show_wrapped
-from dream.organize.overview import ReviewGroup
+from dream.organize.report import ReviewGroup
 from dream.schema.evidence import Evidence
 from dream.store.diffs import FileDiff
 from dream.store.layout import INDEX

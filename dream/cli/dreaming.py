@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from dream.ask import Answer
     from dream.llm.backends import ModelChoice
     from dream.llm.client import Client
-    from dream.organize.overview import Overview
+    from dream.organize.report import Overview
     from dream.schema.corpus import ExportOptions
 
 _WITH_A_DREAM_ONLY = ("out", "reread", "max_characters", "unit_characters", "organizer_model", "jobs", "partial")

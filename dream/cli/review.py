@@ -13,7 +13,7 @@ from dream.util.text import count
 if TYPE_CHECKING:
     from dream.changes.change import Change
     from dream.decide.pending import Choice, PendingChanges
-    from dream.organize.overview import ReviewGroup
+    from dream.organize.report import ReviewGroup
 
 _MOST_LISTED = 12
 _CHOICES: "dict[str, Choice]" = {"a": "accept", "r": "refuse", "l": "later"}
@@ -33,7 +33,7 @@ def review(folder: Path | None, as_list: bool, as_json: bool, project: Path | No
     from dream.changes.registry import with_every_key
     from dream.cli.changes import show_groups
     from dream.decide.pending import open_pending
-    from dream.organize.overview import by_review_group
+    from dream.organize.report import by_review_group
 
     terminal = Terminal()
     pending = open_pending(*options.find_optional_run(folder, project, store))
@@ -58,7 +58,7 @@ def review(folder: Path | None, as_list: bool, as_json: bool, project: Path | No
 
 class _Review:
     def __init__(self, pending: "PendingChanges") -> None:
-        from dream.organize.overview import preview
+        from dream.organize.report import preview
 
         self._pending = pending
         reviewed = pending.ledger.reviewed
@@ -69,7 +69,7 @@ class _Review:
 
     def go_through(self) -> bool:
         """Ask about each open change. Return False if the owner quit before the end."""
-        from dream.organize.overview import by_review_group
+        from dream.organize.report import by_review_group
 
         groups = by_review_group(self._open)
         earlier = len(self._pending.changes) - len(self._open)
@@ -140,7 +140,7 @@ class _Review:
 
     def _edit(self, change: "Change") -> "Change":
         from dream.decide.pending import editable_text, reworded
-        from dream.organize.overview import preview
+        from dream.organize.report import preview
         from dream.proof.objection import Objection
 
         try:

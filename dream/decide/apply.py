@@ -5,8 +5,7 @@ from pathlib import Path
 
 from dream.changes.add import Add
 from dream.changes.change import Change
-from dream.changes.replay import Replayed
-from dream.changes.room import replay_within_limits
+from dream.changes.replay import Replayed, replay_within_limits
 from dream.decide.pending import PendingChanges, find_ids
 from dream.journal.ledger import Event, Progress, count_as_ended, count_as_read, follow_own_edits
 from dream.journal.transaction import transaction

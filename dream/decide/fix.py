@@ -6,7 +6,7 @@ from dream.changes.change import Change
 from dream.changes.index_repair import ListNote, Relink, Unlist, index_repairs
 from dream.changes.old_shelf import Reshelve
 from dream.changes.prove import prove
-from dream.changes.room import replay_within_limits
+from dream.changes.replay import replay_within_limits
 from dream.changes.update import Update
 from dream.checks.findings import Finding
 from dream.journal.decisions import Decisions

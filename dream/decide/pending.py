@@ -7,7 +7,7 @@ from typing import Literal
 
 from dream.changes.change import Change, Wording
 from dream.changes.prove import prove, with_fresh_probes
-from dream.changes.room import held_for_room
+from dream.changes.replay import held_for_room
 from dream.checks.verify import require_verified
 from dream.journal.decisions import Decisions
 from dream.journal.ledger import Event, Ledger

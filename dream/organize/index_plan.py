@@ -2,10 +2,10 @@
 
 from dream.analyze.briefing import Briefing
 from dream.changes.change import Change
-from dream.changes.delisted import ShelveDelisted
 from dream.changes.index_repair import ListNote
 from dream.changes.prove import prove
 from dream.changes.replay import replay
+from dream.changes.retire import ShelveDelisted
 from dream.journal.decisions import Decisions
 from dream.llm.client import Client
 from dream.organize.findings import Findings

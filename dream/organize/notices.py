@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dream.analyze.briefing import Briefing
 from dream.changes.change import Change
 from dream.checks.due import expiring
-from dream.organize.overview import Overview
+from dream.organize.report import Overview
 from dream.proof.context import Context
 from dream.proof.git.repository import UNREADABLE_HINT
 from dream.redact.redactor import Redactor

@@ -8,8 +8,7 @@ from itertools import islice
 from dream.analyze.briefing import Briefing
 from dream.changes.change import Change
 from dream.changes.index_repair import index_repairs
-from dream.changes.replay import replay
-from dream.changes.room import held_for_room
+from dream.changes.replay import held_for_room, replay
 from dream.checks.verify import go_on_without_missing, require_verified
 from dream.journal.decisions import Decisions
 from dream.journal.ledger import Ledger, count_as_ended, count_as_read
@@ -21,8 +20,7 @@ from dream.organize.index_plan import index_changes
 from dream.organize.notices import lapsed_notices, notices
 from dream.organize.offers import MOST_OFFERS, rule_offers
 from dream.organize.organizer import Organizer, proposals_to_restore
-from dream.organize.overview import Overview
-from dream.organize.reports import write_reports
+from dream.organize.report import Overview, write_reports
 from dream.organize.second_reading import SecondReader
 from dream.organize.settle import settle
 from dream.proof.context import Context

@@ -7,6 +7,7 @@ wants looked up comes back in the next call, as a remark with the lines that wer
 from dream.analyze.briefing import LOOK_UP_ROUNDS, Briefing
 from dream.analyze.repair import LONGEST_EXCERPT, mended, needs_repair, repair_request
 from dream.analyze.workload import likely_look_ups, likely_second_readings
+from dream.changes.add import Add
 from dream.changes.change import Change
 from dream.changes.drafting import Drafted, draft_and_check
 from dream.changes.prove import check_change
@@ -15,9 +16,8 @@ from dream.llm.client import Client
 from dream.llm.cost import CapReached
 from dream.llm.protocol import AnswerPending, Request, RequestFailed
 from dream.llm.schemas import ARRANGEMENT_SCHEMA
-from dream.organize.findings import Findings
-from dream.organize.slices import Item, by_time, closest, listing, size_of
-from dream.organize.topics import filed_by_topic
+from dream.organize.findings import Findings, Item, by_time, closest, length_of, listing
+from dream.proof.context import Context
 from dream.proof.objection import Objection
 from dream.schema.answers import Arrangement, Topic
 from dream.schema.evidence import Evidence, Signal
@@ -64,7 +64,7 @@ class Organizer:
             readings = likely_second_readings(client, self._briefing, len(self._findings.changes))
             self._model.add_to(
                 estimate,
-                [first] * len(slices) + likely_look_ups(self._briefing, size_of(slices[0])) + readings,
+                [first] * len(slices) + likely_look_ups(self._briefing, length_of(slices[0])) + readings,
             )
         client.require_consent(estimate)
 
@@ -97,13 +97,13 @@ class Organizer:
 
     def _with_earlier(self, own: list[Item]) -> list[Item]:
         """Add what fits of the changes kept so far, and of the remarks that no change has settled."""
-        room, text = self._briefing.limits.findings - size_of(own), listing(own)
+        room, text = self._briefing.limits.findings - length_of(own), listing(own)
         kept = closest(map(Item.earlier, self._kept.values()), text, room * 3 // 4)
         cited = {item.id for change in self._kept.values() for item in change.evidence}
         unsettled = (s for s in self._open if s.is_worth_carrying and not cited.issuperset(e.id for e in s.evidence))
         is_only_checks = bool(own) and own == self._checks
         return (
-            own + kept + ([] if is_only_checks else closest(map(Item.earlier, unsettled), text, room - size_of(kept)))
+            own + kept + ([] if is_only_checks else closest(map(Item.earlier, unsettled), text, room - length_of(kept)))
         )
 
     def _ask(self, request: Request) -> Arrangement:
@@ -157,7 +157,7 @@ class Organizer:
     def _file(self, topics: list[Topic]) -> None:
         kept, replaced = list(self._kept.values()), self._findings.replaced
         self._kept = {}
-        for before, after in zip(kept, filed_by_topic(kept, topics, self._context), strict=True):
+        for before, after in zip(kept, _filed_by_topic(kept, topics, self._context), strict=True):
             self._kept[after.id], replaced[after.id] = after, replaced.get(before.id, [])
 
     def _checked(self, answer: Arrangement) -> list[Item]:
@@ -252,3 +252,25 @@ def proposals_to_restore(findings: Findings, arranged: list[Change], upheld: lis
             if successor.kind != change.kind or (not change.footprint().creates and successor.note != change.note):
                 findings.declined.append(change.skipped(f"the organizer chose instead to {successor.describe()}"))
     return restored
+
+
+def _filed_by_topic(changes: list[Change], topics: list[Topic], context: Context) -> list[Change]:
+    """Return the changes in their order, each new fact in the note that the organizer chose, or else in its own."""
+    chosen = {name.strip(): topic for topic in topics for name in topic.proposals}
+    filed, firsts = {}, dict[str, Add]()
+    # The organizer's titles come first, and the other facts of those notes take them.
+    for change in sorted(changes, key=lambda change: change.id not in chosen):
+        if not isinstance(change, Add) or context.store.traits.injects_notes:
+            continue
+        try:
+            topic = chosen.get(change.id)
+            fact = change.filed_under(topic.note, topic.title, context.store) if topic else change
+            first = firsts.setdefault(fact.note, fact)
+            if first.is_rule != fact.is_rule:  # The owner's rules and other facts never share a note.
+                fact = fact.filed_under(f"{fact.note[:-3]}-{'rules' if fact.is_rule else 'facts'}", "", context.store)
+                first = firsts.setdefault(fact.note, fact)
+            fact = fact.but(title=first.title)
+            filed[change.id] = change if fact == change else check_change(fact.but(id=""), context)
+        except Objection:
+            continue  # A fact loses nothing by staying where its proposer put it.
+    return [filed.get(change.id, change) for change in changes]

@@ -8,8 +8,8 @@ from dream.changes.change import Change
 from dream.changes.move import Move
 from dream.changes.prove import check_change
 from dream.changes.regroup import Group
+from dream.changes.relabel import Shorten
 from dream.changes.replay import replay
-from dream.changes.shorten import Shorten
 from dream.journal.decisions import Decisions
 from dream.llm.client import Client
 from dream.llm.cost import CapReached

@@ -8,8 +8,8 @@ from dream.changes.add import Add
 from dream.changes.index_repair import ListNote
 from dream.changes.move import Move
 from dream.changes.regroup import Group
+from dream.changes.replay import replay_within_limits
 from dream.changes.retire import Retire
-from dream.changes.room import replay_within_limits
 from dream.changes.update import Update
 from dream.organize.fit import Ages, folds, list_or_spill, offered_moves
 from dream.schema.answers import Edit
