@@ -25,10 +25,9 @@ from dream.organize.second_reading import SecondReader
 from dream.organize.settle import settle
 from dream.proof.context import Context
 from dream.schema.evidence import Signal
-from dream.store.layout import INDEX
 from dream.util import records
 from dream.util.dates import from_epoch, is_before, now
-from dream.util.git import ask_git
+from dream.util.git import ask_git, literal
 from dream.util.paths import is_within
 from dream.workspace.run import Plan, Run
 from dream.workspace.workspace import Workspace
@@ -126,16 +125,26 @@ def _keep_waiting(state: State, run: Run, plan: Plan, earlier: Ledger, kept: lis
 def _out_of_reach(lapsed: list[Change], workspace: Workspace, context: Context) -> list[Change]:
     """Return the lapsed changes that may hold again, once their note is back or the default branch is checked out.
 
-    Their sources count as read, so nothing would propose them anew.
+    Their sources count as read, so nothing would propose them anew. A note that is on no branch gets a time of grace.
     """
-    recent = [change for change in lapsed if is_before(from_epoch(time.time() - _GRACE_SECONDS), change.proved_at)]
-    store = context.store
-    if recent and is_within(store.root, workspace.project.root) and ask_git(store.root, "ls-files", "--", INDEX):
-        checked_out = (ask_git(store.root, "branch", "--show-current") or "").strip()
-        if checked_out != context.repository.branch:
-            return recent
-    missing = (change for change in recent if change.note != change.footprint().creates and change.note not in store)
-    return [change for change in missing if not store.place_on_shelf(change.note)]
+    store, repository = context.store, context.repository
+    if not lapsed:
+        return []
+
+    def git(*arguments: str) -> str:
+        is_in_project = is_within(store.root, workspace.project.root)
+        return (ask_git(store.root, *arguments) or "").strip() if is_in_project else ""
+
+    is_elsewhere = git("branch", "--show-current") != repository.branch
+    if is_elsewhere and git("diff", "--name-only", repository.commit, "--", "."):
+        return lapsed
+
+    def may_come_back(change: Change) -> bool:
+        is_recent = is_before(from_epoch(time.time() - _GRACE_SECONDS), change.proved_at)
+        return is_recent or bool(git("rev-list", "-1", "--branches", "--not", "HEAD", "--", literal(change.note)))
+
+    missing = (change for change in lapsed if change.note != change.footprint().creates and change.note not in store)
+    return [change for change in missing if not store.place_on_shelf(change.note) and may_come_back(change)]
 
 
 def _on_hold(changes: list[Change], decided: set[str]) -> dict[str, Change]:

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from datetime import date, timedelta
 
 import pytest
 
@@ -48,14 +49,42 @@ def test_a_note_that_a_symlink_leads_to_is_not_shelved(world, dream, planned):
     dream("check-index")
 
 
+def a_year_passes(world):
+    path = next(world.home.glob("state/dream/*/ledger.json"))
+    ledger = json.loads(path.read_bytes())
+    for change in ledger["waiting"]:
+        change["proved_at"] = (date.today() - timedelta(days=365)).isoformat()
+    path.write_text(json.dumps(ledger))
+
+
 def test_a_dream_on_another_branch_drops_no_waiting_change(world, dream, planned):
     dream("apply", "--yes", "--index-only")
     world.git("checkout", "-qb", "spike")
     world.commit({"memory/jenkins.md": "Nightly builds run on a second Jenkins box.\n"})
+    a_year_passes(world)
     assert "Still waiting" in dream.plan("--backend", "rules")["notices"][0]
     world.git("checkout", "-q", "main")
     dream.dream_and_apply("--backend", "rules")
     assert (world.store / ".closed" / "jenkins.md").exists()
+
+
+def test_a_change_that_holds_on_neither_branch_is_dropped(world, dream, planned):
+    world.commit({"memory/jenkins.md": "Nightly builds run on a second Jenkins box.\n"})
+    world.git("checkout", "-qb", "develop")
+    assert "Dropped" in dream.plan("--backend", "rules")["notices"][0]
+
+
+@pytest.mark.parametrize("is_on_a_branch, said", [(True, "Still waiting"), (False, "Dropped")])
+def test_a_change_to_a_missing_note_waits_as_long_as_a_branch_may_bring_it(world, dream, planned, is_on_a_branch, said):
+    text = world.text("jenkins.md")
+    world.commit({"memory/jenkins.md": None})
+    if is_on_a_branch:
+        world.git("checkout", "-qb", "spike")
+        world.commit({"memory/jenkins.md": text})
+        world.git("checkout", "-q", "main")
+    assert "Still waiting" in dream.plan("--backend", "rules")["notices"][0]
+    a_year_passes(world)
+    assert said in dream.plan("--backend", "rules")["notices"][0]
 
 
 def test_a_worktree_knows_what_was_read_and_a_purge_there_names_the_other_state(world, dream, planned):
