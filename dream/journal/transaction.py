@@ -13,6 +13,7 @@ from contextlib import contextmanager, suppress
 from copy import deepcopy
 from dataclasses import replace
 from itertools import takewhile
+from pathlib import Path
 
 from dream.changes.change import Change
 from dream.journal.ledger import Action, Event, FileState, Ledger, ReviewMark, Write
@@ -23,7 +24,16 @@ from dream.store.writable import FileEdit, StorageName
 from dream.util import records
 from dream.util.dates import now
 from dream.util.errors import DreamError
-from dream.util.files import PRIVATE_FILE, is_staged, put_in_place, remove_empty_folders, remove_file, stage, unstage
+from dream.util.files import (
+    PRIVATE_FILE,
+    is_staged,
+    put_in_place,
+    read_or_none,
+    remove_empty_folders,
+    remove_file,
+    stage,
+    unstage,
+)
 from dream.util.text import nfc
 
 _UNFINISHED_PURGE = "A purge was interrupted, so copies may remain. Run the same `dream forget --purge` again."
@@ -185,10 +195,12 @@ def _recover(state: State) -> str:
 
 def _was_finished(state: State, write: Write) -> bool:
     """Return whether the files are written though no ledger is staged, which no crash leaves behind."""
-    if is_staged(state.ledger_path) or not write.files_in("store"):
+    if is_staged(state.ledger_path):
         return False
-    disk = open_storage(state.store).read().disk
-    found = [(file, disk.bytes_or_none(nfc(file.path))) for file in write.files_in("store")]
+    found = [(file, read_or_none(Path(file.path))) for file in write.files_in("instruction-file")]
+    if in_store := write.files_in("store"):
+        disk = open_storage(state.store).read().disk
+        found += [(file, disk.bytes_or_none(nfc(file.path))) for file in in_store]
     is_written = any(data == state.blob(file.after) for file, data in found)
     return is_written and all(data != state.blob(file.before) for file, data in found)
 

@@ -17,6 +17,7 @@ from dream.util.files import (
     is_staged,
     mode_of,
     put_in_place,
+    read_or_none,
     remove_empty_folders,
     remove_file,
     remove_scratch_files,
@@ -98,7 +99,7 @@ class PlainFiles(ABC):
             if resolved(location) != location:  # A link has taken the place of the file or of its folder.
                 edited.append(edit.path)
                 continue
-            found = _read(location)
+            found = read_or_none(location)
             if found not in (edit.before, edit.after):
                 edited.append(edit.path)
                 keeps_shelf = keeps_shelf or edit.after is None
@@ -176,12 +177,8 @@ def _write_order(edit: FileEdit) -> tuple[bool, bool, bool, str]:
     return edit.after is None, edit.path == INDEX, is_sub_index(edit.path), edit.path
 
 
-def _read(location: Path) -> bytes | None:
-    return location.read_bytes() if location.is_file() else None
-
-
 def _require_unchanged(location: Path, expected: bytes | None) -> None:
-    if _read(location) != expected:
+    if read_or_none(location) != expected:
         raise DreamError(
             f"{location} changed after the diff was made. Nothing was written.",
             "Run the command again to see a diff against the file as it is now.",

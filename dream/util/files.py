@@ -85,6 +85,10 @@ def remove_empty_folders(folders: Sequence[str | Path]) -> None:
             os.rmdir(folder)
 
 
+def read_or_none(path: Path) -> bytes | None:
+    return path.read_bytes() if path.is_file() else None
+
+
 def mode_of(path: Path) -> int | None:
     return stat.S_IMODE(path.stat().st_mode) if path.exists() else None
 

@@ -1,11 +1,16 @@
 """A damaged or newer state directory is reported, and never takes the store with it."""
 
 import json
+import os
+from unittest import mock
 
 import pytest
 
+from dream.journal.state import State
+from dream.journal.transaction import transaction
+from dream.store.writable import FileEdit
 from tests.support import faults
-from tests.support.world import file_bytes
+from tests.support.world import file_bytes, write
 
 
 def changed(**fields):
@@ -52,3 +57,24 @@ def test_a_ledger_from_a_backup_does_not_cost_the_last_write(world, dream, state
     assert "That write stands" in dream("status").stderr and file_bytes(world.store) == before
     dream("undo", "--yes")
     assert "VPN" not in world.text() and "An agent's line." in world.text()
+
+
+@pytest.mark.parametrize("prepare", [faults.apply, faults.forget, faults.undo, faults.promote])
+def test_a_ledger_restored_from_before_a_finished_write_rolls_nothing_back(world, dream, prepare):
+    dream("remember", "Staging needs the VPN")
+    command, ledger = prepare(world, dream), next(world.home.glob("state/dream/*/ledger.json"))
+    backup = ledger.read_bytes()
+    dream(*command)
+    written = file_bytes(world.store), [path.read_bytes() for path in world.project.glob("*.md")]
+    ledger.write_bytes(backup)
+    said = dream("memories").stderr
+    assert (file_bytes(world.store), [path.read_bytes() for path in world.project.glob("*.md")]) == written
+    assert "That write stands" in said and "stands" not in dream("memories").stderr
+
+
+def test_nor_a_write_to_an_instruction_file_alone(world, dream, state):
+    rules, backup = write(world.project / "AGENTS.md", "Use npm.\n"), (state / "ledger.json").read_bytes()
+    with mock.patch.dict(os.environ, world.env), transaction(State(world.store)) as amend:
+        amend.commit("apply", edits=[FileEdit(str(rules), b"Use npm.\n", b"Use pnpm.\n", storage="instruction-file")])
+    (state / "ledger.json").write_bytes(backup)
+    assert "That write stands" in dream("memories").stderr and rules.read_text() == "Use pnpm.\n"
