@@ -94,6 +94,7 @@ def test_one_failed_unit_leaves_the_others_saved(world, dream, model, fault, mes
         Fault(500),
         Fault(400, "schema_enforcement_failed"),
         Fault(breaks=True),
+        Fault(stop_reason="schema_enforcement_failed"),
         Fault(stop_reason="max_tokens"),
     ],
 )

@@ -53,6 +53,17 @@ def test_undo_and_refusals_and_answers_move_along(project, dream, model):
     assert file_bytes(project.store) == before
 
 
+def test_a_refused_and_a_purged_rule_are_not_offered_again(project, dream):
+    project.session(FRIDAY)
+    project.session("Always squash feature branches.")
+    ids = {change["body"]: change["id"] for change in dream.plan("--backend", "rules")["changes"]}
+    dream("apply", "--yes", "--only", ids["Always squash feature branches."], "--skip", ids[FRIDAY])
+    dream("forget", "always-squash-feature-branches", "--purge")
+    move(project)
+    plan = dream.plan("--backend", "rules", "--all")
+    assert not plan["changes"] and json.loads(dream("status", "--json").stdout)["sources"] == {"claude-code": 3}
+
+
 def test_a_plan_from_before_the_move_is_applied_and_not_paid_for_again(project, dream, model):
     dream.plan()
     move(project)
