@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TypeVar
 
 from dream.export.export import export, partial_reads
 from dream.llm.backends import ModelChoice, with_backend
@@ -28,6 +29,7 @@ from dream.util.words import missing_specifics, terms
 from dream.workspace.run import Run
 from dream.workspace.workspace import Workspace
 
+_A = TypeVar("_A")
 _LONGEST_QUESTION = 2_000
 _MATCHES_SENT = 40
 _CHARACTERS_SENT = 48_000
@@ -225,9 +227,8 @@ def _answer(client: Client, question: str, limit: int) -> Answer:
     if not best or not traits.is_model:
         return answer
     sent = _to_send(search, best, min(_CHARACTERS_SENT, ContextLimits.of(traits).source))
-    claims = parse_answer(scrubbed(_ask_the_model(client, question, sent), client.redactor), _Claims).claims
     book = QuoteBook("", sent)
-    checked = _read_again(client, [_check(claim, book) for claim in claims], sent)
+    checked = _read_again(client, [_check(claim, book) for claim in _ask_for_claims(client, question, sent)], sent)
     return replace(
         answer,
         read_by_model=True,
@@ -249,19 +250,15 @@ def _to_send(search: _Search, best: list[int], room: int) -> list[Passage]:
     return [replace(search.passages[place], number=number) for number, place in enumerate(sorted(chosen), 1)]
 
 
-def _ask_the_model(client: Client, question: str, passages: list[Passage]) -> _Claims:
-    model, folder, text = client.analyzer, client.run.folder, render_unit(passages)
+def _ask_for_claims(client: Client, question: str, passages: list[Passage]) -> list[_Claim]:
+    folder, text = client.run.folder, render_unit(passages)
     prompt = client.prompts.render("ask", question=question, passages=text)
     request = Request(f"ask-{digest(prompt, 16)}", "ask", REQUEST_MARK, prompt, CLAIMS_SCHEMA, max_tokens=8_000)
     # The owner is shown this folder as what will be sent.
     shutil.rmtree(folder / "corpus")
     write_private(folder / "corpus" / "passages.txt", text, durable=False)
-    estimate = client.new_estimate(_QuestionEstimate)
-    estimate.units = len(passages)
-    model.add_to(estimate, [] if model.cached(request) else [request, _reading_request(client, [], passages)])
-    client.require_consent(estimate)
     try:
-        return model.ask(request, _Claims)
+        return _send(client, request, _Claims, len(passages), _reading_request(client, [], passages)).claims
     except CapReached:
         raise DreamError(
             f"The answer could cost more than the cap of {dollars(client.meter.cap or 0)}; "
@@ -269,15 +266,23 @@ def _ask_the_model(client: Client, question: str, passages: list[Passage]) -> _C
             f"Give a higher --max-cost. {_WITHOUT_A_MODEL}",
         ) from None
     except (AnswerPending, RequestFailed) as failure:
+        raise DreamError(f"The model gave no answer: {failure}.", f"Ask again. {_WITHOUT_A_MODEL}") from None
+
+
+def _send(client: Client, request: Request, kind: type[_A], passages: int, *to_follow: Request) -> _A:
+    """Get consent for the request and those to follow it, and return its answer without secrets."""
+    model, estimate = client.analyzer, client.new_estimate(_QuestionEstimate)
+    estimate.units = passages
+    model.add_to(estimate, [] if model.cached(request) else [request, *to_follow])
+    client.require_consent(estimate)
+    try:
+        return parse_answer(scrubbed(model.ask(request, kind), client.redactor), kind)
+    except (AnswerPending, RequestFailed) as failure:
         if not client.traits.answers_later:
-            raise DreamError(f"The model gave no answer: {failure}.", f"Ask again. {_WITHOUT_A_MODEL}") from None
-        raise _awaiting(client, request, failure) from None
-
-
-def _awaiting(client: Client, request: Request, failure: Exception) -> AwaitingAnswers:
-    waiting = client.awaiting({request.id: str(failure)})
-    waiting.hint = "Give the request to a fresh agent. It says where to write its JSON. Then ask the same again."
-    return waiting
+            raise
+        waiting = client.awaiting({request.id: str(failure)})
+        waiting.hint = "Give the request to a fresh agent. It says where to write its JSON. Then ask the same again."
+        raise waiting from None
 
 
 def _reading_request(client: Client, findings: list[CheckedClaim], passages: list[Passage]) -> Request:
@@ -294,16 +299,9 @@ def _read_again(client: Client, checked: list[CheckedClaim | str], passages: lis
     findings = [item for item in checked if isinstance(item, CheckedClaim)]
     if not findings:
         return checked
-    model, request = client.analyzer, _reading_request(client, findings, passages)
-    estimate = client.new_estimate(_QuestionEstimate)
-    estimate.units = len(passages)
-    model.add_to(estimate, [] if model.cached(request) else [request])
-    client.require_consent(estimate)
     try:
-        readings = parse_answer(scrubbed(model.ask(request, Readings), client.redactor), Readings).readings
-    except (AnswerPending, RequestFailed, CapReached) as failure:
-        if client.traits.answers_later:
-            raise _awaiting(client, request, failure) from None
+        readings = _send(client, _reading_request(client, findings, passages), Readings, len(passages)).readings
+    except (AnswerPending, RequestFailed, CapReached):
         readings = []
     given = {
         (reading.change.strip(), reading.verdict.strip().lower()): one_line(reading.why, 300) for reading in readings

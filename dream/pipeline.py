@@ -38,7 +38,8 @@ def dream(
         if run:
             console.say(f"Resuming {run.folder}" + ("." if out else "; --new would start over."))
         choice = with_backend(choice, workspace.settings, run, console)
-        run = run or export(workspace, options, out, console, _largest_unit(workspace, choice))
+        for_rules = choice.backend == "rules"
+        run = run or export(workspace, options, out, console, _largest_unit(workspace, choice), for_rules=for_rules)
         locks.enter_context(working_in(run, console))
         remember_run(workspace, run)
         client, briefing = open_run(workspace, run, choice, console)

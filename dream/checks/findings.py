@@ -44,6 +44,14 @@ class Finding:
         return " ".join(filter(None, (self.code, self.path, self.detail)))
 
 
+@dataclass(frozen=True)
+class Compared:
+    new: list[Finding]
+    known: int
+    mended: int
+    """This many of the baseline's faults no longer occur."""
+
+
 @dataclass
 class Baseline:
     """A baseline says how much of each finding is accepted. It has no line numbers, so edits do not disturb it."""
@@ -53,44 +61,35 @@ class Baseline:
     index: dict[str, int] = field(default_factory=dict)
     facts: dict[str, int] = field(default_factory=dict)
 
+    @classmethod
+    def load(cls, path: Path) -> "Baseline":
+        return records.load(path, cls, "`--write-baseline` makes a new one where there is no such file.")
 
-@dataclass(frozen=True)
-class Sifted:
-    new: list[Finding]
-    known: int
-    mended: int
-    """This many of the baseline's faults no longer occur."""
+    def save(self, path: Path) -> None:
+        replace_file(path, records.encoded(self), mode_of(path))
+
+    def accept(self, findings: list[Finding], gate: GateName) -> None:
+        """Accept just these findings for one gate. The other gate's part stays."""
+        amounts = Counter[str]()
+        for finding in findings:
+            amounts[_key(finding)] += finding.amount
+        setattr(self, gate, dict(sorted(amounts.items())))
+
+    def compare(self, findings: list[Finding], gate: GateName) -> Compared:
+        accepted = self.index if gate == "index" else self.facts
+        if not accepted:
+            return Compared(findings, 0, 0)
+        seen, new = Counter[str](), []
+        for finding in findings:
+            key = _key(finding)
+            seen[key] += finding.amount
+            if seen[key] > accepted.get(key, 0):
+                new.append(finding)
+        return Compared(new, len(findings) - len(new), len(accepted.keys() - seen.keys()))
 
 
 def in_order(findings: Iterable[Finding]) -> list[Finding]:
     return sorted(findings, key=lambda finding: (finding.is_warning, finding.file, finding.line, finding.path))
-
-
-def load_baseline(path: Path) -> Baseline:
-    return records.load(path, Baseline, "`--write-baseline` makes a new one where there is no such file.")
-
-
-def write_baseline(path: Path, gate: GateName, findings: list[Finding]) -> None:
-    """Accept these findings for one gate. The other gate's part stays."""
-    baseline = load_baseline(path) if path.exists() else Baseline()
-    amounts = Counter[str]()
-    for finding in findings:
-        amounts[_key(finding)] += finding.amount
-    setattr(baseline, gate, dict(sorted(amounts.items())))
-    replace_file(path, records.encoded(baseline), mode_of(path))
-
-
-def sift(findings: list[Finding], baseline: Baseline, gate: GateName) -> Sifted:
-    accepted = baseline.index if gate == "index" else baseline.facts
-    if not accepted:
-        return Sifted(findings, 0, 0)
-    seen, new = Counter[str](), []
-    for finding in findings:
-        key = _key(finding)
-        seen[key] += finding.amount
-        if seen[key] > accepted.get(key, 0):
-            new.append(finding)
-    return Sifted(new, len(findings) - len(new), len(accepted.keys() - seen.keys()))
 
 
 def _key(finding: Finding) -> str:

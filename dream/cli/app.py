@@ -19,7 +19,7 @@ _KNOWN_AS = {"search": "memories", "list": "memories", "add": "remember", "delet
 # The sections of the help. Each command is named as `module.function`, in this package.
 _SECTIONS = {
     "Dream": ("dreaming.run", "dreaming.demo", "housekeeping.status", "housekeeping.clean"),
-    "Decide": ("review.review", "deciding.apply", "deciding.undo", "deciding.why", "deciding.write_off"),
+    "Decide": ("deciding.review", "deciding.apply", "deciding.undo", "deciding.why", "deciding.write_off"),
     "The store by day": (
         "daily.remember",
         "daily.memories",

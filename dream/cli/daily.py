@@ -139,4 +139,6 @@ def _answer(as_json: bool, ask: Callable[[], "Response"]) -> None:
 
 
 def _existing(project: Path | None, store: Path | None) -> "Workspace":
-    return options.find_workspace(project, store).require_named_store()
+    workspace = options.find_workspace(project, store)
+    with options.suggesting_own_store(workspace):
+        return workspace.require_named_store()

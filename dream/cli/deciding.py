@@ -1,4 +1,4 @@
-"""These commands write a decision, take one back, or explain one."""
+"""These commands ask for a decision, write it, take it back, or explain it."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -7,9 +7,8 @@ import click
 
 from dream.cli import options
 from dream.cli.terminal import Terminal, is_attended, show, show_json, show_wrapped
-from dream.util.dates import to_the_minute
 from dream.util.errors import DreamError
-from dream.util.text import count, one_line
+from dream.util.text import count
 
 if TYPE_CHECKING:
     from dream.decide.apply import Applied
@@ -24,6 +23,45 @@ def _ids(_context: click.Context, _parameter: click.Parameter, values: tuple[str
     if values and not ids:
         raise click.BadParameter("it needs the id of a change.")
     return ids
+
+
+@click.command()
+@click.argument("folder", metavar="[RUN]", type=options.FOLDER, required=False)
+@click.option("--list", "as_list", is_flag=True, help="Only list the changes that wait, with their ids.")
+@options.as_json
+@options.place
+def review(folder: Path | None, as_list: bool, as_json: bool, project: Path | None, store: Path | None) -> None:
+    """Accept, refuse, edit or put off each change, with its evidence.
+
+    Each decision is saved at once, so a review resumes where it stopped. Nothing is written until its last question.
+    """
+    from dream.changes.registry import with_every_key
+    from dream.cli.review import Review, show_groups
+    from dream.decide.apply import Selection, apply
+    from dream.decide.pending import open_pending
+    from dream.organize.report import by_review_group
+
+    pending = open_pending(*options.find_optional_run(folder, project, store))
+    for change, why in pending.lapsed:
+        show(f"{change.id} ({change.describe()}) no longer holds: {why}.", err=True)
+    if as_json:
+        show_json({"changes": list(map(with_every_key, pending.changes.values()))})
+    elif not pending.changes:
+        show("No change is waiting.")
+    elif as_list:
+        show_groups(by_review_group(pending.changes.values()))
+    elif not is_attended():
+        raise DreamError(
+            "A review needs a terminal.",
+            "List the changes with `dream review --list`, then use `dream apply --only ID` or `--skip ID`.",
+        )
+    elif Review(pending).go_through():
+        show("\n━━ The accepted changes together ━━", bold=True, fg="magenta")
+        applied = apply(open_pending(pending.workspace, pending.run), Selection(), Terminal())
+        _show_applied(applied)
+        _offer_commit(pending.workspace, applied, Terminal())
+    else:
+        show(f"Your decisions are saved, and the store is untouched. {options.suggested('review')} goes on from here.")
 
 
 @click.command()
@@ -71,26 +109,23 @@ def apply(
         held = [{"id": change.id, "why": why} for change, why in applied.held_back]
         show_json({name: [change.id for change in changes] for name, changes in listed.items()} | {"held_back": held})
     else:
-        show_applied(applied)
-    offer_commit(workspace, applied, terminal, commit)
+        _show_applied(applied)
+    _offer_commit(workspace, applied, terminal, commit)
 
 
-def show_applied(applied: "Applied") -> None:
+def _show_applied(applied: "Applied") -> None:
     if applied.made:
-        changes, files = (
-            count(len(applied.made), "change"),
-            count(len(applied.files + applied.instruction_files), "file"),
-        )
-        show(f"Applied {changes} to {files}. {options.typed('undo')} takes that back.")
+        files = count(len(applied.files + applied.instruction_files), "file")
+        show(f"Applied {count(len(applied.made), 'change')} to {files}. {options.suggested('undo')} takes that back.")
     else:
         show("Nothing to apply.")
     if applied.refused:
         show(f"Refused {count(len(applied.refused), 'change')}; only newer evidence brings one back.")
     if applied.waiting:
-        show(f"Still waiting: {count(len(applied.waiting), 'change')}. See {options.typed('review')}.")
+        show(f"Still waiting: {count(len(applied.waiting), 'change')}. See {options.suggested('review')}.")
 
 
-def offer_commit(workspace: "Workspace", applied: "Applied", terminal: Terminal, commit: bool | None = None) -> None:
+def _offer_commit(workspace: "Workspace", applied: "Applied", terminal: Terminal, commit: bool | None = None) -> None:
     from dream.decide.apply import commit_files, ignored_shelf_warning, is_own_repository
 
     if warning := ignored_shelf_warning(workspace.store_path, applied.files):
@@ -139,7 +174,7 @@ def write_off(before: str, yes: bool, project: Path | None, store: Path | None) 
     from dream.decide.write_off import write_off
 
     if sources := write_off(options.find_workspace(project, store), before, Terminal(yes)):
-        undo = options.typed("undo")
+        undo = options.suggested("undo")
         show(f"Wrote off {count(len(sources), 'source')}. {undo} takes that back; --all still reads them.")
     else:
         show("Nothing to write off.")
@@ -151,48 +186,17 @@ def write_off(before: str, yes: bool, project: Path | None, store: Path | None) 
 @options.place
 def why(note: str, as_json: bool, project: Path | None, store: Path | None) -> None:
     """Tell who said what a note says, and every decision about it."""
-    from dream.changes.change import Change
     from dream.changes.registry import with_every_key
-    from dream.changes.wording import describe_reading
-    from dream.cli.changes import show_evidence
+    from dream.cli.review import show_history
     from dream.decide.why import why
     from dream.util.records import plain
 
-    account = why(options.find_workspace(project, store), note)
+    history = why(options.find_workspace(project, store), note)
     if as_json:
-        steps = [plain(step) | {"change": with_every_key(step.change)} for step in account.steps]
-        show_json(plain(account) | {"steps": steps})
-        return
-    where = (
-        "" if account.place == account.note else f" (now {account.place})" if account.place else " (not in the store)"
-    )
-    show(account.note + where, bold=True)
-    for skipped in account.unproven:
-        show_wrapped(f"The last dream could not {skipped.action} it: {skipped.why}.", "  ", fg="yellow")
-    if not account.steps and not account.unproven:
-        show("No dream has proposed or changed anything in it, so dream has no record of who said it.")
-    told = set()
-    for step in account.steps:
-        change = step.change
-        show(
-            f"\n{to_the_minute(step.time) or 'now':<16}  {step.decision:<8}  {change.id}  {change.describe()}",
-            bold=True,
-        )
-        if change.id in told:
-            continue
-        told.add(change.id)
-        show_wrapped(change.reason + " The words are your own." * change.owner_wrote, "  ")
-        for edit in filter(None, (*change.wording.edits, change.wording.labels.get("hook"))):
-            if edit.old:
-                show_wrapped(f"- {one_line(edit.old)}", "  ", "  ", fg="red")
-            if edit.new and not change.wording.body:
-                show_wrapped(f"+ {one_line(edit.new)}", "  ", "  ", fg="green")
-        if change.wording.body:
-            show_wrapped(f"+ {one_line(change.wording.body)}", "  ", "  ", fg="green")
-        if isinstance(change, Change) and change.reading:
-            show_wrapped(describe_reading(change), "  ", dim=True)
-        for item in change.evidence:
-            show_evidence(item, "  ")
+        steps = [plain(step) | {"change": with_every_key(step.change)} for step in history.steps]
+        show_json(plain(history) | {"steps": steps})
+    else:
+        show_history(history)
 
 
 @click.command()
@@ -247,7 +251,7 @@ def promote(
         if choice == "yes":
             accept(workspace, promotion)
             decided["promoted"].append(change.note)
-            verb, undo = "Copied" if promotion.keeps_note else "Moved", options.typed("undo")
+            verb, undo = "Copied" if promotion.keeps_note else "Moved", options.suggested("undo")
             show(f"{verb} {change.note} to {change.file}, uncommitted. {undo} takes that back.", err=as_json)
         elif choice == "no":
             refuse(workspace, change)
@@ -263,7 +267,7 @@ def promote(
 
 
 def _show_promotion(promotion: "Promotion", terminal: Terminal, *, as_json: bool) -> None:
-    from dream.cli.changes import show_evidence
+    from dream.cli.review import show_evidence
 
     change = promotion.event.change
     if not as_json:

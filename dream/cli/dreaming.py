@@ -184,13 +184,13 @@ def _show_plan(overview: "Overview", *, as_json: bool) -> None:
     show(f"Cost:   {overview.cost()}")
     show(f"Report: {folder / 'report.html'}")
     if plan.changes:
-        review, apply = options.typed("review"), options.typed("apply")
+        review, apply = options.suggested("review"), options.suggested("apply")
         together = f", or {apply} for all that are ready" if len(held) < len(plan.changes) else ""
         show(f"Next:   {review} to decide one by one{together}.")
 
 
 def _show_changes(overview: "Overview") -> None:
-    from dream.cli.changes import show_groups
+    from dream.cli.review import show_groups
 
     show()
     show_groups(overview.groups, most=12)
@@ -201,7 +201,7 @@ def _show_changes(overview: "Overview") -> None:
 
 
 def _show_answer(answer: "Answer") -> None:
-    from dream.cli.changes import show_evidence
+    from dream.cli.review import show_evidence
     from dream.schema.evidence import Evidence
     from dream.schema.spending import dollars
 

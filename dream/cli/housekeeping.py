@@ -60,9 +60,9 @@ def status(backend: str, as_json: bool, project: Path | None, store: Path | None
 @click.command()
 @click.option("--answers", is_flag=True, help="Also the cached answers, so that asking again is paid for again.")
 @click.option("--everywhere", is_flag=True, help="For every store on this machine.")
-@options.yes
+@options.needless_yes
 @options.place
-def clean(answers: bool, everywhere: bool, yes: bool, project: Path | None, store: Path | None) -> None:
+def clean(answers: bool, everywhere: bool, project: Path | None, store: Path | None) -> None:
     """Remove the run directories, which hold transcript text.
 
     Waiting changes, undo and the record of decisions stay, so it does not ask.

@@ -2,13 +2,15 @@
 
 import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from dream.cli.terminal import is_attended, show
+from dream.cli.terminal import is_attended, short_path, show
+from dream.util.errors import DreamError
 from dream.util.shell import place_options
 
 if TYPE_CHECKING:
@@ -132,7 +134,7 @@ analyzing = together(
 )
 
 
-def typed(command: str) -> str:
+def suggested(command: str) -> str:
     """Return another command, in back-ticks, with the --project and --store that this one was given."""
     given = click.get_current_context().params
     return f"`dream {command}{place_options(given.get('project'), given.get('store'))}`"
@@ -158,6 +160,17 @@ def find_workspace(project: Path | None, store: Path | None, *, found: "Project 
     return _recovered(workspace)
 
 
+@contextmanager
+def suggesting_own_store(workspace: "Workspace") -> Iterator[None]:
+    """If the folder that was named proves to be no store, let the error suggest the one that the project has."""
+    try:
+        yield
+    except DreamError as error:
+        if workspace.named_store and (stores := _stores_meant(workspace)):
+            error.hint = f"Did you mean {' or '.join(map(short_path, stores))}?"
+        raise
+
+
 def find_run(folder: Path, project: Path | None, store: Path | None) -> "tuple[Workspace, Run]":
     from dream.util.paths import resolved
     from dream.workspace.run import Run
@@ -174,8 +187,24 @@ def find_optional_run(folder: Path | None, project: Path | None, store: Path | N
     workspace, run = find_run(folder, project, store)
     if not project and not store and not is_within(Path.cwd(), workspace.project.root):
         show(f"This run is a dream of {workspace.store_path}.", err=True)
-        click.get_current_context().params["project"] = workspace.project.root  # For the commands that `typed` names.
+        click.get_current_context().params["project"] = workspace.project.root  # For `suggested`.
     return workspace, run
+
+
+def _stores_meant(workspace: "Workspace") -> list[Path]:
+    """Return the project's own stores if the workspace's folder is none, and else nothing."""
+    from dream.store.layout import INDEX
+    from dream.workspace.project import SeveralStores
+    from dream.workspace.workspace import open_workspace
+
+    try:
+        own = [open_workspace(found=workspace.project).store_path]
+    except SeveralStores as several:
+        own = several.stores
+    except DreamError:
+        return []
+    stores = [path for path in (workspace.store_path, *own) if (path / INDEX).exists() or path == workspace.beads]
+    return [] if workspace.store_path in stores else stores
 
 
 def _choose_store(stores: list[Path]) -> Path:

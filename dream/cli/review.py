@@ -1,65 +1,81 @@
-"""`dream review` goes through the waiting changes group by group, riskiest first, with one key a decision."""
+"""Shows changes with their evidence: as a list, as a note's history, or one by one for a decision."""
 
-from pathlib import Path
-from typing import TYPE_CHECKING
+import shutil
 
 import click
 
-from dream.cli import options
-from dream.cli.terminal import Terminal, is_attended, show, show_json, show_wrapped
-from dream.util.errors import DreamError
-from dream.util.text import count
-
-if TYPE_CHECKING:
-    from dream.changes.change import Change
-    from dream.decide.pending import Choice, PendingChanges
-    from dream.organize.report import ReviewGroup
+from dream.changes.change import Change
+from dream.changes.wording import attribution, describe_reading, worth_showing
+from dream.cli.terminal import show, show_diff_line, show_wrapped
+from dream.decide.apply import personal_note_warning
+from dream.decide.pending import Choice, PendingChanges, decide, editable_text, reworded
+from dream.decide.why import NoteHistory
+from dream.organize.report import ReviewGroup, by_review_group, preview
+from dream.proof.objection import Objection
+from dream.schema.evidence import Evidence
+from dream.store.diffs import FileDiff
+from dream.store.layout import INDEX
+from dream.util.dates import to_the_minute
+from dream.util.text import count, one_line
 
 _MOST_LISTED = 12
-_CHOICES: "dict[str, Choice]" = {"a": "accept", "r": "refuse", "l": "later"}
+_CHOICES: dict[str, Choice] = {"a": "accept", "r": "refuse", "l": "later"}
 _DONE = {"accept": ("accepted", "green"), "refuse": ("refused", "red"), "later": ("left for later", "yellow")}
+_MOST_QUOTES = 4
+_ROWS_AROUND_A_DIFF = 9
 
 
-@click.command()
-@click.argument("folder", metavar="[RUN]", type=options.FOLDER, required=False)
-@click.option("--list", "as_list", is_flag=True, help="Only list the changes that wait, with their ids.")
-@options.as_json
-@options.place
-def review(folder: Path | None, as_list: bool, as_json: bool, project: Path | None, store: Path | None) -> None:
-    """Accept, refuse, edit or put off each change, with its evidence.
-
-    Each decision is saved at once, so a review resumes where it stopped. Nothing is written until its last question.
-    """
-    from dream.changes.registry import with_every_key
-    from dream.cli.changes import show_groups
-    from dream.decide.pending import open_pending
-    from dream.organize.report import by_review_group
-
-    terminal = Terminal()
-    pending = open_pending(*options.find_optional_run(folder, project, store))
-    for change, why in pending.lapsed:
-        terminal.say(f"{change.id} ({change.describe()}) no longer holds: {why}.")
-    if as_json:
-        show_json({"changes": list(map(with_every_key, pending.changes.values()))})
-    elif not pending.changes:
-        show("No change is waiting.")
-    elif as_list:
-        show_groups(by_review_group(pending.changes.values()))
-    elif not is_attended():
-        raise DreamError(
-            "A review needs a terminal.",
-            "List the changes with `dream review --list`, then use `dream apply --only ID` or `--skip ID`.",
-        )
-    elif _Review(pending).go_through():
-        _apply_accepted(pending, terminal)
-    else:
-        show(f"Your decisions are saved, and the store is untouched. {options.typed('review')} goes on from here.")
+def show_groups(groups: dict[ReviewGroup, list[Change]], most: int | None = None) -> None:
+    for group, changes in groups.items():
+        needs_one_yes = group.takes_one_yes and all(change.hold for change in changes)
+        show(f"{group.title} ({len(changes)}{', on hold for your yes' * needs_one_yes})", bold=True)
+        for before, change in zip([None, *changes], changes[:most], strict=False):
+            if change.question and not (before and before.question == change.question):
+                show_wrapped(change.question, "  ")
+            remark = "" if needs_one_yes or change.question else _remark_on(change, group)
+            show_wrapped(f"{change.id}  {change.describe()}{': ' * bool(remark)}{remark}", "  ", " " * 9)
+        if most and len(changes) > most:
+            show(f"  … and {len(changes) - most} more", dim=True)
+        show()
 
 
-class _Review:
-    def __init__(self, pending: "PendingChanges") -> None:
-        from dream.organize.report import preview
+def show_history(history: NoteHistory) -> None:
+    where = f" (now {history.place})" if history.place else " (not in the store)"
+    show(history.note + where * (history.place != history.note), bold=True)
+    for skipped in history.unproven:
+        show_wrapped(f"The last dream could not {skipped.action} it: {skipped.why}.", "  ", fg="yellow")
+    if not history.steps and not history.unproven:
+        show("No dream has proposed or changed anything in it, so dream has no record of who said it.")
+    told = set()
+    for step in history.steps:
+        change, when = step.change, to_the_minute(step.time) or "now"
+        show(f"\n{when:<16}  {step.decision:<8}  {change.id}  {change.describe()}", bold=True)
+        if change.id in told:
+            continue
+        told.add(change.id)
+        show_wrapped(change.reason + " The words are your own." * change.owner_wrote, "  ")
+        for edit in filter(None, (*change.wording.edits, change.wording.labels.get("hook"))):
+            if edit.old:
+                show_wrapped(f"- {one_line(edit.old)}", "  ", "  ", fg="red")
+            if edit.new and not change.wording.body:
+                show_wrapped(f"+ {one_line(edit.new)}", "  ", "  ", fg="green")
+        if change.wording.body:
+            show_wrapped(f"+ {one_line(change.wording.body)}", "  ", "  ", fg="green")
+        if isinstance(change, Change) and change.reading:
+            show_wrapped(describe_reading(change), "  ", dim=True)
+        for item in change.evidence:
+            show_evidence(item, "  ")
 
+
+def show_evidence(item: Evidence, indent: str) -> None:
+    show_wrapped(item.text if item.probe else f"“{item.text}”", indent, " ", fg="cyan")
+    show_wrapped(attribution(item), indent + "    ", dim=True)
+
+
+class Review:
+    """A review goes through the waiting changes group by group, riskiest first, with one key a decision."""
+
+    def __init__(self, pending: PendingChanges) -> None:
         self._pending = pending
         reviewed = pending.ledger.reviewed
         undecided = [change for change in pending.changes.values() if change.id not in reviewed]
@@ -69,22 +85,20 @@ class _Review:
 
     def go_through(self) -> bool:
         """Ask about each open change. Return False if the owner quit before the end."""
-        from dream.organize.report import by_review_group
-
         groups = by_review_group(self._open)
         earlier = len(self._pending.changes) - len(self._open)
         show(f"{count(len(self._open), 'change')} to review" + (f"; {earlier} decided earlier." if earlier else "."))
         return all(self._go_through_group(group, changes) for group, changes in groups.items())
 
-    def _go_through_group(self, group: "ReviewGroup", changes: "list[Change]") -> bool:
-        from dream.decide.pending import decide, editable_text
-
+    def _go_through_group(self, group: ReviewGroup, changes: list[Change]) -> bool:
         show(f"\n━━ {group.title} ({len(changes)}) ━━", bold=True, fg="magenta")
         if group.explanation:
             show_wrapped(group.explanation, dim=True)
         if group.name == "question":
             questions = dict.fromkeys(change.question for change in changes)
-            return all(self._put([change for change in changes if change.question == text]) for text in questions)
+            return all(
+                self._ask_question([change for change in changes if change.question == text]) for text in questions
+            )
         for change in changes[:_MOST_LISTED] if len(changes) > 1 else ():
             show_wrapped(change.describe(), "  · ", dim=True)
         if len(changes) > _MOST_LISTED:
@@ -94,7 +108,7 @@ class _Review:
             # A change in doubt needs a yes of its own, so no key accepts a group of them.
             group_keys = "" if len(changes) == 1 else "RL" if changes[0].hold and not group.takes_one_yes else "ARL"
             own_keys = "arl" + "e" * bool(editable_text(changes[0])) + "w" * is_cut
-            while (key := _ask(own_keys + group_keys + "q", len(changes))) == "w":
+            while (key := _read_key(own_keys + group_keys + "q", len(changes))) == "w":
                 self._show(changes[0], whole=True)
             if key == "q":
                 return False
@@ -108,17 +122,14 @@ class _Review:
             del changes[: len(decided)]
         return True
 
-    def _put(self, sides: "list[Change]") -> bool:
+    def _ask_question(self, sides: list[Change]) -> bool:
         """Ask a question, with what each answer would change and what speaks for it."""
-        from dream.cli.changes import show_change
-        from dream.decide.pending import decide
-
         show_wrapped(f"\n{sides[0].question}", bold=True)
         by_key = {str(number): side for number, side in enumerate(sides[:9], 1)}
         for key, side in by_key.items():
             show(f"\n[{key}] {side.describe()}  ({side.id})", bold=True)
-            show_change(side.but(hold=""), self._diffs.get(side.id, []), whole=False)
-        if (key := _ask("".join(by_key) + "nlq", 0)) == "q":
+            _show_change(side.but(hold=""), self._diffs.get(side.id, []), whole=False)
+        if (key := _read_key("".join(by_key) + "nlq", 0)) == "q":
             return False
         if key in by_key:
             decide(self._pending, [by_key[key]], "accept")
@@ -127,22 +138,15 @@ class _Review:
         self._shown += len(sides)
         return True
 
-    def _show(self, change: "Change", *, whole: bool = False) -> bool:
+    def _show(self, change: Change, *, whole: bool = False) -> bool:
         """Show the change on one screen. Return whether some of it was left out for that."""
-        from dream.cli.changes import show_change
-        from dream.decide.apply import personal_note_warning
-
         show(f"\n[{self._shown + 1}/{len(self._open)}] {change.describe()}  ({change.id})", bold=True)
-        is_cut = show_change(change, self._diffs.get(change.id, []), whole=whole)
+        is_cut = _show_change(change, self._diffs.get(change.id, []), whole=whole)
         if warning := personal_note_warning(self._pending.workspace, [change]):
             show_wrapped(warning, "  ", fg="yellow")
         return is_cut
 
-    def _edit(self, change: "Change") -> "Change":
-        from dream.decide.pending import editable_text, reworded
-        from dream.organize.report import preview
-        from dream.proof.objection import Objection
-
+    def _edit(self, change: Change) -> Change:
         try:
             text = click.edit(editable_text(change), extension=".md", require_save=False)
             if not text or text == editable_text(change):
@@ -155,7 +159,7 @@ class _Review:
         return edited
 
 
-def _ask(keys: str, left_in_group: int) -> str:
+def _read_key(keys: str, left_in_group: int) -> str:
     names = {"a": "accept", "r": "refuse", "l": "later", "e": "edit", "w": "show whole", "n": "none", "q": "quit"}
     menu = [f"[{key}] {names.get(key, 'this answer')}" for key in keys if not key.isupper()]
     if group_keys := "/".join(key for key in keys if key.isupper()):
@@ -170,12 +174,44 @@ def _ask(keys: str, left_in_group: int) -> str:
             return key or "q"
 
 
-def _apply_accepted(reviewed: "PendingChanges", terminal: Terminal) -> None:
-    from dream.cli.deciding import offer_commit, show_applied
-    from dream.decide.apply import Selection, apply
-    from dream.decide.pending import open_pending
+def _show_change(change: Change, diffs: list[FileDiff], *, whole: bool) -> bool:
+    """Show a change. Return whether its diff and evidence were cut to fit the screen."""
+    show_wrapped(change.reason, "  ")
+    if change.hold:
+        show_wrapped(f"On hold: {change.hold_reason}.", "  ", fg="yellow")
+    if change.reading and change.reading.verdict == "supported":
+        show_wrapped(describe_reading(change), "  ", dim=True)
+    evidence, screen = worth_showing(change.evidence), shutil.get_terminal_size()
+    quotes = evidence if whole else evidence[:_MOST_QUOTES]
+    width, rows = max(screen.columns, 40) - 2, max(screen.lines - _ROWS_AROUND_A_DIFF - 2 * len(quotes), 12)
+    files = diffs if whole else sorted(diffs, key=lambda diff: diff.name != INDEX)[: rows // 4]
+    is_cut = len(quotes) < len(evidence) or len(files) < len(diffs)
+    for diff in (diff for diff in diffs if diff in files):
+        show(f"\n  {diff.name}", bold=True)
+        lines = diff.lines if whole else _fitted(diff.lines, rows // len(files) - 2, width)
+        is_cut |= lines != diff.lines
+        for line in lines:
+            show_diff_line(line, "  ")
+    show(f"  … and {count(len(diffs) - len(files), 'more file')}\n" if len(files) < len(diffs) else "", dim=True)
+    for item in quotes:
+        show_evidence(item, "  ")
+    return is_cut
 
-    show("\n━━ The accepted changes together ━━", bold=True, fg="magenta")
-    applied = apply(open_pending(reviewed.workspace, reviewed.run), Selection(), terminal)
-    show_applied(applied)
-    offer_commit(reviewed.workspace, applied, terminal)
+
+def _fitted(lines: list[str], rows: int, width: int) -> list[str]:
+    """Return as many lines as fit the rows, added ones by preference. A long line takes several rows."""
+    shown: dict[int, str] = {}
+    for at in sorted(range(len(lines)), key=lambda at: not lines[at].startswith("+")):
+        if rows > 0:
+            shown[at] = lines[at] if len(lines[at]) <= rows * width else lines[at][: rows * width - 1] + "…"
+            rows -= 1 + len(shown[at]) // width
+    more = [f" … and {count(len(lines) - len(shown), 'more line')}"] if len(shown) < len(lines) else []
+    return [shown[at] for at in sorted(shown)] + more
+
+
+def _remark_on(change: Change, group: ReviewGroup) -> str:
+    """Return why a change is on hold, or else what tells a new fact from the others of its note."""
+    if group.name == "unread":  # The group's title says why.
+        return one_line(change.wording.body or change.reason, 200)
+    hook = change.wording.labels.get("hook")
+    return change.hold_reason or (hook.new if hook and change.footprint().creates else "")

@@ -1,29 +1,18 @@
-"""`check-index` and `check-facts` share one course: repair, find, sift through the baseline, print."""
+"""`check-index` and `check-facts` share one course: repair, find, compare with the baseline, print."""
 
 import os
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, Protocol
+from typing import TYPE_CHECKING
 
 import click
 import orjson
 
 from dream.checks.check_index import find_warnings, index_findings, open_store
-from dream.checks.findings import (
-    BASELINE,
-    Baseline,
-    Finding,
-    GateName,
-    Sifted,
-    in_order,
-    load_baseline,
-    sift,
-    write_baseline,
-)
-from dream.cli.options import find_workspace
-from dream.cli.terminal import Terminal, is_attended, show, show_encoded_json, show_json
+from dream.checks.findings import BASELINE, Baseline, Compared, Finding, GateName, in_order
+from dream.cli.options import find_workspace, suggesting_own_store
+from dream.cli.terminal import Terminal, is_attended, short_path, show, show_encoded_json, show_json
 from dream.proof.git.checkout import Checkout
 from dream.proof.git.repository import UNREADABLE_HINT
 from dream.redact.redactor import Redactor
@@ -38,94 +27,6 @@ from dream.workspace.workspace import Workspace, open_workspace
 
 if TYPE_CHECKING:
     from dream.changes.change import Change
-
-
-class Gate(Protocol):
-    """A gate checks its files as they stood when they were opened, and says what it finds and can repair."""
-
-    name: ClassVar[GateName]
-
-    def findings(self, *, with_warnings: bool) -> list[Finding]: ...
-    def repairs(self) -> "list[Change]": ...
-    def as_json(self, faults: list[Finding]) -> dict[str, object]: ...
-    def scope(self) -> str: ...
-    def all_clear(self) -> str: ...
-    def advice(self) -> str: ...
-
-
-class IndexGate:
-    name: ClassVar[GateName] = "index"
-
-    def __init__(self, workspace: Workspace, store: Store) -> None:
-        self._workspace, self._store = workspace, store
-
-    def findings(self, *, with_warnings: bool) -> list[Finding]:
-        budget, patterns = self._workspace.budget, self._workspace.settings.redact
-        warnings = find_warnings(self._store, budget, patterns) if with_warnings else []
-        return in_order(index_findings(self._store) + warnings)
-
-    def repairs(self) -> "list[Change]":
-        from dream.decide.fix import safe_index_repairs
-
-        return safe_index_repairs(self._store, Checkout(self._workspace.project.root))
-
-    def as_json(self, faults: list[Finding]) -> dict[str, object]:
-        codes = ("unindexed", "dead", "duplicate")
-        return {code: sorted({fault.path for fault in faults if fault.code == code}) for code in codes}
-
-    def scope(self) -> str:
-        return count(len(self._store.notes()), "note")
-
-    def all_clear(self) -> str:
-        return f"The index is sound: {self.scope()}, none missing or listed twice, and no dead link."
-
-    def advice(self) -> str:
-        return "`dream run --backend rules` proposes repairs for you to review."
-
-
-class FactsGate:
-    name: ClassVar[GateName] = "facts"
-
-    def __init__(self, workspace: Workspace, store: Store | None, named: Sequence[Path], with_own: bool) -> None:
-        """It checks the named instruction files, and `with_own` also those that an agent loads in the project."""
-        from dream.checks.check_facts import open_checkout
-
-        self._workspace, self._store, root = workspace, store, workspace.project.root
-        self._checkout = open_checkout(workspace.project, store)
-        self._named = read_instructions(root, named, workspace.store_path)
-        self._instructions = self._named | (workspace.instruction_files() if with_own else {})
-
-    def findings(self, *, with_warnings: bool) -> list[Finding]:
-        from dream.checks.check_facts import check_facts
-
-        store, checkout = self._store, self._checkout
-        found = check_facts(store, checkout, self._instructions, named=self._named, paths_only=not with_warnings)
-        if not checkout.is_readable:
-            show(f"Git cannot read all of the history, so some warnings may be missing. {UNREADABLE_HINT}", err=True)
-        return [finding for finding in found if with_warnings or not finding.is_warning]
-
-    def repairs(self) -> "list[Change]":
-        from dream.decide.fix import safe_fact_repairs
-
-        found = [finding for finding in self.findings(with_warnings=False) if not finding.in_instructions]
-        redactor = Redactor(self._workspace.settings.redact)
-        return safe_fact_repairs(self._store, self._checkout, found, redactor) if self._store else []
-
-    def as_json(self, faults: list[Finding]) -> dict[str, object]:
-        places = dict.fromkeys(
-            (fault.file, fault.line, fault.path, fault.probe.renamed_to or None) for fault in faults if fault.probe
-        )
-        return {"stale": [dict(zip(("note", "line", "path", "renamed_to"), place, strict=True)) for place in places]}
-
-    def scope(self) -> str:
-        notes = [count(len(self._store.notes()), "note")] if self._store else []
-        return " and ".join(notes + [count(len(self._instructions), "instruction file")] * bool(self._instructions))
-
-    def all_clear(self) -> str:
-        return f"Git shows nothing stale in {self.scope()}."
-
-    def advice(self) -> str:
-        return "`dream run` proposes corrections." if self._store else "Correct the text, or use --write-baseline."
 
 
 @dataclass(frozen=True)
@@ -189,6 +90,80 @@ def run_gate(name: GateName, options: GateOptions) -> int:
     return worst
 
 
+class _IndexGate:
+    name: GateName = "index"
+
+    def __init__(self, workspace: Workspace, store: Store) -> None:
+        self._workspace, self._store = workspace, store
+
+    def findings(self, *, with_warnings: bool) -> list[Finding]:
+        budget, patterns = self._workspace.budget, self._workspace.settings.redact
+        warnings = find_warnings(self._store, budget, patterns) if with_warnings else []
+        return in_order(index_findings(self._store) + warnings)
+
+    def repairs(self) -> "list[Change]":
+        from dream.decide.fix import safe_index_repairs
+
+        return safe_index_repairs(self._store, Checkout(self._workspace.project.root))
+
+    def as_json(self, faults: list[Finding]) -> dict[str, object]:
+        codes = ("unindexed", "dead", "duplicate")
+        return {code: sorted({fault.path for fault in faults if fault.code == code}) for code in codes}
+
+    def scope(self) -> str:
+        return count(len(self._store.notes()), "note")
+
+    def all_clear(self) -> str:
+        return f"The index is sound: {self.scope()}, none missing or listed twice, and no dead link."
+
+    def advice(self) -> str:
+        return "`dream run --backend rules` proposes repairs for you to review."
+
+
+class _FactsGate:
+    name: GateName = "facts"
+
+    def __init__(self, workspace: Workspace, store: Store | None, options: GateOptions) -> None:
+        from dream.checks.check_facts import open_checkout
+
+        self._workspace, self._store, root = workspace, store, workspace.project.root
+        self._checkout = open_checkout(workspace.project, store)
+        self._named = read_instructions(root, options.files, workspace.store_path)
+        self._instructions = self._named | (workspace.instruction_files() if options.checks_own_instructions else {})
+
+    def findings(self, *, with_warnings: bool) -> list[Finding]:
+        from dream.checks.check_facts import check_facts
+
+        store, checkout = self._store, self._checkout
+        found = check_facts(store, checkout, self._instructions, named=self._named, paths_only=not with_warnings)
+        if not checkout.is_readable:
+            show(f"Git cannot read all of the history, so some warnings may be missing. {UNREADABLE_HINT}", err=True)
+        return [finding for finding in found if with_warnings or not finding.is_warning]
+
+    def repairs(self) -> "list[Change]":
+        from dream.decide.fix import safe_fact_repairs
+
+        found = [finding for finding in self.findings(with_warnings=False) if not finding.in_instructions]
+        redactor = Redactor(self._workspace.settings.redact)
+        return safe_fact_repairs(self._store, self._checkout, found, redactor) if self._store else []
+
+    def as_json(self, faults: list[Finding]) -> dict[str, object]:
+        places = dict.fromkeys(
+            (fault.file, fault.line, fault.path, fault.probe.renamed_to or None) for fault in faults if fault.probe
+        )
+        return {"stale": [dict(zip(("note", "line", "path", "renamed_to"), place, strict=True)) for place in places]}
+
+    def scope(self) -> str:
+        notes = [count(len(self._store.notes()), "note")] if self._store else []
+        return " and ".join(notes + [count(len(self._instructions), "instruction file")] * bool(self._instructions))
+
+    def all_clear(self) -> str:
+        return f"Git shows nothing stale in {self.scope()}."
+
+    def advice(self) -> str:
+        return "`dream run` proposes corrections." if self._store else "Correct the text, or use --write-baseline."
+
+
 def _folders(name: GateName, options: GateOptions) -> list[Path]:
     """Return the stores to check. There are none where instruction files are all that is named, or all that exists."""
     for file in options.files:
@@ -232,17 +207,17 @@ def _check(name: GateName, folder: Path, options: GateOptions, *, is_alone: bool
     else:
         workspace = options.own_workspace
 
-    def gate_of(store: Store) -> Gate:
-        if name == "index":
-            return IndexGate(workspace, store)
-        return FactsGate(workspace, store, options.files, options.checks_own_instructions)
+    def gate_of(store: Store) -> _IndexGate | _FactsGate:
+        return _IndexGate(workspace, store) if name == "index" else _FactsGate(workspace, store, options)
 
-    store, baseline = open_store(folder), _baseline(folder, options)
+    with suggesting_own_store(workspace):
+        store = open_store(folder)
+    baseline = _baseline(folder, options)
     if options.fix:
         store = workspace.open_store()
-        _fix(gate_of(store), workspace, store, options)
+        _fix(gate_of(store).repairs(), workspace, store, options)
         store = workspace.open_store()
-    printer = _Printer(folder, holder, workspace.project, Redactor(workspace.settings.redact), strict=options.strict)
+    printer = _Printer(folder, holder, workspace, options.strict)
     return _report(gate_of(store), baseline, printer, options, is_alone=is_alone)
 
 
@@ -250,44 +225,42 @@ def _check_files(options: GateOptions) -> tuple[int, dict[str, object]]:
     """Check instruction files with no store. The project's root stands in for its folder."""
     project = options.found_project
     workspace = open_workspace(options.project, project.root, found=project)
-    gate = FactsGate(workspace, None, options.files, options.checks_own_instructions)
-    printer = _Printer(project.root, project, project, Redactor(workspace.settings.redact), strict=options.strict)
+    gate, printer = _FactsGate(workspace, None, options), _Printer(project.root, project, workspace, options.strict)
     return _report(gate, _baseline(project.root, options), printer, options, is_alone=True)
 
 
 def _baseline(folder: Path, options: GateOptions) -> Baseline:
     path = options.baseline or folder / BASELINE
     is_used = path.exists() or (options.baseline and not options.write_baseline)
-    return load_baseline(path) if is_used and not options.no_baseline else Baseline()
+    return Baseline.load(path) if is_used and not options.no_baseline else Baseline()
 
 
 def _report(
-    gate: Gate, baseline: Baseline, printer: "_Printer", options: GateOptions, *, is_alone: bool
+    gate: _IndexGate | _FactsGate, baseline: Baseline, printer: "_Printer", options: GateOptions, *, is_alone: bool
 ) -> tuple[int, dict[str, object]]:
     # One store's plain JSON has no place for warnings, so no note is read for them.
     with_warnings = not (options.as_json and is_alone) or options.strict or options.write_baseline
     findings = gate.findings(with_warnings=with_warnings)
     if options.write_baseline:
         path = options.baseline or printer.store / BASELINE
-        write_baseline(path, gate.name, findings)
-        baseline = load_baseline(path)
-        show(
-            f"Wrote {count(len(findings), 'finding')} to {_short_path(path)}. Commit it, and only new ones fail.",
-            err=True,
-        )
-    sifted = sift(findings, baseline, gate.name)
-    warnings = [finding for finding in sifted.new if finding.is_warning]
-    result = gate.as_json([finding for finding in sifted.new if not finding.is_warning])
+        baseline = _baseline(printer.store, options)  # The other gate may have written its part meanwhile.
+        baseline.accept(findings, gate.name)
+        baseline.save(path)
+        written = count(len(findings), "finding")
+        show(f"Wrote {written} to {short_path(path)}. Commit it, and only new ones fail.", err=True)
+    compared = baseline.compare(findings, gate.name)
+    warnings = [finding for finding in compared.new if finding.is_warning]
+    result = gate.as_json([finding for finding in compared.new if not finding.is_warning])
     if options.format == "json" and is_alone:
         printer.as_text(warnings, err=True)
     elif options.format == "json":
         result["warnings"] = list(map(printer.as_record, warnings))
     elif options.format == "jsonl":
-        printer.as_json_lines(sifted.new)
+        printer.as_json_lines(compared.new)
     else:
-        (printer.as_annotations if options.format == "github" else printer.as_text)(sifted.new)
-        show(("" if is_alone else f"{_short_path(printer.store)}: ") + _summary(gate, sifted, options))
-    return int(len(sifted.new) > (0 if options.strict else len(warnings))), result
+        (printer.as_annotations if options.format == "github" else printer.as_text)(compared.new)
+        show(("" if is_alone else f"{short_path(printer.store)}: ") + _summary(gate, compared, options))
+    return int(len(compared.new) > (0 if options.strict else len(warnings))), result
 
 
 def _repository_of(folder: Path, known: Project) -> Project | None:
@@ -300,19 +273,19 @@ def _repository_of(folder: Path, known: Project) -> Project | None:
     return holder if holder.has_git else None
 
 
-def _fix(gate: Gate, workspace: Workspace, store: Store, options: GateOptions) -> None:
+def _fix(repairs: "list[Change]", workspace: Workspace, store: Store, options: GateOptions) -> None:
     from dream.decide.fix import fix
 
     # Where nobody can be asked, as in a commit hook, --fix is itself the yes.
     terminal = Terminal(options.yes or not is_attended(), keeps_stdout_free=options.format != "text")
-    if made := fix(workspace, store, gate.repairs(), terminal):
-        where = f" --store {quoted(_short_path(workspace.store_path))}" if options.named_folders else ""
+    if made := fix(workspace, store, repairs, terminal):
+        where = f" --store {quoted(short_path(workspace.store_path))}" if options.named_folders else ""
         terminal.say(f"Made {count(len(made), 'repair')}. `dream undo{where}` takes that back.")
 
 
-def _summary(gate: Gate, sifted: Sifted, options: GateOptions) -> str:
-    faults = [finding for finding in sifted.new if not finding.is_warning]
-    warnings = len(sifted.new) - len(faults)
+def _summary(gate: _IndexGate | _FactsGate, compared: Compared, options: GateOptions) -> str:
+    faults = [finding for finding in compared.new if not finding.is_warning]
+    warnings = len(compared.new) - len(faults)
     if faults:
         parts = [f"{count(len(faults), 'problem')} in {gate.scope()}."]
         if all(fault.in_instructions for fault in faults):
@@ -320,29 +293,30 @@ def _summary(gate: Gate, sifted: Sifted, options: GateOptions) -> str:
         else:
             parts.append("None of these has a safe repair." if options.fix else "`--fix` makes the safe repairs.")
         parts.append(gate.advice())
-    elif sifted.known or (warnings and gate.name == "facts"):
-        parts = [f"No {'new ' * bool(sifted.known)}problem in {gate.scope()}."]
+    elif warnings and options.strict:
+        parts = [f"Failed on {count(warnings, 'warning')} in {gate.scope()}, because of --strict."]
+        parts.append("Mend what is listed, or accept it with --write-baseline.")
+    elif compared.known or (warnings and gate.name == "facts"):
+        parts = [f"No {'new ' * bool(compared.known)}problem in {gate.scope()}."]
     else:
         parts = [gate.all_clear()]
-    if warnings:
+    if warnings and (faults or not options.strict):
         parts.append(count(warnings, "warning") + (", which --strict makes a failure." if options.strict else "."))
-    if sifted.known:
-        parts.append(f"The baseline accepts {count(sifted.known, 'older finding')}.")
-    if sifted.mended:
-        parts.append(f"{count(sifted.mended, 'entry', 'entries')} of the baseline can go; --write-baseline does that.")
+    if compared.known:
+        parts.append(f"The baseline accepts {count(compared.known, 'older finding')}.")
+    if compared.mended:
+        parts.append(
+            f"{count(compared.mended, 'entry', 'entries')} of the baseline can go; --write-baseline does that."
+        )
     return " ".join(parts)
 
 
-@dataclass(frozen=True)
 class _Printer:
-    """The printer shows a gate's findings to a person, a script or GitHub."""
+    """The printer shows a gate's findings to a person, a script or GitHub. The `repository` holds the store."""
 
-    store: Path
-    repository: Project | None
-    """This checkout holds the store."""
-    project: Project
-    redactor: Redactor
-    strict: bool
+    def __init__(self, store: Path, repository: Project | None, workspace: Workspace, strict: bool) -> None:
+        self.store, self._repository, self._strict = store, repository, strict
+        self._project, self._redactor = workspace.project, Redactor(workspace.settings.redact)
 
     def as_text(self, findings: list[Finding], *, err: bool = False) -> None:
         """Print the findings grouped by cause, the cause that explains most first."""
@@ -354,12 +328,12 @@ class _Printer:
                 show(self._safe(f"{cause}: {count(len(group), 'place')}"), err=err, bold=True)
             for finding in group:
                 kind = "warning: " if finding.is_warning else ""
-                place = f"{_short_path(self._folder_of(finding) / finding.file)}:{finding.line}"
+                place = f"{short_path(self._folder_of(finding) / finding.file)}:{finding.line}"
                 show("  " * bool(cause) + self._safe(f"{place}: {kind}{finding.problem}; {finding.remedy}"), err=err)
 
     def as_annotations(self, findings: list[Finding]) -> None:
         """Print GitHub annotations, whose paths start at the repository's root wherever the command ran."""
-        store, root = resolved(self.store), self.repository.root if self.repository else resolved(Path.cwd())
+        store, root = resolved(self.store), self._repository.root if self._repository else resolved(Path.cwd())
         for finding in findings:
             file = (
                 finding.file
@@ -382,18 +356,13 @@ class _Printer:
         return {name: self._safe(text) for name, text in fields.items()} | {"line": finding.line}
 
     def _folder_of(self, finding: Finding) -> Path:
-        return self.project.root if finding.in_instructions else self.store
+        return self._project.root if finding.in_instructions else self.store
 
     def _level(self, finding: Finding) -> str:
-        return "warning" if finding.is_warning and not self.strict else "error"
+        return "warning" if finding.is_warning and not self._strict else "error"
 
     def _safe(self, text: str) -> str:
-        return self.redactor.clean_printable(text).replace("\n", " ")
-
-
-def _short_path(path: Path) -> str:
-    """Return the path relative to the working directory if it lies below it, so that editors can follow it."""
-    return str(path).removeprefix(os.getcwd() + os.sep)
+        return self._redactor.clean_printable(text).replace("\n", " ")
 
 
 def _escaped(text: str) -> str:

@@ -4,6 +4,7 @@ import os
 import shutil
 import sys
 import textwrap
+from pathlib import Path
 from typing import Any
 
 import click
@@ -12,15 +13,12 @@ from dream.util.errors import Declined, DreamError
 from dream.util.system import is_closed_pipe, is_terminal
 from dream.util.text import escape_controls, printable
 
-_DIFF_STYLES: tuple[tuple[str, dict[str, Any]], ...] = (
-    ("+++ b/", {"bold": True}),
-    ("--- a/", {"bold": True}),
-    ("+++ /dev/null", {"bold": True}),
-    ("--- /dev/null", {"bold": True}),
-    ("@@", {"fg": "cyan"}),
-    ("+", {"fg": "green"}),
-    ("-", {"fg": "red"}),
-)
+_DIFF_STYLES: dict[str | tuple[str, ...], dict[str, Any]] = {
+    ("+++ b/", "--- a/", "+++ /dev/null", "--- /dev/null"): {"bold": True},
+    "@@": {"fg": "cyan"},
+    "+": {"fg": "green"},
+    "-": {"fg": "red"},
+}
 
 
 def show(text: str = "", *, err: bool = False, **style: Any) -> None:
@@ -65,7 +63,7 @@ def show_wrapped(text: str, indent: str = "", hanging: str = "", **style: Any) -
 
 
 def show_diff_line(line: str, indent: str = "") -> None:
-    show(indent + line, **next((style for start, style in _DIFF_STYLES if line.startswith(start)), {}))
+    show(indent + line, **next((style for start, style in _DIFF_STYLES.items() if line.startswith(start)), {}))
 
 
 def show_json(value: object) -> None:
@@ -77,6 +75,11 @@ def show_json(value: object) -> None:
 def show_encoded_json(json: bytes) -> None:
     """Print JSON as UTF-8, whatever the locale."""
     _echo(escape_controls(json.decode()).encode(), nl=False)
+
+
+def short_path(path: Path) -> str:
+    """Return the path relative to the working directory if it lies below it, so that editors can follow it."""
+    return str(path).removeprefix(os.getcwd() + os.sep)
 
 
 def is_attended() -> bool:

@@ -23,7 +23,7 @@ class Step:
 
 
 @dataclass(frozen=True)
-class Account:
+class NoteHistory:
     note: str
     place: str
     """The note lies here now. The place is empty if the note is gone."""
@@ -32,7 +32,7 @@ class Account:
     """The last dream wanted these changes, and could not prove them or had them contradicted."""
 
 
-def why(workspace: Workspace, name: str) -> Account:
+def why(workspace: Workspace, name: str) -> NoteHistory:
     state, store = workspace.state, workspace.open_store()
     steps = [Step(write.time, event.decision, event.change) for write in state.writes() for event in write.events]
     steps += [Step("", "waiting", change) for change in state.ledger().waiting]
@@ -43,7 +43,7 @@ def why(workspace: Workspace, name: str) -> Account:
     by_key = {step.change.key: step.change.note for step in steps if isinstance(step.change, ByKey)}
     note = by_key.get(nfc(name)) or _note_named(name, workspace, known)
     place = note if note in store else store.place_on_shelf(note)
-    return Account(
+    return NoteHistory(
         note, place, [step for step in steps if note in _notes(step.change)], [s for s in unproven if s.note == note]
     )
 

@@ -19,6 +19,7 @@ from dream.export.passages import (
     write_units,
 )
 from dream.export.staging import StagedSource, StagingJob, stage_all
+from dream.journal.ledger import Progress
 from dream.redact.redactor import Redactor
 from dream.schema.corpus import ExportOptions, Manifest, UnitKind, by_trouble, describe_trouble
 from dream.schema.turns import Passage
@@ -44,7 +45,13 @@ _MOST_UNSHARED_SESSIONS = 30
 
 
 def export(
-    workspace: Workspace, options: ExportOptions, out: Path | None, console: Console, largest_unit: int = sys.maxsize
+    workspace: Workspace,
+    options: ExportOptions,
+    out: Path | None,
+    console: Console,
+    largest_unit: int = sys.maxsize,
+    *,
+    for_rules: bool = False,
 ) -> Run:
     """Write the corpus and manifest into a new run, or into `out`, and tell the user what they hold."""
     scope, store = workspace.scope(options.former_paths, options.transcripts), workspace.open_store()
@@ -70,12 +77,19 @@ def export(
         _clear(run)
         manifest = _Exporter(workspace, run, options, largest_unit).write_all(sources, scope, tracker, store, marks)
         records.save(run.folder / "manifest.json", manifest)
-    for line in summary_of(manifest):
+    is_repeat = for_rules and not options.reread and _rules_have_read(manifest, workspace.state.ledger().read)
+    for line in summary_of(manifest, is_repeat=is_repeat):
         console.say(line)
     return run
 
 
-def summary_of(manifest: Manifest) -> Iterator[str]:
+def _rules_have_read(manifest: Manifest, read: Progress) -> bool:
+    """What no model has read is exported for every dream, but is no news to a second one by `rules`."""
+    keys = (account.key for account in manifest.sources if account.turns and account.lane != "store")
+    return bool(read.dreams) and all(read.by_rules.get(key) == manifest.marks.get(key) for key in keys)
+
+
+def summary_of(manifest: Manifest, *, is_repeat: bool) -> Iterator[str]:
     """Yield the lines that say what was exported and what was left out."""
     lanes = Counter(account.lane for account in manifest.sources if account.turns)
     names = (("sessions", "session"), ("runs", "run report"), ("issues", "closed issue"))
@@ -84,6 +98,8 @@ def summary_of(manifest: Manifest) -> Iterator[str]:
     line = f"Exported {what} as {count(len(manifest.units), 'unit')}"
     if not manifest.units:
         line = "Nothing new to read"
+    elif is_repeat:
+        line = "No session or report is new since the last dream"
     left_out = [
         f"{manifest.already_read:,} already read" if manifest.already_read else "",
         f"{manifest.before_since:,} from before {manifest.options.since}" if manifest.before_since else "",

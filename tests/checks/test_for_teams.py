@@ -109,3 +109,17 @@ def test_fix_makes_only_the_safe_repairs_and_undo_is_exact(world, dream):
 def test_without_history_fix_lists_no_note(world, dream):
     world.note("unknown", "Text.", listed=False)
     assert found(dream, "--fix", expect=1) == [("unindexed", "unknown.md", 1)]
+
+
+def test_a_strict_failure_does_not_read_as_a_pass(world, dream):
+    world.note("b", "See [[nobody]].")
+    assert "The index is sound" in dream("check-index").stdout
+    summary = dream("check-index", "--strict", expect=1).stdout.splitlines()[-1]
+    assert summary.startswith("Failed on 1 warning in 2 notes") and "--write-baseline" in summary
+
+
+@pytest.mark.parametrize("command", ["check-index notes", "check-facts .", "recall a --store notes"])
+def test_a_wrong_folder_is_answered_with_the_store_that_exists(world, dream, command):
+    assert "Did you mean memory?" in dream(*command.split(), expect=2).stderr
+    (world.store / "MEMORY.md").unlink()
+    assert "Did you mean" not in dream(*command.split(), expect=2).stderr

@@ -230,3 +230,15 @@ def test_a_source_that_fails_midway_stays_unread_and_stops_no_other(world, dream
         assert "cannot be read: Input/output error" in dream("run", "--yes").stderr
     assert json.loads(dream("due", "--json").stdout)["new"] == 1
     assert b"force-push" in b"".join(file_bytes(Path(dream("export").stdout.strip())).values())
+
+
+def test_a_second_rules_dream_announces_only_what_is_new(world, dream):
+    world.note("ports", "The port is 80.", listed=False)
+    world.session("Never force-push the release branch.")
+    assert "Exported 1 session" in dream("run", "--backend", "rules").stderr
+    dream(*world.yes_to_all())
+    again = dream("run", "--backend", "rules").stderr
+    assert "No session or report is new" in again and "Exported" not in again
+    assert "Exported 1 session" in dream("export").stderr  # No model has read it.
+    world.session("Hello.")
+    assert "Exported 2 sessions" in dream("run", "--backend", "rules").stderr

@@ -17,7 +17,7 @@ def test_clean_removes_runs_wherever_they_are_and_keeps_what_waits(world, dream)
     own, named = Path(dream.plan("--backend", "rules")["run"]), world.root / "named"
     dream.plan("--out", named)
     write(named / "mine.txt", "the user's")
-    assert "2 run directories and 3 cached answers" in dream("clean", "--answers").stdout
+    assert "2 run directories and 3 cached answers" in dream("clean", "--answers", "--yes").stdout
     assert not own.exists() and list(file_bytes(named)) == ["mine.txt"]
     assert not any(b"passing remark" in data for data in file_bytes(world.home / "state").values())
     dream("apply", "--yes")
