@@ -62,15 +62,12 @@ def forget(workspace: Workspace, key: str, author: Author) -> Response:
 
 def purge(workspace: Workspace, key: str, author: Author) -> Response:
     with writing(workspace) as write:
-        store, versions = write.store, versions_of(plain_key(key), write.store, workspace.state)
+        store, versions = write.store, _versions_of(plain_key(key), write.store, workspace.state)
         if not versions:
-            remove_unused_blobs(workspace.state)  # The last step of an interrupted purge, or what a rollback left.
+            _remove_unused_blobs(workspace.state)  # The last step of an interrupted purge, or what a rollback left.
             workspace.state.purge_marker.unlink(missing_ok=True)
             return _not_found(store, key)
-        leak = Leak.of(versions, Redactor(workspace.settings.redact))
-        # Another memory may have got one of the file names since.
-        reused = {path for path in leak.paths if path in store and note_of(store, path) not in versions}
-        leak = replace(leak, paths=leak.paths - reused)
+        leak = Leak.of(versions, store, Redactor(workspace.settings.redact))
         # A name that was made from the text may hold the secret too.
         name = off_shelf(versions[0].path)
         name = f"purged-{digest(name, 4)}.md" if leak.is_in_name(name) else name
@@ -82,7 +79,7 @@ def purge(workspace: Workspace, key: str, author: Author) -> Response:
         write_private(workspace.state.purge_marker, "")
         write.save("purge", change, draft)
         notices = [f"Removed {path}." for path in change.files if not leak.is_in_name(path)]
-        notices += scrub_state(write.transaction, leak)
+        notices += _scrub_state(write.transaction, leak, versions)
         workspace.state.purge_marker.unlink()
     notices += store.too_large()
     notices += [f"The secret also stood in {path}, and is redacted there." for path in others]
@@ -103,6 +100,8 @@ class Leak:
     """A leak is all that could give a purged note away: its paths, its secrets and its sentences."""
 
     paths: frozenset[str]
+    former_paths: frozenset[str]
+    """Another memory has got these file names since."""
     secrets: list[str]
     """Secrets are known by their form, so they are redacted in other notes too."""
     suspects: list[str]
@@ -110,7 +109,7 @@ class Leak:
     passages: list[str]
 
     @classmethod
-    def of(cls, versions: list[Note], redactor: Redactor) -> "Leak":
+    def of(cls, versions: list[Note], store: Store, redactor: Redactor) -> "Leak":
         versions = list(dict.fromkeys(versions))
         secrets = {note.text[found.start : found.end] for note in versions for found in redactor.notice(note.text)}
         secrets = {secret for secret in secrets if len(secret) >= 6 and not secret.isalpha()} | set(redactor.known)
@@ -121,7 +120,9 @@ class Leak:
         passages = {passage.rstrip(".…") for passage in passages if len(passage) >= _SHORTEST_PASSAGE}
         suspects = {word for text in texts for word in _SUSPECT.findall(text)} - secrets
         paths = {path for note in versions for path in (note.path, off_shelf(note.path))}
-        return cls(frozenset(paths), *(sorted(found, key=len, reverse=True) for found in (secrets, suspects, passages)))
+        former = frozenset(path for path in paths if path in store and note_of(store, path) not in versions)
+        longest_first = (sorted(found, key=len, reverse=True) for found in (secrets, suspects, passages))
+        return cls(frozenset(paths - former), former, *longest_first)
 
     def is_in(self, text: str) -> bool:
         return self.scrub(text) != text
@@ -141,7 +142,7 @@ class Leak:
 
     def without(self, path: str, text: str) -> str:
         """Clean an earlier state of another file: an index loses the note's lines, and a note only the secrets."""
-        if path == INDEX or is_dropped_lines(path) or is_sub_index(path):
+        if self.paths and (path == INDEX or is_dropped_lines(path) or is_sub_index(path)):
             names = {name for own in self.paths for name in (own, link_target(path, own), f"[[{own[:-3]}]]")}
             link = re.compile(rf"(?<![\w./-])(?:\./)?(?:{'|'.join(map(re.escape, names))})")
             lines = []
@@ -170,23 +171,24 @@ def _sweep(draft: Store, leak: Leak) -> list[str]:
 
 
 def _held_elsewhere(workspace: Workspace, traits: StoreTraits, leak: Leak) -> Iterator[str]:
-    store, paths = workspace.store_path, [literal(path) for path in sorted(leak.paths)]
+    store = workspace.store_path
     for name, text in workspace.instruction_files().items():
         if leak.is_in(text):
             yield f"{name} holds some of it too, and was left alone."
-    for folder in other_holders(workspace.state, workspace.project.checkouts, leak):
+    for folder in _other_holders(workspace.state, workspace.project.checkouts, leak):
         yield f"{folder} holds it too, for another place of this project. Purge it there, or delete that folder."
     if traits.is_database:
         yield f"{traits.name}' database history, its remotes and its exports may still hold it."
     elif root := git_root(store):
-        commits = (ask_git(store, "log", "--all", "--reflog", "--format=%h", "--", *paths) or "").split()
+        every_path = map(literal, leak.paths | leak.former_paths)
+        commits = (ask_git(store, "log", "--all", "--reflog", "--format=%h", "--", *every_path) or "").split()
         if commits:
             listed = ", ".join(commits[:10]) + (", …" if len(commits) > 10 else "")
             yield (
                 f"git still holds it: {count(len(commits), 'commit')} in {root} ({listed}), and any clone or remote. "
                 "`git filter-repo` can rewrite that history."
             )
-        if ask_git(store, "ls-files", "--", *paths):
+        if leak.paths and ask_git(store, "ls-files", "--", *map(literal, leak.paths)):
             yield "git's staging area holds it until you stage this removal."
         elif not commits:
             yield f"git holds no copy of the note in {root}."
@@ -195,7 +197,7 @@ def _held_elsewhere(workspace: Workspace, traits: StoreTraits, leak: Leak) -> It
     yield "Transcripts and backups may hold it too. If it was a secret, revoke it."
 
 
-def versions_of(key: str, store: Store, state: State) -> list[Note]:
+def _versions_of(key: str, store: Store, state: State) -> list[Note]:
     """Return the note as it stands, on the shelf, and in the snapshots, where alone an undone one is found."""
     copies = list(dict.fromkeys(_all_copies(store, state)))
     earlier = [note for note in copies if is_earlier_text(note.path)]
@@ -213,7 +215,7 @@ def versions_of(key: str, store: Store, state: State) -> list[Note]:
     return own + [note for note in earlier if _origin(note) in origins]
 
 
-def scrub_state(transaction: Transaction, leak: Leak) -> list[str]:
+def _scrub_state(transaction: Transaction, leak: Leak, versions: list[Note]) -> list[str]:
     """Take the leak out of the state directory, and return what to tell the user."""
     state, ledger = transaction.state, transaction.ledger
     writes = state.writes()
@@ -229,17 +231,21 @@ def scrub_state(transaction: Transaction, leak: Leak) -> list[str]:
     for marks in (ledger.read.by_model, ledger.read.by_rules):
         _drop_marks(marks, leak)
     transaction.save_ledger()
+    # Up to the last write that holds the note under a name that it has lost since, that name was still its own.
+    former = {note for note in versions if note.path in leak.former_paths}
+    holding = (write.number for write in writes if former and not former.isdisjoint(_copies_in(write, state)))
+    last, earlier_leak = max(holding, default=0), replace(leak, paths=leak.paths | leak.former_paths)
     # The purge's own record goes last: until then a second purge can still find what to look for.
     for write in writes:
         before = records.to_json(write)
-        _scrub_write(state, write, leak)
+        _scrub_write(state, write, earlier_leak if write.number <= last else leak)
         if records.to_json(write) != before:
             state.save_write(write)
-    remove_unused_blobs(state)
+    _remove_unused_blobs(state)
     return notices + ([f"Dropped {count(len(dropped), 'waiting change')} that held it."] if dropped else [])
 
 
-def other_holders(state: State, checkouts: tuple[Path, ...], leak: Leak) -> Iterator[Path]:
+def _other_holders(state: State, checkouts: tuple[Path, ...], leak: Leak) -> Iterator[Path]:
     """Yield the state directories that hold the leak, of the project's other checkouts and of moved stores."""
     for path in sorted(state.folder.parent.glob(f"*/{state.ledger_path.name}")):
         with suppress(DreamError, OSError):
@@ -249,7 +255,7 @@ def other_holders(state: State, checkouts: tuple[Path, ...], leak: Leak) -> Iter
                 yield path.parent
 
 
-def remove_unused_blobs(state: State) -> None:
+def _remove_unused_blobs(state: State) -> None:
     """Remove scratch files, and the snapshots that no write names. The caller holds the lock."""
     remove_scratch_files(state.folder)
     remove_scratch_files(state.write_path(1).parent)
@@ -263,7 +269,12 @@ def _all_copies(store: Store, state: State) -> Iterator[Note]:
     """Yield every copy of every note: live notes first, and then the newest."""
     paths = sorted(store.paths(), key=lambda path: (is_shelved(path), path))
     yield from (note_of(store, path) for path in paths if _holds_a_note(path) and not store.is_skipped(path))
-    for file in (file for write in reversed(state.writes()) for file in write.files_in("store")):
+    for write in reversed(state.writes()):
+        yield from _copies_in(write, state)
+
+
+def _copies_in(write: Write, state: State) -> Iterator[Note]:
+    for file in write.files_in("store"):
         if _holds_a_note(path := nfc(file.path)):
             texts = (decode(data)[0] for name in (file.after, file.before) if (data := state.blob(name)))
             yield from (parse_note(path, text) for text in texts)

@@ -38,6 +38,19 @@ def test_every_shelved_copy_of_one_key_goes(world, dream):
     assert not holders(world, TOKEN)
 
 
+@pytest.mark.parametrize("ending", [["undo", "--yes"], ["forget", "door:word"]])
+def test_a_purge_tells_its_note_from_a_later_one_in_the_same_file(world, dream, ending):
+    dream("remember", "Ports are fixed")
+    dream("remember", "The door word is marmalade otter", "--key", "door:word")
+    dream(*ending)
+    before = world.text()
+    dream("remember", "Knock twice on it", "--key", "door-word")
+    dream("forget", "door:word", "--purge")
+    assert not holders(world, "marmalade") and "Knock twice" in world.text("door-word.md")
+    dream("undo", "--yes")
+    assert world.text() == before and not (world.store / "door-word.md").exists()
+
+
 def test_a_purge_that_is_killed_asks_to_be_run_again(world, dream, monkeypatch):
     def prepare(world, dream):
         world.note("token", f"The token is {TOKEN}.")
