@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeVar
 
-from dream.export.export import export, partial_reads
+from dream.export import export, partial_reads
 from dream.llm.backends import ModelChoice, with_backend
 from dream.llm.client import Client
 from dream.llm.cost import CapReached, Estimate

@@ -7,7 +7,7 @@ from pathlib import Path
 from dream.analyze.analyze import analyze
 from dream.analyze.briefing import Briefing
 from dream.analyze.workload import Workload
-from dream.export.export import export
+from dream.export import export
 from dream.llm.backends import ModelChoice, with_backend
 from dream.llm.client import Client
 from dream.llm.cost import Estimate

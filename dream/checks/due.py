@@ -10,7 +10,7 @@ from typing import ClassVar, Literal
 
 from dream.journal.ledger import Progress
 from dream.schema.turns import REQUEST_MARK, Turn
-from dream.sources import READERS, days_kept, find_sources, read_source
+from dream.sources import READERS, find_sources, read_source
 from dream.sources.protocol import Source, Tally, UnreadableSource
 from dream.util import records
 from dream.util.dates import from_epoch, parse_moment, to_epoch, to_the_minute
@@ -154,7 +154,7 @@ def _overdue(workspace: Workspace, unread: list[_Unread], ended: float, now: flo
 
 def expiring(workspace: Workspace, sources: list[Source]) -> str:
     """Say when a harness is about to delete a session that no model has read. What `rules` saw is lost as well."""
-    kept = {harness: days_kept(harness, workspace.project.root) for harness in {source.harness for source in sources}}
+    kept = {name: READERS[name].days_kept(workspace.project.root) for name in {source.harness for source in sources}}
     read, ends = workspace.state.ledger().read, []
     for source in sources:
         with suppress(OSError):

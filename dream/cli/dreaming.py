@@ -63,7 +63,7 @@ def export(project: Path | None, store: Path | None, out: Path | None, **given: 
 
     Prints the run directory.
     """
-    from dream.export.export import export
+    from dream.export import export
     from dream.workspace.run import remember_run
 
     workspace = options.find_workspace(project, store)

@@ -2,7 +2,7 @@
 
 import shutil
 
-from dream.export.export import export
+from dream.export import export
 from dream.journal.ledger import count_as_read
 from dream.journal.transaction import transaction
 from dream.schema.corpus import ExportOptions, SourceAccount

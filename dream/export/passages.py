@@ -1,24 +1,23 @@
-"""Makes export's second pass, which turns staged sources, notes and issues into passages and packs them into units.
+"""Makes export's second pass, which turns staged sources, notes and issues into passages.
 
 Each source gets an account in the manifest, which says how many of its bytes were delivered, clipped or dropped.
 """
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from dream.bd import Bd
-from dream.export.condense import LONGEST_COMMAND, CondensedTurn, turns_over_the_cap
-from dream.export.shorten import ShownOutput, clip
+from dream.export.condense import LONGEST_COMMAND, CondensedTurn
+from dream.export.shorten import clip
 from dream.export.staging import StagedSource
 from dream.journal.ledger import note_key, note_mark
 from dream.proof.git.repository import Repository
 from dream.proof.stale.find import find_stale
 from dream.redact.redactor import Redactor
-from dream.schema.corpus import Manifest, SourceAccount, Unit, UnitKind, render_unit
+from dream.schema.corpus import Manifest, SourceAccount
 from dream.schema.turns import Passage
-from dream.sources import READERS
+from dream.sources import lane_of
 from dream.sources.issues import ISSUES_LANE, Issue, closed_issues, file_in
 from dream.sources.lines import read_lines
 from dream.sources.protocol import Tally, UnreadableSource
@@ -27,14 +26,13 @@ from dream.store.markdown.note import note_of, show_note
 from dream.store.store import Store
 from dream.util.dates import is_before
 from dream.util.errors import DreamError
-from dream.util.files import write_private
 from dream.util.text import count, digest, one_line, printable, utf8_size
 from dream.workspace.project import is_kept_by_bd
-from dream.workspace.run import Run
 from dream.workspace.workspace import Workspace
 
-_MARKER_LENGTH = 40
-_LONGEST_CARRIED = 2_000
+_PRIORITY = {"owner": 2, "script": 2, "agent": 1}
+_MARKER_OVERHEAD = 130
+"""A kept turn also costs its own marker, and that of a gap beside it."""
 _TO_THE_MINUTE = len("2026-01-01T00:00")
 
 
@@ -57,7 +55,7 @@ class Delivery:
     def _turns(self, staged: StagedSource, account: SourceAccount) -> Iterator[CondensedTurn]:
         abandoned, seen = staged.tally.abandoned, self._seen
         is_capped = self._cap and account.lane == "sessions"
-        over_the_cap = turns_over_the_cap(staged.read(), staged.resume_at, self._cap) if is_capped else set()
+        over_the_cap = _over_the_cap(staged.read(), staged.resume_at, self._cap) if is_capped else set()
         if over_the_cap:
             account.problems.append(f"--max-chars left out {count(len(over_the_cap), 'turn')}")
         gap = 0
@@ -89,7 +87,7 @@ class Delivery:
 def open_account(staged: StagedSource) -> SourceAccount:
     """Return a source's account, with nothing delivered yet."""
     source, tally = staged.job.source, staged.tally
-    lane = READERS[source.harness].LANE
+    lane = lane_of(source)
     kind = "subagent" if source.is_child else "session"
     name = source.id.rpartition("/")[2].removeprefix("session-").removeprefix("agent-")[:40]
     return SourceAccount(
@@ -204,24 +202,25 @@ def issue_passages(
         manifest.sources.append(account)
 
 
-def write_units(
-    run: Run, passages: Iterable[Passage], *, kind: UnitKind, name: str, label: str, limit: int, redactor: Redactor
-) -> list[tuple[Unit, set[str]]]:
-    """Write passages as units of about `limit` characters. Return each unit with the sources that it holds."""
-    written = []
-    for number, part in enumerate(_parts(passages, limit), 1):
-        text = redactor.sweep(render_unit(part))
-        unit_id = name if number == 1 else f"{name}-part{number}"
-        file, time = f"corpus/{unit_id}.txt", max(passage.time for passage in part)
-        write_private(run.folder / file, text, durable=False)
-        written.append((Unit(unit_id, kind, label, file, digest(text), len(text), time), {p.source for p in part}))
-    for number, (unit, _) in enumerate(written if len(written) > 1 else [], 1):
-        unit.label += f", part {number} of {len(written)}"
-    return written
+def _over_the_cap(turns: Iterable[CondensedTurn], first: int, cap: int) -> set[int]:
+    """Return the positions of the turns that a session loses to --max-chars.
 
-
-def length_of(passages: list[Passage]) -> int:
-    return sum([len(passage.text) + len(passage.command) for passage in passages]) + _MARKER_LENGTH * len(passages)
+    Output goes first, then the agent's words, and the owner's last. Among equals, the later turn stays.
+    """
+    sizes = [
+        (_PRIORITY.get(turn.speaker, 0), place, len(turn.text) + len(turn.command))
+        for place, turn in enumerate(turns)
+        if place >= first
+    ]
+    if sum(length for _, _, length in sizes) <= cap:
+        return set()
+    left_out, room = set(), cap
+    for _, place, length in sorted(sizes, reverse=True):
+        if length + _MARKER_OVERHEAD <= room:
+            room -= length + _MARKER_OVERHEAD
+        else:
+            left_out.add(place)
+    return left_out
 
 
 def _gap(turns: int) -> CondensedTurn:
@@ -269,45 +268,3 @@ def _exported(folder: Path, tally: Tally) -> list[bytes]:
     output = bd.export()
     tally.bytes = len(output)
     return output.splitlines(keepends=True)
-
-
-def _parts(passages: Iterable[Passage], limit: int) -> Iterator[list[Passage]]:
-    """Split passages into parts, between two exchanges unless that leaves a part less than half full."""
-    part = _Part([])
-    for passage in passages:
-        part.add(passage)
-        if len(part.whole) > 1 and part.length > limit:
-            cut = part.exchange_start if part.length_before_exchange > limit // 2 else len(part.whole) - 1
-            yield part.shown[:cut]
-            part = _Part(_carried_over(part.whole[cut - 1], part.whole[cut]) + part.whole[cut:])
-    if part.shown:
-        yield part.shown
-
-
-class _Part:
-    """A part holds the passages of one unit, both whole and as they are shown: without output that it has already."""
-
-    def __init__(self, passages: list[Passage]) -> None:
-        self.whole: list[Passage] = []
-        self.shown: list[Passage] = []
-        self.length = self.exchange_start = self.length_before_exchange = 0
-        self._output: dict[str, ShownOutput] = defaultdict(ShownOutput)
-        for passage in passages:
-            self.add(passage)
-        self.exchange_start = self.length_before_exchange = 0
-
-    def add(self, passage: Passage) -> None:
-        if self.whole and (passage.speaker == "owner" or passage.source != self.whole[-1].source):
-            self.exchange_start, self.length_before_exchange = len(self.whole), self.length
-        self.whole.append(passage)
-        if passage.command and passage.speaker != "agent":
-            text = self._output[passage.speaker].without_repeats(passage.text, len(self.whole))
-            passage = passage if text == passage.text else replace(passage, text=text)
-        self.shown.append(passage)
-        self.length += len(passage.text) + len(passage.command) + _MARKER_LENGTH
-
-
-def _carried_over(last: Passage, following: Passage) -> list[Passage]:
-    """Return the reply to repeat at the top of the next unit. The owner's "yes, always" means nothing without it."""
-    is_answered = following.speaker == "owner" and last.speaker == "agent"
-    return [last] if is_answered and len(last.text) <= _LONGEST_CARRIED else []

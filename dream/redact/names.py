@@ -9,8 +9,9 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Literal, NamedTuple
 
-from dream.redact.rule import Rule, Secret
 from dream.redact.values import (
+    Rule,
+    Secret,
     is_expression,
     is_generated,
     is_literal,

@@ -8,11 +8,9 @@ from functools import cache
 
 from ahocorasick_rs import BytesAhoCorasick, Implementation, MatchKind
 
-from dream.redact.contexts import CONTEXT_RULES
 from dream.redact.formats import FORMAT_RULES
 from dream.redact.names import NAME_RULES, WIDE_TRIGGERS
-from dream.redact.rule import Rule, Secret
-from dream.redact.values import is_passphrase, is_surely_secret
+from dream.redact.values import Rule, Secret, is_passphrase, is_surely_secret
 from dream.util.text import custom_pattern, nfc, printable
 
 _MOST_WORDS_FOR_A_DFA = 10_000
@@ -153,7 +151,7 @@ def _folded(text: str) -> bytes:
 def _triggers() -> tuple[Finder, list[list[Rule]]]:
     """Return a finder of the trigger words, and the rules of each word."""
     rules: dict[str, list[Rule]] = {}
-    for words, rule in FORMAT_RULES + CONTEXT_RULES + NAME_RULES:
+    for words, rule in FORMAT_RULES + NAME_RULES:
         for word in words.lower().split(","):
             rules.setdefault(word, []).append(rule)
     return Finder(list(rules), may_overlap=True), list(rules.values())

@@ -1,7 +1,9 @@
-"""Tells by a value's own shape whether it is a secret, or code, a path or a stand-in for one."""
+"""Defines what a rule finds, and tells by a value's own shape whether it is a secret, or code, a path or a stand-in."""
 
 import re
+from collections.abc import Callable, Iterable
 from functools import lru_cache
+from typing import NamedTuple
 
 from dream.util.text import lazy_pattern
 
@@ -45,6 +47,18 @@ _PASSWORD_MARK = lazy_pattern(r"\d|[!#%&*+@^~$]")
 _NAME = lazy_pattern(r"[\w.-]+")
 _SCRAMBLED = lazy_pattern(r"(?=.*[a-z])(?=.*[A-Z])(?!.*(?:a-z|A-Z|0-9|\\))[!-~]{10,64}")
 """A pattern mixes signs and letters too, but has ranges or escapes."""
+
+
+class Secret(NamedTuple):
+    start: int
+    end: int
+    kind: str
+
+
+Rule = Callable[[str, int, int], Iterable[Secret]]
+"""A rule takes a text and the start and end of its trigger word. It is listed after its trigger words, which have
+commas between them, and is tried only where one of them stands, in either case.
+"""
 
 
 @lru_cache(maxsize=64)

@@ -1,7 +1,6 @@
 """Lists the readers. Only a harness's own module knows its formats, folders and retention; later stages see turns."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 from dream.schema.turns import Turn
 from dream.sources import claude_code, codex, dsh, gemini, opencode, pi, plain_text, reports
@@ -46,6 +45,5 @@ def read_source(source: Source, tally: Tally) -> Iterator[Turn]:
         raise UnreadableSource("none of its records is of a kind that this dream knows")
 
 
-def days_kept(harness: str, project: Path) -> float | None:
-    """Return how many days a harness keeps an idle transcript, or None if it deletes nothing."""
-    return READERS[harness].days_kept(project)
+def lane_of(source: Source) -> str:
+    return READERS[source.harness].LANE

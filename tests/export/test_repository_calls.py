@@ -1,4 +1,4 @@
-from dream.export.repository_calls import RepositoryCalls
+from dream.export.condense import RepositoryCalls
 from dream.sources.provenance import Places, Provenance
 from dream.sources.turns import describe_call
 
@@ -43,7 +43,7 @@ SEARCHES = [
 def test_a_call_is_the_repositorys_only_if_it_just_reads_what_git_tracks(world):
     world.commit({"src/a.py": "x"})
     provenance = Provenance(Places((world.project,), world.store, ()))
-    calls = RepositoryCalls(world.project, provenance.project_path)
+    calls = RepositoryCalls(world.project, provenance)
     cases = [("Bash", {"command": line}, line in ANSWERED) for line in ANSWERED + NOT_ANSWERED] + SEARCHES
     found = [(name, given, calls.includes(describe_call(name, given, str(world.project)))) for name, given, _ in cases]
     assert found == cases

@@ -10,7 +10,7 @@ from functools import cache
 from types import SimpleNamespace
 from unittest import mock
 
-from dream.export.export import export
+from dream.export import export
 from dream.schema.corpus import ExportOptions, parse_unit
 from dream.workspace.workspace import open_workspace
 from tests.fuzz.damage import as_json
