@@ -77,6 +77,14 @@ def find_warnings(store: Store, budget: Budget, secret_patterns: list[str]) -> l
     ]
 
 
+def _unindexed(path: str) -> Finding:
+    line = f"- [Title]({link_target(INDEX, path)}) — hook"
+    if is_sub_index(path):
+        return Finding("unindexed", path, path, 1, "no index links to this sub-index", f"add `{line}` to {INDEX}")
+    remedy = f"add `{line}` to {INDEX}, or move it to {SHELF}"
+    return Finding("unindexed", path, path, 1, "no index leads to this note", remedy)
+
+
 def _not_loaded(store: Store) -> Iterator[Finding]:
     if left_out := store.not_injected():
         remedy = RAISE_THE_CAPS[0].lower() + RAISE_THE_CAPS[1:]
@@ -165,11 +173,3 @@ def _secrets(store: Store, patterns: list[str]) -> Iterator[Finding]:
                 problem, remedy = f"this looks like a secret ({secret.kind})", "take it out and rotate it"
                 yield _warning("secret", path, path, line_at(text, secret.start), problem, remedy, detail=secret.kind)
             end = max(end, secret.end)
-
-
-def _unindexed(path: str) -> Finding:
-    line = f"- [Title]({link_target(INDEX, path)}) — hook"
-    if is_sub_index(path):
-        return Finding("unindexed", path, path, 1, "no index links to this sub-index", f"add `{line}` to {INDEX}")
-    remedy = f"add `{line}` to {INDEX}, or move it to {SHELF}"
-    return Finding("unindexed", path, path, 1, "no index leads to this note", remedy)

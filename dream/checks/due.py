@@ -22,13 +22,6 @@ _DAY = 86_400
 
 
 @dataclass(frozen=True)
-class _Unread:
-    is_report: bool
-    bytes: int
-    modified: float
-
-
-@dataclass(frozen=True)
 class Due:
     due: bool
     new: int
@@ -40,7 +33,14 @@ class Due:
 
 
 @dataclass(frozen=True)
-class Snooze:
+class _Unread:
+    is_report: bool
+    bytes: int
+    modified: float
+
+
+@dataclass(frozen=True)
+class _Snooze:
     VERSION: ClassVar[int] = 1
 
     until: datetime
@@ -78,7 +78,29 @@ def check_due(workspace: Workspace, sources: list[Source] | None = None) -> Due:
 
 
 def snooze(workspace: Workspace, seconds: float) -> None:
-    records.save(workspace.state.snooze_path, Snooze(datetime.fromtimestamp(int(time.time() + seconds)).astimezone()))
+    records.save(workspace.state.snooze_path, _Snooze(datetime.fromtimestamp(int(time.time() + seconds)).astimezone()))
+
+
+def expiring(workspace: Workspace, sources: list[Source]) -> str:
+    """Say when a harness is about to delete a session that no model has read. What `rules` saw is lost as well."""
+    kept = {name: READERS[name].days_kept(workspace.project.root) for name in {source.harness for source in sources}}
+    read, ends = workspace.state.ledger().read, []
+    for source in sources:
+        with suppress(OSError):
+            if days := kept[source.harness]:
+                ends.append((days - (time.time() - source.path.stat().st_mtime) / _DAY, source))
+    # A stamp is of the last reading, which was not a model's if `rules` got further.
+    stamps = {
+        key: read.stamps.get(key, "") for key, mark in read.by_model.items() if read.by_rules.get(key, mark) == mark
+    }
+    by_model, notice = Progress(by_model=read.by_model, stamps=stamps), workspace.settings.due_expiry_days
+    for days_left, source in sorted(ends, key=lambda end: end[0]):
+        if notice and days_left <= notice and any(_find_unread([source], by_model)):
+            when = f"in about {count(round(days_left), 'day')}" if days_left >= 1 else "any time now"
+            rules_saw_it = printable(source.key) in read.by_rules
+            what = "a transcript that no model has read" if rules_saw_it else "an unread transcript"
+            return f"{source.harness} deletes {what} {when}"
+    return ""
 
 
 def _find_unread(sources: Iterable[Source], read: Progress) -> Iterator[_Unread | None]:
@@ -127,7 +149,7 @@ def _has_grown(turns: Iterable[Turn], marks: set[str]) -> bool:
 def _snoozed_until(workspace: Workspace) -> float:
     path = workspace.state.snooze_path
     hint = "Delete it, or set it anew with `dream due --snooze 7d`."
-    return records.load(path, Snooze, hint).until.timestamp() if path.exists() else 0
+    return records.load(path, _Snooze, hint).until.timestamp() if path.exists() else 0
 
 
 def _describe(unread: list[_Unread], not_understood: int) -> str:
@@ -150,28 +172,3 @@ def _overdue(workspace: Workspace, unread: list[_Unread], ended: float, now: flo
     if days < workspace.settings.due_days:
         return ""
     return f"the last dream was {count(days, 'day')} ago" if ended else f"the oldest is {count(days, 'day')} old"
-
-
-def expiring(workspace: Workspace, sources: list[Source]) -> str:
-    """Say when a harness is about to delete a session that no model has read. What `rules` saw is lost as well."""
-    kept = {name: READERS[name].days_kept(workspace.project.root) for name in {source.harness for source in sources}}
-    read, ends = workspace.state.ledger().read, []
-    for source in sources:
-        with suppress(OSError):
-            if days := kept[source.harness]:
-                ends.append((days - (time.time() - source.path.stat().st_mtime) / _DAY, source))
-    # A stamp is of the last reading, which was not a model's if `rules` got further.
-    stamps = {
-        key: read.stamps.get(key, "") for key, mark in read.by_model.items() if read.by_rules.get(key, mark) == mark
-    }
-    by_model, notice = Progress(by_model=read.by_model, stamps=stamps), workspace.settings.due_expiry_days
-    for days_left, source in sorted(ends, key=lambda end: end[0]):
-        if notice and days_left <= notice and any(_find_unread([source], by_model)):
-            when = f"in about {count(round(days_left), 'day')}" if days_left >= 1 else "any time now"
-            what = (
-                "a transcript that no model has read"
-                if printable(source.key) in read.by_rules
-                else "an unread transcript"
-            )
-            return f"{source.harness} deletes {what} {when}"
-    return ""

@@ -51,9 +51,9 @@ def review(folder: Path | None, as_list: bool, as_json: bool, project: Path | No
     elif as_list:
         show_groups(by_review_group(pending.changes.values()))
     elif not is_attended():
+        listing, choosing = options.suggested("review --list"), options.suggested("apply --only ID")
         raise DreamError(
-            "A review needs a terminal.",
-            "List the changes with `dream review --list`, then use `dream apply --only ID` or `--skip ID`.",
+            "A review needs a terminal.", f"List the changes with {listing}, then use {choosing} or `--skip ID`."
         )
     elif Review(pending).go_through():
         show("\n━━ The accepted changes together ━━", bold=True, fg="magenta")

@@ -1,6 +1,8 @@
 """`dream status`, `clean` and `semantic` report on what dream has on this machine, and look after it."""
 
+from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -8,6 +10,9 @@ from dream.cli import options
 from dream.cli.terminal import show, show_json
 from dream.util.dates import to_the_minute
 from dream.util.text import count
+
+if TYPE_CHECKING:
+    from dream.status import Status
 
 
 @click.command()
@@ -22,39 +27,44 @@ def status(backend: str, as_json: bool, project: Path | None, store: Path | None
     if as_json:
         show_json(found)
         return
-    sources = [count(n, "run report" if name == "reports" else f"{name} session") for name, n in found.sources.items()]
-    index = f"{count(found.notes, 'note')}; index at {found.index.characters:,}/{found.budget.characters:,} characters"
-    if found.store_kind == "beads":
-        size = f"{found.index.characters:,}/{found.budget.characters:,}"
-        index = f"{count(found.notes, 'memory', 'memories')} in beads; `bd prime` injects {size} characters"
-    index += "" if found.index.is_loaded_whole else ", more than the harness loads"
-    index += f"; {count(found.faults, 'fault')}, see `dream check-index`" if found.faults else ""
-    hooks = [f"{hook.agent}: {hook.file}" + (f" ({hook.problem})" if hook.problem else "") for hook in found.hooks] or [
-        "none; `dream hook install` has your agent ask when a dream is due"
-    ]
-    if error := found.hook_error:
-        when = to_the_minute(error["time"])
-        hooks.append(f"last error, {when} UTC in {error['directory']}: {error['message']}")
-    rows = [
-        ("Project", found.project + ("" if found.has_git else " (not a git repository)")),
-        ("Store", found.store),
-        ("", index if found.store_exists else "none yet; the first dream that is applied starts one here"),
-        *(("", line) for line in found.other_memories.splitlines()),
-        ("Sources", ", ".join(sources) or "none found"),
-        *(("", f"left out: transcripts that record {path}; see --former-path") for path in found.other_directories),
-        ("Back end", f"{found.backend}, because {found.backend_reason}"),
-        (
-            "Last run",
-            (found.last_run + ("" if found.last_run_finished else " (unfinished)")) if found.last_run else "none",
-        ),
-        ("Waiting", f"{count(found.waiting, 'change')}, see `dream review`" if found.waiting else "nothing"),
-        ("Due", found.due.line),
-        *(("" if place else "Hooks", line) for place, line in enumerate(hooks)),
-        ("State", found.state),
-        *(("Orphan?", f"{path} looks like another store of this project") for path in found.orphaned_stores),
-    ]
-    for name, value in rows:
+    for name, value in _status_rows(found):
         show(f"{name:<9} {value}")
+
+
+def _status_rows(found: "Status") -> Iterator[tuple[str, str]]:
+    yield "Project", found.project + ("" if found.has_git else " (not a git repository)")
+    yield "Store", found.store
+    yield (
+        "",
+        _describe_store(found) if found.store_exists else "none yet; the first dream that is applied starts one here",
+    )
+    yield from (("", line) for line in found.other_memories.splitlines())
+    sources = [count(n, "run report" if name == "reports" else f"{name} session") for name, n in found.sources.items()]
+    yield "Sources", ", ".join(sources) or "none found"
+    for path in found.other_directories:
+        yield "", f"left out: transcripts that record {path}; see --former-path"
+    yield "Back end", f"{found.backend}, because {found.backend_reason}"
+    yield "Last run", found.last_run + " (unfinished)" * (not found.last_run_finished) if found.last_run else "none"
+    waiting = f"{count(found.waiting, 'change')}, see {options.suggested('review')}"
+    yield "Waiting", waiting if found.waiting else "nothing"
+    yield "Due", found.due.line
+    hooks = [f"{hook.agent}: {hook.file}" + (f" ({hook.problem})" if hook.problem else "") for hook in found.hooks]
+    yield "Hooks", hooks[0] if hooks else "none; `dream hook install` has your agent ask when a dream is due"
+    yield from (("", line) for line in hooks[1:])
+    if error := found.hook_error:
+        yield "", f"last error, {to_the_minute(error['time'])} UTC in {error['directory']}: {error['message']}"
+    yield "State", found.state
+    for path in found.orphaned_stores:
+        yield "Orphan?", f"{path} looks like another store of this project"
+
+
+def _describe_store(found: "Status") -> str:
+    size = f"{found.index.characters:,}/{found.budget.characters:,} characters"
+    line = f"{count(found.notes, 'note')}; index at {size}"
+    if found.store_kind == "beads":
+        line = f"{count(found.notes, 'memory', 'memories')} in beads; `bd prime` injects {size}"
+    line += "" if found.index.is_loaded_whole else ", more than the harness loads"
+    return line + (f"; {count(found.faults, 'fault')}, see {options.suggested('check-index')}" if found.faults else "")
 
 
 @click.command()

@@ -20,7 +20,7 @@ from dream.store.layout import INDEX
 from dream.store.store import Store
 from dream.util.errors import DreamError
 from dream.util.paths import is_within, resolved
-from dream.util.shell import quoted
+from dream.util.shell import place_options, quoted
 from dream.util.text import count
 from dream.workspace.project import Project, find_project, own_instruction_files, read_instructions
 from dream.workspace.workspace import Workspace, open_workspace
@@ -67,6 +67,10 @@ class GateOptions:
     def own_workspace(self) -> Workspace:
         """Return the workspace of the project's own store, which is checked where none is named."""
         return find_workspace(self.project, None, found=self.found_project)
+
+    def reaching(self, store: Path) -> str:
+        """Return the options, each after a space, with which another command reaches this project and store."""
+        return place_options(self.project, None) + f" --store {quoted(short_path(store))}" * bool(self.named_folders)
 
 
 def run_gate(name: GateName, options: GateOptions) -> int:
@@ -116,8 +120,8 @@ class _IndexGate:
     def all_clear(self) -> str:
         return f"The index is sound: {self.scope()}, none missing or listed twice, and no dead link."
 
-    def advice(self) -> str:
-        return "`dream run --backend rules` proposes repairs for you to review."
+    def advice(self, where: str) -> str:
+        return f"`dream run --backend rules{where}` proposes repairs for you to review."
 
 
 class _FactsGate:
@@ -160,8 +164,10 @@ class _FactsGate:
     def all_clear(self) -> str:
         return f"Git shows nothing stale in {self.scope()}."
 
-    def advice(self) -> str:
-        return "`dream run` proposes corrections." if self._store else "Correct the text, or use --write-baseline."
+    def advice(self, where: str) -> str:
+        if self._store:
+            return f"`dream run{where}` proposes corrections."
+        return "Correct the text, or use --write-baseline."
 
 
 def _folders(name: GateName, options: GateOptions) -> list[Path]:
@@ -259,7 +265,7 @@ def _report(
         printer.as_json_lines(compared.new)
     else:
         (printer.as_annotations if options.format == "github" else printer.as_text)(compared.new)
-        show(("" if is_alone else f"{short_path(printer.store)}: ") + _summary(gate, compared, options))
+        show(("" if is_alone else f"{short_path(printer.store)}: ") + _summary(gate, compared, printer.store, options))
     return int(len(compared.new) > (0 if options.strict else len(warnings))), result
 
 
@@ -279,11 +285,11 @@ def _fix(repairs: "list[Change]", workspace: Workspace, store: Store, options: G
     # Where nobody can be asked, as in a commit hook, --fix is itself the yes.
     terminal = Terminal(options.yes or not is_attended(), keeps_stdout_free=options.format != "text")
     if made := fix(workspace, store, repairs, terminal):
-        where = f" --store {quoted(short_path(workspace.store_path))}" if options.named_folders else ""
+        where = options.reaching(workspace.store_path)
         terminal.say(f"Made {count(len(made), 'repair')}. `dream undo{where}` takes that back.")
 
 
-def _summary(gate: _IndexGate | _FactsGate, compared: Compared, options: GateOptions) -> str:
+def _summary(gate: _IndexGate | _FactsGate, compared: Compared, store: Path, options: GateOptions) -> str:
     faults = [finding for finding in compared.new if not finding.is_warning]
     warnings = len(compared.new) - len(faults)
     if faults:
@@ -292,7 +298,7 @@ def _summary(gate: _IndexGate | _FactsGate, compared: Compared, options: GateOpt
             parts.append("`--fix` never edits an instruction file.")
         else:
             parts.append("None of these has a safe repair." if options.fix else "`--fix` makes the safe repairs.")
-        parts.append(gate.advice())
+        parts.append(gate.advice(options.reaching(store)))
     elif warnings and options.strict:
         parts = [f"Failed on {count(warnings, 'warning')} in {gate.scope()}, because of --strict."]
         parts.append("Mend what is listed, or accept it with --write-baseline.")
@@ -305,9 +311,8 @@ def _summary(gate: _IndexGate | _FactsGate, compared: Compared, options: GateOpt
     if compared.known:
         parts.append(f"The baseline accepts {count(compared.known, 'older finding')}.")
     if compared.mended:
-        parts.append(
-            f"{count(compared.mended, 'entry', 'entries')} of the baseline can go; --write-baseline does that."
-        )
+        entries = count(compared.mended, "entry", "entries")
+        parts.append(f"{entries} of the baseline can go; --write-baseline does that.")
     return " ".join(parts)
 
 

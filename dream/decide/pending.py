@@ -54,6 +54,7 @@ def open_pending(workspace: Workspace, run: Run | None, revived: tuple[str, ...]
     pending = PendingChanges(workspace, run, run.plan() if run else None, context_of(workspace, run), ledger)
     refused = [change for change in decisions.rejected if isinstance(change, Change)]
     waiting = {change.id: change for change in ledger.waiting}
+    # Only the ledger can show that the owner reworded a change. A plan's file cannot.
     candidates = {change.id: change.but(owner_wrote=False) for change in (pending.plan.changes if pending.plan else [])}
     candidates |= {name: change for name, change in waiting.items() if change.owner_wrote and name in candidates}
     candidates = {name: change for name, change in candidates.items() if name not in decisions.latest}
@@ -62,12 +63,7 @@ def open_pending(workspace: Workspace, run: Run | None, revived: tuple[str, ...]
     on_record = {item for change in [*ledger.waiting, *refused] for item in change.evidence}
     for change in candidates.values():
         try:
-            if missing := [
-                item for item in change.evidence if item not in on_record and not _stands(item, pending.context)
-            ]:
-                raise Objection(
-                    "quote-not-found", f"its quote “{missing[0].text[:60]}” does not stand in the run's corpus"
-                )
+            _require_quotes([item for item in change.evidence if item not in on_record], pending.context)
             pending.changes[change.id] = prove(with_fresh_probes(change, pending.context), pending.context)
         except Objection as objection:
             pending.lapsed.append((change, str(objection)))
@@ -121,6 +117,12 @@ def reworded(pending: PendingChanges, change: Change, text: str) -> Change:
     edits = [Edit(edit.old, fields.get(f"text {number}", "")) for number, edit in enumerate(change.wording.edits, 1)]
     labels = {name: Edit(edit.old, fields[name]) for name, edit in change.wording.labels.items()}
     return prove(change.reworded(Wording(fields.get("body", ""), edits, labels)).but(owner_wrote=True), pending.context)
+
+
+def _require_quotes(evidence: list[Evidence], context: Context) -> None:
+    for item in evidence:
+        if not _stands(item, context):
+            raise Objection("quote-not-found", f"its quote “{item.text[:60]}” does not stand in the run's corpus")
 
 
 def _stands(item: Evidence, context: Context) -> bool:

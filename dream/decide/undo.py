@@ -58,7 +58,7 @@ def undo_last(workspace: Workspace, console: Console, force: bool = False) -> Un
     instruction_edits = edits_to_undo(workspace, last, console, force=force)
     in_store = [name for name, data in contents.items() if data != store.encoded(nfc(name))]
     if not force:
-        _require_at_hand(store, last, list(contents), in_store, instruction_edits)
+        _require_write_is_here(store, last, list(contents), in_store, instruction_edits)
     if restored := len(instruction_edits) + len(in_store):
         _name_what_is_gone(store, last.events, console)
     purged = [event.change for event in last.events if PLACEHOLDER.search(event.change.wording.whole)]
@@ -109,7 +109,7 @@ def undo_change(workspace: Workspace, given_id: str, console: Console, force: bo
     instruction_edits = edits_to_undo(workspace, origin, console)
     if not force:
         written = [patch.path for patch in event.patches]
-        _require_at_hand(store, origin, written, draft.changed_from(store), instruction_edits)
+        _require_write_is_here(store, origin, written, draft.changed_from(store), instruction_edits)
     console.show_diff(unified_diff(store, draft, Redactor(workspace.settings.redact)))
     console.require_yes(f"Take back {change.id} ({change.describe()})?")
     undone = Event("undone", change, patches_between(store, draft))
@@ -119,7 +119,7 @@ def undo_change(workspace: Workspace, given_id: str, console: Console, force: bo
     return change
 
 
-def _require_at_hand(
+def _require_write_is_here(
     store: Store, write: Write, written: list[str], changing: list[str], instruction_edits: list[FileEdit]
 ) -> None:
     """Raise if the files here lack the write, which would use the undo up and leave the write standing elsewhere."""

@@ -35,9 +35,10 @@ class NoteHistory:
 def why(workspace: Workspace, name: str) -> NoteHistory:
     state, store = workspace.state, workspace.open_store()
     steps = [Step(write.time, event.decision, event.change) for write in state.writes() for event in write.events]
-    steps += [Step("", "waiting", change) for change in state.ledger().waiting]
-    last_run = state.ledger().last_run
-    unproven = last.plan().unproven if last_run and (last := Run(Path(last_run))).plan_path.exists() else []
+    ledger = state.ledger()
+    steps += [Step("", "waiting", change) for change in ledger.waiting]
+    last = Run(Path(ledger.last_run))
+    unproven = last.plan().unproven if ledger.last_run and last.plan_path.exists() else []
     known = {off_shelf(path) for path in store.paths()}
     known |= {path for step in steps for path in _notes(step.change)} | {skipped.note for skipped in unproven}
     by_key = {step.change.key: step.change.note for step in steps if isinstance(step.change, ByKey)}

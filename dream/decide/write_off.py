@@ -17,8 +17,8 @@ def write_off(workspace: Workspace, before: str, console: Console) -> list[Sourc
     run = export(workspace, ExportOptions(), None, console)
     manifest = run.manifest
     shutil.rmtree(run.folder)
-    sources = [s for s in manifest.sources if s.lane != "store" and s.key in manifest.marks]
-    sources = [s for s in sources if (not before or is_before(s.ended, before))]
+    unread = (source for source in manifest.sources if source.lane != "store" and source.key in manifest.marks)
+    sources = [source for source in unread if not before or is_before(source.ended, before)]
     if not sources:
         return []
     days = sorted(source.ended[:10] for source in sources if source.ended) or ["an unknown day"]

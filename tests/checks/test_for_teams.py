@@ -1,4 +1,6 @@
 import json
+import re
+import shlex
 from pathlib import Path
 
 import pytest
@@ -123,3 +125,13 @@ def test_a_wrong_folder_is_answered_with_the_store_that_exists(world, dream, com
     assert "Did you mean memory?" in dream(*command.split(), expect=2).stderr
     (world.store / "MEMORY.md").unlink()
     assert "Did you mean" not in dream(*command.split(), expect=2).stderr
+
+
+def test_the_commands_that_a_check_suggests_reach_what_it_checked(world, dream):
+    write(world.project / "other/MEMORY.md", "- [B](b.md)\n")
+    assert "`dream run --backend rules --store other`" in dream("check-index", "other", expect=1).stdout
+    world.append("MEMORY.md", "- [A](a.md)\n")
+    before = world.text()
+    said = world.dream("check-index", "--fix", "--project", world.project, cwd=world.root).stderr
+    world.dream(*shlex.split(re.search("`dream (undo[^`]*)`", said)[1]), "--yes", cwd=world.root)
+    assert world.text() == before

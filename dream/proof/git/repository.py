@@ -100,12 +100,12 @@ class Repository:
         """Return whether git once tracked the file and now ignores it."""
         return path in self._removals and path in self._ignored
 
-    def has_ending_in(self, path: str) -> bool:
+    def _has_path_ending_in(self, path: str) -> bool:
         return any(f"/{whole}".endswith(f"/{path}") for whole in self._by_name.get(posixpath.basename(path), ()))
 
     def may_have_a_file_named(self, name: str) -> bool:
         """Return whether any folder has a file of this name, or had one that git was since told to ignore."""
-        return self.has_ending_in(name) or any(map(self.is_ignored_now, self._removed_by_name.get(name, ())))
+        return self._has_path_ending_in(name) or any(map(self.is_ignored_now, self._removed_by_name.get(name, ())))
 
     def texts(self, pathspecs: list[str]) -> Iterator[tuple[str, bytes]]:
         """Yield each of these files that is text, without its empty lines."""
@@ -153,7 +153,7 @@ class Repository:
         if self.has(path):
             return ProbeResult(path, "", "exists")
         if path not in self._removals and path not in self._removed_under:
-            return self._fate_of_an_end(path)
+            return self._fate_of_partial_path(path)
         # Git may only have stopped tracking them. A folder can outlive its files through what they left behind.
         files = [path] if path in self._removals else self._removed_under[path]
         if any(map(self._is_untracked, files)):
@@ -174,12 +174,12 @@ class Repository:
             return ProbeResult(path, "", "renamed", home, last.commit, last.time)
         return ProbeResult(path, "", "unknown")
 
-    def _fate_of_an_end(self, path: str) -> ProbeResult:
+    def _fate_of_partial_path(self, path: str) -> ProbeResult:
         """A path may be given from a subfolder. It is gone if all that ever ended in it went the same way."""
         former = self._removed_by_name.get(posixpath.basename(path), ())
         fates = [self._fate(whole) for whole in former if whole.endswith(f"/{path}")]
         ends = {(fate.outcome, fate.renamed_to) for fate in fates}
-        if len(ends) != 1 or fates[0].outcome not in ("deleted", "renamed") or self.has_ending_in(path):
+        if len(ends) != 1 or fates[0].outcome not in ("deleted", "renamed") or self._has_path_ending_in(path):
             return ProbeResult(path, "", "unknown")
         last = max(fates, key=lambda fate: fate.time)
         return replace(last, path=path, place=last.path)

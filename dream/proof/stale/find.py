@@ -67,20 +67,18 @@ def find_stale(
     return in_store + stale_among(of_files, Timeline.of_instructions(instructions, repository))
 
 
-def _claim(kind: ClaimKind, result: ProbeResult, statement: Statement, git: Repository) -> StaleClaim:
-    is_rooted = not result.place and (f"./{result.path}" in statement.text or git.had_folder(result.path))
-    is_certain = kind == "path" and ("/" in result.path or is_rooted)
-    note, sentence = (
-        statement.note.path if statement.note else statement.file,
-        "" if statement.is_label else statement.text,
-    )
-    return StaleClaim(kind, statement.file, statement.line_of(result.word), note, sentence, result, is_certain)
-
-
 def removed_paths(text: str, repository: Repository) -> Iterator[ProbeResult]:
     """Yield the paths that are gone, and that a text which has no date does not know to be."""
     results = map(repository.probe, _named_paths(text, repository))
     return (result for result in results if result.outcome in _GONE and not knows_of(text, result))
+
+
+def _claim(kind: ClaimKind, result: ProbeResult, statement: Statement, git: Repository) -> StaleClaim:
+    is_rooted = not result.place and (f"./{result.path}" in statement.text or git.had_folder(result.path))
+    is_certain = kind == "path" and ("/" in result.path or is_rooted)
+    note = statement.note.path if statement.note else statement.file
+    sentence = "" if statement.is_label else statement.text
+    return StaleClaim(kind, statement.file, statement.line_of(result.word), note, sentence, result, is_certain)
 
 
 def _removed_paths_of(statement: Statement, repository: Repository, store: Store | None) -> Iterator[ProbeResult]:

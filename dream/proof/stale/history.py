@@ -28,7 +28,7 @@ _END_OF_CLAUSE = re.compile(r"`[^`]*`|(?P<end>[;()—；（）]|[,:] (?![`*]))")
 
 @dataclass(frozen=True)
 class Timeline:
-    """This knows when the lines of some files were written, and sets that against the project's history."""
+    """A timeline knows when the lines of some files were written, and sets that against the project's history."""
 
     dating: Dating
     repository: Repository
@@ -52,7 +52,7 @@ class Timeline:
         added = self._addition(statement)
         return _is_dated_after(ending, statement) or bool(added and self._follows(added, ending))
 
-    def looks_back_on(self, ending: ProbeResult, statement: Statement) -> bool:
+    def is_a_correction(self, ending: ProbeResult, statement: Statement) -> bool:
         """Return whether the line that names the thing was written since it ended, and bears a date that says so."""
         word, note = ending.word, statement.note
         line = statement.lines[statement.line_of(word) - 1]
@@ -126,7 +126,7 @@ class Hindsight:
         for statement, ending in mentions:
             if statement.note and not statement.is_label:
                 self._mentions[statement.file, ending].append(statement)
-                if timeline.looks_back_on(ending, statement):
+                if timeline.is_a_correction(ending, statement):
                     self._corrections[statement.file].append((statement, ending))
 
     def excuses(self, ending: ProbeResult, statement: Statement) -> bool:
