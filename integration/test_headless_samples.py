@@ -18,7 +18,7 @@ CLAUDE = {
     "rate-limit": (1, ("transient", None)),
     "bad-key": (1, (2, "`claude` has no working login")),
     "not-logged-in": (1, (2, "`claude` has no working login")),
-    "budget": (1, ("invalid", Usage(632, 100, 200, 42))),
+    "budget": (1, ("transient", None)),
 }
 CODEX = {
     "ok": (0, (ANSWER, Usage(3327, 0, 200, 42))),

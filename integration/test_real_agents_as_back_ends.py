@@ -1,11 +1,15 @@
 """The real `claude` and `codex` dream against loopback models, in a home full of things that must stay out."""
 
 import json
+import os
 import re
+import subprocess
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
+from dream.llm.backends.program import _cached_answer
 from integration.agents.loopback import ToolCall
 from integration.agents.programs import ClaudeCode, Codex
 from tests.support.chat_server import ChatServer
@@ -13,8 +17,12 @@ from tests.support.script import Script, op, stage_of
 from tests.support.world import file_bytes, write
 
 RULE = "Always run $deploy from the harbour branch."
+UNIFIED_LIMIT = {
+    "anthropic-ratelimit-unified-status": "rejected",
+    "anthropic-ratelimit-unified-representative-claim": "five_hour",
+}
 PLAN_LIMITS = {
-    "claude": {"type": "error", "error": {"type": "rate_limit_error", "message": "You've hit your session limit"}},
+    "claude": {"type": "error", "error": {"type": "rate_limit_error", "message": "No"}},
     "codex": {"error": {"type": "usage_limit_reached", "message": "The usage limit has been reached"}},
 }
 
@@ -137,14 +145,26 @@ class ScriptingApi(Codex.API):
         return events
 
 
-def test_codex_keeps_its_login_without_the_global_instructions(world):
+@pytest.mark.parametrize("links", ["symbolic", "hard", "none"])
+def test_codex_keeps_its_login_without_the_global_instructions(world, monkeypatch, links):
+    """With no links at all it takes the way of a login in the keyring: a second login."""
     world.session(RULE)
     write(world.home / ".codex/AGENTS.override.md", "LEAK-user-instructions")
     with Codex.API(reply) as model:
         codex, config = Codex(world, model), world.home / ".codex/config.toml"
         write(config, config.read_text().replace('env_key = "MOCK_API_KEY"', "requires_openai_auth = true"))
         write(world.home / ".codex/auth.json", json.dumps({"OPENAI_API_KEY": "dummy-key"}))
-        world.dream("run", "--yes", "--backend", "codex", **codex.env)
+        if links != "symbolic":
+            monkeypatch.setattr(Path, "symlink_to", Mock(side_effect=PermissionError))
+        if links == "none":
+            monkeypatch.setattr(os, "link", Mock(side_effect=OSError))
+            said = world.quickly("run", "--yes", "--backend", "codex", expect=2, **codex.env).stderr
+            second = {"CODEX_HOME": said.partition("CODEX_HOME=")[2].partition(". ")[0]}
+            subprocess.run(
+                [codex.path, "login", "--with-api-key"], input=b"dummy-key", env=codex.env | second, check=True
+            )
+            _cached_answer.cache_clear()
+        world.quickly("run", "--yes", "--backend", "codex", **codex.env)
     assert model.authorizations == {"Bearer dummy-key"} and "LEAK" not in json.dumps(model.requests)
     assert (world.home / ".codex/auth.json").is_file()
 
@@ -166,8 +186,10 @@ def test_the_tool_that_codex_keeps_has_no_shell_and_cannot_write(world):
 def test_a_plan_limit_pauses_and_the_run_resumes(world, kind):
     world.session(RULE)
     with ChatServer() as limited:
+        limited.headers = UNIFIED_LIMIT
         limited.instead = lambda path, body: (429, PLAN_LIMITS[kind.NAME])
-        said = world.dream("run", "--yes", "--backend", kind.NAME, expect=3, **kind(world, limited).env).stderr
+        env = kind(world, limited).env | {"ANTHROPIC_API_KEY": "", "CLAUDE_CODE_OAUTH_TOKEN": "dummy-token"}
+        said = world.dream("run", "--yes", "--backend", kind.NAME, expect=3, **env).stderr
     assert "plan's limit" in said
     with kind.API(reply) as model:
         assert "Resuming" in world.dream("run", "--yes", **kind(world, model).env).stderr
@@ -176,7 +198,7 @@ def test_a_plan_limit_pauses_and_the_run_resumes(world, kind):
 
 
 class EndlessApi(ClaudeCode.API):
-    """Every answer runs to the output limit, so Claude Code asks again by itself."""
+    """Every answer runs to the output limit, so Claude Code would ask again by itself."""
 
     usd = 0.0
 
@@ -189,12 +211,12 @@ class EndlessApi(ClaudeCode.API):
         return events
 
 
-def test_the_cap_holds_though_claude_code_repeats_a_request(world):
+def test_the_cap_holds_though_claude_code_would_repeat_a_request(world):
     world.session(RULE)
-    capped = ("run", "--yes", "--backend", "claude", "--model", "claude-sonnet-5-6", "--max-cost", 1)
+    capped = ("run", "--yes", "--backend", "claude", "--model", "claude-sonnet-5-6", "--max-cost", 0.3)
     with EndlessApi() as model:
         said = world.dream(*capped, expect=2, **ClaudeCode(world, model).env).stderr
-    assert "store is untouched" in said and 0 < model.usd <= 1
+    assert "store is untouched" in said and 0 < model.usd <= 0.3
     with ClaudeCode.API(reply) as model:
         world.dream(*capped, "--out", world.root / "anew", **ClaudeCode(world, model).env)
     world.dream("apply", "--yes")

@@ -138,7 +138,7 @@ class _Batcher:
                 if part or self._awaited():
                     break
                 raise
-            own_size, own_cost = self._service.size_of(request), meter.worst_cost(request, traits, batched=True)
+            own_size, own_cost = self._service.bytes_of(request), meter.worst_cost(request, traits, batched=True)
             if part and (len(part) >= MOST_REQUESTS or size + own_size > MOST_BYTES):
                 yield part, worst
                 part, size, worst = {}, 0, 0.0

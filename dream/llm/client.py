@@ -64,7 +64,7 @@ class Client:
 
     def require_consent(self, estimate: Estimate) -> None:
         """Say what goes where at what cost, and ask. One yes covers the rest of the command."""
-        is_under_way = self.traits.answers_later and (self.run.folder / "requests").exists()
+        is_under_way = self.traits.answers_later and self.run.requests_folder.exists()
         if self._has_consent or is_under_way or not estimate.calls:
             return
         for model in (self.analyzer, self.organizer):
@@ -89,9 +89,8 @@ class Client:
 
     def awaiting(self, waiting: dict[str, str]) -> AwaitingAnswers:
         """Return the error that lists the open requests. `waiting` maps each id to what is wrong with its answer."""
-        folder = self.run.folder / "requests"
         lines = [
-            f"  {folder / name}.md" + (f"\n    Its answer was refused: {why}." if why else "")
+            f"  {self.run.requests_folder / name}.md" + (f"\n    Its answer was refused: {why}." if why else "")
             for name, why in sorted(waiting.items())
         ]
         return AwaitingAnswers(
@@ -162,7 +161,7 @@ class Model:
 
     def cached(self, request: Request) -> Cached | None:
         """Return the cache's entry, unless a newer answer has been written into this run by hand."""
-        is_answered_here = (self._client.run.folder / "answers" / f"{request.id}.json").exists()
+        is_answered_here = self._client.run.answer_path(request.id).exists()
         return self.cache.get(request) if self.traits.is_model and not is_answered_here else None
 
     def remember(self, request: Request, answer: object) -> None:

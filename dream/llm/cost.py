@@ -15,8 +15,6 @@ from dream.workspace.run import Run
 
 SMALLEST_USEFUL_OUTPUT = 4_000
 _ESTIMATE_MARGIN = 1.25
-_BUDGET_MARGIN = 1.25
-"""A program may write the whole prompt to the service's cache, which costs a quarter more."""
 _EXPECTED_OUTPUT_TOKENS = 5_000
 
 
@@ -68,11 +66,8 @@ class Meter:
             request = self.within(self.room(), request, traits)
             worst = self.worst_cost(request, traits)
             self._in_flight.append(worst)
-        # The budget is above what one request can cost, since a program that passes it drops the answer.
-        one_request = _worst_usage(request)
-        budget = (cost_of(traits.model, one_request, {}) or self.price(traits, one_request) or 0.0) * _BUDGET_MARGIN
         try:
-            yield replace(request, budget_usd=budget)
+            yield replace(request, is_capped=True)
         except RequestFailed as failure:
             with self._changed:
                 self._unmetered += worst * failure.is_unmetered
@@ -98,17 +93,16 @@ class Meter:
 
     def worst_cost(self, request: Request, traits: Traits, *, batched: bool = False) -> float:
         self.require_cap_can_hold(traits)
-        return (self.price(traits, _worst_usage(request), batched=batched) or 0.0) * (traits.most_attempts or 1)
+        return self.price(traits, _worst_usage(request, traits), batched=batched) or 0.0
 
     def reserve_for(self, requests: Iterable[Request], traits: Traits) -> float:
-        """Return what to keep for later calls. They can take turns, so only one needs room for a program's repeats."""
-        worst = [self.worst_cost(request, traits) for request in requests]
-        return (sum(worst) - max(worst, default=0)) / (traits.most_attempts or 1) + max(worst, default=0)
+        """Return what to keep for later calls."""
+        return sum(self.worst_cost(request, traits) for request in requests)
 
     def require_cap_can_hold(self, traits: Traits) -> None:
         if self.cap is None or not traits.is_paid:
             return
-        if traits.most_attempts is None:
+        if not traits.can_be_capped:
             raise DreamError(
                 f"`{traits.name}` bills by the token and takes no limit on a call, so dream cannot keep to --max-cost. "
                 "Nothing was sent.",
@@ -121,9 +115,11 @@ class Meter:
             )
 
 
-def _worst_usage(request: Request) -> Usage:
+def _worst_usage(request: Request, traits: Traits) -> Usage:
     texts = (request.system + str(request.schema), request.prompt)
     shared, own = (round(estimate_tokens(text) * _ESTIMATE_MARGIN) for text in texts)
+    if traits.caches_whole_prompt:
+        shared, own = shared + own, 0
     return Usage(own, shared, 0, request.max_tokens)
 
 

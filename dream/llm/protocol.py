@@ -57,8 +57,8 @@ class Request:
     material: Material | None = field(default=None, compare=False)
     is_enforced: bool = True
     """The service is asked to hold the model to the schema. Otherwise the schema stands only in the prompt."""
-    budget_usd: float | None = None
-    """Under a cap, a program that repeats a request by itself must stop once it has spent this, at list prices."""
+    is_capped: bool = False
+    """The meter has set one request's cost aside, so a program may not repeat it by itself."""
 
     def unenforced(self) -> "Request":
         if not self.is_enforced:
@@ -107,9 +107,12 @@ def declined(usage: Usage | None = None) -> RequestFailed:
     return RequestFailed("refused", "the model refused to read it", usage)
 
 
-def json_reply(texts: list[str], usage: Usage | None) -> Reply:
-    """Return the JSON in the last of a model's messages. Unless held to a schema, it may put words around that."""
-    text = texts[-1] if texts else ""
+def off_schema(usage: Usage | None = None) -> RequestFailed:
+    return RequestFailed("invalid", "the answer never matched the schema", usage)
+
+
+def json_reply(text: str, usage: Usage | None) -> Reply:
+    """Return the JSON in a model's message. Unless held to a schema, a model may put words around that."""
     said = _THINKING.sub("", text)
     for candidate in (text, said[said.find("{") : said.rfind("}") + 1], *reversed(_FENCED.findall(said))):
         with suppress(orjson.JSONDecodeError):
@@ -121,7 +124,7 @@ def service_failure(status: int, body: str, message: str, usage: Usage | None = 
     """Return the failure that a service's error means. With no HTTP status at all, it is worth another try."""
     is_final = 400 <= status < 500 and status not in (408, 409, 429)
     if "schema_enforcement_failed" in body:
-        return RequestFailed("invalid", "the answer never matched the schema", usage)
+        return off_schema(usage)
     # llama.cpp answers 500 to a schema that it cannot compile.
     if (is_final or status == 500) and _ABOUT_THE_SCHEMA.search(body):
         return RequestFailed("schema", message, usage)
@@ -153,8 +156,10 @@ class Traits:
     jobs: int = 8
     """This many calls are made at a time, unless the user says otherwise."""
     seconds_a_call: int = 45
-    most_attempts: int | None = 1
-    """One call costs at most as much as this many requests at their worst. With None, nothing bounds it."""
+    can_be_capped: bool = True
+    """A call is one request with a limit on its answer, so its worst cost is known."""
+    caches_whole_prompt: bool = False
+    """The whole prompt is written to the service's cache, which costs more than to send it."""
 
 
 @dataclass(frozen=True)

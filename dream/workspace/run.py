@@ -119,6 +119,14 @@ class Run:
     def plan_path(self) -> Path:
         return self.folder / "plan.json"
 
+    @property
+    def requests_folder(self) -> Path:
+        """The `agent` back end writes each request here, as ID.md."""
+        return self.folder / "requests"
+
+    def answer_path(self, request_id: str) -> Path:
+        return self.folder / "answers" / f"{request_id}.json"
+
     def backend(self) -> str:
         """Return the back end that was last asked to analyze the run, or nothing if none has been."""
         path = self.folder / "backend"

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
@@ -77,8 +78,8 @@ def test_nothing_is_sent_without_a_yes(world, dream, kind):
 @pytest.mark.parametrize(
     ("kind", "limit"),
     [
-        (FakeClaude, FakeClaude.failure("You've hit your session limit · resets 3pm", 429)),
-        (FakeClaude, FakeClaude.failure("You've hit your team's shared budget · resets 3pm", 429)),
+        (FakeClaude, FakeClaude.failure("You've hit your limit · resets 3pm", 429, api_error="usage_limit_reached")),
+        (FakeClaude, FakeClaude.failure("Your team's budget is gone until 3pm", 429, api_error="usage_limit_reached")),
         (FakeCodex, FakeCodex.failure("You hit your spend cap. It resets at 3pm.")),
         (FakeCodex, FakeCodex.failure("You’ve hit your usage limit. Try again at 3pm.")),
     ],
@@ -98,7 +99,14 @@ def test_a_plan_limit_pauses_the_run_and_the_hint_resumes_it(world, dream, kind,
     ("kind", "output", "expected"),
     [
         (FakeClaude, FakeClaude.failure("Server is limiting requests (not your usage limit)", 429), "transient"),
-        (FakeClaude, FakeClaude.failure("Prompt is too long"), "too long"),
+        (FakeClaude, FakeClaude.failure("Prompt is too long", terminal_reason="blocking_limit"), "too long"),
+        (FakeClaude, FakeClaude.failure("Full", turn={"api_error_params": {"cut": "context_window"}}), "too long"),
+        (FakeClaude, FakeClaude.failure("Too many tokens", api_error="max_output_tokens"), "cut"),
+        (FakeClaude, FakeClaude.failure("You've hit your rate limit for this minute", 429), "transient"),
+        (FakeClaude, FakeClaude.one_request("max_tokens", {"type": "tool_use", "input": {}}), "cut"),
+        (FakeClaude, FakeClaude.one_request("model_context_window_exceeded"), "too long"),
+        (FakeClaude, FakeClaude.one_request("end_turn", {"type": "text", "text": "Sure!"}), "invalid"),
+        (FakeClaude, FakeClaude.one_request(None, {"type": "thinking"}), "transient"),
         (FakeClaude, FakeClaude.failure("Declined", stop_reason="refusal"), "refused"),
         (FakeClaude, FakeClaude.failure("API Error: 400 bad input", 400), "rejected"),
         (FakeClaude, FakeClaude.answer(None), "invalid"),
@@ -121,7 +129,9 @@ def test_one_request_fails_with_its_kind(world, backend, kind, output, expected)
 @pytest.mark.parametrize(
     ("kind", "output", "next_step"),
     [
-        (FakeClaude, FakeClaude.failure("Not logged in"), "claude auth login"),
+        (FakeClaude, FakeClaude.failure("Not logged in", turn={"error": "authentication_failed"}), "claude auth login"),
+        (FakeClaude, FakeClaude.failure("Credit balance is too low", 400, {"error": "billing_error"}), "billing"),
+        (FakeClaude, FakeClaude.failure("You have reached your specified API usage limits", 400), "billing"),
         (FakeClaude, FakeClaude.failure("No such model", 404), "--model"),
         (FakeClaude, {"stderr": "error: unknown option '--safe-mode'", "status": 1}, "update it"),
         (FakeCodex, FakeCodex.failure("unexpected status 401 Unauthorized"), "codex login"),
@@ -152,7 +162,7 @@ def test_a_call_that_hangs_is_ended(world, backend, monkeypatch):
 
 def test_claude_is_given_no_command_and_may_print_more_than_its_result(world, backend):
     claude = FakeClaude(world)
-    claude.prints(analyze={"stdout": f'Update available\n[{{"type": "system"}}, {claude.answer([1])["stdout"]}]\n'})
+    claude.prints(analyze={"stdout": f'Update available\n{{"type": "system"}}\n{claude.answer([1])["stdout"]}\n'})
     reply = backend(claude).answer(request("/clear"))
     assert (reply.content, reply.usage.total_input) == ([1], 1000)
     assert not claude.calls()[0]["prompt"].startswith("/")
@@ -240,20 +250,49 @@ def test_a_cap_that_codex_cannot_keep_is_refused_before_any_call(world, dream, c
     assert "cannot keep to --max-cost" in said and not codex.calls()
 
 
-def test_claude_gets_a_budget_and_one_that_it_spends_fails_only_that_call(world, dream):
+def test_under_a_cap_claude_makes_one_request_a_call_and_no_more_is_set_aside(world, dream):
     claude = FakeClaude(world, method="api_key")
-    claude.on("to UTC", claude.failure(None, subtype="error_max_budget_usd", stop_reason="max_tokens"))
+    claude.on("to UTC", claude.one_request("tool_use", {"type": "tool_use", "input": adding(RULE)}))
     assert "no price" in dream("run", "--yes", "--max-cost", 2, expect=2).stderr and not claude.calls()
-    assert "cut short" in dream("run", "--yes", "--max-cost", 2, "--model", "claude-sonnet-5-6", expect=2).stderr
-    assert all(0 < float(value_of(call, "--max-budget-usd")) < 1 for call in claude.calls())
+    assert dream.plan("--max-cost", 0.3, "--model", "claude-sonnet-5-6")["changes"]
+    for call in claude.calls():
+        assert 0 < float(value_of(call, "--max-budget-usd")) < 0.00001 and call["env"]["CLAUDE_CODE_MAX_RETRIES"] == "0"
 
 
-@pytest.mark.parametrize(("kept_in", "is_hidden"), [("file", True), ("auto", False)])
-def test_codex_gets_another_home_only_where_its_login_survives_that(world, dream, kept_in, is_hidden):
-    codex, home = FakeCodex(world), world.home / ".codex"
-    write(home / "config.toml", f'cli_auth_credentials_store = "{kept_in}"')
+def codex_home(world, login_kept_in):
+    home = world.home / ".codex"
+    write(home / "config.toml", f'cli_auth_credentials_store = "{login_kept_in}"')
     for name in ("AGENTS.md", "auth.json", "sessions/one.jsonl"):
         write(home / name, "{}")
-    before = file_bytes(home)
-    assert ("adds your global AGENTS.md" not in dream("run", "--yes").stderr) == is_hidden
-    assert {"CODEX_HOME" in call["env"] for call in codex.calls()} == {is_hidden} and file_bytes(home) == before
+    return home
+
+
+@pytest.mark.parametrize("allows_symlinks", [True, False])
+def test_codex_gets_a_home_with_its_login_and_without_the_global_instructions(
+    world, backend, monkeypatch, allows_symlinks
+):
+    codex, home, seen = FakeCodex(world), codex_home(world, "file"), {}
+    before, call = file_bytes(home), program.Program.call
+
+    def look_and_call(self, arguments, folder, prompt, variables):
+        seen.update({path.name: path.samefile(home / path.name) for path in Path(variables["CODEX_HOME"]).iterdir()})
+        return call(self, arguments, folder, prompt, variables)
+
+    monkeypatch.setattr(program.Program, "call", look_and_call)
+    if not allows_symlinks:
+        monkeypatch.setattr(Path, "symlink_to", Mock(side_effect=PermissionError))
+    backend(codex).answer(request())
+    assert seen["auth.json"] and seen["config.toml"] and "AGENTS.md" not in seen and file_bytes(home) == before
+
+
+def test_codex_with_its_login_in_the_keyring_waits_for_a_second_one_and_never_sends_the_instructions(world, dream):
+    codex, home = FakeCodex(world), codex_home(world, "keyring")
+    codex.prints(login_elsewhere={"stderr": "Not logged in", "status": 1})
+    assert "needs a second login" in chosen(dream)[1]
+    said = dream("run", "--yes", "--backend", "codex", expect=2).stderr
+    second = Path(said.partition("CODEX_HOME=")[2].partition(". ")[0])
+    assert not codex.calls() and file_bytes(second) == {"config.toml": (home / "config.toml").read_bytes()}
+    codex.prints(login_elsewhere={"stderr": "Logged in using ChatGPT"})
+    program._cached_answer.cache_clear()
+    dream("run", "--yes")
+    assert {call["env"]["CODEX_HOME"] for call in codex.calls()} == {str(second)}

@@ -28,6 +28,7 @@ class ChatServer(Script):
         super().__init__()
         self.pages = {"/v1/models": {"data": [{"id": "small", "max_model_len": 32_768}]}}
         self.instead = lambda path, body: None
+        self.headers = {}
         self.heard, self.chats = [], []
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.chat = self
@@ -68,7 +69,8 @@ class _Handler(BaseHTTPRequestHandler):
         text = json.dumps(body).encode()
         with suppress(ConnectionError):
             self.send_response(status)
-            self.send_header("content-type", "application/json")
+            for name, value in {"content-type": "application/json", **chat.headers}.items():
+                self.send_header(name, value)
             self.send_header("content-length", str(len(text)))
             if 300 <= status < 400:
                 self.send_header("location", body)

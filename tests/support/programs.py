@@ -8,12 +8,15 @@ import sys
 from tests.support.script import Script
 from tests.support.world import require_posix, write
 
+OVER_BUDGET = "error_max_budget_usd"
 _PROGRAM = """\
 import json, os, re, sys, time
 from pathlib import Path
 folder, arguments = Path(sys.argv[1]), sys.argv[2:]
 given = json.loads((folder / "given.json").read_bytes())
 prompt, output = sys.stdin.buffer.read().decode(), given.get(arguments[0])
+if arguments[0] == "login" and "CODEX_HOME" in os.environ:
+    output = given.get("login_elsewhere", output)
 if output is None:
     flag = "--json-schema" if "-p" in arguments else "--output-schema"
     schema = arguments[arguments.index(flag) + 1]
@@ -75,9 +78,16 @@ class FakeClaude(FakeProgram):
         return {"stdout": json.dumps({"is_error": False, "structured_output": content, "usage": usage})}
 
     @staticmethod
-    def failure(message, status=None, **fields):
+    def failure(message, status=None, turn=None, **fields):
+        """`turn` has the fields of the event that comes before the result."""
         result = {"is_error": True, "subtype": "success", "result": message, "api_error_status": status}
-        return {"stdout": json.dumps(result | fields), "status": 1}
+        events = [{"type": "assistant", "message": {"content": []}} | (turn or {}), result | fields]
+        return {"stdout": "\n".join(map(json.dumps, events)), "status": 1}
+
+    @classmethod
+    def one_request(cls, stop_reason, *blocks):
+        """What a call prints when its budget has run out."""
+        return cls.failure(None, None, {"message": {"content": blocks}}, subtype=OVER_BUDGET, stop_reason=stop_reason)
 
 
 class FakeCodex(FakeProgram):

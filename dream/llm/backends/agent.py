@@ -7,6 +7,7 @@ import orjson
 from dream.llm.protocol import AnswerPending, BackendOptions, Reply, Request, RequestFailed, Schema, Traits
 from dream.util.encodings import decode
 from dream.util.files import PRIVATE_FILE, make_private_folder, write_private
+from dream.workspace.run import Run
 
 _HOW_TO_ANSWER = """\
 # How to answer
@@ -27,15 +28,15 @@ Set its `request` to "{id}". It must match this JSON schema:
 class AgentBackend:
     def __init__(self, options: BackendOptions) -> None:
         self.traits = Traits("agent", answers_later=True, uses_allowance=True, jobs=4)
-        self._folder = options.run_folder
+        self._run = Run(options.run_folder)
 
     def answer(self, request: Request) -> Reply:
-        path = self._folder / "answers" / f"{request.id}.json"
+        path = self._run.answer_path(request.id)
         make_private_folder(path.parent)
         schema = orjson.dumps(_with_request_id(request.schema, request.id)).decode()
         instructions = _HOW_TO_ANSWER.format(path=path, id=request.id, schema=schema)
         text = f"{request.system}\n\n{request.prompt}\n\n{instructions}"
-        write_private(self._folder / "requests" / f"{request.id}.md", text, durable=False)
+        write_private(self._run.requests_folder / f"{request.id}.md", text, durable=False)
         if not path.is_file():
             raise AnswerPending
         path.chmod(PRIVATE_FILE)

@@ -22,6 +22,7 @@ from dream.llm.protocol import (
     declined,
     host_of,
     json_reply,
+    off_schema,
     service_failure,
     too_long,
 )
@@ -46,7 +47,7 @@ _CLOUD_PACKAGES = {"bedrock": "botocore", "vertex": "google"}
 _STOPS: dict[str, RequestFailed] = {
     "max_tokens": cut_short(),
     "refusal": declined(),
-    "schema_enforcement_failed": RequestFailed("invalid", "the answer never matched the schema"),
+    "schema_enforcement_failed": off_schema(),
     "model_context_window_exceeded": too_long(),
 }
 _FATAL_STATUSES = {
@@ -209,7 +210,7 @@ class BatchService:
     def __init__(self, backend: AnthropicBackend) -> None:
         self._backend = backend
 
-    def size_of(self, request: Request) -> int:
+    def bytes_of(self, request: Request) -> int:
         return len(json.dumps(self._backend.parameters(request))) + 100
 
     def submit(self, requests: Mapping[str, Request]) -> str:
@@ -291,7 +292,7 @@ def _reply_of(message: "Message") -> Reply:
         stop = _STOPS.get(reason) or RequestFailed("invalid", f"the model stopped with {reason}")
         category = getattr(message.stop_details, "category", None)
         raise RequestFailed(stop.kind, f"{stop} ({category})" if category else str(stop), usage)
-    return json_reply([block.text for block in message.content if block.type == "text"], usage)
+    return json_reply(next((block.text for block in reversed(message.content) if block.type == "text"), ""), usage)
 
 
 def _asked_wait(error: "anthropic.APIStatusError") -> float | None:

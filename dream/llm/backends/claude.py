@@ -3,7 +3,6 @@
 import os
 import re
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -16,16 +15,19 @@ from dream.llm.protocol import (
     Request,
     RequestFailed,
     Traits,
+    broken_off,
     cut_short,
     declined,
     host_of,
     in_brief,
     json_reply,
+    off_schema,
     service_failure,
     too_long,
 )
 from dream.schema.spending import Usage
-from dream.util.encodings import decode
+from dream.sources.jsonl import mapping, settings_in
+from dream.sources.protocol import harness_home
 
 _ISOLATION = (
     "--safe-mode",
@@ -42,12 +44,27 @@ _VARIABLES = {
 }
 # --safe-mode keeps these settings of the user's. One would translate the notes, and the other multiplies the price.
 _SETTINGS: dict[str, object] = {"language": "", "fastMode": False}
-_PLAN_LIMIT = re.compile(
-    r"you(?:.ve| have) (?:hit|reached) your|(?:usage|hour|weekly|session) limit (?:reached|is set)"
-    r"|(?:out of|include|requires) (?:extra )?usage|usage allocation",
-    re.I,
-)
-_NO_LOGIN = re.compile(r"not logged in|run /login|invalid api key|token (?:has )?(?:expired|revoked)", re.I)
+# Under a cap it may repeat no request by itself. It looks at its budget after each, so any first one is the last.
+_ONE_REQUEST = ("--max-budget-usd", "0.000001")
+_NO_RETRIES = {"CLAUDE_CODE_MAX_RETRIES": "0", "CLAUDE_CODE_DISABLE_NONSTREAMING_FALLBACK": "1"}
+
+
+class _Block(msgspec.Struct):
+    type: str
+    text: str = ""
+    input: Any = None
+
+
+class _Message(msgspec.Struct):
+    content: list[_Block]
+
+
+class _Turn(msgspec.Struct, tag="assistant"):
+    """This event is a part of the model's answer, or an error in its place."""
+
+    message: _Message
+    error: str | None = None
+    api_error_params: dict[str, Any] = {}
 
 
 class _Tokens(msgspec.Struct, rename="camel"):
@@ -65,6 +82,7 @@ class _Result(msgspec.Struct):
     structured_output: Any = None
     stop_reason: str | None = None
     terminal_reason: str | None = None
+    api_error: str | None = None
     api_error_status: int | None = None
     usage: dict[str, Any] = {}
     by_model: dict[str, _Tokens] = msgspec.field(default={}, name="modelUsage")
@@ -95,18 +113,13 @@ class ClaudeBackend:
             context_tokens=options.context_tokens or 200_000,
             jobs=4,
             seconds_a_call=60,
-            # It checks its budget only after a request: that is the budget, then one request with the earlier answers.
-            most_attempts=3,
+            caches_whole_prompt=True,
         )
 
     def answer(self, request: Request) -> Reply:
         variables = _VARIABLES | {"CLAUDE_CODE_MAX_OUTPUT_TOKENS": str(request.max_tokens)}
-        chosen = {
-            "--model": self._options.model,
-            "--effort": self._options.effort,
-            "--max-budget-usd": f"{request.budget_usd:.6f}" if request.budget_usd else "",
-            "--json-schema": orjson.dumps(request.schema).decode() if request.is_enforced else "",
-        }
+        variables |= _NO_RETRIES if request.is_capped else {}
+        model, effort = self._options.model, self._options.effort
         # A leading slash would make it a command.
         prompt = f"Input:\n{request.prompt}" if request.prompt.lstrip().startswith("/") else request.prompt
         with empty_folder() as folder:
@@ -119,48 +132,69 @@ class ClaudeBackend:
                 *_ISOLATION,
                 *("--settings", str(settings)),
                 *("--system-prompt-file", str(system)),
-                *("--output-format", "json"),
-                *(part for option in chosen.items() if option[1] for part in option),
+                *("--output-format", "stream-json", "--verbose"),
+                *(("--model", model) if model else ()),
+                *(("--effort", effort) if effort else ()),
+                *(("--json-schema", orjson.dumps(request.schema).decode()) if request.is_enforced else ()),
+                *(_ONE_REQUEST if request.is_capped else ()),
             ]
             return self._reply(self._program.call(arguments, folder, prompt, variables), request)
 
     def _reply(self, output: Output, request: Request) -> Reply:
-        result = _result_in(output.stdout)
-        if result is None:
+        results, turns = output.events(_Result), output.events(_Turn)
+        if not results:
             if re.search(r"10 ?MB", output.stderr):
-                raise RequestFailed("too long", "it is more than `claude` takes in")
+                raise self._program.too_much_input()
             raise self._program.without_result(output)
+        result = results[-1]
+        usage = _usage(result)
         if result.stop_reason == "refusal":
-            raise declined(_usage(result))
+            raise declined(usage)
+        if result.subtype == "error_max_budget_usd":
+            return _only_answer(result, [block for turn in turns for block in turn.message.content])
         if result.is_error or output.status:
-            raise self._failure(result)
+            raise self._failure(result, turns[-1] if turns else _Turn(_Message([])))
         if not request.is_enforced:
-            return json_reply([result.result or ""], _usage(result))
+            return json_reply(result.result or "", usage)
         if result.structured_output is None:
-            raise RequestFailed("invalid", "the model answered in prose", _usage(result))
-        return Reply(result.structured_output, _usage(result))
+            raise RequestFailed("invalid", "the model answered in prose", usage)
+        return Reply(result.structured_output, usage)
 
-    def _failure(self, result: _Result) -> Exception:
+    def _failure(self, result: _Result, last: _Turn) -> Exception:
         said = in_brief(result.result or " ".join(result.errors) or result.subtype)
         status, usage, program = result.api_error_status or 0, _usage(result), self._program
-        if result.subtype == "error_max_budget_usd" and result.stop_reason == "max_tokens":
-            return cut_short(usage)
-        if result.subtype in ("error_max_structured_output_retries", "error_max_budget_usd"):
-            return RequestFailed("invalid", "the answer never matched the schema", usage)
-        is_too_long = re.search(r"prompt is too long|context window limit", said, re.I)
-        if is_too_long or status == 413 or result.terminal_reason in ("prompt_too_long", "blocking_limit"):
+        # `api_error` is the finer code, which only some errors have.
+        codes = {result.api_error, last.error, result.terminal_reason, last.api_error_params.get("cut")}
+        if result.subtype == "error_max_structured_output_retries":
+            return off_schema(usage)
+        if status == 413 or codes & {"prompt_too_long", "blocking_limit", "context_window"}:
             return too_long(usage)
-        if "output token maximum" in said:
+        if "max_output_tokens" in codes:
             return cut_short(usage)
-        if _PLAN_LIMIT.search(said):
+        if "usage_limit_reached" in codes:
             return program.paused(said, self._options)
-        if status == 401 or _NO_LOGIN.search(said):
-            return program.without_login(said, "claude auth login")
-        if status == 402 or "credit balance" in said.lower():
-            return program.without_credit(said)
-        if status in (403, 404):
+        if status == 404 or codes & {"model_not_found", "request_forbidden", "long_context_credits_required"}:
             return program.without_model(said)
+        if status in (401, 403) or codes & {"authentication_failed", "no_credential"}:
+            return program.without_login(said, "claude auth login")
+        # The API gives no code to a limit that the user has set in its console.
+        if status == 402 or "billing_error" in codes or (status == 400 and "usage limit" in said):
+            return program.without_credit(said)
         return service_failure(status, result.result or "", f"`claude` says: {said}", usage)
+
+
+def _only_answer(result: _Result, blocks: list[_Block]) -> Reply:
+    """Return the answer of a call that was held to one request. Its result lacks it, and nobody has checked it."""
+    usage = _usage(result)
+    if result.stop_reason == "max_tokens":
+        raise cut_short(usage)
+    if result.stop_reason == "model_context_window_exceeded":
+        raise too_long(usage)
+    if calls := [block for block in blocks if block.type == "tool_use"]:
+        return Reply(calls[-1].input, usage)
+    if result.stop_reason is None:
+        raise broken_off("transient", "the stream ended before the answer did")
+    return json_reply("".join(block.text for block in blocks), usage)
 
 
 def _auth_status(program: Program) -> dict[str, Any]:
@@ -175,20 +209,9 @@ def _service(program: Program) -> str:
     provider = _auth_status(program).get("apiProvider", "firstParty")
     if provider != "firstParty":
         return in_brief(str(provider))
-    address = os.environ.get("ANTHROPIC_BASE_URL")
-    settings = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude") / "settings.json"
-    with suppress(OSError, ValueError, LookupError, TypeError):
-        address = str(orjson.loads(decode(settings.read_bytes())[0])["env"]["ANTHROPIC_BASE_URL"])
-    return host_of(address or "api.anthropic.com")
-
-
-def _result_in(stdout: str) -> _Result | None:
-    """Find the result in the output. A launcher may print before it, and `verbose` makes it the last of a list."""
-    for text in (stdout, *reversed(stdout.split("\n"))):
-        with suppress(ValueError, IndexError, msgspec.ValidationError):
-            printed = orjson.loads(text)
-            return msgspec.convert(printed[-1] if isinstance(printed, list) else printed, _Result)
-    return None
+    settings = settings_in(harness_home("CLAUDE_CONFIG_DIR", ".claude") / "settings.json")
+    address = mapping(settings.get("env")).get("ANTHROPIC_BASE_URL", os.environ.get("ANTHROPIC_BASE_URL"))
+    return host_of(str(address or "api.anthropic.com"))
 
 
 def _usage(result: _Result) -> Usage | None:

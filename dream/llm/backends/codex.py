@@ -3,6 +3,7 @@
 import os
 import re
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -25,7 +26,11 @@ from dream.llm.protocol import (
     too_long,
 )
 from dream.schema.spending import Usage
+from dream.sources.protocol import harness_home
+from dream.util.files import PRIVATE_FILE, make_private_folder, replace_file
+from dream.util.paths import state_home
 from dream.util.records import read_toml
+from dream.util.shell import quoted
 
 _UNWANTED_FEATURES = (
     "hooks plugins apps memories shell_tool multi_agent multi_agent_v2 goals view_image image_generation sleep_tool "
@@ -43,9 +48,11 @@ _SETTINGS = (
     "include_environment_context=false",
     "include_permissions_instructions=false",
 )
-# Codex has no switch for its last few tools, nor for the user's global instructions.
-_NO_TOOLS = "\n\nCall no tool. Any AGENTS.md instructions that follow are for coding sessions, not for this task."
-_GLOBAL_INSTRUCTIONS = ("AGENTS.md", "AGENTS.override.md")
+# Codex has no switch for its last few tools.
+_NO_TOOLS = "\n\nCall no tool."
+# Nor has it one for these files of its home, so it is given a home without them.
+_GLOBAL_INSTRUCTIONS = ("agents.md", "agents.override.md")
+_LOGIN_AND_SETTINGS = ("auth.json", "config.toml", ".env")
 # `$name` would send the skill of that name. A word joiner hides it from Codex, and is taken out of the answer.
 _SKILL_MENTION = re.compile(r"\$(?=[\w:-])")
 _HIDDEN_MENTION = re.compile(r"\$(?:\u2060|\\u2060)")
@@ -103,12 +110,23 @@ def codex_login() -> Login:
         return Login(True, "has a model provider of its own", bills_by_token=not is_free)
     if os.environ.get("CODEX_API_KEY"):
         return Login(True, "has CODEX_API_KEY", bills_by_token=True)
-    output = program.ask_once("login", "status")
+    login = _stored_login(program, "Run `codex login`, or set CODEX_API_KEY.")
+    if login.is_usable and _has_instructions() and not _can_link_home():
+        home = _second_home()
+        how = f"Run `codex login` once with CODEX_HOME={quoted(home)}. Your usual login stays as it is."
+        login = _stored_login(program, how, CODEX_HOME=str(home))
+        if login.remedy:
+            return replace(login, state="needs a second login to keep your global AGENTS.md out of dream's calls")
+    return login
+
+
+def _stored_login(program: Program, remedy: str, **variables: str) -> Login:
+    output = program.ask_once("login", "status", **variables)
     said = (output.stdout + output.stderr).lower() if output else ""
     if output and output.status == 0:
         return Login(True, "is logged in", bills_by_token="chatgpt" not in said)
     if "not logged in" in said:
-        return Login(False, "is not logged in")
+        return Login(False, "is not logged in", remedy=remedy)
     return Login(False, "did not say whether it is logged in", bills_by_token=True)
 
 
@@ -119,32 +137,30 @@ class CodexBackend:
         provider = config.own_provider
         address = (provider.base_url or config.model_provider) if provider else config.openai_base_url
         context = options.context_tokens or config.model_context_window
-        has_instructions = any((_home() / name).is_file() for name in _GLOBAL_INSTRUCTIONS)
-        self._hides_instructions = has_instructions and _can_use_another_home(config)
-        added = " (which adds your global AGENTS.md)" * (has_instructions and not self._hides_instructions)
+        self._second_home = _second_home() if _has_instructions() and not _can_link_home() else None
         self.traits = Traits(
             "codex",
             options.model or config.model or "Codex's default model",
-            f"{host_of(address) or 'OpenAI'} through `codex`{added}",
+            f"{host_of(address) or 'OpenAI'} through `codex`",
             is_paid=self._login.bills_by_token,
             uses_allowance=True,
             context_tokens=context,
             output_tokens=min(32_000, context // 4),
             jobs=4,
             seconds_a_call=60,
-            most_attempts=None,  # It has no limit on an answer's length, nor on its turns.
+            can_be_capped=False,  # It has no limit on an answer's length, nor on its turns.
         )
 
     def answer(self, request: Request) -> Reply:
-        if self._login.state == "is not logged in":
+        if self._login.remedy:
             # Left to itself, it would send the text without credentials, again and again.
-            raise self._program.unusable(self._login.state, "Run `codex login`, or set CODEX_API_KEY.")
+            raise self._program.unusable(self._login.state, self._login.remedy)
         prompt = _SKILL_MENTION.sub("$\u2060", request.prompt)
         if len(prompt) > _LONGEST_PROMPT:
-            raise RequestFailed("too long", "it is more than `codex` takes in")
+            raise self._program.too_much_input()
         model, effort = self._options.model, self._options.effort
-        with empty_folder() as folder, empty_folder() as home:
-            variables = {"CODEX_HOME": str(_link_home_into(home))} if self._hides_instructions else {}
+        with empty_folder() as folder, empty_folder() as links:
+            variables = {"CODEX_HOME": str(self._second_home or _link_home_into(links))} if _has_instructions() else {}
             system, schema = folder / "system.md", folder / "schema.json"
             system.write_bytes((request.system + _NO_TOOLS).encode("utf-8", "replace"))
             schema.write_bytes(orjson.dumps(request.schema))
@@ -175,7 +191,7 @@ class CodexBackend:
         return disabled + [part for setting in settings for part in ("-c", setting)]
 
     def _listing(self, *arguments: str) -> str:
-        output = self._program.ask(*arguments, seconds=_LISTING_SECONDS)
+        output = self._program.ask(arguments, {}, _LISTING_SECONDS)
         if output is None:
             question = " ".join(arguments[:2])
             raise self._program.unusable(f"did not answer `codex {question}`", "Check that it works by itself.")
@@ -184,21 +200,22 @@ class CodexBackend:
         return output.stdout
 
     def _reply(self, output: Output) -> Reply:
-        events = _events_in(output.stdout)
+        events = output.events(_Event)
         # Events of type `error` also occur in turns that succeed.
         end = next((event for event in reversed(events) if event.type in ("turn.completed", "turn.failed")), None)
         if end is None:
             if "input_too_large" in output.stderr:
-                raise RequestFailed("too long", "it is more than `codex` takes in")
+                raise self._program.too_much_input()
             if any(event.type == "turn.started" for event in events):
                 raise RequestFailed("transient", "`codex` ended before its answer did")
             raise self._program.without_result(output)
         if end.type == "turn.failed":
             raise self._failure(str(end.error.get("message", "")))
         texts = [event.item.text for event in events if event.item and event.item.type == "agent_message"]
-        return json_reply([_HIDDEN_MENTION.sub("$", text) for text in texts], _usage(end))
+        return json_reply(_HIDDEN_MENTION.sub("$", texts[-1] if texts else ""), _usage(end))
 
     def _failure(self, message: str) -> Exception:
+        """Return what a failed turn means. `codex exec` gives no code for that, only its message."""
         said, program = in_brief(message), self._program
         found = re.search(r'status"?:? ?(\d{3})\b', message)
         status = int(found[1]) if found else 0
@@ -224,20 +241,28 @@ class CodexBackend:
 
 
 def _home() -> Path:
-    return Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex").absolute()
+    return harness_home("CODEX_HOME", ".codex").absolute()
+
+
+def _has_instructions() -> bool:
+    return any(entry.name.lower() in _GLOBAL_INSTRUCTIONS for entry in _home().glob("*"))
 
 
 def _link_home_into(folder: Path) -> Path:
     """Make a home that lacks only the instructions. Links, since a copy of a login dies when its token is renewed."""
-    hidden = [name.lower() for name in _GLOBAL_INSTRUCTIONS]
     for entry in _home().iterdir():
-        if entry.name.lower() not in hidden:
-            (folder / entry.name).symlink_to(entry, entry.is_dir())
+        if entry.name.lower() not in _GLOBAL_INSTRUCTIONS:
+            try:
+                (folder / entry.name).symlink_to(entry, entry.is_dir())
+            except OSError:  # Windows allows most users only hard links, which would be unsafe for a database.
+                if entry.name in _LOGIN_AND_SETTINGS:
+                    os.link(entry, folder / entry.name)
     return folder
 
 
-def _can_use_another_home(config: _Config) -> bool:
-    """A login in the system's keyring is filed under the home's path, and Windows may not allow links."""
+def _can_link_home() -> bool:
+    """Return whether a home of links would work. A login in the system's keyring is filed under the home's path."""
+    config = _read_config()
     provider = config.own_provider
     needs_login = not os.environ.get("CODEX_API_KEY") and (not provider or provider.requires_openai_auth)
     if needs_login and (config.cli_auth_credentials_store != "file" or not (_home() / "auth.json").is_file()):
@@ -245,6 +270,18 @@ def _can_use_another_home(config: _Config) -> bool:
     with suppress(OSError), empty_folder() as folder:
         return bool(_link_home_into(folder))
     return False
+
+
+def _second_home() -> Path:
+    """Return a lasting home with a copy of the user's settings. It can hold a login of its own."""
+    home = state_home() / "codex-home"
+    make_private_folder(home)
+    for name in ("config.toml", ".env"):
+        if (_home() / name).is_file():
+            replace_file(home / name, (_home() / name).read_bytes(), PRIVATE_FILE)
+        else:
+            (home / name).unlink(missing_ok=True)
+    return home
 
 
 def _read_config() -> _Config:
@@ -257,14 +294,6 @@ def _read_config() -> _Config:
 def _toml_string(text: str) -> str:
     """Return the text as a TOML string, which any JSON string is."""
     return orjson.dumps(text).decode()
-
-
-def _events_in(stdout: str) -> list[_Event]:
-    events = []
-    for line in stdout.split("\n"):
-        with suppress(msgspec.DecodeError):
-            events.append(msgspec.json.decode(line, type=_Event))
-    return events
 
 
 def _usage(end: _Event) -> Usage:

@@ -142,7 +142,7 @@ class LocalBackend:
         # A reasoning model that is held to a schema cannot close its thinking, so LM Studio files the answer there.
         message = choice.message
         thinking = message.reasoning_content or message.reasoning if request.is_enforced else ""
-        return json_reply([(message.content or "").strip() or thinking or ""], usage)
+        return json_reply((message.content or "").strip() or thinking or "", usage)
 
     def _complete(self, body: object) -> tuple[_Choice, Usage]:
         server = self._server

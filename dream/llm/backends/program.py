@@ -11,11 +11,15 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from typing import TypeVar
 
-from dream.llm.protocol import BackendOptions, broken_off, in_brief
+import msgspec
+
+from dream.llm.protocol import BackendOptions, RequestFailed, broken_off, in_brief
 from dream.util.errors import AwaitingAnswers, DreamError
 from dream.util.shell import command_line
 
+E = TypeVar("E")
 QUESTION_SECONDS = 4.0
 CALL_SECONDS = 20 * 60.0
 # These tell a program that it runs inside a session, as dream itself may.
@@ -28,6 +32,14 @@ class Output:
     stdout: str
     stderr: str
 
+    def events(self, kind: type[E]) -> list[E]:
+        """Return the printed lines that are JSON of this kind. A launcher may print others."""
+        events = []
+        for line in self.stdout.split("\n"):
+            with suppress(msgspec.DecodeError):
+                events.append(msgspec.json.decode(line, type=kind))
+        return events
+
 
 @dataclass(frozen=True)
 class Login:
@@ -36,6 +48,8 @@ class Login:
     """The state completes a sentence that opens with the program's name."""
     bills_by_token: bool = False
     """This is also set where it is not known, so that a cap is never dropped in silence."""
+    remedy: str = ""
+    """With a remedy, it is certain that no call may be made until that is done."""
 
 
 @dataclass(frozen=True)
@@ -57,14 +71,14 @@ class Program:
             "Install it and log in, or choose another --backend; `rules` needs nothing.",
         )
 
-    def ask_once(self, *arguments: str) -> Output | None:
+    def ask_once(self, *arguments: str, **variables: str) -> Output | None:
         """Ask a question that needs no model, once a process. Return None if no answer comes in a few seconds."""
-        return _cached_answer(self, arguments, frozenset(os.environ.items()))
+        return _cached_answer(self, arguments, frozenset((os.environ | variables).items()))
 
-    def ask(self, *arguments: str, seconds: float) -> Output | None:
+    def ask(self, arguments: Sequence[str], variables: Mapping[str, str], seconds: float) -> Output | None:
         try:
             with empty_folder() as folder:
-                return self._run(arguments, folder, "", {}, seconds)
+                return self._run(arguments, folder, "", variables, seconds)
         except (OSError, subprocess.TimeoutExpired):
             return None
 
@@ -90,6 +104,9 @@ class Program:
     def without_model(self, said: str) -> DreamError:
         return self.unusable(f"cannot use that model ({said})", "Check --model, and what your plan includes.")
 
+    def too_much_input(self) -> RequestFailed:
+        return RequestFailed("too long", f"it is more than `{self.name}` takes in")
+
     def without_result(self, output: Output) -> Exception:
         """Return the error for a call that ended before the program reported on it."""
         if output.status < 0:
@@ -112,7 +129,7 @@ class Program:
     def _run(
         self, arguments: Sequence[str], folder: Path, stdin: str, variables: Mapping[str, str], seconds: float
     ) -> Output:
-        inherited = {name: value for name, value in os.environ.items() if name not in _SESSION_MARKS}
+        environment = {**os.environ, **variables, "PWD": str(folder)}
         # Files, not pipes: a child that outlived the program would hold a pipe open.
         with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
             given.write(stdin.encode("utf-8", "replace"))
@@ -120,7 +137,7 @@ class Program:
             process = subprocess.Popen(
                 [self.path, *arguments],
                 cwd=folder,
-                env={**inherited, "PWD": str(folder), **variables},
+                env={name: value for name, value in environment.items() if name not in _SESSION_MARKS},
                 stdin=given,
                 stdout=out,
                 stderr=err,
@@ -144,8 +161,10 @@ def empty_folder() -> Iterator[Path]:
 
 
 @lru_cache(maxsize=8)
-def _cached_answer(program: Program, arguments: tuple[str, ...], _environment: object) -> Output | None:
-    return program.ask(*arguments, seconds=QUESTION_SECONDS)
+def _cached_answer(
+    program: Program, arguments: tuple[str, ...], variables: frozenset[tuple[str, str]]
+) -> Output | None:
+    return program.ask(arguments, dict(variables), QUESTION_SECONDS)
 
 
 def _kill(process: "subprocess.Popen[bytes]") -> None:
