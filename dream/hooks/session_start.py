@@ -2,30 +2,39 @@
 
 import json
 import os
+import re
+from collections import ChainMap
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
+from dream.bd import Bd
 from dream.hooks import state
 from dream.hooks.payload import directory_of, harness_of, parse_place, read_payload, record_failure
 from dream.memories.prime import prime
 from dream.sources.claude_code import claude_setting
 from dream.sources.claude_memory import moved_to_account
-from dream.store.layout import INDEX
+from dream.sources.jsonl import Json, mapping, settings_in
+from dream.sources.protocol import harness_home
+from dream.store.layout import BEADS, INDEX
 from dream.util.errors import DreamError
-from dream.util.paths import resolved
+from dream.util.paths import config_home, resolved
+from dream.util.records import read_toml
 from dream.util.shell import place_options, spoken_command
 from dream.util.text import digest, printable
-from dream.workspace.project import claude_code_store
+from dream.workspace.project import claude_code_store, find_beads
 from dream.workspace.workspace import Workspace, open_workspace
 
 _ON, _OFF = ("1", "true", "yes", "on"), ("0", "false", "no", "off")
+_BEADS_HOOK = re.compile(
+    r"(?:\S*/)?bd (?:prime(?: --(?:stealth|hook-json|full|memories-only))*|codex-hook SessionStart)"
+)
 
 
 def session_start(arguments: list[str]) -> None:
     """Answer a SessionStart payload. A failure is told to agent and user, or it would look like an empty store."""
-    payload: dict[str, Any] = {}
-    answer: dict[str, Any] = {}
+    payload: Json = {}
+    answer: Json = {}
     try:
         payload = read_payload()
         place = parse_place(arguments)
@@ -47,15 +56,20 @@ def session_start(arguments: list[str]) -> None:
             print(json.dumps(answer), flush=True)
 
 
-def _briefing(workspace: Workspace, payload: dict[str, Any], place: dict[str, str]) -> tuple[str, list[str]]:
+def _briefing(workspace: Workspace, payload: Json, place: dict[str, str]) -> tuple[str, list[str]]:
     if harness_of(payload) == "claude-code" and _is_loaded_by_claude_code(workspace):
         return "", []
     options = place_options(place.get("--project"), place.get("--store"))
     reply = prime(workspace, program=spoken_command(), options=options)
-    return reply.text if reply.data["shown"] or reply.data["left_out"] else "", reply.notices
+    if not reply.data["shown"] and not reply.data["left_out"]:
+        return "", reply.notices
+    is_whole = not reply.data["shortened"] and not reply.data["left_out"]
+    if is_whole and _beads_gives_them_all(workspace, payload, len(reply.text)):
+        return "", reply.notices
+    return reply.text, reply.notices
 
 
-def _is_briefed_already(workspace: Workspace, payload: dict[str, Any]) -> bool:
+def _is_briefed_already(workspace: Workspace, payload: Json) -> bool:
     """In doubt the answer is no, since a briefing too many is better than none."""
     if harness_of(payload) == "dsh" or not payload.get("session_id"):
         return False  # The plugin for dsh keeps count itself.
@@ -79,3 +93,53 @@ def _is_loaded_by_claude_code(workspace: Workspace) -> bool:
     if os.environ.get("CLAUDE_CODE_REMOTE", "").lower() in _ON and not os.environ.get("CLAUDE_CODE_REMOTE_MEMORY_DIR"):
         return False
     return bool(next(iter(claude_setting(workspace.project.root, "autoMemoryEnabled")), True))
+
+
+def _beads_gives_them_all(workspace: Workspace, payload: Json, length: int) -> bool:
+    """Return whether beads' own hook runs at this start and gives the store's memories. In doubt the answer is no."""
+    store, root, source = workspace.store_path, workspace.project.root, str(payload.get("source", "startup"))
+    if store != workspace.beads or store != find_beads(workspace.project, Path(payload.get("cwd") or root)):
+        return False
+    # With a PRIME.md, bd prints that alone. It looks for the user's where Go keeps settings.
+    homes = (config_home().parent, Path(os.environ.get("APPDATA") or config_home()))
+    folders = (store, root / BEADS, *(home / "beads" for home in homes))
+    if any((folder / "PRIME.md").exists() for folder in folders) or length > Bd(store).room_in_prime():
+        return False
+    has_hook = {"claude-code": _claude_code_runs_beads, "codex": _codex_runs_beads}.get(harness_of(payload))
+    with suppress(OSError, ValueError, TypeError, re.error):
+        return bool(has_hook and has_hook(root, source))
+    return False
+
+
+def _claude_code_runs_beads(root: Path, source: str) -> bool:
+    if any(any(_beads_entries(hooks, source)) for hooks in claude_setting(root, "hooks")):
+        return True
+    enabled = ChainMap(*map(mapping, claude_setting(root, "enabledPlugins")))
+    installed = settings_in(harness_home("CLAUDE_CONFIG_DIR", ".claude") / "plugins" / "installed_plugins.json")
+    return any(name.startswith("beads@") and enabled.get(name) for name in mapping(installed.get("plugins")))
+
+
+def _codex_runs_beads(root: Path, source: str) -> bool:
+    """Codex runs only a hook that the user has trusted, and files that trust under the hook's place."""
+    home = harness_home("CODEX_HOME", ".codex").absolute()
+    config = read_toml(home / "config.toml")
+    places = [
+        f"{file}:session_start:{entry}"
+        for file in (home / "hooks.json", root / ".codex" / "hooks.json")
+        for entry in _beads_entries(settings_in(file).get("hooks"), source)
+    ]
+    plugins = [name for name, plugin in mapping(config.get("plugins")).items() if mapping(plugin).get("enabled", True)]
+    for place, trust in mapping(mapping(config.get("hooks")).get("state")).items():
+        in_plugin = place.startswith("beads@") and place.partition(":")[0] in plugins and ":session_start:" in place
+        if (place in places or in_plugin) and "trusted_hash" in trust and mapping(trust).get("enabled", True):
+            return True
+    return False
+
+
+def _beads_entries(hooks: object, source: str) -> Iterator[str]:
+    """Yield the place of each of beads' hooks that runs at this kind of start, as `GROUP:ENTRY`."""
+    for number, group in enumerate(map(mapping, mapping(hooks).get("SessionStart", []))):
+        if (matcher := group.get("matcher", "")) in ("", "*") or re.fullmatch(matcher, source):
+            for place, entry in enumerate(map(mapping, group.get("hooks", []))):
+                if _BEADS_HOOK.fullmatch(str(entry.get("command"))):
+                    yield f"{number}:{place}"

@@ -6,16 +6,8 @@ import json
 import os
 
 from dream.hooks import state
-from dream.hooks.finish_signals import git_work, is_sign_off
-from dream.hooks.payload import (
-    Misuse,
-    directory_of,
-    harness_of,
-    last_exchange,
-    parse_place,
-    read_payload,
-    record_failure,
-)
+from dream.hooks.finish_signals import finish_signal
+from dream.hooks.payload import Misuse, directory_of, harness_of, parse_place, read_payload, record_failure
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -48,7 +40,7 @@ def _answer(payload: Json, place: dict[str, str], *, is_finished: bool) -> Json 
     session, transcript = payload.get("session_id"), payload.get("transcript_path") or ""
     if not session or not isinstance(session, str) or not isinstance(transcript, str):
         raise Misuse("Its input is not a Stop payload: `session_id` or `transcript_path` is missing or no text.")
-    signal = "" if state.has_asked(session) else _finish_signal(payload, is_finished=is_finished)
+    signal = "" if state.has_asked(session) else finish_signal(payload, is_finished=is_finished)
     question = f"{signal} {place.get('--store', '')} {os.path.abspath(directory)}"
     if not signal or state.is_still_silent(question):
         return None
@@ -64,17 +56,3 @@ def _answer(payload: Json, place: dict[str, str], *, is_finished: bool) -> Json 
         # A block would be shown as a problem. Codex rejects this form.
         return {"hookSpecificOutput": {"hookEventName": "Stop", "additionalContext": message}}
     return {"decision": "block", "reason": message}
-
-
-def _finish_signal(payload: Json, *, is_finished: bool) -> str:
-    """Return `finished`, `commit` (which counts only under a setting), or an empty string."""
-    exchange = last_exchange(payload)
-    if not exchange.is_attended:
-        return ""
-    if is_finished or is_sign_off(exchange.prompt):
-        return "finished"
-    tasks = payload.get("background_tasks") or []
-    if any(task.get("type") == "subagent" and task.get("status") == "running" for task in tasks):
-        return ""
-    done = {work for command, output in exchange.commands for work in git_work(command, output)}
-    return "finished" if "push" in done else "commit" if done else ""

@@ -4,8 +4,7 @@ import json
 import os
 from unittest import mock
 
-from dream.hooks.finish_signals import is_sign_off
-from dream.hooks.payload import last_exchange
+from dream.hooks.finish_signals import is_sign_off, last_exchange
 from dream.hooks.settings_text import json_append, json_remove, json_replace
 from tests.fuzz import logs
 from tests.fuzz.damage import as_json, noise, reshaped, torn

@@ -1,6 +1,8 @@
 import json
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -116,3 +118,12 @@ def test_an_ordinary_reply_imports_nothing_heavy(world):
     imports = subprocess.run(command, input=payload, env=world.env, capture_output=True, text=True).stderr
     assert "dream.hooks.stop" in imports
     assert not any(name in imports for name in ("click", "msgspec", "dataclasses", "subprocess", "anthropic"))
+
+
+def test_the_manuals_sample_payloads_get_an_answer(world):
+    sessions(world, 9)
+    world.note("ports", "The port is 80.")
+    manual = (Path(__file__).parents[2] / "docs/hooks.md").read_text("utf-8")
+    samples = re.findall(r"^\$ echo '(.*)' \| dream (.*)", manual, re.M)
+    asking, briefing = (world.dream(*command.split(), stdin=payload).stdout for payload, command in samples)
+    assert "A dream is due" in json.loads(asking)["reason"] and "The port is 80." in briefing

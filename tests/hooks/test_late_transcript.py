@@ -1,7 +1,7 @@
 import json
 import time
 
-from dream.hooks.payload import last_exchange
+from dream.hooks.finish_signals import last_exchange
 
 
 def test_a_prompt_that_is_not_written_yet_is_waited_for(tmp_path, monkeypatch):

@@ -1,0 +1,63 @@
+"""beads has a session hook of its own. dream's is silent only where that one surely gives every memory."""
+
+import json
+
+import pytest
+
+from tests.support.beads import Beads
+from tests.support.world import write
+
+CLAUDE, CODEX = "session.jsonl", "rollout-1.jsonl"
+
+
+def hook(command, matcher=""):
+    group = {"matcher": matcher, "hooks": [{"type": "command", "command": command}]}
+    return json.dumps({"hooks": {"SessionStart": [group]}})
+
+
+def trust(place):
+    return f'[hooks.state."{place}:session_start:0:0"]\ntrusted_hash = "sha256:0"\n'
+
+
+PRIME = {".claude/settings.json": hook("bd prime --hook-json")}
+ENABLED = {".claude/settings.json": '{"enabledPlugins": {"beads@market": true}}'}
+INSTALLED = {".claude/plugins/installed_plugins.json": '{"plugins": {"beads@market": []}}'}
+IN_CODEX = {".codex/hooks.json": hook("bd codex-hook SessionStart", "startup|resume|clear")}
+
+
+def is_briefed(world, transcript, files):
+    for name, text in files.items():
+        write(world.home / name, text.replace("HOME", str(world.home)))
+    payload = {"hook_event_name": "SessionStart", "source": "startup", "transcript_path": transcript}
+    said = world.dream("prime", "--hook", "--store", ".beads", stdin=json.dumps(payload)).stdout
+    assert not said or "pier nine" in said
+    return bool(said)
+
+
+@pytest.mark.parametrize(
+    ("transcript", "files", "expected"),
+    [
+        (CLAUDE, {}, True),
+        (CLAUDE, PRIME, False),
+        (CODEX, PRIME, True),
+        (CLAUDE, {".claude/settings.json": hook("bd prime", "compact")}, True),
+        (CLAUDE, {".claude/settings.json": hook("bd prime", "(")}, True),
+        (CLAUDE, {".claude/settings.json": hook("bd prime | head -5")}, True),
+        (CLAUDE, PRIME | {"config/beads/PRIME.md": "Track work in bd."}, True),
+        (CLAUDE, ENABLED, True),
+        (CLAUDE, ENABLED | INSTALLED, False),
+        (CODEX, IN_CODEX, True),
+        (CODEX, IN_CODEX | {".codex/config.toml": trust("HOME/.codex/hooks.json")}, False),
+        (CODEX, IN_CODEX | {".codex/config.toml": trust("HOME/.codex/hooks.json") + "enabled = false"}, True),
+        (CODEX, {".codex/config.toml": trust("beads@market:hooks/hooks.json")}, True),
+        (CODEX, {".codex/config.toml": '[plugins."beads@market"]\n' + trust("beads@market:hooks/hooks.json")}, False),
+    ],
+)
+def test_the_memories_arrive_once(world, transcript, files, expected):
+    Beads(world, {"ferry": "The ferry leaves from pier nine."})
+    assert is_briefed(world, transcript, files) == expected
+
+
+def test_memories_that_would_not_arrive_whole_from_beads_are_still_given(world):
+    Beads(world, {"ferry": "The ferry leaves from pier nine.", "long": "It is a long way round. " * 300})
+    assert is_briefed(world, CLAUDE, PRIME)
