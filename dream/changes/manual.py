@@ -18,8 +18,7 @@ from dream.store.markdown.index_edits import (
     write_blurb,
 )
 from dream.store.markdown.loaded import cut_off_by
-from dream.store.markdown.new_note import DATE_KEYS
-from dream.store.markdown.note import HISTORY, Note, note_of, parse_note
+from dream.store.markdown.note import DATE_KEYS, HISTORY, Note, note_of, parse_note
 from dream.store.markdown.note_edits import event_line, replaced_line
 from dream.store.store import Store
 from dream.util.markdown import sentence_spans, sentences, yaml_scalar

@@ -56,7 +56,7 @@ def index_findings(store: Store) -> list[Finding]:
             for link in index.links_to(path)
         ]
     for path in faults.duplicate:
-        first, *others = (link for link in index.links_to(path) if link.counts_for_the_gate)
+        first, *others = (link for link in index.links_to(path) if link.is_markdown_entry)
         problem = f"{path} is already listed at {first.page}:{first.number + 1}"
         findings += [
             Finding("duplicate", path, entry.page, entry.number + 1, problem, "keep one of the two entries")
@@ -124,10 +124,10 @@ def _linked_twice(store: Store) -> Iterator[Finding]:
     index = index_of(store)
     for path in store.notes():
         if len(links := index.links_to(path)) > 1:
-            first, *others = sorted(links, key=lambda link: not link.counts_for_the_gate)
+            first, *others = sorted(links, key=lambda link: not link.is_markdown_entry)
             problem = f"{path} is also linked at {first.page}:{first.number + 1}"
             for other in others:
-                if not other.counts_for_the_gate:
+                if not other.is_markdown_entry:
                     remedy = "drop this link unless you mean it"
                     yield _warning("linked-twice", path, other.page, other.number + 1, problem, remedy)
 

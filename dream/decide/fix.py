@@ -89,7 +89,7 @@ def safe_fact_repairs(store: Store, checkout: Checkout, findings: list[Finding],
     owners: dict[tuple[str, int], list[str]] = {}
     for page in index_of(store).pages:
         for entry in index_of(store).entries_in(page):
-            for number in range(entry.number, entry.number + entry.wrapped_lines + 1):
+            for number in range(entry.number, entry.end):
                 owners.setdefault((page, number + 1), []).append(entry.link.path)
     moved: dict[str, list[Finding]] = {}
     for finding in findings:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 from dream.util import records
 from dream.util.errors import DreamError
-from dream.util.files import exclusively, write_private
+from dream.util.files import exclusively, read_or_none, write_private
 from dream.util.paths import resolved, state_home
 from dream.util.system import stamp
 from dream.util.text import digest
@@ -47,7 +47,7 @@ class State:
         """This empty file is there until a purge has been through the whole state directory."""
         self.runs_folder = self.folder / RUNS
         self._loaded: dict[int, Write] = {}
-        self._if_damaged = f"The store is untouched. Move {self.folder} away to start afresh; undo needs it."
+        self.if_damaged = f"The store is untouched. Move {self.folder} away to start afresh; undo needs it."
 
     def locked(self) -> AbstractContextManager[None]:
         return exclusively(self.folder / "lock", "Another dream command is writing to this store.")
@@ -57,9 +57,9 @@ class State:
 
         path = self.ledger_path
         if path.exists():
-            return records.load(path, Ledger, self._if_damaged)
+            return records.load(path, Ledger, self.if_damaged)
         if self.write_path(1).exists():
-            raise DreamError(f"{path} is missing, though earlier writes are on record.", self._if_damaged)
+            raise DreamError(f"{path} is missing, though earlier writes are on record.", self.if_damaged)
         with suppress(DreamError):
             if self._original:
                 inherited = self._original.ledger()
@@ -74,7 +74,7 @@ class State:
 
     def count_of_writes(self) -> int:
         if self.ledger_path.exists():
-            return records.load(self.ledger_path, _LedgerCount, self._if_damaged).writes
+            return records.load(self.ledger_path, _LedgerCount, self.if_damaged).writes
         return self.ledger().writes if self.write_path(1).exists() else 0
 
     def may_be_half_written(self) -> bool:
@@ -87,15 +87,10 @@ class State:
         """Return whether a write is on record that the ledger does not count."""
         return self.write_path(self.count_of_writes() + 1).exists()
 
-    def require_current_ledger(self) -> None:
-        """Check that the ledger is not from a backup, behind which a finished write would be rolled back."""
-        if self.write_path(self.ledger().writes + 2).exists():
-            raise DreamError(f"{self.ledger_path} is older than the writes on record.", self._if_damaged)
-
     def load_write(self, number: int) -> "Write":
         from dream.journal.ledger import Write
 
-        write = records.load(self.write_path(number), Write, self._if_damaged)
+        write = records.load(self.write_path(number), Write, self.if_damaged)
         for file in write.files:
             if os.path.isabs(file.path):  # Older records name no storage.
                 file.storage = "instruction-file"
@@ -123,18 +118,17 @@ class State:
         if data is None:
             return ""
         name = digest(data)
-        path = self.blob_path(name)
-        if not path.exists() or path.read_bytes() != data:
-            write_private(path, data)
+        if read_or_none(self.blob_path(name)) != data:
+            write_private(self.blob_path(name), data)
         return name
 
     def blob(self, name: str) -> bytes | None:
         if not name:
             return None
         path = self.blob_path(name)
-        data = path.read_bytes() if path.exists() else None
+        data = read_or_none(path)
         if data is None or digest(data) != name:
-            raise DreamError(f"The snapshot {path} is missing or damaged.", self._if_damaged)
+            raise DreamError(f"The snapshot {path} is missing or damaged.", self.if_damaged)
         return data
 
 

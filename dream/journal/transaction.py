@@ -23,7 +23,7 @@ from dream.store.storage import InstructionFileStorage, Storage, open_storage
 from dream.store.writable import FileEdit, StorageName
 from dream.util import records
 from dream.util.dates import now
-from dream.util.errors import DreamError
+from dream.util.errors import DreamError, with_hint
 from dream.util.files import (
     PRIVATE_FILE,
     is_staged,
@@ -46,7 +46,7 @@ def finish_recovery(state: State) -> str:
             return f"{_recover(state)} {_UNFINISHED_PURGE if state.purge_marker.exists() else ''}".strip()
     except (DreamError, OSError) as error:
         # The notes can still be read, and a command that writes will stop.
-        return f"The store may be half written. {error} {getattr(error, 'hint', '')}".rstrip()
+        return f"The store may be half written. {with_hint(error)}"
 
 
 @contextmanager
@@ -176,10 +176,12 @@ def _recover(state: State) -> str:
     """Put back an interrupted write, and say what was done. The caller holds the lock."""
     if not state.is_interrupted():
         return ""
-    state.require_current_ledger()
-    write = state.load_write(state.ledger().writes + 1)
+    ledger = state.ledger()
+    if state.write_path(ledger.writes + 2).exists():  # No crash leaves two writes uncounted.
+        raise DreamError(f"{state.ledger_path} is older than the writes on record.", state.if_damaged)
+    write = state.load_write(ledger.writes + 1)
     if _was_finished(state, write):
-        state.save_ledger(replace(state.ledger(), writes=write.number))
+        state.save_ledger(replace(ledger, writes=write.number))
         return f"{state.ledger_path} lacked the last {write.action}, as one from a backup may. That write stands."
     if not state.store.is_dir() and any(file.before for file in write.files_in("store")):
         raise _stuck(write, f"{state.store} is missing.", f"Put it back, or move {state.folder} away to start afresh.")
@@ -205,20 +207,6 @@ def _was_finished(state: State, write: Write) -> bool:
     return is_written and all(data != state.blob(file.before) for file, data in found)
 
 
-def _storages_of(state: State, edits: Sequence[FileEdit]) -> list[tuple[Storage, list[FileEdit]]]:
-    """Return each storage that the edits touch with its share of them, in the order of writing."""
-    storages: dict[StorageName, Storage] = {
-        "instruction-file": InstructionFileStorage(),  # A promoted rule is in place before its note goes.
-        "store": open_storage(state.store),
-    }
-    shares = ((storage, [edit for edit in edits if edit.storage == name]) for name, storage in storages.items())
-    return [(storage, own) for storage, own in shares if own]
-
-
-def _cannot_write(error: OSError, state: State) -> str:
-    return f"Cannot write {error.filename or state.store}: {error.strerror}."
-
-
 def _roll_back(state: State, write: Write) -> list[str]:
     """Return the files that somebody has edited since the write. They keep those edits."""
     edits = [
@@ -238,6 +226,20 @@ def _roll_back(state: State, write: Write) -> list[str]:
     remove_empty_folders(write.new_folders)
     remove_file(state.write_path(write.number))
     return edited
+
+
+def _storages_of(state: State, edits: Sequence[FileEdit]) -> list[tuple[Storage, list[FileEdit]]]:
+    """Return each storage that the edits touch with its share of them, in the order of writing."""
+    storages: dict[StorageName, Storage] = {
+        "instruction-file": InstructionFileStorage(),  # A promoted rule is in place before its note goes.
+        "store": open_storage(state.store),
+    }
+    shares = ((storage, [edit for edit in edits if edit.storage == name]) for name, storage in storages.items())
+    return [(storage, own) for storage, own in shares if own]
+
+
+def _cannot_write(error: OSError, state: State) -> str:
+    return f"Cannot write {error.filename or state.store}: {error.strerror}."
 
 
 def _stuck(write: Write, cause: str, remedy: str) -> DreamError:

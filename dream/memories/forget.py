@@ -16,7 +16,7 @@ import orjson
 from dream.changes.change import C
 from dream.changes.manual import ByKey, Forget, Purge
 from dream.journal.decisions import fingerprint
-from dream.journal.ledger import Event, Ledger, Write
+from dream.journal.ledger import Event, Ledger, Progress, Write
 from dream.journal.state import State
 from dream.journal.transaction import Transaction
 from dream.memories.lookup import no_such_key
@@ -42,7 +42,7 @@ _SUSPECT = re.compile(r"(?<![\w+-])(?=[\w+-]*\d)(?=[\w+-]*[A-Za-z]{2})[\w+-]{7,}
 _SHORTEST_PASSAGE = 12
 _GONE = "[REDACTED:purged]"
 _NO_PROSE = {"kind", "note", "other", "id", "key", "author", "type", "base", "base_labels", "hold", "proved_at"}
-_KEPT = ("ledger.json", "lock", "writes", "blobs", "batches.json", "batches.lock")
+_KEPT = ("ledger.json", "lock", "writes", "blobs", "batches.json", "batches.lock", "runs")
 
 
 def forget(workspace: Workspace, key: str, author: Author) -> Response:
@@ -221,15 +221,14 @@ def _scrub_state(transaction: Transaction, leak: Leak, versions: list[Note]) -> 
     writes = state.writes()
     notices = _remove_runs(state, [ledger.last_run, *(write.run for write in writes)], leak)
     state.vectors_path.unlink(missing_ok=True)  # Much of a short text can be read from its embedding.
-    for item in (item for item in state.folder.iterdir() if item.name not in (*_KEPT, "runs")):
+    for item in (item for item in state.folder.iterdir() if item.name not in _KEPT):
         for file in _files(item):
             if _holds(file, leak):
                 file.unlink()
     dropped = [change for change in ledger.waiting if leak.is_in(_strings_in(records.plain(change)))]
     transaction.settle({change.id for change in dropped})
     ledger.signals = [signal for signal in ledger.signals if not leak.is_in(_strings_in(records.plain(signal)))]
-    for marks in (ledger.read.by_model, ledger.read.by_rules):
-        _drop_marks(marks, leak)
+    _drop_marks(ledger.read, leak)
     transaction.save_ledger()
     # Up to the last write that holds the note under a name that it has lost since, that name was still its own.
     former = {note for note in versions if note.path in leak.former_paths}
@@ -288,14 +287,14 @@ def _origin(note: Note) -> str:
     return off_shelf(note.path)
 
 
+def _key_of(note: Note) -> str:
+    return plain_key(note.key)
+
+
 def _may_come_from(path: str, note: Note) -> bool:
     """A second note of one name is shelved as NAME-2.md."""
     numbered = re.escape(path[:-3]) + r"(?:-\d+)*" + re.escape(path[-3:])
     return note.path == path or (is_shelved(note.path) and bool(re.fullmatch(numbered, _origin(note))))
-
-
-def _key_of(note: Note) -> str:
-    return plain_key(note.key)
 
 
 def _replaced(text: str, needles: list[str]) -> str:
@@ -349,8 +348,7 @@ def _scrub_write(state: State, write: Write, leak: Leak) -> None:
                     split_lines(leak.without(patch.path, "".join(side))) for side in (hunk.old, hunk.new)
                 )
                 hunk.above, hunk.below = (leak.without(patch.path, line) for line in (hunk.above, hunk.below))
-    for marks in (write.marks_before.by_model, write.marks_before.by_rules):
-        _drop_marks(marks, leak)
+    _drop_marks(write.marks_before, leak)
 
 
 def _scrubbed_change(change: C, leak: Leak) -> C:
@@ -368,9 +366,10 @@ def _scrubbed_blob(state: State, name: str, path: str, leak: Leak) -> str:
     return name if clean == text else state.keep_blob(encoding.encode(clean))
 
 
-def _drop_marks(marks: dict[str, str], leak: Leak) -> None:
-    for key in [key for key in marks if leak.paths.intersection(key.split(":")[1:2])]:
-        del marks[key]
+def _drop_marks(progress: Progress, leak: Leak) -> None:
+    for marks in (progress.by_model, progress.by_rules):
+        for key in [key for key in marks if leak.paths.intersection(key.split(":")[1:2])]:
+            del marks[key]
 
 
 def _files(place: Path) -> list[Path]:

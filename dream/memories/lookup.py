@@ -26,7 +26,7 @@ _BEFORE_THE_MATCH = 40
 _RANKED = "select rowid from texts where texts match ? order by bm25(texts, 3, 2, 1), rowid"
 
 
-def list_memories(workspace: Workspace, query: str = "") -> Response:
+def list_memories(workspace: Workspace, query: str) -> Response:
     found, notices = select(workspace, query)
     matching = f" matching “{one_line(query)}”" if query.strip() else ""
     head = f"{count(len(found), 'memory', 'memories') if found else 'No memories'}{matching} in {workspace.store_path}"
@@ -48,8 +48,7 @@ def select(workspace: Workspace, query: str) -> tuple[list[Memory], list[str]]:
     except DreamError:
         # Readers take no lock, so a note may have been shelved between the listing and the read.
         memories = all_memories(store := workspace.open_store(only_to_look_up=True))
-    if query.strip():
-        memories = search(memories, query)
+    memories = _search(memories, query)
     garbled = dict.fromkeys(memory.path for memory in memories if mixes_encodings(store, memory.path))
     skipped = _unread_links(store) + store.too_large()
     return memories, skipped + [f"{path} is {MIXED}. Save all of it as UTF-8." for path in garbled]
@@ -73,6 +72,22 @@ def no_such_key(store: Store, key: str) -> str:
     return f"No memory in {store.root} has the key “{key}”. {hint}"
 
 
+def around_the_match(line: str, query: str, length: int) -> str:
+    """Return as much of the line as fits, with the first match in sight."""
+    line, query = one_line(line), one_line(_folded(query))
+    if len(line) <= length:
+        return line
+    words, folded = _words(query), _folded(line)
+    # A word may have matched by its stem, so its beginning is looked for next.
+    needles = [query, *words, *(piece[:4] for word in words for piece in _pieces(word))]
+    at = next((folded.find(needle) for needle in needles if needle in folded), 0)
+    start = max(0, min(at - _BEFORE_THE_MATCH, len(line) - length + 1))
+    if start and " " in line[start:at]:
+        start = line.index(" ", start) + 1
+    shown = "…" * bool(start) + line[start:]
+    return shown if len(shown) <= length else re.sub(r" \S{0,15}$", "", shown[: length - 1]) + "…"
+
+
 def _preview(memory: Memory, query: str) -> str:
     if memory.match:
         return around_the_match(memory.match, query, _PREVIEW_LENGTH)
@@ -89,7 +104,7 @@ def _unread_links(store: Store) -> list[str]:
     return [f"Not read, since a symlink leads out of the store: {names}. Put a copy in its place."] if paths else []
 
 
-def search(memories: list[Memory], query: str) -> list[Memory]:
+def _search(memories: list[Memory], query: str) -> list[Memory]:
     """Return the memories with every word, then with some, then with the query inside a word, as beads finds them."""
     query = one_line(_folded(query))
     if not query:
@@ -107,22 +122,6 @@ def search(memories: list[Memory], query: str) -> list[Memory]:
     for at in _matching([("", "", _folded(line)) for _, line in lines], query):
         matches.setdefault(lines[at][0], []).append(lines[at][1])
     return [_found_by(memory, matches.get(number, []), query) for number, memory in enumerate(found)]
-
-
-def around_the_match(line: str, query: str, length: int) -> str:
-    """Return as much of the line as fits, with the first match in sight."""
-    line, query = one_line(line), one_line(_folded(query))
-    if len(line) <= length:
-        return line
-    words, folded = _words(query), _folded(line)
-    # A word may have matched by its stem, so its beginning is looked for next.
-    needles = [query, *words, *(piece[:4] for word in words for piece in _pieces(word))]
-    at = next((folded.find(needle) for needle in needles if needle in folded), 0)
-    start = max(0, min(at - _BEFORE_THE_MATCH, len(line) - length + 1))
-    if start and " " in line[start:at]:
-        start = line.index(" ", start) + 1
-    shown = "…" * bool(start) + line[start:]
-    return shown if len(shown) <= length else re.sub(r" \S{0,15}$", "", shown[: length - 1]) + "…"
 
 
 def _found_by(memory: Memory, lines: list[str], query: str) -> Memory:

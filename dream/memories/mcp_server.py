@@ -16,7 +16,7 @@ from dream.memories.memories import Response
 from dream.memories.prime import prime as briefing
 from dream.memories.remember import remember as remember_text
 from dream.memories.writing import Author, author_of_client
-from dream.util.errors import DreamError
+from dream.util.errors import DreamError, with_hint
 from dream.util.records import to_json
 from dream.workspace.workspace import Workspace, open_workspace
 
@@ -92,7 +92,7 @@ def _result(ask: Callable[[], Response], *, as_prose: bool = False) -> CallToolR
     try:
         reply = ask()
     except (DreamError, OSError) as error:
-        reply, as_prose = Response({"error": f"{error} {getattr(error, 'hint', '')}".strip()}, "", found=False), False
+        reply, as_prose = Response({"error": with_hint(error)}, "", found=False), False
     data = to_json(reply.data).decode()
     texts = [reply.text if as_prose else data, *reply.notices]
     structured, name = json.loads(data), "notices"

@@ -7,19 +7,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from dream.store.layout import (
-    KEY_TYPES,
-    is_dropped_lines,
-    is_earlier_text,
-    is_shelved,
-    type_in,
-)
+from dream.store.layout import KEY_TYPES, is_dropped_lines, is_earlier_text, is_shelved, type_in
 from dream.store.markdown.index import Entry, index_of, sections
 from dream.store.markdown.note import Note, parse_note
 from dream.store.markdown.page import Line
 from dream.store.store import Store
-from dream.util.markdown import parse_front_matter
-from dream.util.text import digest, nfc, one_line, split_lines, with_newlines
+from dream.util.markdown import front_matter_lines
+from dream.util.text import digest, nfc, one_line, with_newlines
 
 _KEY_WORDS, _DERIVED_LENGTH = 8, 60
 _ROW_OF_DASHES = re.compile(r"[ \t|:-]+")
@@ -144,7 +138,7 @@ def _entry_words(store: Store, entry: Entry | None) -> str:
 
 
 def _texts_by_section(source: str, lines: list[Line]) -> dict[str, str]:
-    lines = lines[len(split_lines(source[: parse_front_matter(source).end])) :]
+    lines = lines[len(front_matter_lines(source)) :]
     kept: dict[str, list[str]] = {}
     titles = sections(lines)
     for number, text in _own_text(lines):

@@ -19,20 +19,13 @@ from dream.memories.writing import Author, writing
 from dream.proof.structure import check_safe
 from dream.redact.redactor import Redactor
 from dream.schema.answers import Edit
-from dream.store.layout import (
-    INDEX,
-    KEY_TYPES,
-    LONGEST_KEY,
-    MOST_BYTES,
-    is_fit_for_a_note,
-    type_in,
-)
+from dream.store.layout import INDEX, KEY_TYPES, LONGEST_KEY, MOST_BYTES, is_fit_for_a_note, type_in
 from dream.store.markdown.index import index_of
 from dream.store.markdown.index_edits import plain_label
 from dream.store.markdown.loaded import first_unloaded_line
 from dream.store.store import Store
 from dream.util.dates import now
-from dream.util.errors import DreamError
+from dream.util.errors import DreamError, with_hint
 from dream.util.files import exclusively
 from dream.util.paths import state_home
 from dream.util.text import one_line, printable, with_newlines
@@ -143,7 +136,7 @@ def _duplicates(text: str, others: list[Memory], store: Store, state: State) -> 
     try:
         alike = [rest[path] for path in notes_like(text, store, state) if path in rest]
     except DreamError as error:  # The memory is saved by now.
-        yield f"Paraphrases were not looked for. {error} {error.hint}"
+        yield f"Paraphrases were not looked for. {with_hint(error)}"
         return
     yield from (f"Perhaps the same in other words: {memory.key} says “{_preview(memory)}”" for memory in alike)
 

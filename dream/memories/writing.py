@@ -42,7 +42,7 @@ class Author:
     is_owner: bool = False
 
 
-def author_of_command(actor: str = "") -> Author:
+def author_of_command(actor: str) -> Author:
     """Name the writer. Only one who types at a terminal that no agent opened is the owner; no option makes one."""
     agent = next((name for variable, name in _AGENTS.items() if os.environ.get(variable)), "")
     if actor := slug(actor):
@@ -56,7 +56,7 @@ def author_of_client(name: str) -> Author:
 
 
 @dataclass(frozen=True)
-class Writing:
+class MemoryWrite:
     transaction: Transaction
     store: Store
     notices: list[str]
@@ -92,7 +92,7 @@ class Writing:
 
 
 @contextmanager
-def writing(workspace: Workspace) -> Iterator[Writing]:
+def writing(workspace: Workspace) -> Iterator[MemoryWrite]:
     with transaction(workspace.state) as write:
         recovered = write.recover()
-        yield Writing(write, workspace.open_store(), [recovered] if recovered else [])
+        yield MemoryWrite(write, workspace.open_store(), [recovered] if recovered else [])

@@ -11,8 +11,7 @@ from dream.schema.answers import Edit
 from dream.schema.evidence import Evidence
 from dream.store.dating import Dating
 from dream.store.layout import is_shelved
-from dream.store.markdown.new_note import DATE_KEYS
-from dream.store.markdown.note import Note, note_of
+from dream.store.markdown.note import DATE_KEYS, Note, note_of
 from dream.store.markdown.note_edits import dated_words
 from dream.store.store import Store
 from dream.util.dates import (

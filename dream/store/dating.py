@@ -7,8 +7,7 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from dream.store.markdown.new_note import DATE_KEYS
-from dream.store.markdown.note import Note
+from dream.store.markdown.note import DATE_KEYS, Note
 from dream.store.markdown.note_edits import dated_words
 from dream.util.dates import find_dates, from_epoch, parse_moment
 from dream.util.git import ask_git, ask_git_for_bytes
@@ -39,7 +38,7 @@ class Dating:
 
     def of_fact(self, note: Note, text: str) -> list[tuple[str, str]]:
         """Return each date that applies to this text of the note, with where it comes from."""
-        front = max((parse_moment(note.front.get(key), "UTC") for key in DATE_KEYS), default="")
+        front = max(parse_moment(note.front.get(key), "UTC") for key in DATE_KEYS)
         dates = [*self._of_line(note, text, knows_creation=bool(front)), (front, "its front matter")]
         return [(date, origin) for date, origin in dates if date]
 
@@ -92,6 +91,12 @@ def written_dates(note: Note, text: str) -> list[tuple[str, str]]:
     return dates + [(day, "its History") for day in written[-1:]]
 
 
+def dates_in(text: str) -> list[str]:
+    """Return the text's dates, less deadlines and start dates, which do not tell when a fact was written."""
+    led = ((date, text[:at].removesuffix("_")) for date, at in find_dates(text))
+    return [date for date, lead in led if _AS_OF.search(lead) or not (lead[-1:].isalpha() or _LOOKS_AHEAD.search(lead))]
+
+
 def _block_around(note: Note, text: str) -> str:
     """Return the text's whole paragraph or list item, since one date often serves all of it."""
     wanted = one_line(text)
@@ -101,12 +106,6 @@ def _block_around(note: Note, text: str) -> str:
 @lru_cache(maxsize=8)
 def _blocks(live: str) -> list[tuple[str, str]]:
     return [(block, one_line(block)) for block in re.split(r"\r?\n\s*\r?\n|\r?\n(?=\s*[-*+|] )", live)]
-
-
-def dates_in(text: str) -> list[str]:
-    """Return the text's dates, less deadlines and start dates, which do not tell when a fact was written."""
-    led = ((date, text[:at].removesuffix("_")) for date, at in find_dates(text))
-    return [date for date, lead in led if _AS_OF.search(lead) or not (lead[-1:].isalpha() or _LOOKS_AHEAD.search(lead))]
 
 
 @lru_cache(maxsize=8)

@@ -3,7 +3,6 @@
 A file is staged beside its place, and then renamed into it. `beads.py` has the third storage.
 """
 
-from abc import ABC, abstractmethod
 from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
@@ -72,30 +71,32 @@ def open_storage(root: Path) -> NoteStorage:
     return FolderStorage(root)
 
 
-class PlainFiles(ABC):
+class _PlainFiles:
     """Takes the steps of a write that are the same for a note and for an instruction file."""
 
-    @abstractmethod
-    def location(self, edit: FileEdit) -> Path: ...
+    _root = Path()
+
+    def _location(self, edit: FileEdit) -> Path:
+        return self._root / edit.path
 
     def stage(self, edits: list[FileEdit]) -> None:
         for edit in edits:
             if edit.after is not None:
-                self.location(edit).parent.mkdir(parents=True, exist_ok=True)
-                stage(self.location(edit), edit.after, edit.mode)
+                self._location(edit).parent.mkdir(parents=True, exist_ok=True)
+                stage(self._location(edit), edit.after, edit.mode)
 
     def carry_out(self, edits: list[FileEdit]) -> None:
         for edit in edits:
-            _require_unchanged(self.location(edit), edit.before)
-            (remove_file if edit.after is None else put_in_place)(self.location(edit))
+            _require_unchanged(self._location(edit), edit.before)
+            (remove_file if edit.after is None else put_in_place)(self._location(edit))
 
     def is_staged(self, edit: FileEdit) -> bool:
-        return is_staged(self.location(edit))
+        return is_staged(self._location(edit))
 
     def roll_back(self, edits: list[FileEdit], *, had_begun: bool) -> list[str]:
         edited, keeps_shelf = [], False
         for edit in reversed(edits):
-            location = self.location(edit)
+            location = self._location(edit)
             if resolved(location) != location:  # A link has taken the place of the file or of its folder.
                 edited.append(edit.path)
                 continue
@@ -111,19 +112,16 @@ class PlainFiles(ABC):
         return edited
 
     def tidy(self, edits: list[FileEdit]) -> None:
-        for folder in dict.fromkeys(self.location(edit).parent for edit in reversed(edits)):
+        for folder in dict.fromkeys(self._location(edit).parent for edit in reversed(edits)):
             if resolved(folder) == folder:
                 remove_scratch_files(folder)
 
 
-class FolderStorage(PlainFiles):
+class FolderStorage(_PlainFiles):
     traits = Disk.traits
 
     def __init__(self, root: Path) -> None:
         self._root = root
-
-    def location(self, edit: FileEdit) -> Path:
-        return self._root / edit.path
 
     def read(self) -> Store:
         disk = Disk(self._root)
@@ -143,12 +141,27 @@ class FolderStorage(PlainFiles):
         return [self._checked(edit) for edit in sorted(edits, key=_write_order)]
 
     def _checked(self, edit: FileEdit) -> FileEdit:
-        location = self.location(edit)
+        location = self._location(edit)
         if location.is_symlink() or not is_within(location, self._root):
             raise DreamError(f"{location} is reached through a symlink. Nothing was written.", "Replace the link.")
         _require_unchanged(location, edit.before)
         missing = tuple(str(folder) for folder in reversed(location.parents) if not folder.exists())
         return replace(edit, mode=mode_of(location) or edit.mode, new_folders=() if edit.after is None else missing)
+
+
+class InstructionFileStorage(_PlainFiles):
+    """An edit names its instruction file by the whole path."""
+
+    def snapshot(self, edits: list[FileEdit]) -> list[FileEdit]:
+        for edit in edits:
+            _require_no_link(self._location(edit))
+        return edits
+
+
+def read_instruction_file(path: Path) -> bytes | None:
+    """Return the file's bytes, or None if there is no such file. `path` must have been resolved when it was chosen."""
+    _require_no_link(path)
+    return path.read_bytes() if path.exists() else None
 
 
 def _restore(location: Path, found: bytes | None, wanted: bytes | None, mode: int | None) -> None:
@@ -183,22 +196,6 @@ def _require_unchanged(location: Path, expected: bytes | None) -> None:
             f"{location} changed after the diff was made. Nothing was written.",
             "Run the command again to see a diff against the file as it is now.",
         )
-
-
-class InstructionFileStorage(PlainFiles):
-    def location(self, edit: FileEdit) -> Path:
-        return Path(edit.path)
-
-    def snapshot(self, edits: list[FileEdit]) -> list[FileEdit]:
-        for edit in edits:
-            _require_no_link(self.location(edit))
-        return edits
-
-
-def read_instruction_file(path: Path) -> bytes | None:
-    """Return the file's bytes, or None if there is no such file. `path` must have been resolved when it was chosen."""
-    _require_no_link(path)
-    return path.read_bytes() if path.exists() else None
 
 
 def _require_no_link(path: Path) -> None:

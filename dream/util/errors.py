@@ -28,6 +28,11 @@ class Declined(DreamError):
     prefix = ""
 
 
+def with_hint(error: Exception) -> str:
+    """Return an error and its next step as one message."""
+    return f"{error} {getattr(error, 'hint', '')}".strip()
+
+
 def suggestion(given: str, known: Iterable[str]) -> str:
     """Return a hint for a slip of the finger, or an empty string if nothing known is close."""
     import difflib

@@ -133,6 +133,10 @@ def parse_front_matter(text: str) -> FrontMatter:
     return unclosed
 
 
+def front_matter_lines(text: str) -> list[str]:
+    return split_lines(text[: parse_front_matter(text).end])
+
+
 def yaml_scalar(value: str, quoted: bool = False) -> str:
     return orjson.dumps(value).decode() if quoted or _NEEDS_QUOTES.search(value) else value
 

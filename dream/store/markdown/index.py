@@ -8,16 +8,10 @@ from functools import cached_property
 from itertools import pairwise, takewhile
 
 from dream.store.layout import INDEX, is_sub_index
-from dream.store.markdown.page import (
-    MARKDOWN_ITEM,
-    Line,
-    Link,
-    cell_spans,
-    read_index_page,
-)
+from dream.store.markdown.page import MARKDOWN_ITEM, Line, Link, cell_spans, read_index_page
 from dream.store.store import Store
-from dream.util.markdown import parse_front_matter
-from dream.util.text import one_line, split_lines
+from dream.util.markdown import front_matter_lines
+from dream.util.text import one_line
 
 _SEPARATOR = re.compile(r"[*_]*[ \t]*(?:(?:[—–―→]+|--?>?(?=\s)|=>|::?|：|\|(?= [^|]*$))[*_]*[ \t]*)?")
 _BEFORE_NEXT_ENTRY = re.compile(r"\s*[·•|][\W_]*$|(?:[,;]\s*(?:and\s+)?|(?<=\))\s+and\s+)[*_]*$")
@@ -44,7 +38,7 @@ class Entry:
         return self.link.raw.text
 
     @property
-    def counts_for_the_gate(self) -> bool:
+    def is_markdown_entry(self) -> bool:
         """A line with a word processor's bullet is edited as an entry, but to Markdown it is prose."""
         return self.link.is_entry and (self.line.role == "row" or bool(MARKDOWN_ITEM.match(self.line.visible)))
 
@@ -93,8 +87,9 @@ class Entry:
         return list(takewhile(lambda line: line.role == "prose" and line.indent, below))
 
     @property
-    def wrapped_lines(self) -> int:
-        return len(self.continuation)
+    def end(self) -> int:
+        """Return the number of the line after the entry's text."""
+        return self.number + 1 + len(self.continuation)
 
     @property
     def blurb(self) -> str:
@@ -109,7 +104,7 @@ class Entry:
 def listed_on(line: Line) -> list[Link]:
     """Return the line's entries, and the links listed after them, as in `[A](a.md) (blurb), [B](b.md) (blurb)`.
 
-    The gate counts those as mentions, but an edit of A must not take B's words for its own.
+    `check-index` counts those as mentions, but an edit of A must not take B's words for its own.
     """
     listed = line.entries
     for earlier, link in pairwise(line.links) if line.role == "item" and len(line.links) > len(listed) else ():
@@ -146,7 +141,7 @@ class Index:
         return [entry for entry in self.links_to(path) if entry.link.is_entry]
 
     def is_listed_twice(self, path: str) -> bool:
-        return len(self._places.get(path, ())) > 1 and sum(link.counts_for_the_gate for link in self.links_to(path)) > 1
+        return len(self._places.get(path, ())) > 1 and sum(link.is_markdown_entry for link in self.links_to(path)) > 1
 
     def entry_of(self, path: str) -> Entry | None:
         """Return the note's own entry, or else its place in a line that lists several notes."""
@@ -288,9 +283,7 @@ def without(lines: list[Line], blocks: list[range], *, keep: str = "") -> tuple[
 
 def _blocks(lines: list[Line]) -> Iterator[range]:
     text = "".join(line.raw for line in lines)
-    filled = [
-        at for at in range(len(split_lines(text[: parse_front_matter(text).end])), len(lines)) if lines[at].raw.strip()
-    ]
+    filled = [at for at in range(len(front_matter_lines(text)), len(lines)) if lines[at].raw.strip()]
     first = 0
     for place, at in enumerate(filled[1:], 1):
         above = filled[place - 1]

@@ -15,11 +15,11 @@ from dream.store.markdown.note import QUOTED, note_of
 from dream.store.markdown.page import (
     ITEM,
     UNBULLETED,
+    Definition,
     Line,
     Link,
     cell_spans,
     definition_on,
-    definition_span,
     find_links,
     is_relative,
     read_page,
@@ -47,7 +47,7 @@ def splice(store: Store, page: str, start: int, end: int, new: list[str]) -> Non
 
 
 def link_target(page: str, path: str) -> str:
-    relative = posixpath.relpath(f"/{path}", posixpath.dirname(f"/{page}"))
+    relative = _relative(page, path)
     if re.match(r"[^/]*:(?! )", relative):  # Or it would read as a URL.
         relative = f"./{relative}"
     return re.sub(r"[%#()<>\s\\\"':|]|^~", lambda mark: "".join(f"%{b:02X}" for b in mark[0].encode()), relative)
@@ -101,7 +101,7 @@ def write_blurb(store: Store, entry: Entry, blurb: str) -> None:
         text = text[:end] + re.sub(r"^(?:[\s,;/+&·•、，]|and\b)+", " · ", text[end:])
     comments = (comment for line in entry.continuation for comment in re.findall(r"<!--.*?(?:-->|$)", line.text))
     line = " ".join([text[:start] + blurb + text[end:], *comments])
-    splice(store, entry.page, entry.number, entry.number + 1 + entry.wrapped_lines, [line])
+    splice(store, entry.page, entry.number, entry.end, [line])
 
 
 def set_title(store: Store, path: str, edit: Edit) -> None:
@@ -139,29 +139,6 @@ def remove_entries(store: Store, paths: list[str]) -> list[tuple[Entry, str]]:
             _splice_all(store, page, index.pages[page], splices)
         paths = [entry.link.path for entry in entries]
     return removed
-
-
-def _without_entry(entry: Entry) -> tuple[_Splice, str]:
-    text, link = entry.line.text, entry.link.raw
-    last = entry.number + 1 + entry.wrapped_lines
-    if entry.is_alone:
-        gone = " ".join(line.text for line in entry.lines[entry.number : last])
-        # A comment that opens or closes on this line has its other end elsewhere.
-        comment = re.search(r"<!--(?!.*-->).*|^(?:(?!<!--).)*-->", text) if text != entry.line.visible else None
-        nested = entry.lines[last : end_of_block(entry.lines, entry.number)]
-        step = nested[0].indent - entry.line.indent if nested else 0
-        outdented = [re.sub(rf"^ {{0,{step}}}", "", line.text.expandtabs(4)) for line in nested]
-        return _Splice(entry.number, last + len(nested), ([comment[0]] if comment else []) + outdented), gone
-    siblings = listed_on(entry.line)
-    position = siblings.index(entry.link)
-    if position + 1 < len(siblings):
-        start, end = link.start, siblings[position + 1].raw.start
-    else:
-        previous = Entry(entry.page, entry.lines, entry.number, siblings[position - 1])
-        start, end = previous.tail_span[1], entry.tail_span[1]
-        if not previous.blurb and entry.blurb and not re.search(r"[·•|]", text[start : link.start]):
-            end, last = link.end, entry.number + 1  # The blurb is shared by the whole row of links.
-    return _Splice(entry.number, last, [text[:start] + text[end:]]), text[start:end].strip(" ·•|,")
 
 
 def unlink(store: Store, mention: Entry, *, names_path: bool = False) -> None:
@@ -212,6 +189,46 @@ def files_that_may_link_to(store: Store, paths: list[str]) -> list[str]:
     return [*index_of(store).pages, *(note for note in notes if any(map(store.text(note).__contains__, signs)))]
 
 
+def find_heading(lines: list[Line], heading: str) -> int | None:
+    wanted = heading.casefold()
+    return next(
+        (at for at, line in enumerate(lines) if line.role == "heading" and line.heading.casefold() == wanted),
+        None,
+    )
+
+
+def place_in_section(lines: list[Line], heading: int) -> tuple[int, Entry | None]:
+    end = next((at for at in range(heading + 1, len(lines)) if lines[at].role == "heading"), len(lines))
+    for number in range(end - 1, heading, -1):
+        if lines[number].entries and not lines[number].indent:
+            return end_of_block(lines, number), Entry(INDEX, lines, number, lines[number].entries[0])
+    while lines[end - 1].role == "blank":
+        end -= 1
+    return end, None
+
+
+def _without_entry(entry: Entry) -> tuple[_Splice, str]:
+    text, link, last = entry.line.text, entry.link.raw, entry.end
+    if entry.is_alone:
+        gone = " ".join(line.text for line in entry.lines[entry.number : last])
+        # A comment that opens or closes on this line has its other end elsewhere.
+        comment = re.search(r"<!--(?!.*-->).*|^(?:(?!<!--).)*-->", text) if text != entry.line.visible else None
+        nested = entry.lines[last : end_of_block(entry.lines, entry.number)]
+        step = nested[0].indent - entry.line.indent if nested else 0
+        outdented = [re.sub(rf"^ {{0,{step}}}", "", line.text.expandtabs(4)) for line in nested]
+        return _Splice(entry.number, last + len(nested), ([comment[0]] if comment else []) + outdented), gone
+    siblings = listed_on(entry.line)
+    position = siblings.index(entry.link)
+    if position + 1 < len(siblings):
+        start, end = link.start, siblings[position + 1].raw.start
+    else:
+        previous = Entry(entry.page, entry.lines, entry.number, siblings[position - 1])
+        start, end = previous.tail_span[1], entry.tail_span[1]
+        if not previous.blurb and entry.blurb and not re.search(r"[·•|]", text[start : link.start]):
+            end, last = link.end, entry.number + 1  # The blurb is shared by the whole row of links.
+    return _Splice(entry.number, last, [text[:start] + text[end:]]), text[start:end].strip(" ·•|,")
+
+
 def _splice_all(store: Store, page: str, old: list[Line], splices: list[_Splice]) -> None:
     """Make splices that are in order and do not overlap."""
     lines, newline = [line.raw for line in old], newline_of(store.text(page))
@@ -252,24 +269,6 @@ def _place_for(store: Store, note_type: str, heading: str) -> tuple[int, Entry |
         last = (notes or entries)[-1]
         return end_of_block(lines, last.number), last
     return len(lines), None
-
-
-def find_heading(lines: list[Line], heading: str) -> int | None:
-    wanted = heading.casefold()
-    return next(
-        (at for at, line in enumerate(lines) if line.role == "heading" and line.heading.casefold() == wanted),
-        None,
-    )
-
-
-def place_in_section(lines: list[Line], heading: int) -> tuple[int, Entry | None]:
-    end = next((at for at in range(heading + 1, len(lines)) if lines[at].role == "heading"), len(lines))
-    for number in range(end - 1, heading, -1):
-        if lines[number].entries and not lines[number].indent:
-            return end_of_block(lines, number), Entry(INDEX, lines, number, lines[number].entries[0])
-    while lines[end - 1].role == "blank":
-        end -= 1
-    return end, None
 
 
 def _entry_line(store: Store, neighbour: Entry | None, path: str, title: str, blurb: str) -> str:
@@ -317,10 +316,10 @@ def _quotes_old_text(line: Line) -> bool:
 def _redirected(page: str, line: Line, target_for: Callable[[str], str | None], new_page: str) -> str:
     """Return the line of `page` as it is to stand in `new_page`."""
     text, folder = line.raw, posixpath.dirname(page)
-    targets = _rebased_targets(line, folder, posixpath.dirname(new_page))
     definition = definition_on(line.visible) if line.role == "definition" else None
-    if definition and (new := target_for(resolve(folder, definition[1]))):
-        targets[definition_span(line.visible)] = link_target(new_page, new)
+    targets = _rebased_targets(line, definition, folder, posixpath.dirname(new_page))
+    if definition and (new := target_for(resolve(folder, definition.target))):
+        targets[definition.target_span] = link_target(new_page, new)
     for link in line.links:
         new = target_for(link.path)
         # A wiki link without a folder finds its note from the shelf too.
@@ -332,7 +331,9 @@ def _redirected(page: str, line: Line, target_for: Callable[[str], str | None], 
     return text
 
 
-def _rebased_targets(line: Line, folder: str, new_folder: str) -> dict[tuple[int, int], str]:
+def _rebased_targets(
+    line: Line, definition: Definition | None, folder: str, new_folder: str
+) -> dict[tuple[int, int], str]:
     """Return the line's relative targets as seen from another folder, be they images, folders or outside the store."""
     if folder == new_folder or "]" not in line.visible:
         return {}
@@ -340,14 +341,18 @@ def _rebased_targets(line: Line, folder: str, new_folder: str) -> dict[tuple[int
     way_back = link_target(f"{new_folder}/page", folder)
     return {
         (start, end): posixpath.normpath(f"{way_back}/{target}") + "/" * target.endswith("/")
-        for start, end in ([definition_span(line.visible)] if line.role == "definition" else spans)
-        if is_relative(target := line.raw[start:end]) and (line.role != "definition" or " " not in target)
+        for start, end in ([definition.target_span] if definition else spans)
+        if is_relative(target := line.raw[start:end]) and not (definition and " " in target)
     }
 
 
 def _written(page: str, link: Link, path: str) -> str:
     if link.raw.form == "inline":
         return link_target(page, path)
-    relative = posixpath.relpath(f"/{path}", posixpath.dirname(f"/{page}"))
+    relative = _relative(page, path)
     keeps_extension = link.raw.form == "bare" or link.raw.target.lower().endswith(".md")
     return relative if keeps_extension else relative[:-3]
+
+
+def _relative(page: str, path: str) -> str:
+    return posixpath.relpath(f"/{path}", posixpath.dirname(f"/{page}"))

@@ -9,13 +9,11 @@ from dream.store.layout import INDEX
 from dream.store.markdown.index import index_of, listed_on
 from dream.store.markdown.page import Line
 from dream.store.store import Store
-from dream.util.markdown import parse_front_matter
+from dream.util.markdown import front_matter_lines
 from dream.util.text import count, one_line, split_lines, utf8_size, with_newlines
 
 RAISE_THE_CAPS = "Forget some, or raise `prime.max-memories` or `prime.max-memory-chars` with `bd config set`"
 _MOST_NAMED = 6
-
-
 LOADED_LINES = 200
 LOADED_BYTES = 25_000
 """Claude Code loads 25,000 characters, and has loaded 25 KB; bytes are the stricter of the two."""
@@ -113,9 +111,9 @@ def first_unloaded_line(store: Store, *, in_bytes: bool = False) -> int | None:
         return None
     text, lines = store.text(INDEX), index_of(store).pages[INDEX]
     loaded = size = 0
-    for number in range(len(split_lines(text[: parse_front_matter(text).end])), len(lines)):
+    for number in range(len(front_matter_lines(text)), len(lines)):
         line = lines[number]
-        kept = line.raw.rstrip("\r\n")
+        kept = line.text
         if line.visible and line.visible != kept:
             kept = " ".join(line.visible.split())
             if not kept:
@@ -183,7 +181,7 @@ def _parts(store: Store, in_bytes: bool) -> tuple[list[Line], list[Line]]:
 
 
 def _amount(lines: list[Line]) -> str:
-    characters = sum(len(line.raw.rstrip("\r\n")) + 1 for line in lines)
+    characters = sum(len(line.text) + 1 for line in lines)
     return f"{count(len(lines), 'line')} ({characters:,} characters, {count(len(_entries(lines)), 'entry', 'entries')})"
 
 

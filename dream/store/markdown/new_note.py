@@ -8,13 +8,12 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from dream.store.layout import INDEX, is_fit_for_a_note
-from dream.store.markdown.note import TYPES, Note, note_of
+from dream.store.markdown.note import DATE_KEYS, TYPES, Note, note_of
 from dream.store.store import Store
 from dream.util.markdown import yaml_scalar
 from dream.util.text import newline_of, with_newlines
 from dream.util.words import slug
 
-DATE_KEYS = ("modified", "updated", "last_updated", "last-updated", "date", "created", "recorded")
 _FILLED_KEYS = ("name", "title", "description", "type", "metadata", "node_type", *DATE_KEYS)
 _CLAUDE_CODE_LAYOUT = (("", "name"), ("", "description"), ("", "metadata"), ("  ", "type"))
 _KEYED_LAYOUT = (("", "name"), ("", "description"), ("", "type"))

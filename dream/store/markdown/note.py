@@ -20,6 +20,7 @@ POINTER = "- Older entries are on "
 """This opens the History line that leads to the rest of it."""
 RULE_TYPES, FACT_TYPES = ("user", "feedback"), ("project", "reference")
 TYPES = (*RULE_TYPES, *FACT_TYPES)
+DATE_KEYS = ("modified", "updated", "last_updated", "last-updated", "date", "created", "recorded")
 _MARK_LINE = re.compile(rf"\s*{re.escape(MARK)}[^\r\n]*(?:\r\n?|\n)*")
 _HISTORY_HEADING = re.compile(r"##[ \t]+History\s*", re.I)
 _HISTORY_LINE = re.compile(rf"- \d{{4}}-\d\d-\d\d: |<!-- dream check |{QUOTED}|{POINTER}")

@@ -9,12 +9,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import groupby
-from typing import Literal
+from typing import Literal, NamedTuple
 from urllib.parse import unquote
 
 from dream.store.layout import is_shelved
 from dream.store.store import Store
-from dream.util.markdown import Fences, parse_front_matter
+from dream.util.markdown import Fences, front_matter_lines, parse_front_matter
 from dream.util.text import nfc, split_lines
 
 Role = Literal["item", "row", "heading", "prose", "blank", "definition", "hidden"]
@@ -28,7 +28,7 @@ _LABELLED = re.compile(r"[^:：]{1,40}[:：](.*)")
 _SIDE_BY_SIDE = re.compile(r"(?:[\s*_,;/+&·•、，]|(?<![^\W_])and(?![^\W_]))*")
 _UNCHECKED = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:(?! )|[/\\~]")
 _ATTACHMENT = re.compile(r"\.(?:pdf|png|jpe?g|gif|svg|webp|canvas|base|mp[34]|csv|txt|docx|xlsx|pptx)$", re.I)
-Definitions = frozenset[tuple[str, str]]
+_Targets = frozenset[tuple[str, str]]
 _DEFINITION = re.compile(r"[ \t>]*\[([^\[\]^][^\[\]]*)\]:[ \t]*(\S.*?)\s*$")
 _NAME_CHARACTER = r"[\w\-./~\u0300-\u036f\u0900-\u0dff\u3099\u309a]"
 _START = re.compile(
@@ -41,6 +41,14 @@ _TITLE = r"""\s+(?:"[^"]*"|'[^']*'|\([^()]*\))"""
 _ANGLED = re.compile(rf"\(\s*<[^<>]*>(?:{_TITLE})?\s*\)")
 _QUOTED_TITLE = re.compile(r"""\s+(?:"[^"]*"|'[^']*')\s*\)""")
 _CODE_OR_COMMENT = re.compile(r"\\.|`+|<!--")
+
+
+class Definition(NamedTuple):
+    """A definition is a line such as `[label]: target`."""
+
+    label: str
+    target: str
+    target_span: tuple[int, int]
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,7 +110,7 @@ def read_page(store: Store, path: str, text: str | None = None) -> list[Line]:
     masked = _mask(raw_lines) if "<!--" in text or "```" in text or "~~~" in text else raw_lines
     definitions: dict[str, str] = {}
     if "]:" in text:
-        for label, target in filter(None, map(definition_on, filter(None, masked))):
+        for label, target, _ in filter(None, map(definition_on, filter(None, masked))):
             definitions.setdefault(label, target)
     defined = frozenset(definitions.items())
     return [
@@ -142,6 +150,54 @@ def cell_spans(line: Line) -> list[tuple[int, int]]:
     return [(start + 1, end) for start, end in zip(bars, ends, strict=False)]
 
 
+def mask_comments(line: str, in_comment: bool) -> tuple[str, bool]:
+    """Blank out comments, keeping every column in place. Also return whether one is left open."""
+    position = start = 0
+    while True:
+        if in_comment:
+            close = line.find("-->", start + 2 if line.startswith("<!--", start) else start)
+            position = len(line) if close < 0 else close + 3
+            line = line[:start] + " " * (position - start) + line[position:]
+            if close < 0:
+                return line, True
+            in_comment = False
+        match = _CODE_OR_COMMENT.search(line, position)
+        if not match:
+            return line, False
+        if match[0] == "<!--":
+            start, in_comment = match.start(), True
+        else:
+            position = _past_code(line, match) if match[0][0] == "`" else match.end()
+
+
+def definition_on(line: str) -> Definition | None:
+    match = _DEFINITION.match(line)
+    return Definition(_label_key(match[1]), *_destination(line, *match.span(2))) if match else None
+
+
+def find_links(line: str, definitions: _Targets) -> list[RawLink]:
+    links: list[RawLink] = []
+    position = 0
+    while match := _START.search(line, position):
+        position, link = match.end(), None
+        if match["bare"]:
+            link = RawLink("bare", *match.span("bare"), match["bare"], match["bare"], match.span("bare"))
+        elif match[0][0] == "`":
+            position = _past_code(line, match)
+            content = line[match.end() : position - len(match[0])].strip()
+            if content.lower().endswith(".md"):
+                at = line.index(content, match.end())
+                link = RawLink("bare", match.start(), position, content, content, (at, at + len(content)))
+        elif match[0] in ("[", "!["):
+            link = _bracketed(line, match.end() - 1, definitions)
+            if link and match[0] == "![":
+                link = RawLink("image", match.start(), link.end, link.text, link.target, link.target_span)
+        if link:
+            links.append(link)
+            position = max(position, link.end)
+    return links
+
+
 def _mask(raw_lines: list[str]) -> list[str]:
     """Return the lines with those in a fence emptied, and with comments turned into spaces."""
     masked, fences, in_comment = [], Fences(), False
@@ -157,7 +213,7 @@ def _mask(raw_lines: list[str]) -> list[str]:
 
 
 @lru_cache(maxsize=50_000)
-def _standalone_line(raw: str, visible: str, folder: str, definitions: Definitions) -> Line | None:
+def _standalone_line(raw: str, visible: str, folder: str, definitions: _Targets) -> Line | None:
     """Return the line if its meaning does not depend on which files exist, so that it is parsed only once."""
     links = _raw_links(visible, definitions)
     if any(link.form in ("wiki", "bare") for link in links):
@@ -166,11 +222,11 @@ def _standalone_line(raw: str, visible: str, folder: str, definitions: Definitio
 
 
 @lru_cache(maxsize=50_000)
-def _raw_links(visible: str, definitions: Definitions) -> list[RawLink]:
+def _raw_links(visible: str, definitions: _Targets) -> list[RawLink]:
     return [] if definition_on(visible) else find_links(visible.rstrip("\r\n"), definitions)
 
 
-def _line(raw: str, visible: str, folder: str, definitions: Definitions, store: Store | None) -> Line:
+def _line(raw: str, visible: str, folder: str, definitions: _Targets, store: Store | None) -> Line:
     candidates = _raw_links(visible, definitions)
     is_blank = bool(visible) and not raw.strip()  # A line in a fence has no visible text at all, not even its end.
     visible = visible.rstrip("\r\n")
@@ -262,7 +318,7 @@ def _front_matter_name(text: str) -> str:
 
 def _metadata_lines(text: str, lines: list[Line]) -> Iterator[int]:
     """Yield the lines of front matter and of Obsidian's `%%` blocks. Their lists are no part of the index's own."""
-    front = split_lines(text[: parse_front_matter(text).end])
+    front = front_matter_lines(text)
     if all(map(str.strip, front)):  # Else it may be a whole index between two rules.
         yield from range(len(front))
     marks = [number for number, line in enumerate(lines) if line.visible.strip() == "%%"] if "%%" in text else []
@@ -284,61 +340,7 @@ def _recast(line: Line, role: Role) -> Line:
     return replace(line, role=role, links=tuple(links))
 
 
-def mask_comments(line: str, in_comment: bool) -> tuple[str, bool]:
-    """Blank out comments, keeping every column in place. Also return whether one is left open."""
-    position = start = 0
-    while True:
-        if in_comment:
-            close = line.find("-->", start + 2 if line.startswith("<!--", start) else start)
-            position = len(line) if close < 0 else close + 3
-            line = line[:start] + " " * (position - start) + line[position:]
-            if close < 0:
-                return line, True
-            in_comment = False
-        match = _CODE_OR_COMMENT.search(line, position)
-        if not match:
-            return line, False
-        if match[0] == "<!--":
-            start, in_comment = match.start(), True
-        else:
-            position = _past_code(line, match) if match[0][0] == "`" else match.end()
-
-
-def definition_on(line: str) -> tuple[str, str] | None:
-    """Return the label and the target of a line such as `[label]: target`."""
-    match = _DEFINITION.match(line)
-    return (_label_key(match[1]), _destination(line, *match.span(2))[0]) if match else None
-
-
-def definition_span(line: str) -> tuple[int, int]:
-    match = _DEFINITION.match(line)
-    return _destination(line, *match.span(2))[1] if match else (0, 0)
-
-
-def find_links(line: str, definitions: Definitions) -> list[RawLink]:
-    links: list[RawLink] = []
-    position = 0
-    while match := _START.search(line, position):
-        position, link = match.end(), None
-        if match["bare"]:
-            link = RawLink("bare", *match.span("bare"), match["bare"], match["bare"], match.span("bare"))
-        elif match[0][0] == "`":
-            position = _past_code(line, match)
-            content = line[match.end() : position - len(match[0])].strip()
-            if content.lower().endswith(".md"):
-                at = line.index(content, match.end())
-                link = RawLink("bare", match.start(), position, content, content, (at, at + len(content)))
-        elif match[0] in ("[", "!["):
-            link = _bracketed(line, match.end() - 1, definitions)
-            if link and match[0] == "![":
-                link = RawLink("image", match.start(), link.end, link.text, link.target, link.target_span)
-        if link:
-            links.append(link)
-            position = max(position, link.end)
-    return links
-
-
-def _bracketed(line: str, start: int, definitions: Definitions) -> RawLink | None:
+def _bracketed(line: str, start: int, definitions: _Targets) -> RawLink | None:
     if wiki := _WIKI.match(line, start):
         name, *alias = re.split(r"\\?\|", wiki[1], maxsplit=1)
         name = name.partition("#")[0]
