@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from dream.llm import client
+from dream.llm import batches, client
 from tests.support import forks
 from tests.support.api import Api
 from tests.support.dreamer import Dreamer
@@ -49,6 +49,7 @@ def _no_idle_work():
         patch.setattr(os, "fsync", os.fstat)  # It still fails on a closed file.
         patch.setattr(client, "FIRST_PAUSE", 0.001)
         patch.setattr(client, "LONGEST_PAUSE", 0.001)
+        patch.setattr(batches, "_FIRST_POLL", 0.001)
         yield
 
 

@@ -42,8 +42,7 @@ def test_a_batch_is_sent_once_collected_later_and_costs_half(dream, model):
     assert plan["cost_usd"] == pytest.approx(5 * 0.0015 + 2 * 0.003)
 
 
-def test_only_what_expired_or_failed_is_sent_again(dream, model, monkeypatch):
-    monkeypatch.setattr(batch, "_FIRST_POLL", 0)
+def test_only_what_expired_or_failed_is_sent_again(dream, model):
     once(model, beta=Fault(EXPIRED), gamma=Fault(500))
     dream.plan("--batch", "--wait")
     assert [len(items) for items in model.batches.values()] == [5, 2] and times_billed(model) == dict.fromkeys(WORDS, 1)
@@ -62,7 +61,7 @@ def test_only_the_api_has_batches(dream):
 
 
 def start(world, model, *arguments):
-    forks.preload("anthropic")
+    forks.preload("tests.support.quick_calls")
     return world.start("run", "--yes", *arguments, **model.env)
 
 

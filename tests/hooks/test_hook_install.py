@@ -35,7 +35,8 @@ def test_install_adds_one_entry_and_uninstall_restores_every_byte(world, dream, 
 
 
 @pytest.mark.parametrize("content", ["{}\n", "{}", '{"hooks": {}}\n', '{"hooks": {"Stop": []}, "model": "opus"}'])
-def test_uninstall_leaves_what_was_there_before(world, dream, content):
+def test_uninstall_leaves_what_was_there_before(world, dream, monkeypatch, content):
+    monkeypatch.setattr("dream.hooks.install._run_trial", lambda *_: "")  # It starts Python anew; others test it.
     settings = write(world.home / ".claude" / "settings.json", content)
     dream("hook", "install", "claude-code")
     dream("hook", "install", "claude-code")
