@@ -1,4 +1,7 @@
-"""A session looks finished when the owner signs off, or when the agent has pushed or committed."""
+"""Tells from a session's last exchange whether it is finished: the owner signs off, or the agent pushes or commits.
+
+The readers in `sources` are too slow to import after every reply, so this reads the end of a transcript itself.
+"""
 
 from __future__ import annotations
 

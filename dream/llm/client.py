@@ -28,6 +28,12 @@ A = TypeVar("A")
 T = TypeVar("T")
 _RETRIES: dict[FailureKind, int] = {"transient": 4, "cut": 1, "invalid": 1, "schema": 1}
 _FIRST_WAIT = 0.5
+"""One request waits so long after a passing fault. A pause is for all requests, while the service is busy."""
+FIRST_PAUSE = 1.0
+LONGEST_PAUSE = 60.0
+_LONGEST_ASKED_PAUSE = 300.0
+_MOST_PAUSES = 15
+"""So many pauses in a row add up to ten minutes."""
 
 
 @dataclass
@@ -136,7 +142,7 @@ class Model:
                     request = replace(request, max_tokens=min(request.max_tokens * 2, self._room_to_answer(request)))
                 elif failure.kind == "transient":
                     wait = _FIRST_WAIT * 2 ** (len(failures) - 1) if failure.wait is None else failure.wait
-                    self._client.stopped.wait(with_jitter(min(wait, LONGEST_PAUSE)))
+                    self._client.stopped.wait(_with_jitter(min(wait, LONGEST_PAUSE)))
                 elif failure.kind == "schema":
                     self.stop_enforcing(request.schema, failure)
 
@@ -247,15 +253,11 @@ def _checked(content: object, kind: type[A]) -> A:
     return answer
 
 
-FIRST_PAUSE = 1.0
-LONGEST_PAUSE = 60.0
-_LONGEST_ASKED_PAUSE = 300.0
-_MOST_PAUSES = 15
-"""So many pauses in a row add up to ten minutes."""
-
-
 class Pacer:
-    """Each pause doubles the next and halves the calls at a time. Each answer allows one call more."""
+    """Slows all of a command's calls together while the service says that it is busy.
+
+    Each pause doubles the next and halves the calls at a time. Each answer allows one call more.
+    """
 
     def __init__(self, jobs: int, console: Console, stopped: threading.Event) -> None:
         self._jobs, self._console, self._stopped = jobs, console, stopped
@@ -292,7 +294,7 @@ class Pacer:
 
     def _wait_out_the_pause(self) -> float:
         while (left := (end := self._resume_at) - time.monotonic()) > 0:
-            if self._stopped.wait(with_jitter(left)):
+            if self._stopped.wait(_with_jitter(left)):
                 break
         return end
 
@@ -309,6 +311,6 @@ class Pacer:
         )
 
 
-def with_jitter(seconds: float) -> float:
+def _with_jitter(seconds: float) -> float:
     """Lengthen a wait by chance, so that those who failed together do not come back together."""
     return seconds * random.uniform(1, 1.25)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from dream.bd import MEMORY, Bd
 from dream.journal.state import State
 from dream.sources import claude_code
 from dream.sources.claude_memory import memory_folder
@@ -23,6 +24,8 @@ from dream.util.paths import as_on_disk, is_within, resolved
 from dream.util.text import count, nfc, split_lines
 
 _STORES_IN_PROJECT = (".claude/memory", "memory")
+_INSTRUCTION_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "GEMINI.md")
+_IMPORT = re.compile(r"`[^`]*`|(?<!\S)@(\S+?\.(?:md|mdc|mdx|markdown|txt))(?!\.?\w)", re.I)
 
 
 @dataclass(frozen=True)
@@ -35,24 +38,6 @@ class Project:
     @property
     def main_checkout(self) -> Path:
         return self.checkouts[0]
-
-
-@dataclass
-class _BeadsScope(Scope):
-    """Where one project holds several databases, as a town holds its rigs, a session belongs to the nearest."""
-
-    store: Path | None = None
-    is_nested: bool = False
-
-    def _holds(self, directory: Path) -> bool:
-        if not super()._holds(directory):
-            return False
-        for folder in (directory, *directory.parents):
-            if folder in self.checkouts:
-                break
-            if (folder / BEADS).is_dir() and is_kept_by_bd(nearest := redirected(folder / BEADS)):
-                return nearest == self.store
-        return not self.is_nested
 
 
 class SeveralStores(DreamError):
@@ -82,30 +67,16 @@ def find_project(directory: Path | None = None) -> Project:
 
 
 def find_store(project: Project, configured: str, beads: Path | None = None) -> Path:
+    """Return the store that dream.toml names, or the one that the project has, or the place for its first."""
     if configured:
-        store = project.root / configured
-        if configured.startswith("~") or not is_within(store, project.root) or ".git" in resolved(store).parts:
-            raise DreamError(
-                f"dream.toml names a store outside the project's files: {configured}.",
-                "That file comes with a clone, so it cannot. Use --store instead.",
-            )
-        if not store.exists():
-            _require_no_typo(project, configured)
-        if not open_storage(store).traits.is_database:
-            return resolved(store)
-        if not is_within(redirected(store), project.root) and redirected(store) != beads:
-            raise DreamError(
-                f"dream.toml names {configured}, which redirects out of the project.",
-                "That file comes with a clone, so it cannot. Use --store instead.",
-            )
-        return redirected(store)
+        return _configured_store(project, configured, beads)
     claude_store = claude_code_store(project)
     inside = [project.root / folder for folder in _STORES_IN_PROJECT if is_within(project.root / folder, project.root)]
     found = list(dict.fromkeys(resolved(store) for store in (claude_store, *inside) if (store / INDEX).is_file()))
     # To ask bd would slow every command, so beside a Markdown store beads counts once dream has written to it.
     if beads and (State(beads).write_path(1).exists() if found else is_kept_by_bd(beads)):
         found.append(beads)
-    found = found or subagent_stores(project)
+    found = found or _subagent_stores(project)
     if len(found) > 1:
         raise SeveralStores(found)
     if found:
@@ -115,11 +86,38 @@ def find_store(project: Project, configured: str, beads: Path | None = None) -> 
     return resolved(claude_store if uses_claude_code or not unused else unused[0])
 
 
+def _configured_store(project: Project, configured: str, beads: Path | None) -> Path:
+    store, hint = project.root / configured, "That file comes with a clone, so it cannot. Use --store instead."
+    if configured.startswith("~") or not is_within(store, project.root) or ".git" in resolved(store).parts:
+        raise DreamError(f"dream.toml names a store outside the project's files: {configured}.", hint)
+    if not store.exists():
+        _require_no_typo(project, configured)
+    if not open_storage(store).traits.is_database:
+        return resolved(store)
+    if not is_within(redirected(store), project.root) and redirected(store) != beads:
+        raise DreamError(f"dream.toml names {configured}, which redirects out of the project.", hint)
+    return redirected(store)
+
+
+def _require_no_typo(project: Project, configured: str) -> None:
+    """Let a first store start in a missing folder, unless a store of nearly that name is there already."""
+    import difflib
+
+    beside = resolved(project.root / configured).parent.glob(f"*/{INDEX}")
+    names = [index.parent.relative_to(project.root).as_posix() for index in beside]
+    names += [folder for folder in _STORES_IN_PROJECT if (project.root / folder / INDEX).is_file()]
+    if close := difflib.get_close_matches(configured, names, 1, 0.8):
+        raise DreamError(
+            f"dream.toml names the store {configured}, which does not exist.",
+            f"Did you mean {close[0]}? To start a second store, create its folder first.",
+        )
+
+
 def claude_code_store(project: Project) -> Path:
     return memory_folder(project.root, project.main_checkout)
 
 
-def subagent_stores(project: Project) -> list[Path]:
+def _subagent_stores(project: Project) -> list[Path]:
     """Return the stores that Claude Code keeps in the project for its subagents, one for each."""
     folders = (project.root / ".claude" / name for name in ("agent-memory", "agent-memory-local"))
     stores = (resolved(index.parent) for folder in folders for index in sorted(folder.glob(f"*/{INDEX}")))
@@ -128,9 +126,9 @@ def subagent_stores(project: Project) -> list[Path]:
 
 def other_subagent_stores(project: Project, store: Path) -> str:
     """Return a line that names the subagents' stores, if there are any."""
-    if subagent_stores(project) == [store]:
+    if _subagent_stores(project) == [store]:
         return f"The store is a subagent's: {store.relative_to(project.root).as_posix()}."
-    names = [other.relative_to(project.root).as_posix() for other in subagent_stores(project) if other != store]
+    names = [other.relative_to(project.root).as_posix() for other in _subagent_stores(project) if other != store]
     return f"Subagents have stores of their own: {', '.join(names)}. To dream one, pass --store DIR." if names else ""
 
 
@@ -150,13 +148,33 @@ def find_beads(project: Project, start: Path | None = None) -> Path | None:
     return None
 
 
-def scope_of(store: Path, project: Project, scope: Scope) -> Scope:
+def beads_scope(store: Path, project: Project, scope: Scope) -> Scope:
+    """Narrow the project's sessions to those that belong to this beads store."""
     is_nested = project.root in store.parent.parents and store != find_beads(project)
     root = store.parent if is_nested else scope.root
     return _BeadsScope(root, scope.checkouts, set(), scope.transcript_folders, store, is_nested)
 
 
+@dataclass
+class _BeadsScope(Scope):
+    """Where one project holds several databases, as a town holds its rigs, a session belongs to the nearest."""
+
+    store: Path | None = None
+    is_nested: bool = False
+
+    def _holds(self, directory: Path) -> bool:
+        if not super()._holds(directory):
+            return False
+        for folder in (directory, *directory.parents):
+            if folder in self.checkouts:
+                break
+            if (folder / BEADS).is_dir() and is_kept_by_bd(nearest := redirected(folder / BEADS)):
+                return nearest == self.store
+        return not self.is_nested
+
+
 def redirected(folder: Path) -> Path:
+    """Return the beads folder that this one stands for, as its `redirect` file may name another."""
     lines = (line.strip() for line in opening_text(folder / "redirect").splitlines())
     target = next((line for line in lines if line and not line.startswith("#") and "\0" not in line), "")
     return resolved(folder.parent / target if target else folder)
@@ -172,8 +190,6 @@ def is_kept_by_bd(folder: Path) -> bool:
 
 def other_memories(folder: Path | None, store: Path) -> str:
     """Return a line about a beads database beside the store in use, if it holds memories or cannot be read."""
-    from dream.bd import MEMORY, Bd
-
     if not folder or folder == store or not is_kept_by_bd(folder):
         return ""
     try:
@@ -185,26 +201,8 @@ def other_memories(folder: Path | None, store: Path) -> str:
     return f"beads holds {held} too; to dream those, pass --store {folder}" if number else ""
 
 
-def _require_no_typo(project: Project, configured: str) -> None:
-    """Let a first store start in a missing folder, unless a store of nearly that name is there already."""
-    import difflib
-
-    beside = resolved(project.root / configured).parent.glob(f"*/{INDEX}")
-    names = [index.parent.relative_to(project.root).as_posix() for index in beside]
-    names += [folder for folder in _STORES_IN_PROJECT if (project.root / folder / INDEX).is_file()]
-    if close := difflib.get_close_matches(configured, names, 1, 0.8):
-        raise DreamError(
-            f"dream.toml names the store {configured}, which does not exist.",
-            f"Did you mean {close[0]}? To start a second store, create its folder first.",
-        )
-
-
-_USUAL = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "GEMINI.md")
-_IMPORT = re.compile(r"`[^`]*`|(?<!\S)@(\S+?\.(?:md|mdc|mdx|markdown|txt))(?!\.?\w)", re.I)
-
-
 def own_instruction_files(root: Path) -> list[Path]:
-    found = [*(root / name for name in _USUAL), *sorted(root.glob(".claude/rules/**/*.md"))]
+    found = [*(root / name for name in _INSTRUCTION_FILES), *sorted(root.glob(".claude/rules/**/*.md"))]
     return [path for path in found if path.is_file() and is_within(path, root)]
 
 

@@ -27,13 +27,7 @@ from dream.store.store import Store
 from dream.util import records
 from dream.util.dates import now
 from dream.util.errors import Console, DreamError
-from dream.util.files import (
-    PRIVATE_FOLDER,
-    exclusively,
-    is_held_elsewhere,
-    make_private_folder,
-    write_private,
-)
+from dream.util.files import PRIVATE_FOLDER, exclusively, is_held_elsewhere, make_private_folder, write_private
 from dream.util.paths import as_on_disk, is_within
 from dream.util.shell import quoted
 from dream.util.text import digest
@@ -277,10 +271,8 @@ def context_of(workspace: Workspace, run: Run | None) -> Context:
     redactor = run.redactor(workspace, store) if run else Redactor(workspace.settings.redact)
     turns = CitedTurns(run.manifest, run.passages) if run else CitedTurns()
     chats = workspace.scope(transcripts=run.manifest.options.transcripts if run else ()).transcript_folders
-    private, shows_source = (
-        (*chats, *([run.folder] if run else [])),
-        workspace.settings.lookups and bool(repository.commit),
-    )
+    private = (*chats, run.folder) if run else chats
+    shows_source = workspace.settings.lookups and bool(repository.commit)
     instructions, root = workspace.instruction_files(), workspace.project.root
     for name in instructions:
         if not is_within(root / name, store.root):  # There it is a note.

@@ -20,13 +20,13 @@ from dream.util.paths import as_on_disk, is_within, resolved
 from dream.workspace.moves import follow_move
 from dream.workspace.project import (
     Project,
+    beads_scope,
     find_beads,
     find_project,
     find_store,
     own_instruction_files,
     read_instructions,
     redirected,
-    scope_of,
 )
 from dream.workspace.settings import Settings, load_settings
 
@@ -116,7 +116,7 @@ class Workspace:
             former += tuple(Path(path) for path in place.former_projects if not os.path.lexists(path))
         folders = self._named(self.settings.transcripts, transcripts)
         scope = Scope(self.project.root, (*self.project.checkouts, *former), transcript_folders=folders)
-        return scope_of(self.store_path, self.project, scope) if self.beads == self.store_path else scope
+        return beads_scope(self.store_path, self.project, scope) if self.beads == self.store_path else scope
 
     def orphaned_stores(self, scope: Scope) -> list[Path]:
         """Return the other stores that seem to be this project's, as after a move or a rename."""

@@ -32,24 +32,6 @@ BACKENDS: dict[str, Callable[[BackendOptions], Backend]] = {
 }
 
 
-def choose_backend(named: str) -> tuple[str, str]:
-    """Return the name of the back end to use, and the reason for it."""
-    if named in BACKENDS:
-        return named, "you chose it"
-    if named:
-        hint = suggestion(named, BACKENDS) or f"Choose one of: {', '.join(BACKENDS)}."
-        raise DreamError(f"This dream has no back end named `{named}`.", hint)
-    if source := credential_source():
-        return "anthropic", f"{source} is set"
-    reasons = ["no Anthropic credentials were found"]
-    for name, find_login in (("claude", claude_login), ("codex", codex_login)):
-        login = find_login()
-        if login.is_usable:
-            return name, f"{', '.join(reasons)}, and `{name}` {login.state}"
-        reasons.append(f"`{name}` {login.state}")
-    return "rules", f"no model is at hand ({', '.join(reasons)})"
-
-
 @dataclass(frozen=True)
 class ModelChoice:
     """The choice comes from flags and the environment. What is left empty comes from the user's config."""
@@ -89,3 +71,21 @@ def with_backend(choice: ModelChoice, settings: Settings, run: Run | None, conso
     if not choice.backend:
         console.say(f"Back end: {name}, because {'this run began with it' if resumed else why}.")
     return replace(choice, backend=name)
+
+
+def choose_backend(named: str) -> tuple[str, str]:
+    """Return the name of the back end to use, and the reason for it."""
+    if named in BACKENDS:
+        return named, "you chose it"
+    if named:
+        hint = suggestion(named, BACKENDS) or f"Choose one of: {', '.join(BACKENDS)}."
+        raise DreamError(f"This dream has no back end named `{named}`.", hint)
+    if source := credential_source():
+        return "anthropic", f"{source} is set"
+    reasons = ["no Anthropic credentials were found"]
+    for name, find_login in (("claude", claude_login), ("codex", codex_login)):
+        login = find_login()
+        if login.is_usable:
+            return name, f"{', '.join(reasons)}, and `{name}` {login.state}"
+        reasons.append(f"`{name}` {login.state}")
+    return "rules", f"no model is at hand ({', '.join(reasons)})"

@@ -79,6 +79,10 @@ class _Config(msgspec.Struct):
     def own_provider(self) -> _Provider | None:
         return None if self.model_provider == "openai" else self.model_providers.get(self.model_provider, _Provider())
 
+    @property
+    def needs_login(self) -> bool:
+        return not self.own_provider or self.own_provider.requires_openai_auth
+
 
 class _McpServer(msgspec.Struct):
     name: str
@@ -102,7 +106,7 @@ def codex_login() -> Login:
         return Login(False, "is not installed")
     config = _read_config()
     provider = config.own_provider
-    if provider and not provider.requires_openai_auth:
+    if provider and not config.needs_login:
         if provider.env_key and not os.environ.get(provider.env_key):
             return Login(False, f"lacks {in_brief(provider.env_key)}")
         # A key can also come from a header, a command or a cloud's login.
@@ -111,8 +115,7 @@ def codex_login() -> Login:
     if os.environ.get("CODEX_API_KEY"):
         return Login(True, "has CODEX_API_KEY", bills_by_token=True)
     login = _stored_login(program, "Run `codex login`, or set CODEX_API_KEY.")
-    if login.is_usable and _has_instructions() and not _can_link_home():
-        home = _second_home()
+    if login.is_usable and (home := _second_home()):
         how = f"Run `codex login` once with CODEX_HOME={quoted(home)}. Your usual login stays as it is."
         login = _stored_login(program, how, CODEX_HOME=str(home))
         if login.remedy:
@@ -137,7 +140,7 @@ class CodexBackend:
         provider = config.own_provider
         address = (provider.base_url or config.model_provider) if provider else config.openai_base_url
         context = options.context_tokens or config.model_context_window
-        self._second_home = _second_home() if _has_instructions() and not _can_link_home() else None
+        self._second_home = _second_home()
         self.traits = Traits(
             "codex",
             options.model or config.model or "Codex's default model",
@@ -263,17 +266,18 @@ def _link_home_into(folder: Path) -> Path:
 def _can_link_home() -> bool:
     """Return whether a home of links would work. A login in the system's keyring is filed under the home's path."""
     config = _read_config()
-    provider = config.own_provider
-    needs_login = not os.environ.get("CODEX_API_KEY") and (not provider or provider.requires_openai_auth)
-    if needs_login and (config.cli_auth_credentials_store != "file" or not (_home() / "auth.json").is_file()):
+    is_in_file = config.cli_auth_credentials_store == "file" and (_home() / "auth.json").is_file()
+    if config.needs_login and not is_in_file and not os.environ.get("CODEX_API_KEY"):
         return False
     with suppress(OSError), empty_folder() as folder:
         return bool(_link_home_into(folder))
     return False
 
 
-def _second_home() -> Path:
-    """Return a lasting home with a copy of the user's settings. It can hold a login of its own."""
+def _second_home() -> Path | None:
+    """Where links will not do, return a lasting home with a copy of the settings. It can hold a login of its own."""
+    if not _has_instructions() or _can_link_home():
+        return None
     home = state_home() / "codex-home"
     make_private_folder(home)
     for name in ("config.toml", ".env"):
