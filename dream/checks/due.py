@@ -54,9 +54,12 @@ def check_due(workspace: Workspace, sources: list[Source] | None = None) -> Due:
     unread = [item for item in found if item]
     last_dream = max(map(parse_moment, ledger.read.dreams.values()), default="")
     ended = to_epoch(last_dream) if last_dream else 0
-    reasons = [*filter(None, (_overdue(workspace, unread, ended, now), expiring(workspace, sources)))]
+    deletion = expiring(workspace, sources)
+    reasons = [*filter(None, (_overdue(workspace, unread, ended, now), deletion))]
     is_due = len(unread) >= settings.due_sources or bool(reasons)
-    quiet_end = max(ended and ended + settings.quiet_days * _DAY, _snoozed_until(workspace))
+    # A transcript may be gone before the quiet days are over, so only the owner's own snooze silences that warning.
+    rest_end = ended + settings.quiet_days * _DAY if ended and not deletion else 0
+    quiet_end = max(rest_end, _snoozed_until(workspace))
     quiet_until = from_epoch(quiet_end) if quiet_end > now else ""
     # What is on hold or was put off joins the next plan, so it is no reason to hold that plan up.
     waiting = sum(not change.hold and ledger.reviewed.get(change.id) != "later" for change in ledger.waiting)

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -105,6 +106,13 @@ def without_bd(world):
     (world.root / "only-git").mkdir()
     symlink(world.root / "only-git" / "git", shutil.which("git"))
     return str(world.root / "only-git")
+
+
+def test_a_plan_gives_the_size_of_the_memories_after_a_yes(world, dream):
+    world.commit({"tools/seed.py": "print(1)\n"}, "2026-01-01")
+    Beads(world, {"seed": "As of 2026-01-05, run `tools/seed.py` first.", "short": "A fact."})
+    world.commit({"tools/seed.py": None}, "2026-02-01")
+    assert re.search(r"on hold: \d+ characters of memories", dream("run", "--backend", "rules").stdout)
 
 
 def test_the_budget_is_for_what_bd_prime_injects(world, dream):

@@ -111,5 +111,6 @@ def test_a_rules_dream_does_not_silence_the_warning_of_deletion(world, dream, du
     age(world.session("The vendor rejects batches above 250 invoices."), 28)
     assert "deletes an unread transcript in about 2 days" in dream("run", "--backend", "rules").stdout
     assert due()["due"] and "deletes a transcript that no model has read in about 2 days" in due()["line"]
+    assert "keeps quiet" not in due()["line"]
     assert "deletes" not in dream("run", "--yes").said
     assert not due()["due"]

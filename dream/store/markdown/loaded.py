@@ -172,6 +172,8 @@ def describe_caps(store: Store) -> str:
 
 
 def describe_size(store: Store) -> str:
+    if store.traits.injects_notes:
+        return f"{measure(store).characters:,} characters of memories"
     return _amount(_parts(store, False)[0])
 
 
@@ -181,8 +183,9 @@ def _parts(store: Store, in_bytes: bool) -> tuple[list[Line], list[Line]]:
 
 
 def _amount(lines: list[Line]) -> str:
-    characters = sum(len(line.text) + 1 for line in lines)
-    return f"{count(len(lines), 'line')} ({characters:,} characters, {count(len(_entries(lines)), 'entry', 'entries')})"
+    """Blank lines at either end do not count, as the harness strips them."""
+    text, entries = "".join(f"{line.text}\n" for line in lines), count(len(_entries(lines)), "entry", "entries")
+    return f"{count(len(split_lines(text.strip())), 'line')} ({len(text):,} characters, {entries})"
 
 
 def _entries(lines: list[Line]) -> list[str]:
