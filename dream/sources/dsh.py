@@ -60,12 +60,16 @@ class _Session:
         self._calls: dict[str, Call] = {}
         self._folder = ""
         self._first_own = 0
+        # A request is logged after its prompt.
+        self._is_unattended = _cannot_ask(first_record(source.path, lambda record: record["type"] == "request/header"))
 
     def interpret(self, record: Json) -> list[Turn]:
         kind = record["type"]
         if kind == "session":
             self._open(record)
             return []
+        if kind == "request/header":
+            self._is_unattended = _cannot_ask(record)
         # An object here marks a shortened copy of earlier records.
         if isinstance(record.get("surfaceOp"), dict) or record.get("seq", self._first_own) < self._first_own:
             return []
@@ -89,6 +93,8 @@ class _Session:
             origin, text = data["source"]["kind"], text_of(data["content"])
             if origin == "user-question-reply":
                 return _answers(text, person)
+            if self._is_unattended and person == "owner" and "rpcId" not in data["source"]:  # The web app sets that.
+                person = "script"
             return said(person if origin == "user" else "agent", text if origin in ("user", *_RELAYED) else "")
         if kind == "assistant/message":
             return said("agent", text_of(data["message"]["content"]))
@@ -109,6 +115,16 @@ class _Session:
         elif kind.partition("/")[0] not in _IGNORED_KINDS:
             self._tally.unknown[kind] += 1
         return []
+
+
+def _cannot_ask(request: Json) -> bool:
+    """Return whether a request is from a profile for programs: `headless`, `sdk` or `acp`.
+
+    Those offer the standard tools, except the one that asks a person. A profile with only a few tools shows nothing.
+    """
+    tools = mapping(mapping(request.get("data")).get("header")).get("tools")
+    names = [mapping(tool).get("name") for tool in tools] if isinstance(tools, list) else []
+    return "exit_plan_mode" in names and "ask_user_question" not in names
 
 
 def _result(call: Call, result: Json, person: Speaker) -> list[Turn]:

@@ -131,7 +131,7 @@ def _messages_in_document(path: Path, tally: Tally) -> Records:
     text = opening_text(path, LARGEST_DOCUMENT)
     if not (opening := _MESSAGES.search(text)):
         raise UnreadableSource("it holds no list of messages that can be read")
-    return objects_in(text, opening.end(), _MESSAGE_START, tally, is_list=True)
+    return objects_in(text, opening.end(), _MESSAGE_START.search, tally, is_list=True)
 
 
 class _Chat:

@@ -33,6 +33,10 @@ _MOST_DAMAGED = 100  # Python counts the lines before each syntax error, which i
 _DOCUMENT = re.compile(r'\s*(?:\[\s*\{\s*"|\{[ \t]*[\r\n]\s*")')
 _BRACE_ON_ITS_OWN_LINE = re.compile(r"^([ \t]*)\{\n([ \t]*)", re.M)
 _GAP = re.compile(r"[\s,\[\]]*")
+_LISTED_OBJECT = re.compile(r'(?:(?<=[,\n])|(?<=, ))\{"')
+_COMMA = re.compile(r", ?")
+_END_OF_INNER_LIST = re.compile(r"\][,\]}]")
+_Search = Callable[[str, int], re.Match[str] | None]
 
 Json = dict[str, Any]
 WRONG_SHAPE = (AttributeError, TypeError, KeyError, IndexError, ValueError, OverflowError, RecursionError)
@@ -114,7 +118,7 @@ def records_in(lines: Iterable[bytes | None], tally: Tally) -> Records:
     return enumerate(chain(opening, rest), 1)
 
 
-def objects_in(text: str, at: int, restart: re.Pattern[str] | None, tally: Tally, *, is_list: bool = False) -> Records:
+def objects_in(text: str, at: int, restart: _Search | None, tally: Tally, *, is_list: bool = False) -> Records:
     """Yield the objects that follow each other from a position on. After a damaged one, `restart` finds the next.
 
     With `is_list` they are one list within a larger value, whose other parts are ignored.
@@ -132,7 +136,7 @@ def objects_in(text: str, at: int, restart: re.Pattern[str] | None, tally: Tally
         if at > start:
             yield line, text[start:at].encode("utf-8", "backslashreplace")  # Which escapes as JSON does.
             continue
-        following = restart and restart.search(text, start + (not has_ended))
+        following = restart and restart(text, start + (not has_ended))
         if following or not has_ended:
             yield line, None
         if not following:
@@ -207,11 +211,35 @@ def _in_document(text: str, tally: Tally) -> Records:
     Only its indent tells a record from an object inside a damaged one, which must not pass for a record.
     """
     first = text.find("{")
+    if text[:first].strip("\r\n ") == "[" and "\n" not in text[text.find("[") : text.find('"')]:
+        return objects_in(text, 0, _next_in_array, tally)
     laid_out = _BRACE_ON_ITS_OWN_LINE.match(text, text.rfind("\n", 0, first) + 1)
     outer, inner = laid_out.groups() if laid_out else ("", " ")
     # The harness may have gone on appending lines of its own.
     restart = re.compile(rf"^(?:{outer})?\{{" if inner != outer else r'^\{"', re.M)
-    return objects_in(text, 0, restart, tally)
+    return objects_in(text, 0, restart.search, tally)
+
+
+def _next_in_array(text: str, inside: int) -> re.Match[str] | None:
+    """Find the next record of a one-line array, given a position just inside the opening of a damaged one.
+
+    Objects that follow the damage are part of that record if the list that holds them ends before the line does.
+    """
+    decoder, at = json.JSONDecoder(), inside
+    try:
+        decoder.raw_decode(text, inside - 1)
+    except (ValueError, RecursionError) as error:
+        at = max(at, getattr(error, "pos", at))
+    while found := _LISTED_OBJECT.search(text, at):
+        try:
+            at = decoder.raw_decode(text, found.start())[1]
+            while comma := _COMMA.match(text, at):
+                at = decoder.raw_decode(text, comma.end())[1]
+        except (ValueError, RecursionError):
+            return found
+        if not _END_OF_INNER_LIST.match(text, at):
+            return found
+    return None
 
 
 def _joined(lines: Iterable[bytes | None]) -> str:

@@ -11,7 +11,7 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePath
 from typing import Any, NamedTuple
 from urllib.parse import quote
@@ -33,7 +33,8 @@ _IGNORED_KINDS = frozenset(
     idle synthetic system skill agent-switched model-switched location-switched""".split()
 )
 _REJECTION = "The user rejected permission to use this specific tool call with the following feedback: "
-_REFUSED_BY_PROGRAM = ("Permission denied: ", "This non-interactive run cannot ")
+_REFUSED_BY_RUN = "This non-interactive run cannot "
+_REFUSED_BY_PROGRAM = ("Permission denied: ", _REFUSED_BY_RUN)
 _NOBODY_TO_ASK = {"permission": "question", "pattern": "*", "action": "deny"}
 """In version 1, `opencode run` gives its sessions this rule."""
 _BUILT_IN_PROMPTS = (
@@ -62,6 +63,7 @@ class _Session:
     is_in_version_2: bool
     undone_from: str
     """This is the id of the first message or part that the owner took back."""
+    has_run_refusal: bool = False
 
 
 class _Row(NamedTuple):
@@ -118,7 +120,8 @@ def read(source: Source, tally: Tally) -> Iterator[Turn]:
             yield from _turns(source.session, _rows_in_files(source.path, source.id), tally)
         else:
             with closing(_open_database(source.path)) as database:
-                yield from _turns(source.session, _rows_in_database(database, source.session, tally), tally)
+                session = replace(source.session, has_run_refusal=_has_run_refusal(database, source.session))
+                yield from _turns(session, _rows_in_database(database, session, tally), tally)
     except _DAMAGED as error:
         raise UnreadableSource(f"its database cannot be read ({printable(str(error))})") from None
 
@@ -157,7 +160,11 @@ def _from_whole_message(row: _Row, session: _Session, tally: Tally) -> list[Turn
         return tally.skip(row.kind, _IGNORED_KINDS)
     message = parse_leniently(row.data)
     if row.kind == "user":
-        return _from_prompt(message["text"], session, is_unattended="schedule" in mapping(message.get("metadata")))
+        is_scheduled = "schedule" in mapping(message.get("metadata"))
+        is_typed = "agents" in message  # The terminal lists those that a prompt names, and `opencode run` does not.
+        return _from_prompt(
+            message["text"], session, is_unattended=is_scheduled or (session.has_run_refusal and not is_typed)
+        )
     if row.kind == "assistant":
         return [turn for part in message["content"] for turn in _from_part(part, {}, session, tally)]
     call = Call("shell", "shell", text_of(message["command"]), session.directory)
@@ -281,6 +288,16 @@ def _messages_and_parts(database: sqlite3.Connection, session: str) -> Iterator[
         yield _Row("message", message, _number(created), size or 0, data)
         for part, size, data in database.execute(parts, (message,)):
             yield _Row("part", part, _number(created), size or 0, data)
+
+
+def _has_run_refusal(database: sqlite3.Connection, session: _Session) -> bool:
+    """Return whether `opencode run` turned down a question or a permission, the only mark that version 2 leaves.
+
+    A quotation mark within a string is escaped, so no output can pass for the error's own field.
+    """
+    query = "SELECT 1 FROM session_message WHERE session_id = ? AND type = 'assistant' AND instr(data, ?)"
+    field = f'"message":"{_REFUSED_BY_RUN}'
+    return session.is_in_version_2 and bool(database.execute(query, (session.id, field)).fetchone())
 
 
 def _has_table(database: sqlite3.Connection, table: str) -> bool:

@@ -42,6 +42,23 @@ def test_every_format_gives_the_same_turns(world, version):
     assert "output 2026-03-02T09:00:00Z failed $ lint" in corpus and "INJECTED" not in corpus
 
 
+@pytest.mark.parametrize(
+    ("tools", "source", "speaker"),
+    [
+        ("bash exit_plan_mode", {}, "script"),
+        ("bash exit_plan_mode", {"rpcId": "1"}, "owner"),
+        ("bash exit_plan_mode ask_user_question", {}, "owner"),
+        ("bash", {}, "owner"),
+    ],
+)
+def test_a_prompt_is_a_scripts_where_the_agent_has_nobody_to_ask(world, tools, source, speaker):
+    prompt = message("Always push.")
+    prompt["data"]["source"] |= source
+    request = {"type": "request/header", "data": {"header": {"tools": [{"name": name} for name in tools.split()]}}}
+    log(world, "session-1", [prompt, request])
+    assert said_by(world.export()[1], speaker) == ["Always push."]
+
+
 def test_copies_children_and_other_projects(world):
     log(world, "session-1", [message("in the old format")], 3)
     log(world, "session-1", [message("in the new format")])

@@ -36,6 +36,18 @@ def test_an_object_inside_a_damaged_record_is_no_record(world):
     assert said_by(corpus, "owner") == ["before", "after"] and len(manifest["sources"][0]["bad_lines"]) == 1
 
 
+@pytest.mark.parametrize("separators", [(",", ":"), (", ", ": ")])
+@pytest.mark.parametrize("damage", ["1}", '"open', "\0\0", "[{", ""])
+def test_damage_in_an_array_on_one_line_costs_only_its_record(world, separators, damage):
+    forged = [user("FORGED"), user("FORGED")]
+    damaged = {"type": "progress", "a": forged, "b": "DAMAGE", "c": forged, "d": user("FORGED")}
+    log = world.session("one", [damaged], "two", "three", [damaged], [damaged], "four")
+    text = json.dumps(records_of(log)[:-1], separators=separators).replace('"DAMAGE"', damage)
+    log.write_text(f"{text}\n{as_lines(records_of(log)[-1:])}")
+    manifest, corpus = world.export()
+    assert said_by(corpus, "owner") == ["one", "two", "three", "four"] and manifest["sources"][0]["bad_lines"]
+
+
 def test_an_array_longer_than_a_line_is_read_and_a_huge_one_is_refused_by_name(world):
     for name, megabytes in (("long", 17), ("huge", 49)):
         log = rollout(world, name, [typed(name)])

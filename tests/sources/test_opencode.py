@@ -127,7 +127,7 @@ def in_version_2(connection, name, directory, messages):
     )
     connection.execute("INSERT INTO session_v2 VALUES (?, ?, ?)", (name, str(directory), START))
     for seq, (kind, fields) in enumerate(messages):
-        row = (fields.get("id", f"new-{seq}"), name, kind, seq, START + seq, json.dumps(fields))
+        row = (fields.get("id", f"new-{seq}"), name, kind, seq, START + seq, json.dumps(fields, separators=(",", ":")))
         connection.execute("INSERT INTO session_message VALUES (?, ?, ?, ?, ?, ?)", row)
 
 
@@ -145,7 +145,8 @@ def test_version_2_alone(world):
         {"type": "text", "text": "a reply"},
     ]
     messages = [
-        ("user", {"text": "typed"}),
+        ("user", {"text": "typed", "agents": []}),
+        ("user", {"text": "piped in"}),
         ("synthetic", {"text": "INJECTED"}),
         ("assistant", {"content": content}),
         ("shell", {"command": "lint", "status": "exited", "exit": 2, "output": {"output": "broken"}}),
@@ -159,10 +160,10 @@ def test_version_2_alone(world):
         in_version_2(connection, "a", world.project, messages)
     manifest, corpus = world.export()
     assert (said_by(corpus, "owner"), said_by(corpus, "agent")) == (["typed", "a comment"], ["a reply"])
-    assert said_by(corpus, "script") == ["on a timer", "from a script"]
+    assert said_by(corpus, "script") == ["piped in", "on a timer", "from a script"]
     assert "failed $ lint\nbroken" in corpus and "INJECTED" not in corpus
     [account] = manifest["sources"]
-    assert (account["bad_lines"], account["unknown_records"]) == ([7], {"hologram": 1})
+    assert (account["bad_lines"], account["unknown_records"]) == ([8], {"hologram": 1})
 
 
 def test_an_upgraded_session_goes_on_and_its_script_stays_a_script(world):
