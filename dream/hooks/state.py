@@ -20,27 +20,22 @@ def has_asked(session: str) -> bool:
 
 
 def claim_question(session: str) -> bool:
-    """Return True to one caller a session, even where the plugin's hook and an installed one run side by side."""
-    path = _path("asked", session)
-    _prepare(path)
-    try:
-        os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
-    except FileExistsError:
-        return False
-    return True
+    return _claim(_path("asked", session), "", _KEPT_SECONDS)
 
 
 def claim_briefing(session: str, occasion: str) -> bool:
-    """Return True to the first of the hooks that run for one start of a session, such as the plugin's and another."""
+    return _claim(_path("briefed", session), occasion, _SAME_START)
+
+
+def _claim(path: str, occasion: str, seconds: float) -> bool:
+    """Return True to the first caller on an occasion, as the plugin's hook and an installed one run side by side."""
     from pathlib import Path
 
     from dream.util.files import exclusively
 
-    path = _path("briefed", session)
-    with exclusively(Path(_folder(), "briefed.lock"), "Another hook is stuck.", seconds=5):
+    with exclusively(Path(_folder(), "claims.lock"), "Another hook is stuck.", seconds=5):
         last = _load(path)
-        since = last.get("time")
-        if last.get("occasion") == occasion and isinstance(since, float) and 0 <= time.time() - since < _SAME_START:
+        if last.get("occasion") == occasion and _is_recent(last, seconds):
             return False
         _save(path, {"occasion": occasion, "time": time.time()})
     return True
@@ -53,10 +48,10 @@ def remember_silence(question: str, watched: dict[str, str]) -> None:
 
 def is_still_silent(question: str) -> bool:
     record = _load(_path("silent", question))
-    since, watched = record.get("time"), record.get("watched")
-    if record.get("question") != question or not isinstance(since, float) or not isinstance(watched, dict):
+    watched = record.get("watched")
+    if record.get("question") != question or not isinstance(watched, dict):
         return False
-    return 0 <= time.time() - since < _SILENCE_SECONDS and all(stamp(path) == old for path, old in watched.items())
+    return _is_recent(record, _SILENCE_SECONDS) and all(stamp(path) == old for path, old in watched.items())
 
 
 def record_error(message: str, directory: str) -> None:
@@ -67,6 +62,11 @@ def record_error(message: str, directory: str) -> None:
 def last_error() -> dict[str, str] | None:
     record = _load(os.path.join(_folder(), "error.json"))
     return {key: str(record.get(key, "")) for key in ("time", "directory", "message")} if record else None
+
+
+def _is_recent(record: dict[str, object], seconds: float) -> bool:
+    since = record.get("time")
+    return isinstance(since, float) and 0 <= time.time() - since < seconds
 
 
 def _folder() -> str:
@@ -87,26 +87,18 @@ def _path(kind: str, name: str) -> str:
     return os.path.join(_folder(), kind, f"{plain[-80:]}-{zlib.crc32(name.encode('utf-8', 'replace')):08x}")
 
 
-def _prepare(path: str) -> None:
-    from contextlib import suppress
-    from pathlib import Path
-
-    from dream.util.files import make_private_folder
-
-    make_private_folder(Path(path).parent)
-    for old in Path(path).parent.iterdir():
-        with suppress(OSError):
-            if old.is_file() and time.time() - old.stat().st_mtime > _KEPT_SECONDS:
-                old.unlink()
-
-
 def _save(path: str, record: dict[str, object]) -> None:
+    """Write a record, and remove the expired ones beside it."""
+    from contextlib import suppress
     from pathlib import Path
 
     from dream.util.files import write_private
 
-    _prepare(path)
     write_private(Path(path), json.dumps({"version": _VERSION, **record}), durable=False)
+    for old in Path(path).parent.iterdir():
+        with suppress(OSError):
+            if old.is_file() and time.time() - old.stat().st_mtime > _KEPT_SECONDS:
+                old.unlink()
 
 
 def _load(path: str) -> dict[str, object]:

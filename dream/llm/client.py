@@ -14,7 +14,7 @@ from typing import ClassVar, TypeVar
 from dream.llm.backends import ModelChoice, with_backend
 from dream.llm.cost import Estimate, Meter
 from dream.llm.prompts import Prompts
-from dream.llm.protocol import AnswerPending, Backend, FailureKind, Request, RequestFailed, Schema, too_long
+from dream.llm.protocol import AnswerPending, Backend, FailureKind, Request, RequestFailed, Schema
 from dream.redact.redactor import Redactor
 from dream.schema.answers import Analysis, Repairs, parse_answer, scrubbed
 from dream.schema.spending import estimate_tokens
@@ -196,7 +196,7 @@ class Model:
     def _call(self, request: Request) -> object:
         traits = self.traits
         if self._room_to_answer(request) < traits.output_tokens // 4:
-            raise too_long()
+            raise RequestFailed("too long")
         with self._client.pacer.turn(), self._client.meter.allowance(self.as_sent(request), traits) as allowed:
             if self._client.stopped.is_set():
                 raise DreamError("The run was stopped.")

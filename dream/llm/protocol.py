@@ -19,6 +19,12 @@ from dream.util.text import one_line, printable
 
 Schema = dict[str, Any]
 FailureKind = Literal["transient", "cut", "invalid", "refused", "too long", "rejected", "schema"]
+_USUAL_CAUSES: dict[FailureKind, str] = {
+    "too long": "it does not fit the model's context",
+    "cut": "the answer was cut short at the output limit",
+    "refused": "the model refused to read it",
+    "invalid": "the answer never matched the schema",
+}
 _INSTRUCTION_CHARACTERS = 12_000
 _FEWEST_CHARACTERS = 3_000
 _BUSY = re.compile(r"overloaded|rate.?limit|high demand|at capacity", re.I)
@@ -79,36 +85,16 @@ class RequestFailed(Exception):
     request = ""
     is_busy = False
     """The service has too much to do, so the failure says nothing about this request."""
-    is_unmetered = False
-    """The call broke off after it had begun, so it may be billed though no usage is known."""
     wait: float | None = None
     """The service asked for a pause of so many seconds."""
 
-    def __init__(self, kind: FailureKind, message: str, usage: Usage | None = None) -> None:
-        super().__init__(message)
+    def __init__(
+        self, kind: FailureKind, message: str = "", usage: Usage | None = None, *, is_unmetered: bool = False
+    ) -> None:
+        super().__init__(message or _USUAL_CAUSES.get(kind, ""))
         self.kind, self.usage = kind, usage
-
-
-def broken_off(kind: FailureKind, message: str) -> RequestFailed:
-    failure = RequestFailed(kind, message)
-    failure.is_unmetered = True
-    return failure
-
-
-def too_long(usage: Usage | None = None) -> RequestFailed:
-    return RequestFailed("too long", "it does not fit the model's context", usage)
-
-
-def cut_short(usage: Usage | None = None) -> RequestFailed:
-    return RequestFailed("cut", "the answer was cut short at the output limit", usage)
-
-
-def declined(usage: Usage | None = None) -> RequestFailed:
-    return RequestFailed("refused", "the model refused to read it", usage)
-
-
-def off_schema(usage: Usage | None = None) -> RequestFailed:
-    return RequestFailed("invalid", "the answer never matched the schema", usage)
+        self.is_unmetered = is_unmetered
+        """The call broke off after it had begun, so it may be billed though no usage is known."""
 
 
 def json_reply(text: str, usage: Usage | None) -> Reply:
@@ -124,7 +110,7 @@ def service_failure(status: int, body: str, message: str, usage: Usage | None = 
     """Return the failure that a service's error means. With no HTTP status at all, it is worth another try."""
     is_final = 400 <= status < 500 and status not in (408, 409, 429)
     if "schema_enforcement_failed" in body:
-        return off_schema(usage)
+        return RequestFailed("invalid", usage=usage)
     # llama.cpp answers 500 to a schema that it cannot compile.
     if (is_final or status == 500) and _ABOUT_THE_SCHEMA.search(body):
         return RequestFailed("schema", message, usage)

@@ -13,18 +13,14 @@ from typing import TYPE_CHECKING, Any
 
 from dream.llm.protocol import (
     BackendOptions,
+    FailureKind,
     Reply,
     Request,
     RequestFailed,
     Traits,
-    broken_off,
-    cut_short,
-    declined,
     host_of,
     json_reply,
-    off_schema,
     service_failure,
-    too_long,
 )
 from dream.schema.spending import Batch, Usage
 from dream.util.dates import to_epoch
@@ -44,11 +40,11 @@ _CREDENTIAL_VARIABLES = (
     "ANTHROPIC_IDENTITY_TOKEN_FILE",
 )
 _CLOUD_PACKAGES = {"bedrock": "botocore", "vertex": "google"}
-_STOPS: dict[str, RequestFailed] = {
-    "max_tokens": cut_short(),
-    "refusal": declined(),
-    "schema_enforcement_failed": off_schema(),
-    "model_context_window_exceeded": too_long(),
+_STOPS: dict[str, FailureKind] = {
+    "max_tokens": "cut",
+    "refusal": "refused",
+    "schema_enforcement_failed": "invalid",
+    "model_context_window_exceeded": "too long",
 }
 _FATAL_STATUSES = {
     401: ("did not accept the credentials", "Check ANTHROPIC_API_KEY, or use --backend rules."),
@@ -160,7 +156,8 @@ class AnthropicBackend:
             try:
                 return stream.get_final_message()  # type: ignore[no-any-return]
             except (anthropic.APIConnectionError, httpx2.HTTPError) as error:
-                raise broken_off("transient", f"the connection to {self.traits.destination} broke: {error}") from None
+                cause = f"the connection to {self.traits.destination} broke: {error}"
+                raise RequestFailed("transient", cause, is_unmetered=True) from None
 
     def _open(self, request: Request) -> Any:
         import anthropic
@@ -191,7 +188,7 @@ class AnthropicBackend:
             self._fatal = DreamError(f"{self.traits.destination} {cause} ({said}). The store is untouched.", hint)
             return self._fatal
         if status == 413 or "prompt is too long" in detail:
-            return too_long()
+            return RequestFailed("too long")
         failure = service_failure(status, str(error.body), f"the service answered {said}")
         failure.wait = _asked_wait(error)
         return failure
@@ -280,7 +277,7 @@ class BatchService:
 
 def _reply_of(message: "Message") -> Reply:
     if message.stop_reason is None:
-        raise broken_off("transient", "the stream ended before the answer did")
+        raise RequestFailed("transient", "the stream ended before the answer did", is_unmetered=True)
     counted = message.usage
     usage = Usage(
         counted.input_tokens or 0,
@@ -289,7 +286,11 @@ def _reply_of(message: "Message") -> Reply:
         counted.output_tokens or 0,
     )
     if (reason := message.stop_reason) != "end_turn":
-        stop = _STOPS.get(reason) or RequestFailed("invalid", f"the model stopped with {reason}")
+        stop = (
+            RequestFailed(_STOPS[reason])
+            if reason in _STOPS
+            else RequestFailed("invalid", f"the model stopped with {reason}")
+        )
         category = getattr(message.stop_details, "category", None)
         raise RequestFailed(stop.kind, f"{stop} ({category})" if category else str(stop), usage)
     return json_reply(next((block.text for block in reversed(message.content) if block.type == "text"), ""), usage)
@@ -318,6 +319,6 @@ def _outcome(result: Any) -> Reply | RequestFailed:
     if result.type == "errored" and result.error.error.type == "invalid_request_error":
         message = result.error.error.message
         if "too long" in message:
-            return too_long()
+            return RequestFailed("too long")
         return service_failure(400, str(result.error.error), f"the service answered: {message}")
     return RequestFailed("transient", f"its batch item {result.type}")

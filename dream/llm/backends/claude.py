@@ -15,15 +15,10 @@ from dream.llm.protocol import (
     Request,
     RequestFailed,
     Traits,
-    broken_off,
-    cut_short,
-    declined,
     host_of,
     in_brief,
     json_reply,
-    off_schema,
     service_failure,
-    too_long,
 )
 from dream.schema.spending import Usage
 from dream.sources.jsonl import mapping, settings_in
@@ -149,7 +144,7 @@ class ClaudeBackend:
         result = results[-1]
         usage = _usage(result)
         if result.stop_reason == "refusal":
-            raise declined(usage)
+            raise RequestFailed("refused", usage=usage)
         if result.subtype == "error_max_budget_usd":
             return _only_answer(result, [block for turn in turns for block in turn.message.content])
         if result.is_error or output.status:
@@ -166,11 +161,11 @@ class ClaudeBackend:
         # `api_error` is the finer code, which only some errors have.
         codes = {result.api_error, last.error, result.terminal_reason, last.api_error_params.get("cut")}
         if result.subtype == "error_max_structured_output_retries":
-            return off_schema(usage)
+            return RequestFailed("invalid", usage=usage)
         if status == 413 or codes & {"prompt_too_long", "blocking_limit", "context_window"}:
-            return too_long(usage)
+            return RequestFailed("too long", usage=usage)
         if "max_output_tokens" in codes:
-            return cut_short(usage)
+            return RequestFailed("cut", usage=usage)
         if "usage_limit_reached" in codes:
             return program.paused(said, self._options)
         if status == 404 or codes & {"model_not_found", "request_forbidden", "long_context_credits_required"}:
@@ -187,13 +182,13 @@ def _only_answer(result: _Result, blocks: list[_Block]) -> Reply:
     """Return the answer of a call that was held to one request. Its result lacks it, and nobody has checked it."""
     usage = _usage(result)
     if result.stop_reason == "max_tokens":
-        raise cut_short(usage)
+        raise RequestFailed("cut", usage=usage)
     if result.stop_reason == "model_context_window_exceeded":
-        raise too_long(usage)
+        raise RequestFailed("too long", usage=usage)
     if calls := [block for block in blocks if block.type == "tool_use"]:
         return Reply(calls[-1].input, usage)
     if result.stop_reason is None:
-        raise broken_off("transient", "the stream ended before the answer did")
+        raise RequestFailed("transient", "the stream ended before the answer did", is_unmetered=True)
     return json_reply("".join(block.text for block in blocks), usage)
 
 

@@ -17,13 +17,11 @@ from dream.llm.protocol import (
     Request,
     RequestFailed,
     Traits,
-    cut_short,
     host_of,
     in_brief,
     is_loopback,
     json_reply,
     service_failure,
-    too_long,
 )
 from dream.schema.spending import Usage
 from dream.sources.protocol import harness_home
@@ -229,7 +227,7 @@ class CodexBackend:
         if says(r"hit your [^.]{0,40}(?:limit|cap)|usage.limit.reached|out of credits|upgrade to Plus"):
             return program.paused(message, self._options)
         if status == 413 or says(r"ran out of room|context.(?:window|length)"):
-            return too_long()
+            return RequestFailed("too long")
         if status == 401 or says(r"missing environment variable|(?:log|sign) ?in again"):
             return program.without_login(said, "codex login")
         if status == 402 or says(r"quota exceeded|insufficient_quota"):
@@ -239,7 +237,7 @@ class CodexBackend:
         if says(r"flagged|content.filter|usage polic"):
             return RequestFailed("refused", f"the model refused to read it ({said})")
         if says("max_output_tokens"):
-            return cut_short()
+            return RequestFailed("cut")
         return service_failure(status or 400 * says("invalid_request_error"), message, f"`codex` says: {said}")
 
 

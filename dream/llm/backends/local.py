@@ -19,8 +19,6 @@ from dream.llm.protocol import (
     Request,
     RequestFailed,
     Traits,
-    cut_short,
-    declined,
     in_brief,
     is_loopback,
     json_reply,
@@ -136,9 +134,9 @@ class LocalBackend:
         if choice.finish_reason == "length":
             if request.max_tokens >= room:
                 raise self._too_long("its answer did not end within", usage)
-            raise cut_short(usage)
+            raise RequestFailed("cut", usage=usage)
         if choice.message.refusal or choice.finish_reason == "content_filter":
-            raise declined(usage)
+            raise RequestFailed("refused", usage=usage)
         # A reasoning model that is held to a schema cannot close its thinking, so LM Studio files the answer there.
         message = choice.message
         thinking = message.reasoning_content or message.reasoning if request.is_enforced else ""

@@ -15,7 +15,7 @@ from typing import TypeVar
 
 import msgspec
 
-from dream.llm.protocol import BackendOptions, RequestFailed, broken_off, in_brief
+from dream.llm.protocol import BackendOptions, RequestFailed, in_brief
 from dream.util.errors import AwaitingAnswers, DreamError
 from dream.util.shell import command_line
 
@@ -87,7 +87,8 @@ class Program:
             return self._run(arguments, folder, prompt, variables, CALL_SECONDS)
         except subprocess.TimeoutExpired:
             # Not transient: each new try could take as long, and draw as much.
-            raise broken_off("rejected", f"`{self.name}` gave no answer in {CALL_SECONDS / 60:g} minutes") from None
+            cause = f"`{self.name}` gave no answer in {CALL_SECONDS / 60:g} minutes"
+            raise RequestFailed("rejected", cause, is_unmetered=True) from None
         except OSError as error:
             raise self.unusable(f"cannot be started ({error.strerror})", "Install it again.") from None
 
@@ -110,7 +111,7 @@ class Program:
     def without_result(self, output: Output) -> Exception:
         """Return the error for a call that ended before the program reported on it."""
         if output.status < 0:
-            return broken_off("transient", f"`{self.name}` was ended by signal {-output.status}")
+            return RequestFailed("transient", f"`{self.name}` was ended by signal {-output.status}", is_unmetered=True)
         lines = [line for line in output.stderr.splitlines() if not line.startswith("WARNING")]
         said = in_brief(" ".join(lines).strip() or output.stdout) or "it said nothing"
         return self.unusable(
