@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeVar
 
-from dream.export import export, partial_reads
+from dream.export import export
 from dream.llm.backends import ModelChoice, with_backend
 from dream.llm.client import Client
 from dream.llm.cost import CapReached, Estimate
@@ -16,7 +16,7 @@ from dream.llm.protocol import AnswerPending, ContextLimits, Request, RequestFai
 from dream.llm.schemas import CLAIMS_SCHEMA, READINGS_SCHEMA
 from dream.proof.quotes import QuoteBook
 from dream.schema.answers import VERDICTS, Quote, Readings, parse_answer, scrubbed
-from dream.schema.corpus import ExportOptions, render_unit
+from dream.schema.corpus import ExportOptions, describe_problems, render_unit
 from dream.schema.evidence import Evidence
 from dream.schema.spending import dollars
 from dream.schema.turns import REQUEST_MARK, Passage
@@ -112,7 +112,7 @@ def export_past(workspace: Workspace, options: ExportOptions, folder: Path | Non
     # An export also clears old runs away, and looking back must not cost the owner their last one.
     keeping_runs = replace(workspace, settings=replace(workspace.settings, keep_runs_days=_FOREVER))
     run = export(keeping_runs, replace(options, reread=True), folder, _SilentConsole())
-    for line in partial_reads(run.manifest):
+    for line in describe_problems(run.manifest.sources):
         console.say(line)
     return run
 

@@ -75,7 +75,7 @@ def check_facts(paths: tuple[Path, ...], **given: Any) -> int:
 def verify(folder: Path, as_json: bool, project: Path | None, store: Path | None) -> int:
     """Check that every source of RUN has an answer worth reading."""
     from dream.checks.verify import verify
-    from dream.schema.corpus import by_trouble, describe_trouble
+    from dream.schema.corpus import describe_problems
     from dream.util.paths import resolved
     from dream.workspace.run import Run
 
@@ -92,8 +92,8 @@ def verify(folder: Path, as_json: bool, project: Path | None, store: Path | None
         missing = [gap for gap in gaps if gap.subject not in paths]
         for gap in missing:
             show(f"{gap.subject}: {gap.problem}")
-        for group in by_trouble(unread):
-            show(describe_trouble(group))
+        for line in describe_problems(unread):
+            show(line)
         advice = f"`dream run --out {run.argument}` does only what is missing."
         show(f"{count(len(gaps), 'gap')}. {advice if missing else 'Every unit has an answer.'}")
     else:

@@ -12,7 +12,7 @@ from dream.export.staging import StagedSource, StagingJob, stage_all
 from dream.export.units import MOST_SESSIONS_IN_A_UNIT, UnitWriter
 from dream.journal.ledger import Progress
 from dream.redact.redactor import Redactor
-from dream.schema.corpus import ExportOptions, Manifest, by_trouble, describe_trouble
+from dream.schema.corpus import ExportOptions, Manifest, describe_problems
 from dream.sources import find_sources, lane_of
 from dream.sources.protocol import Scope, Source
 from dream.sources.provenance import Places
@@ -94,16 +94,11 @@ def _summary(manifest: Manifest, *, is_repeat: bool) -> Iterator[str]:
         f"{count(sum(manifest.redactions.values()), 'secret')} redacted" if manifest.redactions else "",
     ]
     yield "; ".join(filter(None, [line, *left_out])) + "."
-    yield from partial_reads(manifest)
+    yield from describe_problems(manifest.sources)
     unknown: Counter[str] = sum((Counter(account.unknown_records) for account in manifest.sources), Counter())
     if unknown:
         kinds = ", ".join(kind for kind, _ in unknown.most_common(5))
         yield f"Skipped {count(unknown.total(), 'record')} of kinds that this dream does not know: {kinds}."
-
-
-def partial_reads(manifest: Manifest) -> Iterator[str]:
-    """Yield a line for each reason why sources were read only in part, or not at all."""
-    return map(describe_trouble, by_trouble(manifest.sources))
 
 
 def _clear(run: Run) -> None:

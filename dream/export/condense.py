@@ -48,7 +48,7 @@ class CondensedTurn(msgspec.Struct, array_like=True, gc=False):
     branch: str
     delivered: int
     clipped: int
-    is_file_call: bool = False
+    is_named_only: bool = False
     """A read, an edit or a to-do list that went well has no text, so that a run of them can share a line."""
 
 
@@ -59,7 +59,7 @@ class _CallSummary(NamedTuple):
     command: str
     delivered: int
     clipped: int
-    is_file_call: bool
+    is_named_only: bool
     is_dispensable: bool
     """The repository can give its output again, or that output can support no change."""
     may_hold_secrets: bool
@@ -89,10 +89,10 @@ class Condenser:
             text, clipped = (self._left_out(text, total), total) if is_left_out else (self._redacted(text), 0)
             return CondensedTurn(turn.id, speaker, turn.time, text, "", False, branch, total - clipped, clipped)
         shown = self._calls.get((call.name, call.target, call.folder)) or self._summarize(call)
-        speaker, clipped, is_file_call = shown.speaker, 0, shown.is_file_call and not turn.failed
+        speaker, clipped, is_named_only = shown.speaker, 0, shown.is_named_only and not turn.failed
         # Files are most of all text, so theirs is not encoded to be measured. The difference counts as dropped.
-        total = len(text) if is_file_call else utf8_size(text)
-        if is_file_call:
+        total = len(text) if is_named_only else utf8_size(text)
+        if is_named_only:
             if shown.may_hold_secrets:
                 self.redactor.notice(text)
             text, clipped = "", total
@@ -108,7 +108,7 @@ class Condenser:
         delivered, clipped = max(0, total - clipped) + shown.delivered, clipped + shown.clipped
         speaker = "outside" if self._is_own_call else speaker
         return CondensedTurn(
-            turn.id, speaker, turn.time, text, shown.command, turn.failed, branch, delivered, clipped, is_file_call
+            turn.id, speaker, turn.time, text, shown.command, turn.failed, branch, delivered, clipped, is_named_only
         )
 
     def _left_out(self, text: str, size: int) -> str:
@@ -139,7 +139,7 @@ class Condenser:
             command,
             delivered=max(0, utf8_size(target) - cut),
             clipped=cut,
-            is_file_call=call.kind in ("edit", "todo") or bool(path and speaker == "output"),
+            is_named_only=call.kind in ("edit", "todo") or bool(path and speaker == "output"),
             is_dispensable=speaker == "outside" or call.kind == "delegate" or self._repository_calls.includes(call),
             may_hold_secrets=bool(path and _MAY_HOLD_SECRETS.search(path.lower())),
         )

@@ -49,7 +49,7 @@ class Delivery:
 
     def passages(self, staged: StagedSource, account: SourceAccount) -> Iterator[Passage]:
         """Yield the source's own unread turns. The account is complete once they are consumed."""
-        for turn in _with_file_calls_joined(self._turns(staged, account)):
+        for turn in _with_named_calls_joined(self._turns(staged, account)):
             yield Passage(turn.speaker, turn.time, turn.text, turn.command, turn.failed, turn.branch, account.label)
 
     def _turns(self, staged: StagedSource, account: SourceAccount) -> Iterator[CondensedTurn]:
@@ -227,18 +227,18 @@ def _gap(turns: int) -> CondensedTurn:
     return CondensedTurn("", "outside", "", f"[… {count(turns, 'turn')} left out by --max-chars]", "", False, "", 0, 0)
 
 
-def _with_file_calls_joined(turns: Iterable[CondensedTurn]) -> Iterator[CondensedTurn]:
-    """Give the reads and edits that follow each other within a minute one turn, which names each of them once."""
+def _with_named_calls_joined(turns: Iterable[CondensedTurn]) -> Iterator[CondensedTurn]:
+    """Give the textless calls that follow each other within a minute one turn, which names each of them once."""
     first, commands = None, set[str]()
     for turn in turns:
-        if first and turn.is_file_call and len(first.command) < LONGEST_COMMAND and _setting(turn) == _setting(first):
+        if first and turn.is_named_only and len(first.command) < LONGEST_COMMAND and _setting(turn) == _setting(first):
             if turn.command not in commands:
                 commands.add(turn.command)
                 first.command += f", {turn.command}"
             continue
         if first:
             yield first
-        if turn.is_file_call:
+        if turn.is_named_only:
             first, commands = turn, {turn.command}
         else:
             first = None

@@ -20,7 +20,6 @@ from pathlib import Path
 import msgspec
 
 from dream.export.condense import CondensedTurn, Condenser
-from dream.schema.turns import Turn
 from dream.sources import read_source
 from dream.sources.protocol import Source, Tally, UnreadableSource
 from dream.sources.provenance import Places
@@ -110,24 +109,19 @@ def _stage(job: StagingJob) -> StagedSource:
 
 def _batches(staged: StagedSource, condenser: Condenser) -> Iterator[list[CondensedTurn]]:
     """Yield a source's turns in batches. A source that fails delivers nothing, and stays as far read as it was."""
-    source = staged.job.source
+    batch, characters = [], 0
     try:
-        turns = read_source(source, staged.tally)
-        while batch := _next_batch(turns):
-            yield list(map(condenser.condense, batch))
+        for turn in read_source(staged.job.source, staged.tally):
+            batch.append(condenser.condense(turn))
+            if (characters := characters + len(batch[-1].text) + _TURN_OVERHEAD) > _BATCH_CHARACTERS:
+                yield batch
+                batch, characters = [], 0
+        if batch:
+            yield batch
     except (UnreadableSource, OSError) as error:
         staged.turns = 0
         why = f"cannot be read: {error.strerror}" if isinstance(error, OSError) else f"refused, because {error}"
         staged.tally.problems.append(why)
-
-
-def _next_batch(turns: Iterator[Turn]) -> list[Turn]:
-    batch, room = [], _BATCH_CHARACTERS
-    for turn in turns:
-        batch.append(turn)
-        if (room := room - len(turn.text) - _TURN_OVERHEAD) < 0:
-            break
-    return batch
 
 
 def _count_batch(staged: StagedSource, batch: list[CondensedTurn]) -> None:

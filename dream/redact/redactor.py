@@ -14,7 +14,6 @@ from dream.redact.values import Rule, Secret, is_passphrase, is_surely_secret
 from dream.util.text import custom_pattern, nfc, printable
 
 _MOST_WORDS_FOR_A_DFA = 10_000
-_FOLD = bytes(0 if code == 127 or (code < 32 and code not in b"\t\n") else code for code in range(256)).lower()
 
 PLACEHOLDER = re.compile(r"\[REDACTED:[\w-]+\]")
 _TOO_COMMON_TO_SWEEP = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|\d{4}-\d\d-\d\d.*")
@@ -41,19 +40,12 @@ class Redactor:
         return self._replace(text, found) if found else text
 
     def redact_printable(self, text: str) -> str:
-        """Return `redact(printable(text))`, with one look at the bytes serving both."""
-        letters = _folded(text)
-        if 0 in letters or not text.isascii():
-            cleaned = printable(text)
-            text, letters = cleaned, letters if cleaned is text else _folded(cleaned)
-        found = self._notice(text, letters)
-        return self._replace(text, found) if found else text
+        """Remove control characters and then secrets, since one may stand inside a secret."""
+        return self.redact(printable(text))
 
     def notice(self, text: str) -> list[Secret]:
         """Learn the text's secrets, without replacing them."""
-        return self._notice(text, _folded(text))
-
-    def _notice(self, text: str, letters: bytes) -> list[Secret]:
+        letters = narrowed(text).lower()
         found: list[Secret] = []
         covered: dict[int, int] = {}
         finder, rules = _triggers()
@@ -73,8 +65,6 @@ class Redactor:
                 found += [secret for match in matches for secret in rule(text, *match.span())]
         for pattern in self._patterns:
             found += [Secret(*match.span(), "custom") for match in _matches(pattern, text) if match[0]]
-        if not found:
-            return found
         for secret in found:
             self.learn(dict.fromkeys(_sure_parts(text[secret.start : secret.end], secret.kind), secret.kind))
         return sorted(found, key=_leftmost_longest)
@@ -93,8 +83,7 @@ class Redactor:
         return self.sweep(self.redact(text))
 
     def clean_printable(self, text: str) -> str:
-        """Clean the text of control characters and then of secrets, since one may stand inside a secret."""
-        return self.sweep(self.redact_printable(text))
+        return self.clean(printable(text))
 
     def find_known(self, text: str) -> list[Secret]:
         if not self.known:
@@ -140,11 +129,6 @@ class Finder:
         matching = MatchKind.Standard if may_overlap else MatchKind.LeftmostLongest
         self.find = BytesAhoCorasick(map(narrowed, words), matching, kind).find_matches_as_indexes
         """This takes narrowed text, and gives each hit as (the word's position in the list, start, end)."""
-
-
-def _folded(text: str) -> bytes:
-    """Return narrowed text in lower case, with a zero for each ASCII control character but tab and line feed."""
-    return text.encode("ascii", "replace").translate(_FOLD)
 
 
 @cache

@@ -107,18 +107,17 @@ class SourceAccount:
         return reasons
 
 
-def by_trouble(accounts: Iterable[SourceAccount]) -> list[list[SourceAccount]]:
-    """Group the sources that have the same problems, whatever the numbers and names in those."""
+def describe_problems(accounts: Iterable[SourceAccount]) -> list[str]:
+    """Say what kept sources from being read whole. Those with like problems share a line."""
     groups: dict[tuple[object, ...], list[SourceAccount]] = {}
     for account in accounts:
         if account.problems or account.bad_lines:
             kinds = (_PARTICULARS.sub("", problem) for problem in account.problems)
             groups.setdefault((account.unread, bool(account.bad_lines), frozenset(kinds)), []).append(account)
-    return list(groups.values())
+    return list(map(_describe_group, groups.values()))
 
 
-def describe_trouble(group: list[SourceAccount]) -> str:
-    """Say in one line what kept a group of sources from being read whole."""
+def _describe_group(group: list[SourceAccount]) -> str:
     first, reasons = group[0], "; ".join(group[0].shortfalls())
     if len(group) == 1:
         return f"{first.path} was {'not read' if first.unread else 'read only in part'}: {reasons}."

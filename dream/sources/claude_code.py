@@ -15,8 +15,9 @@ import msgspec
 from dream.schema.turns import Call, Speaker, Turn
 from dream.sources.jsonl import Json, first_record, mapping, read_turns, settings_in, text_of
 from dream.sources.lines import read_side_file
-from dream.sources.protocol import Scope, Source, Tally, harness_home, is_directory, is_gone, utf16_units
-from dream.sources.turns import UNKNOWN_CALL, describe_call, moment, relayed, said, stamped, without_spans
+from dream.sources.protocol import Scope, Source, Tally, harness_home, is_full_path, is_gone, utf16_units
+from dream.sources.turns import UNKNOWN_CALL, describe_call, relayed, said, stamped, without_spans
+from dream.util.dates import parse_moment
 from dream.util.git import main_checkout_of
 
 LANE = "sessions"
@@ -218,7 +219,7 @@ def find(scope: Scope) -> Iterator[Source]:
 
 
 def _opening(path: Path) -> Json:
-    return first_record(path, lambda record: is_directory(record.get("cwd")))
+    return first_record(path, lambda record: is_full_path(record.get("cwd")))
 
 
 def _moved_to_another_project(path: Path, scope: Scope) -> bool:
@@ -231,7 +232,7 @@ def _resumed_in(path: Path) -> str:
     """Return the recorded directory after which a log's folder is named. A log moves along with its session."""
 
     def names_the_folder(record: Json) -> bool:
-        return is_directory(record.get("cwd")) and slug(Path(record["cwd"])) == path.parent.name
+        return is_full_path(record.get("cwd")) and slug(Path(record["cwd"])) == path.parent.name
 
     return str(first_record(path, names_the_folder, within=sys.maxsize).get("cwd", ""))
 
@@ -240,7 +241,7 @@ def _remotes() -> dict[str, str]:
     """Return the GitHub repository that Claude Code saw in each directory, unless it saw several there."""
     remotes: dict[str, str] = {}
     for repository, directories in mapping(_own_records().get("githubRepoPaths")).items():
-        for directory in filter(is_directory, directories if isinstance(directories, list) else ()):
+        for directory in filter(is_full_path, directories if isinstance(directories, list) else ()):
             remotes[directory] = "" if directory in remotes else f"github.com/{repository}"
     return remotes
 
@@ -279,7 +280,7 @@ class _Session:
             return self._tally.skip(kind, _IGNORED_KINDS)
         if turns:
             self._branch = str(record.get("gitBranch") or "")
-            stamped(turns, moment(record.get("timestamp")), record.get("uuid"), self._branch)
+            stamped(turns, parse_moment(record.get("timestamp")), record.get("uuid"), self._branch)
             self._count += len(turns)
         return self.taken_from_queue() + turns if self._taken and kind == "assistant" else turns
 
@@ -300,7 +301,7 @@ class _Session:
             context = {key: self._last_prompt.get(key) for key in ("entrypoint", "isSidechain")}
             turns = [turn for turn in self._from_text(context, text) if turn.speaker in ("owner", "script")]
             time = record.get("timestamp")
-            self._waiting[text] = stamped(turns, moment(time), time and f"queued {time}", self._branch)
+            self._waiting[text] = stamped(turns, parse_moment(time), time and f"queued {time}", self._branch)
         elif operation == "remove" and "content" not in record:
             self._taken |= self._waiting
             self._waiting = {}

@@ -16,8 +16,9 @@ from urllib.parse import unquote, urlsplit
 
 from dream.schema.turns import Call, Speaker, Turn
 from dream.sources.jsonl import Json, first_record, integer, mapping, object_in, read_turns, text_of
-from dream.sources.protocol import Scope, Source, Tally, UnreadableSource, deletes_nothing, harness_home, is_directory
-from dream.sources.turns import UNKNOWN_CALL, command_line, describe_call, dialog, moment, said, stamped
+from dream.sources.protocol import Scope, Source, Tally, UnreadableSource, deletes_nothing, harness_home, is_full_path
+from dream.sources.turns import UNKNOWN_CALL, describe_call, dialog, said, stamped, typed_command
+from dream.util.dates import parse_moment
 
 LANE = "sessions"
 OWN_FOLDERS: tuple[str, ...] = (".codex/sessions", ".codex/archived_sessions", ".codex/memories")
@@ -145,7 +146,7 @@ class _Thread:
         if payload["type"] in ("UserMessage", "user_message"):
             self._prompts.append(self._count)
         self._count += len(turns)
-        return stamped(turns, moment(record.get("timestamp")), payload.get("id"), self._branch)
+        return stamped(turns, parse_moment(record.get("timestamp")), payload.get("id"), self._branch)
 
     def _open(self, meta: Json) -> None:
         if self._meta:
@@ -233,7 +234,7 @@ def tool_turns(item: Json, folder: str) -> list[Turn] | None:
     failed = item.get("status") in ("failed", "declined") or bool(item.get("exit_code"))
     if kind == "CommandExecution":
         command, place = item["command"], str(item.get("cwd") or folder)
-        line = command if isinstance(command, str) else command_line(list(map(str, command)))
+        line = command if isinstance(command, str) else typed_command(list(map(str, command)))
         call = Call("shell", "shell", line, _path_in(place) if place.startswith("file://") else place)
         return [Turn("output", "", text_of(item.get("aggregated_output")), call=call, failed=failed)]
     if kind == "FileChange":
@@ -280,7 +281,7 @@ class _ModelCalls:
 
 
 def _meta_of(path: Path, named_thread: str) -> Json:
-    opening = first_record(path, lambda record: is_directory(record["payload"]["cwd"]), within=20)
+    opening = first_record(path, lambda record: is_full_path(record["payload"]["cwd"]), within=20)
     meta = mapping(opening.get("payload"))
     if _ID.fullmatch(named_thread) and meta.get("id") not in (None, named_thread) and opening.get("ordinal"):
         # A subagent's log goes on with its parent's first line, which is found if its own is lost.

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from dream.schema.turns import Call, Speaker, Turn
 from dream.sources.jsonl import Json, first_record, integer, mapping, object_in, read_turns, text_of
-from dream.sources.protocol import Scope, Source, Tally, deletes_nothing, harness_home, is_directory, utf16_units
+from dream.sources.protocol import Scope, Source, Tally, deletes_nothing, harness_home, is_full_path, utf16_units
 from dream.sources.turns import UNKNOWN_CALL, describe_call, dialog, said, stamped
 from dream.util.dates import from_epoch
 
@@ -41,7 +41,7 @@ def find(scope: Scope) -> Iterator[Source]:
         path = max(logs)[1]
         header = first_record(path, lambda record: record["type"] == "session", within=1)
         directory, is_named_for_us = header.get("cwd"), folder.parent.name in keys
-        if scope.claims(directory) or (is_named_for_us and not is_directory(directory)):
+        if scope.claims(directory) or (is_named_for_us and not is_full_path(directory)):
             is_child = header.get("origin") == "subagent" if header else not folder.name.startswith("session-")
             yield Source("dsh", folder.name, path, is_child)
         elif is_named_for_us:

@@ -27,7 +27,8 @@ from dream.sources.jsonl import (
 )
 from dream.sources.lines import opening_text, read_side_file
 from dream.sources.protocol import Scope, Source, Tally, UnreadableSource, harness_home
-from dream.sources.turns import UNKNOWN_CALL, describe_call, dialog, moment, said, stamped, without_spans
+from dream.sources.turns import UNKNOWN_CALL, describe_call, dialog, said, stamped, without_spans
+from dream.util.dates import parse_moment
 
 LANE = "sessions"
 OWN_FOLDERS: tuple[str, ...] = (".gemini/tmp",)
@@ -187,7 +188,7 @@ class _Chat:
         if self._compressed_at is not None:
             self._place_copy(message)
             return []
-        time, earlier = moment(message.get("timestamp")), []
+        time, earlier = parse_moment(message.get("timestamp")), []
         turns = stamped(self._from_user(message, text) if is_user else said("agent", text), time, identity)
         for place, call in enumerate(message.get("toolCalls") or ()):
             turns += stamped(self._from_call(call), time, f"{identity}/{place}")

@@ -10,8 +10,9 @@ from pathlib import Path
 
 from dream.schema.turns import Call, Turn
 from dream.sources.jsonl import Json, first_record, integer, read_turns, settings_in, text_of
-from dream.sources.protocol import Scope, Source, Tally, deletes_nothing, harness_home, is_directory
-from dream.sources.turns import UNKNOWN_CALL, describe_call, moment, said, stamped, without_spans
+from dream.sources.protocol import Scope, Source, Tally, deletes_nothing, harness_home, is_full_path
+from dream.sources.turns import UNKNOWN_CALL, describe_call, said, stamped, without_spans
+from dream.util.dates import parse_moment
 
 LANE = "sessions"
 OWN_FOLDERS: tuple[str, ...] = (".pi/agent/sessions", ".pi/agent/archived_sessions", ".pi/agent/memories")
@@ -32,7 +33,7 @@ def find(scope: Scope) -> Iterator[Source]:
     for folder in _session_folders(scope):
         for path in sorted([*folder.glob("*.jsonl"), *folder.glob("*/*.jsonl")]):
             directory = first_record(path, lambda record: record["type"] == "session", within=1).get("cwd")
-            is_ours = scope.claims(directory) if is_directory(directory) else path.parent.name in names
+            is_ours = scope.claims(directory) if is_full_path(directory) else path.parent.name in names
             if is_ours and path.stem not in seen:
                 seen.add(path.stem)
                 # The time in the name goes first, so that a label shows the session's id.
@@ -77,7 +78,7 @@ class _Session:
         if not turns or entry.get("timestamp", self._forked_at) < self._forked_at:
             return []
         self._count += len(turns)
-        return stamped(turns, moment(entry.get("timestamp")), entry.get("id"))
+        return stamped(turns, parse_moment(entry.get("timestamp")), entry.get("id"))
 
     def mark_dead_branches(self) -> None:
         entry = len(self._parents) - 1
@@ -88,7 +89,7 @@ class _Session:
 
     def _open(self, header: Json) -> None:
         self._folder = str(header.get("cwd") or "")
-        if (header.get("parentSession") or header.get("branchedFrom")) and moment(header.get("timestamp")):
+        if (header.get("parentSession") or header.get("branchedFrom")) and parse_moment(header.get("timestamp")):
             self._forked_at = header["timestamp"]
         if integer(header.get("version")) > _NEWEST_FORMAT:
             self._tally.note_newer_format(header["version"])

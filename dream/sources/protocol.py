@@ -90,7 +90,7 @@ class Scope:
     def owns(self, recorded_directory: object) -> bool:
         """Return whether a directory that a log records lies in the project."""
         # A relative path, or another system's, would be resolved against wherever dream runs.
-        if not is_directory(recorded_directory) or not os.path.isabs(recorded_directory):
+        if not is_full_path(recorded_directory) or not os.path.isabs(recorded_directory):
             return False
         if recorded_directory not in self._verdicts:
             try:
@@ -164,13 +164,13 @@ def decode_for(tally: Tally, data: bytes) -> str:
     return text
 
 
-def is_directory(recorded: object) -> TypeGuard[str]:
+def is_full_path(recorded: object) -> TypeGuard[str]:
     """Return whether a log's field holds a full path, of any system. Anything else is damage."""
     return isinstance(recorded, str) and bool(_FULL_PATH.fullmatch(recorded))
 
 
 def is_gone(recorded: object) -> bool:
-    return is_directory(recorded) and not os.path.exists(recorded)
+    return is_full_path(recorded) and not os.path.exists(recorded)
 
 
 def harness_home(variable: str, default: str) -> Path:

@@ -3,14 +3,10 @@
 import json
 import shlex
 from collections.abc import Iterator, Mapping
-from functools import lru_cache
 from typing import Any
 
 from dream.schema.turns import Call, Speaker, ToolKind, Turn
-from dream.util.dates import parse_moment
 
-_MINUTES = frozenset(f":{minute:02}" for minute in range(60))
-_SECONDS = frozenset(f":{second:02}." for second in range(60))
 _NOT_WORDS = ("id", "question", "questionId", "header", "type")
 
 _NAMES: dict[ToolKind, str] = {
@@ -60,14 +56,6 @@ def stamped(turns: list[Turn], time: str, identity: object, branch: str = "") ->
     return turns
 
 
-def moment(timestamp: object) -> str:
-    """Return what `parse_moment` does, but faster for the usual form, in which many records share their hour."""
-    if isinstance(timestamp, str) and len(timestamp) == 24 and timestamp[23] == "Z" and timestamp[16:20] in _SECONDS:
-        is_valid = timestamp[13:16] in _MINUTES and _is_hour(timestamp[:13])
-        return timestamp[:19] + "Z" if is_valid else parse_moment(timestamp)
-    return parse_moment(timestamp)
-
-
 def dialog(questions: object, answers: object, person: Speaker = "owner") -> list[Turn]:
     """Return a dialog's turns: the questions are the agent's words, and only the answers are the person's."""
     asked = questions if isinstance(questions, list) else [questions]
@@ -107,22 +95,17 @@ def describe_call(name: str, arguments: object, folder: object = "") -> Call:
         if not place and name.lower() == "glob" and target.startswith(("/", "~", "..")):
             place = target
     if isinstance(target, list):
-        target = command_line([str(part) for part in target])
+        target = typed_command([str(part) for part in target])
     if not isinstance(target, str) or not target:
         target = json.dumps(given, ensure_ascii=False) if given else ""
     folder = given.get("workdir") or folder
     return Call(kind, name, target, folder if isinstance(folder, str) else "", place)
 
 
-def command_line(arguments: list[str]) -> str:
+def typed_command(arguments: list[str]) -> str:
     """Return a command as it would be typed, without a `sh -c` around it."""
     is_wrapped = len(arguments) == 3 and arguments[1] in ("-c", "-lc")
     return arguments[2] if is_wrapped else shlex.join(arguments)
-
-
-@lru_cache(maxsize=64)
-def _is_hour(text: str) -> bool:
-    return parse_moment(f"{text}:00Z") == f"{text}:00:00Z"
 
 
 def _strings(value: object) -> Iterator[str]:
