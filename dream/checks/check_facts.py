@@ -71,8 +71,8 @@ def _causes_of(results: Iterable[ProbeResult], repository: Repository) -> dict[P
 def _cause(result: ProbeResult, repository: Repository) -> str:
     if result.outcome == "text removed":
         return f"{result.path or result.place} changed"
-    result = replace(result, path=result.place or result.path)
-    old, new = result.path.split("/"), result.renamed_to.split("/")
+    result = replace(result, path=result.place or result.path.rstrip("/"))
+    old, new = result.path.split("/"), result.renamed_to.rstrip("/").split("/")
     if not result.renamed_to:
         folders = ("/".join(old[:depth]) for depth in range(1, len(old)))
         folder = next((folder + "/" for folder in folders if repository.probe(folder).outcome == "deleted"), "")
@@ -146,7 +146,8 @@ def _gone(file: str, line: int, result: ProbeResult, *, is_warning: bool = False
         problem, remedy = f"{result.path} is now {result.renamed_to}", "write the new path"
     else:
         problem, remedy = f"{result.path} was deleted", "correct the text or retire the note"
-    return Finding("stale", result.path, file, line, problem, remedy, is_warning, detail=f"in {file}", probe=result)
+    path = result.path.rstrip("/")
+    return Finding("stale", path, file, line, problem, remedy, is_warning, detail=f"in {file}", probe=result)
 
 
 def _is_store_file(path: str) -> bool:

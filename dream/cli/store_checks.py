@@ -153,7 +153,9 @@ class _FactsGate:
 
     def as_json(self, faults: list[Finding]) -> dict[str, object]:
         places = dict.fromkeys(
-            (fault.file, fault.line, fault.path, fault.probe.renamed_to or None) for fault in faults if fault.probe
+            (fault.file, fault.line, fault.path, fault.probe.renamed_to.rstrip("/") or None)
+            for fault in faults
+            if fault.probe
         )
         return {"stale": [dict(zip(("note", "line", "path", "renamed_to"), place, strict=True)) for place in places]}
 

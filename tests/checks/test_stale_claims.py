@@ -181,6 +181,19 @@ def test_a_folder_has_moved_to_where_most_of_its_files_went(world):
     assert problems(world, expect=1) == ["src/kiln is now lib/kiln"] * 2
 
 
+@pytest.mark.parametrize("commands", [["run --backend rules", "apply --yes"], ["check-facts --fix --yes"]])
+def test_a_plain_word_does_not_follow_the_folder_of_its_name(world, commands):
+    world.commit({"kiln/fire.js": TEXT})
+    world.note("tool", "The tool is called kiln. Its source is in kiln/ and nowhere else.", "how kiln got its name")
+    world.commit({"kiln/fire.js": None, "oven/fire.js": TEXT})
+    [stale] = world.quick_json("check-facts", expect=1)["stale"]
+    assert (stale["path"], stale["renamed_to"]) == ("kiln", "oven")
+    index = world.text()
+    for command in commands:
+        world.quickly(*command.split())
+    assert "called kiln. Its source is in oven/ and" in world.live("tool.md") and world.text() == index
+
+
 def test_a_file_that_became_a_folder_has_moved(world):
     world.commit({"app/store.py": TEXT, "app/net.py": "net", "app/net/http.py": "http"})
     world.note("layout", "See app/store.py and app/net.py.")

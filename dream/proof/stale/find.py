@@ -78,7 +78,11 @@ def _claim(kind: ClaimKind, result: ProbeResult, statement: Statement, git: Repo
     is_certain = kind == "path" and ("/" in result.path or is_rooted)
     note = statement.note.path if statement.note else statement.file
     sentence = "" if statement.is_label else statement.text
-    return StaleClaim(kind, statement.file, statement.line_of(result.word), note, sentence, result, is_certain)
+    line = statement.line_of(result.word)
+    if result.renamed_to and "/" not in result.path and git.had_folder(result.place or result.path):
+        # Without its slash, the name of a folder is also a plain word, which must not follow the move.
+        result = replace(result, path=f"{result.path}/", renamed_to=f"{result.renamed_to}/")
+    return StaleClaim(kind, statement.file, line, note, sentence, result, is_certain)
 
 
 def _removed_paths_of(statement: Statement, repository: Repository, store: Store | None) -> Iterator[ProbeResult]:
