@@ -42,7 +42,7 @@ class Amend(Change, kw_only=True, tag="amend"):
         if not self.edits or not all(edit.old for edit in self.edits):
             raise Objection("only-corrects", "an instruction file is only corrected: each edit names its `old` text")
         live_text_after(page, self.edits)
-        yield doubt("needs-yes", f"{self._file} is shared with everyone who has the repository")
+        yield doubt("needs-yes", "the file is shared with everyone who has the repository")
         if self.owner_wrote:
             return
         old = "\n\n".join(edit.old for edit in self.edits)

@@ -1,6 +1,8 @@
 """Words what the owner should look at and no change sees to."""
 
+from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 
 from dream.analyze.briefing import Briefing
 from dream.changes.change import Change
@@ -9,9 +11,9 @@ from dream.organize.report import Overview
 from dream.proof.context import Context
 from dream.proof.git.repository import UNREADABLE_HINT
 from dream.redact.redactor import Redactor
-from dream.schema.evidence import StaleClaim
+from dream.schema.evidence import ProbeResult, StaleClaim, after_moves
 from dream.sources import find_sources
-from dream.store.layout import INDEX
+from dream.store.layout import IN_PROJECT, INDEX
 from dream.store.markdown.loaded import RAISE_THE_CAPS, describe_caps, measure
 from dream.store.markdown.note import all_said_by, note_of
 from dream.store.store import Store
@@ -32,7 +34,7 @@ def notices(overview: Overview, briefing: Briefing, health: list[str]) -> list[s
         *_unread(overview.run),
         *(() if overview.plan.read_by_model else _about_to_be_lost(workspace)),
         *_secrets(workspace, briefing.context),
-        *_still_stale(briefing.context.stale, after, {change.note for change in changes if change.hold}),
+        *_still_stale(briefing.context.stale, overview.with_every_yes),
         *_left_in_index(after, ready),
         *_limits(workspace, briefing.context, overview.with_every_yes),
     ]
@@ -77,14 +79,23 @@ def _secrets(workspace: Workspace, context: Context) -> Iterator[str]:
             yield f"{path} holds a secret ({kinds}) at {place}. It was not sent or copied. Remove it and rotate it."
 
 
-def _still_stale(stale: list[StaleClaim], after: Store, offered: set[str]) -> Iterator[str]:
-    others = 0
-    for found in (found for found in stale if found.note in after and found.note not in offered):
+def _still_stale(stale: list[StaleClaim], after: Store) -> Iterator[str]:
+    others, moves = 0, defaultdict[str, list[ProbeResult]](list)
+    for found in stale:
+        moves[found.note].append(found.result)
+    for found in (found for found in stale if found.note in after):
         text = all_said_by(after, found.note) if after.has_note(found.note) else after.text(found.note)
+        result = found.result
+        # Following a move rewords a sentence and mends only that path. Other sentences may tell of it as history.
         if found.kind != "path":
-            others += not found.sentence or found.sentence in text
-        elif found.result.follow_in(text) != text if found.result.renamed_to else stands_in(found.result.path, text):
-            yield f"{found.note} names a path that is gone: {found.result.describe()}."
+            others += found.sentence in text or after_moves(found.sentence, moves[found.note]) in text
+        elif (
+            found.sentence in text and result.follow_in(text) != text
+            if result.renamed_to
+            else stands_in(result.path, text)
+        ):
+            whole = replace(result, path=result.place or result.path, place="")
+            yield f"{found.note.removeprefix(IN_PROJECT)} names a path that is gone: {whole.describe()}."
     if others:
         claims = count(others, "stale name, value or command", "stale names, values or commands")
         yield f"The plan leaves {claims} uncorrected. See `dream check-facts`."
