@@ -48,6 +48,23 @@ def test_a_named_file_fails_with_its_imports_and_is_never_fixed(world):
     assert said.startswith("::error file=docs/style.md,line=1,")
 
 
+def test_an_import_of_a_file_that_is_gone_is_stale(world):
+    world.commit({"AGENTS.md": None, "docs/style.md": None, "docs/manner.md": SAYS, ".claude/rules/py/a.md": ""})
+    assert "CLAUDE.md:1: AGENTS.md was " in world.quickly("check-facts", "CLAUDE.md", expect=1).stdout
+    world.git("checkout", "HEAD~", "AGENTS.md")
+    said = world.quickly("check-facts", "AGENTS.md", expect=1).stdout
+    assert "AGENTS.md:3: docs/style.md is now docs/manner.md" in said
+
+
+def test_a_dream_names_just_what_its_changes_leave_stale(world):
+    world.commit({"bin/gen.py": "def makePots(): pass\n", "lib/io.py": "read\n" * 9})
+    world.commit({"GEMINI.md": "Run bin/gen.py, or `gen.py`.\n\n`makePots` uses lib/io.py.\n"})
+    world.note("a", "Read lib/io.py first.\n\nThe reader was renamed from lib/io.py.")
+    world.commit({"bin/gen.py": None, "lib/io.py": None, "lib/disk.py": "read\n" * 9})
+    gone, others = world.quick_json("run", "--backend", "rules")["notices"]
+    assert gone.startswith("GEMINI.md names a path that is gone: bin/gen.py was deleted") and "1 stale name" in others
+
+
 def test_without_a_store_the_baseline_lies_in_the_projects_root(world):
     world.quickly("check-facts", "--write-baseline")
     assert (world.project / ".dream-baseline.json").exists()

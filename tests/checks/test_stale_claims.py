@@ -57,6 +57,19 @@ def test_names_values_and_commands_are_warnings_that_name_the_commit(world, kiln
     assert found(world, "--strict") == []
 
 
+def test_another_target_in_the_same_place_is_no_successor(world, kiln):
+    world.commit({"Makefile": "smash:\n\trm -r pots\n"})
+    assert problems(world) == ["`make glaze` is no longer in the code"]
+
+
+def test_scripts_and_route_groups_are_paths(world):
+    files = {"bin/release": "ship", "web/(shop)/[id]/page.tsx": "page"}
+    world.commit(files | {"web/(shop)/cart.tsx": "cart"})
+    world.note("kiln", "Run ./bin/release --now.\n\nEdit `web/(shop)/[id]/page.tsx` (in web/(mostly)).")
+    world.commit(dict.fromkeys(files))
+    assert problems(world, expect=1) == [f"{path} was deleted" for path in files]
+
+
 def test_what_is_not_committed_counts_both_ways(world, kiln):
     write(world.project / "src/fire.js", FIRED)
     assert "src/fire.js changed (not committed yet): 3 places" in world.quickly("check-facts").stdout
@@ -265,6 +278,7 @@ def test_what_a_sentence_claims(text, claims):
         *(("async def heat(self):", True), ("func (k *Kiln) heat(n int) error {", True), ("pub fn heat() {", True)),
         *(("export class heat implements Oven {", True), ("  private static List<Pot> heat(int n)", True)),
         *(("  heat(n: number): void {", True), ("    self.heat = 9", True), ("  heat?: number;", True)),
+        *(("  def self.heat", True), ("fun Kiln.heat() = 9", True), ('\theat  []time.Duration `json:"h"`', True)),
         *(("import { heat } from 'kiln';", False), ("const heat = require('heat');", False), ("  heat(9);", False)),
         *(("  oven.heat = 9;", False), ("    heat=9,", False), ("  heat: true,", False), ("  heat={9}", False)),
     ],

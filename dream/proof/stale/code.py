@@ -38,6 +38,8 @@ _DEFINITIONS = [
     for pattern in (
         # def fire(  const HEAT  func (k *Kiln) Fire(
         rf"\b(?:{_KEYWORDS})\*? +(?:mut +|\([^()]*\) *)?(?=(\w+)\b(?! *= *(?:await +)?(?:require|import)\())",
+        # def self.fire  fun Kiln.fire(  function kiln:fire(
+        r"\b(?:def|fun|function) +\w+[.:](\w+)",
         # private static List<Pot> Load(
         rf"^\s*(?:(?:{_MODIFIERS}) +)+(?:[\w.]+(?:<[^()=]*>)?[?\[\]*]* +){{0,3}}(\w+) *(?:[(<{{=;:?]|$)",
         # int fire(int heat) {  fire(heat): void {
@@ -47,6 +49,7 @@ _DEFINITIONS = [
         r"^\s*(?:self\.|this\.)?(\w+)(?: *: *[^=]+| +[\w.]+)? *(?::=|[?+]?=(?![=>{]))(?!.*,\s*$)",
         # A field and its type.
         r"^\s*(\w+)\??: (?:[^=]+;|[\w.\[\]| ]+)\s*$",
+        r"^\t+(\w+) +[\w.*\[\]]+(?: +`.*`)?\s*$",
         # An environment variable is defined by being read.
         r"""(?:\benv\.|["'{$]|^\s*)([A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+)\b(?![.(])""",
     )
@@ -148,7 +151,10 @@ class Code:
             return None
         # Git shows a rename where the same line comes back in its place, under another name.
         renamed = {
-            name for new in hunk.added for name in defined(new) if new.strip() == line.replace(claim.name, name).strip()
+            name
+            for new in hunk.added
+            for name in defined(new)
+            if _opening(hunk.added, new) == _opening(hunk.removed, line).replace(claim.name, name)
         }.difference(*map(defined, hunk.removed))
         if len(renamed) == 1 and self._holds(claim._replace(name=(name := renamed.pop()))):
             return claim.text.removesuffix(claim.name) + name
@@ -173,6 +179,12 @@ def _hunks(patch: bytes, word: bytes) -> Iterator[_Hunk]:
 def _side(path: str, hunk: bytes, sign: bytes) -> list[str]:
     code = _without_comments(path, b"\n".join(line[1:] for line in hunk.split(b"\n")[1:] if line[:1] == sign))
     return [line for line in code.decode("utf-8", "replace").splitlines() if len(line) <= _LONGEST_LINE]
+
+
+def _opening(lines: list[str], line: str) -> str:
+    """Return a definition's line. `test:` or `def run():` could open anything, so the line below goes with it."""
+    at, is_bare = lines.index(line), re.search(r"\w(?:\((?:self)?\))? *[:{]\s*$", line)
+    return "\n".join(map(str.strip, lines[at : at + 1 + bool(is_bare)]))
 
 
 def _words(data: bytes) -> list[bytes]:

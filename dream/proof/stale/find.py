@@ -17,6 +17,7 @@ from dream.proof.stale.statements import (
     Statement,
     claimed_paths,
     code_claims,
+    is_anchored,
     loose_folders_in,
     statements_of_file,
     statements_of_store,
@@ -74,7 +75,7 @@ def removed_paths(text: str, repository: Repository) -> Iterator[ProbeResult]:
 
 
 def _claim(kind: ClaimKind, result: ProbeResult, statement: Statement, git: Repository) -> StaleClaim:
-    is_rooted = not result.place and (f"./{result.path}" in statement.text or git.had_folder(result.path))
+    is_rooted = not result.place and (is_anchored(result.path, statement.text) or git.had_folder(result.path))
     is_certain = kind == "path" and ("/" in result.path or is_rooted)
     note = statement.note.path if statement.note else statement.file
     sentence = "" if statement.is_label else statement.text
@@ -103,7 +104,7 @@ def _named_paths(text: str, repository: Repository) -> Iterator[str]:
     text = nfc(text) if _ABSOLUTE_ON_WINDOWS.search(text) else _BACKSLASH.sub("/", nfc(text))
     moved = (path for path in loose_folders_in(text) if repository.probe(path).renamed_to)
     for path in dict.fromkeys([*claimed_paths(text), *_paths_inside_words(text, repository), *moved]):
-        is_bare_name = "/" not in path and f"./{path}" not in text
+        is_bare_name = "/" not in path and not is_anchored(path, text)
         if not is_bare_name or (f"`{path}`" in text and not repository.may_have_a_file_named(path)):
             yield path
 

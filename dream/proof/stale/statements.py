@@ -34,7 +34,8 @@ LITERAL = (
 """A literal is a whole value, and not the start of a sum or a range."""
 _PATH = re.compile(
     r"[a-z]+://\S+|`(?P<spaced>[^`\n]*/[^`\n]* [^`\n]*\.\w+)`"
-    r"|(?<![\w./~@$}\\-])(?:\./)?(?P<path>[\w.@+-]+(?:/[\w.@+\[\]-]+)*(?:/(?![\w*<{$]))?)(?<![.\]])(?![\w/])"
+    r"|(?<![\w./~@$}\\-])(?:\./|@(?=[\w./-]+\.md\b))?"  # An instruction file imports another with @.
+    r"(?P<path>[\w.@+-]+(?:/[\w.@+\[\]-]+|/\([\w-]+\)(?=/))*(?:/(?![\w*<{$]))?)(?<![.\]])(?![\w/])"
 )
 _LOOSE_FOLDER = re.compile(r"(?<![\w./~@$}\\:-])(\w[\w-]*(?:/[\w-]+)+)(?=/[*{<]|(?![\w/-]|\.\w))")
 _SPAN = re.compile(r"`([^`]+)`")
@@ -176,9 +177,15 @@ def claimed_paths(text: str) -> Iterator[str]:
             yield match["spaced"]
             yield from claimed_paths(match["spaced"])
         elif (path := match["path"]) and (
-            re.search(r"\w\.[A-Za-z]\w*$|/$", path) or ("/" in path and f"`{path}`" in text)
+            re.search(r"\w\.[A-Za-z]\w*$|/$", path)
+            or ("/" in path and (f"`{path}`" in text or match[0].startswith("./")))
         ):
             yield path
+
+
+def is_anchored(path: str, text: str) -> bool:
+    """Return whether the text writes the path as `./name` or as an import, so that it cannot mean any other folder."""
+    return f"./{path}" in text or f"@{path}" in text
 
 
 def loose_folders_in(text: str) -> list[str]:
