@@ -32,12 +32,17 @@ _RETIRED = re.compile(r"^- (\d{4}-\d\d-\d\d): retired(?: on evidence of (\d{4}-\
 _ACTIONABLE = re.compile(r"[a-z]+://[^\s`)>\"']*[^\s`)>\"'.,;]|(?<![\w-])--[A-Za-z][\w-]+|\b[A-Z][A-Z0-9_]{2,}(?==)")
 _COMMAND_IN_CODE = re.compile(r"\./.*|[a-z/][\w./-]* +[\w./<$|&-](?!.*[:=] ).*")
 _PROSE = re.compile(r"(?i)\.(?:mdx?|txt|rst|adoc|html)$|readme")
+# A command in prose ends where the sentence goes on, and after an article "run" is a noun.
+_COMMAND_WORD = r"(?!(?:the|an?|it|them|all|and|or|before|after|if|when|in|on|to|for|from|with)(?![\w-]))[\w-]+"
+_NO_NOUN = r"(?i:(?<!\bthe )(?<!\ba )(?<!\beach )(?<!\bevery ))"
 _TOLD_TO_RUN = re.compile(
-    r"(?:(?:^|[.!] )Run|(?:[,:]|then|first) run) (?!(?:the|an?|it|them|all)\b)([a-z]+(?: [\w-]+){1,2})", re.M
+    rf"(?:(?:^|[.!] )Run|(?:[,:]|then|{_NO_NOUN}first) run) "
+    rf"(?=[a-z]+ [\w-])({_COMMAND_WORD}(?: {_COMMAND_WORD}){{,2}})",
+    re.M,
 )
 _BARE_COMMAND = re.compile(
-    r"\b(?i:run|execute) +`?([\w./-]*[./_-][\w./-]*\w|(?<=`)\w+)|\b(?i:set|export) +`?([A-Z]+_[A-Z0-9_]+)\b"
-    r"|\b(curl|wget|sudo|rm -\w+)\b"
+    rf"\b{_NO_NOUN}(?i:run|execute) +`?([\w./-]*[./_-][\w./-]*\w|(?<=`)\w+)"
+    r"|\b(?i:set|export) +`?([A-Z]+_[A-Z0-9_]+)\b|\b(curl|wget|sudo|rm -\w+)\b"
 )
 
 

@@ -17,16 +17,21 @@ _LONGEST_LABEL = 300
 _IN_TEXT = {
     r"(?m)^\s*(?:---+|\.\.\.|===+)\s*$": "a front-matter delimiter",
     r"(?mi)^\s*#+\s*History\b": "a History heading",
-    r"<!--|-->": "a comment mark",
     r"(?m)^\s*\[[^\]]+\]:": "a link definition",
-    r"!\[|<(?i:script|iframe|img|style)\b": "an image or markup",
     "[\u200b\u2060\ufeff\U000e0000-\U000e007f]": "invisible characters",
 }
-_IN_LABEL = {r"[\r\n]": "a line break", r"\]\(|\]\[|\[\[|<[a-z]+:": "a link", r"```|~~~": "a code fence"}
+_OUTSIDE_CODE = {r"<!--|-->": "a comment mark", r"!\[|<(?i:script|iframe|img|style)\b": "an image or markup"}
+_IN_LABEL = {
+    r"[\r\n]": "a line break",
+    r"\]\(|\]\[|\[\[|<[a-z]+:": "a link",
+    r"```|~~~": "a code fence",
+    r"<!--|-->": "a comment mark",
+}
+_CODE_SPAN = re.compile(r"(?<![`\\])`[^`\r\n]+`(?!`)")
 _PRIVATE = re.compile(
     r"\b(?:chemo\w*|cancer|pregnan\w+|miscarr\w+|divorc\w+|rehab|diagnosed with|surgery|in (?:the )?hospital|"
     r"funeral|bereave\w+|burn-?out|depress(?:ed|ion)|(?:sick|medical|maternity|paternity) leave|off sick|"
-    r"(?:his|her|their) (?:wife|husband|salary|health|illness|visa)|home address|lives at|being fired)\b"
+    r"(?:his|her|their) (?:wife|husband|salary|health|illness|visa)|home address|lives at \d+ \w+|being fired)\b"
     r"|(?<![\w.,-])(?:\+\d{1,3}[ -]?\d|\(\d{3}\) ?|0\d{2,4}[ -]|\d{3}-(?=\d{3}-))[\d -]{5,12}\d(?![\w.-]\w)",
     re.I,
 )
@@ -74,6 +79,15 @@ def _check_text(name: str, old: str, new: str, redactor: Redactor) -> Iterator[O
     for pattern, what in _IN_TEXT.items():
         if len(re.findall(pattern, new)) > len(re.findall(pattern, old)):
             yield Objection("markup", f"{name} holds {what}")
+    for pattern, what in _OUTSIDE_CODE.items():
+        if len(re.findall(pattern, _without_code(new))) > len(re.findall(pattern, _without_code(old))):
+            yield Objection("markup", f"{name} holds {what} outside a code span")
     yield from check_safe(new, redactor, name=name, old=old)
     if (phrase := relative_date_in(new)) and phrase not in old:
         yield Objection("relative-date", f"{name} says “{phrase}”; give the date, worked out from the turn's day")
+
+
+def _without_code(text: str) -> str:
+    """Return the text less its code spans. A stray backtick could pair them otherwise, so then none counts as one."""
+    prose = _CODE_SPAN.sub(" ", text)
+    return text if "`" in re.sub(r"(?m)^```\w*$", "", prose) else prose

@@ -60,6 +60,24 @@ def test_objections(world, operation, code):
     assert outcome(world, operation) == code
 
 
+@pytest.mark.parametrize(
+    "body, expected",
+    [
+        ("Keep the `<!-- toc -->` mark.", "ready"),
+        ("Prefer `vec![]`, and write `<script setup>`.", "ready"),
+        ("Keep the <!-- toc --> mark.", "markup"),
+        ("Keep ` the\n`<!-- toc -->` mark.", "markup"),
+        ("Keep the \\`<!-- toc -->` mark.", "markup"),
+        ("Keep the ``<!-- toc -->` mark.", "markup"),
+        ("The mark lives at the top.", "ready"),
+        ("The author lives at 4 Mill Lane.", "ask: private"),
+    ],
+)
+def test_code_and_technical_prose_are_neither_markup_nor_private(world, body, expected):
+    world.session(said := "Keep the toc mark, prefer vec, and write script setup, says the author of 4 Mill Lane.")
+    assert outcome(world, op("add", "style", said, body=body, title="Style", hook="style")) == expected
+
+
 def test_a_date_that_moves_on_no_word_of_a_date_is_left_to_the_owner(world):
     world.note("freeze", "The release freeze starts on 2026-04-01.")
     world.session(said := "The release freeze is still on.")
