@@ -11,7 +11,7 @@ from itertools import islice
 
 from dream.analyze.briefing import Briefing, closest_notes
 from dream.changes.add import Add
-from dream.changes.change import Change, Reading
+from dream.changes.change import Change, Reading, Wording
 from dream.changes.prove import check_change, lacks_verdict, prove, reading_digest
 from dream.changes.wording import describe_evidence, describe_reading, distinct_labels, short_source, side_branch
 from dream.llm.client import Client
@@ -22,12 +22,13 @@ from dream.organize.findings import Findings
 from dream.proof.context import Context
 from dream.proof.new_text import ended_since
 from dream.proof.objection import Objection
-from dream.schema.answers import VERDICTS, Judgement, Readings, parse_answer
+from dream.schema.answers import VERDICTS, Edit, Judgement, Readings, parse_answer
 from dream.schema.corpus import render_unit
 from dream.schema.evidence import Evidence, Signal, weightiest
 from dream.schema.turns import Passage
 from dream.store.layout import is_shelved
-from dream.store.markdown.note import note_of
+from dream.store.markdown.index_edits import plain_label
+from dream.store.markdown.note import note_of, parse_note
 from dream.util.dates import is_before
 from dream.util.text import count, digest, excerpt, one_line, with_newlines
 from dream.util.words import share_in, terms
@@ -75,6 +76,8 @@ class SecondReader:
                 why = f"only part of it is kept. {describe_reading(self._with_verdict(change))}"
                 self._findings.declined.append(change.skipped(why))
                 change = part
+            elif part and not self._asked.get(reading_digest(part)):
+                self._asked[reading_digest(change)] = None  # Without a verdict, the next dream takes both up again.
             try:
                 is_settled = change in self._proved
                 proved.append(change if is_settled else prove(self._with_verdict(change), self._briefing.context))
@@ -93,8 +96,12 @@ class SecondReader:
             return None
         if not 0 < len(text := with_newlines(answer.shown).strip()) < len(change.body):
             return None
+        # A label that repeats what was taken out would bring the doubt back.
+        doubted, opening = terms(change.body) - terms(text), Edit("", plain_label(parse_note("", text).opening))
+        tainted = [name for name, label in change.labels.items() if name != "title" and terms(label.new) & doubted]
         with suppress(Objection):
-            return check_change(change.but(body=text), self._briefing.context)
+            part = change.reworded(Wording(text, labels=change.labels | dict.fromkeys(tainted, opening)))
+            return check_change(part, self._briefing.context)
         return None
 
     def _is_supported(self, change: Change) -> bool:

@@ -83,6 +83,21 @@ def test_what_is_shown_of_a_doubted_fact_is_checked_and_read_afresh(
     assert (world.store / "kiosk.md").exists() == written == ("only part of it is kept" in str(plan["declined"]))
 
 
+@pytest.mark.parametrize("fails_once", [False, True])
+def test_a_doubted_clause_leaves_the_labels_too_and_a_failed_reading_is_made_up_for(world, dream, model, fails_once):
+    world.session(said := "The kiosk runs on battery.")
+    model.on(
+        said, op("add", "kiosk", said, body=f"{said} The pier has no mains.", hook="battery, as there is no mains")
+    )
+    model.reader = lambda case: {"verdict": "unsure", "shown": said} if "mains" in case else "supported"
+    if fails_once:
+        model.fault = lambda stage, prompt: Fault(500) if stage == "second-reading" and "mains" not in prompt else None
+        assert dream.plan()["changes"][0]["hold"] == "ask"
+        model.fault = None
+    dream.dream_and_apply()
+    assert said in world.live("kiosk.md") and "mains" not in world.text("kiosk.md") + world.text()
+
+
 def test_a_verdict_outlives_its_run_and_edits_elsewhere_in_the_note(world, dream, model, misread):
     shutil.rmtree(dream.plan()["run"])
     write(world.store / "database.md", world.text("database.md").replace("nightly", "hourly"))
