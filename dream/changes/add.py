@@ -100,6 +100,15 @@ class Add(Creating, kw_only=True, tag="add"):
         title = title.strip() or (self.title.new if self.title else plain_label(parse_note(path, "").title, 60))
         return self.but(note=store.unused_name(path), joins=False, title=Edit("", title))
 
+    def refiled(self, store: Store) -> "Add":
+        """Return this fact filed afresh, if the note that it was to join is gone or the name of its own is taken."""
+        has_place = self._can_join(store) or (not self.joins and store.unused_name(self.note) == self.note)
+        return self if has_place else self.filed_under(self.note, "", store)
+
+    def in_own_note(self, store: Store) -> "Add":
+        title = plain_label(parse_note(self.note, "").title, 60)
+        return self.but(note=store.unused_name(self.note), joins=False, title=Edit("", title))
+
     def check(self, context: Context) -> Iterator[Objection]:
         yield from self.check_heading(context)
         if not is_note(self.note) or not self.body.strip():
@@ -122,9 +131,7 @@ class Add(Creating, kw_only=True, tag="add"):
         yield from self.check_labels(f"{self.body}\n\n{backing.grounds}")
 
     def apply(self, store: Store, today: str) -> list[str]:
-        entry = index_of(store).entry_of(self.note)
-        is_its_topic = self.joins or (entry and self.title and entry.title == self.title.new)
-        if is_its_topic and self._fits_in(self.note, store):
+        if self._can_join(store):
             self._join(store, today)
         elif self.joins:
             raise Conflict(f"{self.note} is gone")
@@ -159,6 +166,11 @@ class Add(Creating, kw_only=True, tag="add"):
 
     def can_share_new_note_with(self, other: Change) -> bool:
         return isinstance(other, Add) and (other.title, other.is_rule) == (self.title, self.is_rule)
+
+    def _can_join(self, store: Store) -> bool:
+        entry = index_of(store).entry_of(self.note)
+        is_its_topic = self.joins or bool(entry and self.title and entry.title == self.title.new)
+        return is_its_topic and self._fits_in(self.note, store)
 
     def _fits_in(self, path: str, store: Store) -> bool:
         """A store that injects its notes keeps one fact in each. Only the owner's words stand in a note of rules."""

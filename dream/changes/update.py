@@ -46,6 +46,10 @@ class Update(Labelled, kw_only=True, tag="update"):
     def check(self, context: Context) -> Iterator[Objection]:
         note = context.note(self.note)
         after = edited(note, self.edits, context.redactor)
+        labels = _labels_of(note, context.store)
+        for name, edit in self._beside_later_cues(labels).labels.items():
+            if edit.old and labels[name] and context.redactor.clean(labels[name]) not in (edit.old, edit.new):
+                yield Objection("note-changed", f"the {name} of {note.path} has changed")
         if self.owner_wrote:
             return
         said = all_said_by(context.store, note.path)
@@ -55,7 +59,7 @@ class Update(Labelled, kw_only=True, tag="update"):
         yield from check_new_text(self.wording.text, said, backing, context)
         yield from check_instructions(self.wording.whole, said, backing, context)
         yield from self.check_labels(f"{after.live}\n\n{backing.grounds}\n\n{said}")
-        yield from self._check_labels_follow(note, after, context.store)
+        yield from self._check_labels_follow(note, after, labels)
         if not note.is_rule and not self.any_branch:
             lost = "\n\n".join(edit.old for edit in self.edits)
             yield from context.branches.check(backing.quotes, gained=self.wording.whole, lost=lost)
@@ -64,7 +68,8 @@ class Update(Labelled, kw_only=True, tag="update"):
         day, before = self.time[:10] or today, existing_note(store, self.note)
         note = apply_edits(before, self.edits)
         history = [replaced_line(day, edit.old, edit.new) for edit in self.edits] if note.live != before.live else []
-        self.save(store, note, day, history + check_lines(self.evidence, note))
+        change = self._beside_later_cues(_labels_of(before, store))
+        change.save(store, note, day, history + check_lines(self.evidence, note))
         return []
 
     def footprint(self) -> Footprint:
@@ -119,16 +124,27 @@ class Update(Labelled, kw_only=True, tag="update"):
             note, texts, said=backing.said_at, proved_at=self.proved_at, dating=context.dating
         )
 
-    def _check_labels_follow(self, note: Note, after: Note, store: Store) -> Iterator[Objection]:
+    def _beside_later_cues(self, current: dict[str, str]) -> "Update":
+        """Return the change with its labels keeping what facts that joined the note since have added to them."""
+        labels = self.labels
+        for name, edit in self.labels.items():
+            now, start = redact(current[name]), f"{edit.old.rstrip('.;。')}; "
+            cues = now.removeprefix(start)
+            is_stale = any(stands_in(specific, cues) for specific in invented_in(edit.old, edit.new))
+            if now == current[name] != edit.new and cues != now and not is_stale:
+                labels[name] = Edit(now, f"{edit.new.rstrip('.;。')}; {cues}")
+        return self.reworded(Wording(edits=self.edits, labels=labels))
+
+    def _check_labels_follow(self, note: Note, after: Note, labels: dict[str, str]) -> Iterator[Objection]:
         """No replaced value may be left standing in a label."""
-        entry = index_of(store).entry_of(note.path)
-        title = entry.title if entry and entry.link.raw.form == "inline" else ""
         replaced = [specific for specific in invented_in(note.live, after.live) if len(specific) > 1]
-        for name, label in {
-            "title": title,
-            "hook": entry.blurb if entry else "",
-            "description": note.description,
-        }.items():
+        for name, label in labels.items():
             stale = [specific for specific in replaced if stands_in(specific, label)]
             if stale and name not in self.labels and redact(label) == label:
                 yield Objection("stale-label", f"the {name} would still say “{stale[0]}”; give a new {name} too")
+
+
+def _labels_of(note: Note, store: Store) -> dict[str, str]:
+    entry = index_of(store).entry_of(note.path)
+    title = entry.title if entry and entry.link.raw.form == "inline" else ""
+    return {"title": title, "hook": entry.blurb if entry else "", "description": note.description}

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from dream.analyze.workload import slice_length
+from dream.changes.add import Add
 from dream.changes.change import Change, Skipped
 from dream.changes.prove import check_change, with_fresh_probes
 from dream.changes.wording import describe_change, describe_signal
@@ -14,6 +15,7 @@ from dream.proof.context import Context
 from dream.proof.objection import Objection
 from dream.proof.stale.find import removed_paths
 from dream.schema.evidence import Signal, weightiest
+from dream.util.paths import resolved
 from dream.util.text import one_line
 from dream.util.words import terms
 from dream.workspace.run import Run
@@ -61,23 +63,38 @@ def gather(run: Run, ledger: Ledger, decisions: Decisions, context: Context) -> 
     # Code works out repairs and the budget afresh each time.
     proposed += [("an earlier dream", change) for change in waiting if not change.is_made_afresh()]
     for origin, change in proposed:
+        is_away = _is_away(change.note, context)
         try:
-            findings.changes[change.id] = check_change(with_fresh_probes(change, context), context)
+            placed = change.refiled(context.store) if isinstance(change, Add) and not is_away else change
+            findings.changes[change.id] = check_change(with_fresh_probes(placed, context), context)
         except Objection as objection:
             if change.id not in decisions.latest:
                 findings.unproven.append(change.skipped(objection, origin))
                 findings.lapsed += [change] if change in waiting else []
-                if objection.code == "note-changed" and change.evidence and context.store.has_note(change.note):
-                    findings.signals.append(_to_make_again(change))
+                is_retired = change.note not in context.store and context.store.place_on_shelf(change.note)
+                if objection.code in ("note-changed", "no-such-note") and not (is_away or is_retired):
+                    findings.signals += [_to_make_again(change)] if change.evidence else []
+    # One answer alone is no question, and the edit that ended the other may have settled the matter.
+    broken = {change.question for change in findings.lapsed} - {""}
+    findings.lapsed += [change for change in waiting if change.question in broken and change not in findings.lapsed]
+    findings.changes = {name: change for name, change in findings.changes.items() if change.question not in broken}
     cited = {item.id for signal in findings.signals for item in signal.evidence}
     findings.remembered = [s for s in ledger.signals if not cited.issuperset(item.id for item in s.evidence)]
     findings.health = list(dict.fromkeys(findings.health))
     return findings
 
 
+def _is_away(note: str, context: Context) -> bool:
+    """Return whether the note is missing only because another branch than the default one is checked out."""
+    path, root = resolved(context.store.root) / note, resolved(context.repository.root)
+    is_missing = note not in context.store and path.is_relative_to(root)
+    return is_missing and context.repository.has(path.relative_to(root).as_posix())
+
+
 def _to_make_again(change: Change) -> Signal:
     """Return a lapsed correction as a remark. Its session counts as read, so nothing else would bring it up again."""
-    detail = f"The note was reworded before a dream could {change.describe()}. Do that now, if it is still needed."
+    detail = f"The note changed before a dream could {change.describe()}. Do that now, if it is still needed."
+    detail += f" It was only one answer to the question: {change.question}" * bool(change.question)
     wanted = " ".join(f"“{edit.old}” was to become “{edit.new}”." for edit in change.wording.edits)
     return Signal("correction", change.note, one_line(f"{detail} {change.reason} {wanted}", 800), change.evidence)
 

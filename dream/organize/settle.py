@@ -5,10 +5,12 @@ import re
 from dataclasses import replace
 from itertools import pairwise
 
+from dream.changes.add import Add
 from dream.changes.change import Change, Footprint, Skipped, Wording
 from dream.proof.quotes import sentences_as_said
 from dream.schema.answers import Edit
 from dream.store.store import Store
+from dream.util.dates import is_before
 from dream.util.markdown import sentences
 from dream.util.text import one_line
 from dream.util.words import missing_specifics, stands_in
@@ -21,6 +23,8 @@ class _Outranked(Exception):
 def settle(changes: list[Change], store: Store) -> tuple[list[Change], list[Skipped]]:
     kept: list[Change] = []
     declined = []
+    endings = {c.note: c.time for c in changes if _only_removes(c.footprint()) and not c.question}
+    changes = [_clear_of(endings, change, store) for change in changes]
     ranked = sorted(enumerate(changes), key=lambda item: (_rank(item[1]), item[0]), reverse=True)
     for change in {change.id: change for _, change in ranked}.values():
         try:
@@ -29,6 +33,13 @@ def settle(changes: list[Change], store: Store) -> tuple[list[Change], list[Skip
         except _Outranked as why:
             declined.append(change.skipped(str(why)))
     return kept[::-1], declined
+
+
+def _clear_of(endings: dict[str, str], change: Change, store: Store) -> Change:
+    """A new fact must not keep a dead note alive, so it starts its own. One from before the end goes with the note."""
+    if isinstance(change, Add) and change.note in endings and not is_before(change.time, endings[change.note]):
+        return change.in_own_note(store)
+    return change
 
 
 def _rank(change: Change) -> tuple[bool, str, bool, bool]:

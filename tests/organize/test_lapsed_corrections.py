@@ -1,4 +1,4 @@
-"""The owner's correction is not lost when its sentence is reworded between `run` and `apply`."""
+"""Neither a correction nor a new fact is lost when an agent edits the store between `run` and `apply`."""
 
 import pytest
 
@@ -25,3 +25,42 @@ def test_it_returns_though_the_rest_of_its_plan_was_applied(world, dream, model,
     }
     dream.dream_and_apply()
     assert "is kept for 90 seconds" in world.live("cache.md")
+
+
+def rename(world, old, new):
+    (world.store / old).rename(world.store / new)
+    (world.store / "MEMORY.md").write_text(world.text().replace(old, new), "utf-8")
+
+
+@pytest.mark.parametrize("note", ["cache.md", "catalogue.md"])
+def test_it_returns_when_its_hook_was_reworded_or_its_note_renamed(world, dream, model, note):
+    world.note("cache", "The catalogue cache lives for 60 seconds.", "60 seconds")
+    world.session(SAID)
+    model.on(SAID, op("update", "cache.md", SAID, edit=("60", "90")))
+    dream.plan()
+    (world.store / "MEMORY.md").write_text(world.text().replace("60 seconds", "kept for 60 s"), "utf-8")
+    rename(world, "cache.md", note)
+    dream("apply", "--yes", expect=None)
+    model.cued = []
+    model.organizer = lambda prompt: {
+        "operations": [op("update", note, edit=("60", "90"), evidence=[evidence_id(prompt, SAID)])]
+    }
+    dream.dream_and_apply()
+    assert "90 seconds" in world.live(note) and "kept for 90 s" in world.text()
+
+
+@pytest.mark.parametrize("edit", ["makes its note", "renames its note", "makes its note a rule"])
+def test_a_new_fact_is_filed_afresh(world, dream, model, edit):
+    world.note("levy" if edit == "makes its note" else "tax", "Tax is worked out at checkout.")
+    world.session(OTHER)
+    model.on(OTHER, op("add", "tax.md", OTHER, body=OTHER))
+    dream.plan()
+    if edit == "makes its note a rule":
+        (world.store / "tax.md").write_text(world.text("tax.md").replace("project", "feedback"))
+    else:
+        rename(world, *(("levy.md", "tax.md") if edit == "makes its note" else ("tax.md", "levy.md")))
+    assert "Held back" in dream("apply", "--yes", expect=None).said
+    model.cued = []
+    dream.dream_and_apply()
+    notes = "".join(world.live(path.name) for path in world.store.glob("[lt]*.md"))
+    assert notes.count(f"\n{OTHER}") == notes.count("at checkout") == 1

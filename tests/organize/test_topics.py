@@ -62,6 +62,27 @@ def test_a_later_dream_adds_to_the_note_and_doubles_nothing(world, dream, model,
     assert fact in world.live("kiln.md") and world.live("kiln.md").count(FACTS["meter"]) == 1
 
 
+@pytest.mark.parametrize("day", ["2026-03-02", "2026-03-09"])
+def test_a_new_fact_does_not_keep_a_dead_note_alive(world, dream, model, day):
+    world.note("kiln", "The kiln is broken, so fire at the school.")
+    world.session(mended := "The kiln is mended.")
+    world.session(FACTS["meter"], day=day)
+    model.on(mended, op("retire", "kiln.md", mended))
+    model.on(FACTS["meter"], op("add", "kiln.md", FACTS["meter"], body=FACTS["meter"]))
+    dream.dream_and_apply()
+    assert not (world.store / "kiln.md").exists() and FACTS["meter"] in world.live("kiln-2.md")
+
+
+def test_a_correction_accepted_after_a_fact_joined_its_note_keeps_both_hooks(world, dream, model):
+    world.note("kiln", "Fire at 1200 degrees.", "1200 degrees")
+    world.session(FACTS["meter"], said := "We fire at 1240 degrees now.")
+    fact = op("add", "kiln.md", FACTS["meter"], body=FACTS["meter"], hook="meter")
+    model.on(said, fact, op("update", "kiln.md", said, edit=("1200", "1240")))
+    dream("apply", "--yes", "--only", next(c["id"] for c in dream.plan()["changes"] if c["kind"] == "add"))
+    dream("apply", "--yes")
+    assert "Fire at 1240" in world.live("kiln.md") and "1240 degrees; meter" in world.text()
+
+
 def test_a_fact_never_enters_a_note_of_the_owners_rules(world, dream, model):
     world.note("kiln", "Ask before you change a firing schedule.", type="feedback")
     before = world.text("kiln.md")
@@ -147,6 +168,13 @@ def test_a_question_changes_nothing_and_is_put_once(world, dream, question):
     time.sleep(1)  # Dreams are told apart by the second in which they began.
     assert QUESTION not in dream("run", "--yes").said
     assert len(world.quick_json("review")["changes"]) == 2
+
+
+def test_a_question_goes_whole_once_an_edit_has_settled_it(world, dream, model, question):
+    dream.dream_and_apply()
+    (world.store / "orders.md").write_text(world.text("orders.md").replace("Monday", "Friday"))
+    model.cued, model.organizer = [], lambda prompt: {}
+    assert not dream.plan()["changes"] and not world.quick_json("review")["changes"]
 
 
 def test_the_owner_answers_a_question_with_one_key(world, dream, question):
