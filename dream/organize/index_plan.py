@@ -12,12 +12,18 @@ from dream.organize.findings import Findings
 from dream.organize.fit import Ages, folds, list_or_spill, offered_moves
 from dream.organize.trim import Trimmer
 from dream.proof.objection import Objection
-from dream.store.index_history import taken_off
+from dream.store.index_history import still_named, taken_off
 from dream.store.layout import INDEX, is_sub_index
 from dream.store.markdown.index import index_of
 from dream.store.markdown.loaded import measure
 from dream.store.markdown.note import note_of
 from dream.store.store import Store
+
+_UNNAMED = "No entry leads to them any more, so no session is told of them. They are not put back."
+_STILL_NAMED = (
+    "They have no entry, but the index's text still names them, and an agent would no longer find them. "
+    "To keep them, refuse this and make the names links."
+)
 
 
 def index_changes(
@@ -67,6 +73,12 @@ def _delisted(store: Store, unlisted: list[str], decisions: Decisions) -> list[s
 def _shelving(store: Store, delisted: list[str], decisions: Decisions) -> list[Change]:
     kept = {path for change in decisions.rejected if isinstance(change, ShelveDelisted) for path in change.entries}
     paths = [path for path in delisted if path not in kept and not store.is_skipped(path)]
-    reason = "No entry leads to them any more, so no session is told of them. They are not put back."
-    digests = [note_of(store, path).live_digest for path in paths]
-    return [ShelveDelisted(note=INDEX, reason=reason, entries=paths, text_digests=digests)] if paths else []
+    named = still_named(store, paths)
+    by_reason = {_UNNAMED: sorted(set(paths) - set(named)), _STILL_NAMED: named}
+    return [
+        ShelveDelisted(
+            note=INDEX, reason=reason, entries=group, text_digests=[note_of(store, path).live_digest for path in group]
+        )
+        for reason, group in by_reason.items()
+        if group
+    ]

@@ -18,10 +18,12 @@ _AS_A_FILE = re.compile(r"[(\[/<]([^()\[\]/<>\n]{1,255})\.md\b|([\w.-]{1,255})\.
 
 def taken_off(store: Store, paths: list[str]) -> list[str]:
     """Return the unlisted notes that the index has named as files, now or in the past."""
-    present = "".join(line.raw for line in index_of(store).pages[INDEX] if line.visible).casefold()
-    past = f"{_past(store)}\n{present}" if paths else ""
-    named = {"".join(groups).removesuffix(".md") for groups in _AS_A_FILE.findall(past)}
-    return [path for path in paths if not is_sub_index(path) and note_of(store, path).stem.casefold() in named]
+    return sorted({*_named_in(_past(store) if paths else "", store, paths), *still_named(store, paths)})
+
+
+def still_named(store: Store, paths: list[str]) -> list[str]:
+    """Return the unlisted notes that the index's text names in a way that is no link, as in `sprint-3`."""
+    return _named_in("".join(line.raw for line in index_of(store).pages[INDEX] if line.visible), store, paths)
 
 
 def never_listed(store: Store, paths: list[str]) -> set[str]:
@@ -36,6 +38,11 @@ def never_listed(store: Store, paths: list[str]) -> set[str]:
         return not is_put_aside and not any(name in (words if re.fullmatch(_NAME, name) else past) for name in names)
 
     return {path for path in paths if not is_sub_index(path) and not store.is_skipped(path) and is_new(path)}
+
+
+def _named_in(text: str, store: Store, paths: list[str]) -> list[str]:
+    named = {"".join(groups).removesuffix(".md") for groups in _AS_A_FILE.findall(text.casefold())}
+    return [path for path in paths if not is_sub_index(path) and note_of(store, path).stem.casefold() in named]
 
 
 def _past(store: Store) -> str:
