@@ -15,6 +15,7 @@ from dream.store.markdown.index import (
     definitions_for,
     entry_blocks,
     index_of,
+    items_above,
     notes_listed_in,
     sections,
     table_header,
@@ -70,7 +71,7 @@ class Group(Regrouping, kw_only=True, tag="group"):
         moving = [
             block
             for block in _named_blocks(lines, self.entries, every=False)
-            if block.start not in settled and lines[block.start].role == "item"
+            if block.start not in settled and lines[block.start].role == "item" and not lines[block.start].indent
         ]
         if not moving:
             return []
@@ -190,8 +191,8 @@ def _named_blocks(lines: list[Line], paths: list[str], every: bool) -> list[rang
 
 
 def _under_their_headings(lines: list[Line], moving: list[range]) -> list[str]:
-    titles, texts = sections(lines), list[str]()
-    title, header = None, range(0)
+    titles, above, texts = sections(lines), items_above(lines), list[str]()
+    title, header, parents = None, range(0), list[int]()
     for block in moving:
         is_next_row = header and lines[block.start].role == "row" and titles[block.start] == title
         own_header = header if is_next_row else table_header(lines, block.start)
@@ -199,5 +200,6 @@ def _under_their_headings(lines: list[Line], moving: list[range]) -> list[str]:
             is_new_section = titles[block.start] not in (title, "")
             title, header = titles[block.start], own_header
             texts += ["", *([f"## {title}", ""] if is_new_section else []), *(lines[at].text for at in header)]
-        texts.append(block_text(lines, block))
+        earlier, parents = parents, above[block.start]
+        texts += [*(lines[at].text for at in parents if at not in earlier), block_text(lines, block)]
     return texts + definitions_for(lines, moving)

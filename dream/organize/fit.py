@@ -16,6 +16,7 @@ from dream.store.markdown.index import (
     block_text,
     entry_blocks,
     index_of,
+    items_above,
     notes_listed_in,
     prose_blocks,
     sections,
@@ -43,6 +44,7 @@ _UNTITLED, _LONGEST_BLURB = "Text from the index", 120
 _SHORT, _LIKE_A_RULE = 200, re.compile(r"(?i)\b(?:always|never|do not|don['’]t|rules?|prefer\w*)\b")
 """Short text that may be a standing rule is not offered for a move. The owner judges the rest."""
 _PINNED_LINE = re.compile(r"📌|\(pinned\)|<!--\s*pin(?:ned)?\s*-->", re.I)
+_PINNED_TITLE = re.compile(r"(?i)\bpinned\b|📌")
 
 
 @dataclass(frozen=True)
@@ -73,12 +75,13 @@ class Ages:
     def movable(self) -> list[range]:
         """Return the blocks of entries that may leave the index, the last to leave first."""
         lines = index_of(self.store).pages[INDEX]
-        titles = sections(lines)
+        titles, above = sections(lines), items_above(lines)
         blocks = [
             block
             for block in entry_blocks(lines)
             if not _PINNED_LINE.search(block_text(lines, block))
-            and not re.search(r"(?i)\bpinned\b|📌", titles[block.start])
+            and not _PINNED_TITLE.search(titles[block.start])
+            and not any(_PINNED_TITLE.search(lines[at].text) for at in above[block.start])
             and (paths := notes_listed_in(lines, block))
             and not any(map(self.stays, paths))
         ]

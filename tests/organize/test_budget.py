@@ -84,6 +84,24 @@ def test_a_sub_index_is_linked_where_it_is_loaded_and_no_section_is_left_empty(w
     assert re.search(r"## Pot (\d+)\n\n- \[Pot \1\]", world.text("MEMORY-older.md"))
 
 
+def test_nested_entries_go_to_a_sub_index_under_their_labels(world, dream):
+    budget(world, 900)
+    labels = ["* Pinned:", "* **Old kilns**", "* Never fire these wet.", "* Glazes:"]
+    for n in range(16):
+        world.note(f"pot-{n}", "It cools overnight.", listed=False, front=f"date: 2026-01-{n + 1:02}\n")
+        world.append("MEMORY.md", f"{labels[n // 4]}\n" * (n % 4 == 0) + f"    * [Pot {n}](pot-{n}.md) — {HOOK}\n")
+    before = world.text()
+    assert kinds(rules(dream)) == ["spill?"]
+    accept_all(world, dream)
+    index, older = (
+        re.findall(r"(?m)^\* .*|(?<=\[Pot )\d+", world.text(name)) for name in ("MEMORY.md", "MEMORY-older.md")
+    )
+    assert index == [labels[0], "0", "1", "2", "3", labels[2], labels[3], "12", "13", "14", "15"]
+    assert older == [labels[1], "4", "5", "6", "7", labels[2], "8", "9", "10", "11"]
+    dream("undo", "--yes")
+    assert world.text() == before
+
+
 def test_a_sub_index_is_linked_at_the_top_if_the_end_is_not_loaded(world, dream):
     crowd(world, 20)
     for n in range(205):
@@ -128,7 +146,9 @@ def test_notes_that_the_owner_took_off_the_index_are_offered_for_the_shelf(world
     world.note("sprint-3", "It is over.", listed=False)
     world.note("planning", "Nobody has listed this yet.", listed=False)
     before = file_bytes(world.store)
-    assert kinds(rules(dream)) == ["list", "shelve?"]
+    plan = rules(dream)
+    assert kinds(plan) == ["list", "shelve?", "shelve?"]
+    assert sum("still names them" in change["reason"] for change in plan["changes"]) == 1
     assert "(planning.md)" in world.text() and "sprint-1" not in world.text()
     accept_all(world, dream)
     assert sorted(path.name for path in world.store.glob(".closed/*")) == [f"sprint-{n}.md" for n in (1, 2, 3)]

@@ -16,6 +16,8 @@ from dream.util.text import one_line
 _SEPARATOR = re.compile(r"[*_]*[ \t]*(?:(?:[—–―→]+|--?>?(?=\s)|=>|::?|：|\|(?= [^|]*$))[*_]*[ \t]*)?")
 _BEFORE_NEXT_ENTRY = re.compile(r"\s*[·•|][\W_]*$|(?:[,;]\s*(?:and\s+)?|(?<=\))\s+and\s+)[*_]*$")
 _BOLD_TITLE = re.compile(r"\*\*[^*]*[^*.!。！]\*\*:?\s*")
+_LABEL_ITEM = re.compile(r"\s*\S+(?:\s+[^\s.!。！]+){1,3}\s*")
+"""An item of a few words that make no sentence only names what is nested in it."""
 _BELOW_EVERY_HEADING = 7
 
 
@@ -199,8 +201,12 @@ def find_faults(store: Store) -> Faults:
 
 
 def entry_blocks(lines: list[Line]) -> list[range]:
-    """Return each unindented entry with whatever is nested in it."""
-    found = (range(at, end_of_block(lines, at)) for at, line in enumerate(lines) if line.entries and not line.indent)
+    """Return each entry that is not nested in another, with whatever is nested in it."""
+    found = (
+        range(at, end_of_block(lines, at))
+        for at, (line, above) in enumerate(zip(lines, items_above(lines), strict=True))
+        if line.entries and (line.role == "item" or not line.indent) and not any(lines[item].entries for item in above)
+    )
     return [block for block in found if not any(_holds_comment_end(lines[at]) for at in block)]
 
 
@@ -257,6 +263,17 @@ def table_header(lines: list[Line], row: int) -> range:
     return range(start, start + 2) if row >= start + 2 and not lines[start].entries else range(0)
 
 
+def items_above(lines: list[Line]) -> list[list[int]]:
+    """Return for each line the list items in which it is nested, the outermost first."""
+    found, items = [], list[int]()
+    for at, line in enumerate(lines):
+        if line.raw.strip():
+            items = [item for item in items if lines[item].indent < line.indent]
+        found.append(items)
+        items = [*items, at] if line.role == "item" else items
+    return found
+
+
 def without(lines: list[Line], blocks: list[range], *, keep: str = "") -> tuple[str, list[str]]:
     """Return the text without the blocks, and the titles of the sections that this empties, which go too."""
     gone = {at for block in blocks for at in block}
@@ -264,6 +281,11 @@ def without(lines: list[Line], blocks: list[range], *, keep: str = "") -> tuple[
         end = next((at for at in range(start, len(lines)) if lines[at].role != "row"), len(lines))
         if end > start + 2 and gone.issuperset(range(start + 2, end)) and table_header(lines, start + 2).start == start:
             gone.update((start, start + 1))
+    above = items_above(lines)
+    for at in sorted({at for block in blocks for at in above[block.start]}, reverse=True):
+        nested = range(at + 1, end_of_block(lines, at))
+        if nested and gone.issuperset(nested) and not lines[at].links and _LABEL_ITEM.fullmatch(lines[at].visible):
+            gone.add(at)
     emptied, top = [], _title_of_the_index(lines)
     for section in _sections_innermost_first(lines):
         title, body = lines[section.start], section[1:]
