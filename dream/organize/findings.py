@@ -15,6 +15,7 @@ from dream.proof.context import Context
 from dream.proof.objection import Objection
 from dream.proof.stale.find import removed_paths
 from dream.schema.evidence import Signal, weightiest
+from dream.store.markdown.note import note_of
 from dream.util.paths import resolved
 from dream.util.text import one_line
 from dream.util.words import terms
@@ -38,17 +39,22 @@ class Findings:
     """These are the waiting changes that no longer hold."""
     replaced: dict[str, list[Change]] = field(default_factory=dict)
     """The id of each of the organizer's changes maps to the proposals that it stands in for."""
+    waited: set[str] = field(default_factory=set)
+    """These are the ids of the facts that were left waiting. The owner saw them beside whatever they refused."""
     notices: list[str] = field(default_factory=list)
     read_by_model: bool = True
 
     def not_refused(self, decisions: Decisions, changes: list[Change]) -> list[Change]:
         """Return the changes that the owner has not turned down before. The others are noted as declined."""
-        refused = {change.id: old for change in changes if (old := decisions.rejection_of(change))}
+        kept = []
         for change in changes:
-            if old := refused.get(change.id):
+            old = decisions.rejection_of(change)
+            if old is None or (isinstance(old, Add) and change.id in self.waited - {old.id}):
+                kept.append(change)
+            else:
                 why = f"you turned down {old.id} before, and there is no newer evidence"
                 self.declined.append(change.skipped(why))
-        return [change for change in changes if change.id not in refused]
+        return kept
 
 
 def gather(run: Run, ledger: Ledger, decisions: Decisions, context: Context) -> Findings:
@@ -60,6 +66,10 @@ def gather(run: Run, ledger: Ledger, decisions: Decisions, context: Context) -> 
         findings.health += proposal.answer.health
         findings.unproven += proposal.unproven
         findings.read_by_model &= proposal.backend != "rules"
+    # Until a plan is applied its sources are read again, and bring the same facts once more.
+    known = {_origin_of(change) for change in waiting if isinstance(change, Add)}
+    proposed = [(origin, c) for origin, c in proposed if not (isinstance(c, Add) and _origin_of(c) in known)]
+    findings.waited = {change.id for change in waiting if isinstance(change, Add)}
     # Code works out repairs and the budget afresh each time.
     proposed += [("an earlier dream", change) for change in waiting if not change.is_made_afresh()]
     for origin, change in proposed:
@@ -71,9 +81,9 @@ def gather(run: Run, ledger: Ledger, decisions: Decisions, context: Context) -> 
             if change.id not in decisions.latest:
                 findings.unproven.append(change.skipped(objection, origin))
                 findings.lapsed += [change] if change in waiting else []
-                is_retired = change.note not in context.store and context.store.place_on_shelf(change.note)
-                if objection.code in ("note-changed", "no-such-note") and not (is_away or is_retired):
-                    findings.signals += [_to_make_again(change)] if change.evidence else []
+                has_moved_on = objection.code in ("note-changed", "no-such-note") and not is_away
+                if has_moved_on and change.evidence and not _has_ended(change.note, context):
+                    findings.signals.append(_to_make_again(change))
     # One answer alone is no question, and the edit that ended the other may have settled the matter.
     broken = {change.question for change in findings.lapsed} - {""}
     findings.lapsed += [change for change in waiting if change.question in broken and change not in findings.lapsed]
@@ -89,6 +99,17 @@ def _is_away(note: str, context: Context) -> bool:
     path, root = resolved(context.store.root) / note, resolved(context.repository.root)
     is_missing = note not in context.store and path.is_relative_to(root)
     return is_missing and context.repository.has(path.relative_to(root).as_posix())
+
+
+def _has_ended(note: str, context: Context) -> bool:
+    """A merged note is on the shelf too, but its sentences live on in another."""
+    shelved = note not in context.store and context.store.place_on_shelf(note)
+    return ": merged. " not in note_of(context.store, shelved).history if shelved else False
+
+
+def _origin_of(fact: Change) -> object:
+    """Return what stays of a proposal when it is filed by topic, shortened or reworded by the owner."""
+    return fact.reason, frozenset(item.id for item in fact.evidence)
 
 
 def _to_make_again(change: Change) -> Signal:

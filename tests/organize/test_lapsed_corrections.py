@@ -64,3 +64,19 @@ def test_a_new_fact_is_filed_afresh(world, dream, model, edit):
     dream.dream_and_apply()
     notes = "".join(world.live(path.name) for path in world.store.glob("[lt]*.md"))
     assert notes.count(f"\n{OTHER}") == notes.count("at checkout") == 1
+
+
+def test_it_returns_when_its_note_was_merged_while_it_was_on_hold(world, dream, model):
+    world.note("cache", "The catalogue cache lives for 60 seconds.")
+    world.note("catalogue", "The catalogue is rebuilt nightly.")
+    world.session(SAID)
+    model.on_store(op("merge", "cache.md", other="catalogue.md"))
+    model.on(SAID, op("update", "cache.md", SAID, edit=("60", "90")))
+    model.reader = lambda case: "unsure" if SAID in case else "supported"
+    dream.dream_and_apply()
+    world.session("Hello again.", day="2026-03-05")
+    model.cued = []
+    model.organizer = lambda prompt: {
+        "operations": [op("update", "catalogue.md", edit=("60", "90"), evidence=[evidence_id(prompt, SAID)])]
+    }
+    assert [change["note"] for change in dream.plan()["changes"]] == ["catalogue.md"]

@@ -83,6 +83,24 @@ def test_a_correction_accepted_after_a_fact_joined_its_note_keeps_both_hooks(wor
     assert "Fire at 1240" in world.live("kiln.md") and "1240 degrees; meter" in world.text()
 
 
+def test_a_no_to_one_fact_is_no_no_to_another_that_waits_beside_it(world, dream, model):
+    facts = ["The small kiln is fired on Monday.", "The small kiln is cleaned on Friday."]
+    world.session(*facts)
+    model.on(facts[0], *(op("add", "kiln", fact, body=fact, title="Kiln") for fact in facts))
+    model.reader = lambda case: "unsure"
+    other, refused = dream.plan()["changes"]
+    dream("apply", "--yes", "--skip", refused["id"])
+    assert [change["id"] for change in dream.plan()["changes"]] == [other["id"]]
+
+
+def test_a_dream_before_apply_sees_each_waiting_fact_once(world, dream, model, three_facts):
+    dream.plan()
+    world.session("Hello.", day="2026-03-09")
+    model.organizer = lambda prompt: {}
+    assert {change["note"] for change in dream.plan()["changes"]} == {"kiln.md"}
+    assert model.prompts("organize")[-1].count("\n  project note: ") == len(FACTS)
+
+
 def test_a_fact_never_enters_a_note_of_the_owners_rules(world, dream, model):
     world.note("kiln", "Ask before you change a firing schedule.", type="feedback")
     before = world.text("kiln.md")
