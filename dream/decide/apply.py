@@ -5,9 +5,10 @@ from pathlib import Path
 
 from dream.changes.add import Add
 from dream.changes.change import Change
-from dream.changes.replay import Replayed, replay_within_limits
+from dream.changes.condense import Condense
+from dream.changes.replay import NO_ROOM, Replayed, replay_within_limits
 from dream.decide.pending import PendingChanges, find_ids
-from dream.journal.ledger import Event, Progress, count_as_ended, count_as_read, follow_own_edits
+from dream.journal.ledger import Event, Progress, count_as_ended, count_as_read, follow_own_edits, note_key
 from dream.journal.transaction import transaction
 from dream.proof.git.repository import Repository
 from dream.store.diffs import unified_diff
@@ -77,13 +78,14 @@ def apply(pending: PendingChanges, selection: Selection, console: Console) -> Ap
         # What is held back stays too: the next dream proves it again and reports it if it has lapsed.
         write.add_waiting(change for change in pending.changes.values() if change.id not in decided)
         write.settle(settled)
-        _mark_read(write.ledger.read, pending, result)
+        _mark_read(write.ledger.read, pending, result, settled)
         if events:
             run = str(pending.run.folder) if pending.run else ""
             files = write.commit("apply" if made else "refuse", events, edits_of(result.store), run=run).files
         else:
             write.save_ledger()
-    waiting = [change for change in pending.changes.values() if change.id not in settled | decided]
+    lapsed = {change.id for change, why in result.held if why != NO_ROOM and change not in result.blocked}
+    waiting = [change for change in pending.changes.values() if change.id not in settled | decided | lapsed]
     own, others = ([file.path for file in files if (file.storage == "store") == is_own] for is_own in (True, False))
     return Applied(made, refused, held_back, waiting, own, others)
 
@@ -149,7 +151,7 @@ def _choose(pending: PendingChanges, selection: Selection) -> tuple[list[Change]
     return chosen, [known[name] for name in sorted(skipped)]
 
 
-def _mark_read(progress: Progress, pending: PendingChanges, result: Replayed[Change]) -> None:
+def _mark_read(progress: Progress, pending: PendingChanges, result: Replayed[Change], settled: set[str]) -> None:
     by_model = bool(pending.plan and pending.plan.read_by_model)
     if pending.run:
         # An earlier, partial apply of this run has already followed its own edits of these notes.
@@ -162,4 +164,10 @@ def _mark_read(progress: Progress, pending: PendingChanges, result: Replayed[Cha
         }
         count_as_read(progress, marks, by_model)
         count_as_ended(progress, pending.run.manifest, marks)
-    follow_own_edits(progress, pending.context.store, result.store, by_model)
+    before, after = pending.context.store, result.store
+    follow_own_edits(progress, before, after, by_model)
+    # A condensing lapses once one of its notes is corrected. They count as unread, so that it is proposed afresh.
+    for change in (change for change in pending.changes.values() if change.id not in settled):
+        if isinstance(change, Condense) and any(before.text(path) != after.text(path) for path in change.originals):
+            for path in change.originals:
+                progress.by_model.pop(note_key(path), None)

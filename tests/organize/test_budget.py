@@ -375,6 +375,22 @@ def test_logs_are_condensed_on_a_yes_and_shelved_whole(world, dream, model):
     assert file_bytes(world.store) == before
 
 
+@pytest.mark.parametrize("accepts_both", [False, True])
+def test_a_condensing_that_a_correction_overtakes_is_proposed_afresh(world, dream, model, accepts_both):
+    logs(world)
+    world.session(said := "The flue clogs above 1300 degrees now.")
+    model.on(said, op("update", "log-2.md", said, edit=("1200", "1300")))
+    model.on_store(op("condense", "log-2.md", body="The flue clogs above 1200 degrees."))
+    dream.plan()
+    told = dream(*(world.yes_to_all() if accepts_both else ["apply", "--yes"]), expect=None).said
+    assert "1300" in world.live("log-2.md") and not (accepts_both and "Still waiting" in told)
+    model.cued = []
+    model.on_store(op("condense", "log-2.md", body="The flue clogs above 1300 degrees."))
+    assert kinds(dream.plan()) == ["condense?"]
+    accept_all(world, dream)
+    assert "1300" in world.live("log-2.md") and "for hours" not in world.live("log-2.md")
+
+
 def test_one_rambling_note_keeps_its_name_and_entry(world, dream, model):
     logs(world)
     index = world.text()
