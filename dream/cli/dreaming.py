@@ -195,7 +195,7 @@ def _show_changes(overview: "Overview") -> None:
     show()
     show_groups(overview.groups, most=12)
     for notice in overview.plan.notices[:8]:
-        show_wrapped(f"Note: {one_line(notice, 400)}", hanging="      ", fg="yellow")
+        show_wrapped(f"Note: {options.with_place(one_line(notice, 400))}", hanging="      ", fg="yellow")
     if overview.plan.notices:
         show()
 

@@ -47,7 +47,7 @@ def _status_rows(found: "Status") -> Iterator[tuple[str, str]]:
     yield "Last run", found.last_run + " (unfinished)" * (not found.last_run_finished) if found.last_run else "none"
     waiting = f"{count(found.waiting, 'change')}, see {options.suggested('review')}"
     yield "Waiting", waiting if found.waiting else "nothing"
-    yield "Due", found.due.line
+    yield "Due", options.with_place(found.due.line)
     hooks = [f"{hook.agent}: {hook.file}" + (f" ({hook.problem})" if hook.problem else "") for hook in found.hooks]
     yield "Hooks", hooks[0] if hooks else "none; `dream hook install` has your agent ask when a dream is due"
     yield from (("", line) for line in hooks[1:])

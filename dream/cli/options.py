@@ -2,6 +2,7 @@
 
 import functools
 import math
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -138,6 +139,11 @@ def suggested(command: str) -> str:
     """Return another command, in back-ticks, with the --project and --store that this one was given."""
     given = click.get_current_context().params
     return f"`dream {command}{place_options(given.get('project'), given.get('store'))}`"
+
+
+def with_place(text: str) -> str:
+    """Return the text with each bare command that it suggests made to reach this project and store."""
+    return re.sub(r"`dream ([a-z-]+)`", lambda match: suggested(match[1]), text)
 
 
 def as_arguments(project: Path | None, store: Path | None) -> list[str]:

@@ -56,7 +56,7 @@ def due(seconds: int | None, as_json: bool, project: Path | None, store: Path | 
     if as_json:
         show_json({"due": found.due, "new": found.new, "line": found.line})
     else:
-        show(found.line)
+        show(options.with_place(found.line))
 
 
 @click.group()

@@ -213,5 +213,7 @@ def _remark_on(change: Change, group: ReviewGroup) -> str:
     """Return why a change is on hold, or else what tells a new fact from the others of its note."""
     if group.name == "unread":  # The group's title says why.
         return one_line(change.wording.body or change.reason, 200)
+    if change.hold_codes == ["needs-yes"] and change.wording.edits:  # Several may name one file, for one reason.
+        return f"“{one_line(change.wording.edits[0].old, 60)}”; {change.hold_reason}"
     hook = change.wording.labels.get("hook")
     return change.hold_reason or (hook.new if hook and change.footprint().creates else "")

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
 
 from dream.analyze.briefing import Briefing
 from dream.changes.change import Change
@@ -94,8 +93,7 @@ def _still_stale(stale: list[StaleClaim], after: Store) -> Iterator[str]:
             if result.renamed_to
             else stands_in(result.path, text)
         ):
-            whole = replace(result, path=result.place or result.path, place="")
-            yield f"{found.note.removeprefix(IN_PROJECT)} names a path that is gone: {whole.describe()}."
+            yield f"{found.note.removeprefix(IN_PROJECT)} names a path that is gone: {result.describe()}."
     if others:
         claims = count(others, "stale name, value or command", "stale names, values or commands")
         yield f"The plan leaves {claims} uncorrected. See `dream check-facts`."

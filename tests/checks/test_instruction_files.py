@@ -58,11 +58,22 @@ def test_an_import_of_a_file_that_is_gone_is_stale(world):
 
 def test_a_dream_names_just_what_its_changes_leave_stale(world):
     world.commit({"bin/gen.py": "def makePots(): pass\n", "lib/io.py": "read\n" * 9})
-    world.commit({"GEMINI.md": "Run bin/gen.py, or `gen.py`.\n\n`makePots` uses lib/io.py.\n"})
+    world.commit({"GEMINI.md": "Run bin/gen.py.\n\n`makePots` uses lib/io.py.\n"})
     world.note("a", "Read lib/io.py first.\n\nThe reader was renamed from lib/io.py.")
     world.commit({"bin/gen.py": None, "lib/io.py": None, "lib/disk.py": "read\n" * 9})
     gone, others = world.quick_json("run", "--backend", "rules")["notices"]
     assert gone.startswith("GEMINI.md names a path that is gone: bin/gen.py was deleted") and "1 stale name" in others
+
+
+def test_a_dream_tells_amendments_apart_and_suggests_commands_for_its_store(world):
+    world.commit({"bin/gen.py": "def makePots(): pass\n"})
+    world.note("a", "Call `makePots`.")
+    world.commit({"bin/gen.py": ""})
+    said = " ".join(world.quickly("run", "--backend", "rules", "--store", world.store).stdout.split())
+    assert "amend AGENTS.md: “Start at `src/main.py`.”" in said and "`dream check-facts --store " in said
+    for number in range(12):
+        world.session(f"Hello, for time number {number}.")
+    assert "`dream run --store " in world.quickly("due", "--store", world.store).stdout
 
 
 def test_without_a_store_the_baseline_lies_in_the_projects_root(world):
