@@ -79,7 +79,7 @@ def _secrets(workspace: Workspace, context: Context) -> Iterator[str]:
 
 
 def _still_stale(stale: list[StaleClaim], after: Store) -> Iterator[str]:
-    others, moves = 0, defaultdict[str, list[ProbeResult]](list)
+    others, moves = set(), defaultdict[str, list[ProbeResult]](list)
     for found in stale:
         moves[found.note].append(found.result)
     for found in (found for found in stale if found.note in after):
@@ -87,7 +87,8 @@ def _still_stale(stale: list[StaleClaim], after: Store) -> Iterator[str]:
         result = found.result
         # Following a move rewords a sentence and mends only that path. Other sentences may tell of it as history.
         if found.kind != "path":
-            others += found.sentence in text or after_moves(found.sentence, moves[found.note]) in text
+            if found.sentence in text or after_moves(found.sentence, moves[found.note]) in text:
+                others.add((found.file, found.line, found.subject))
         elif (
             found.sentence in text and result.follow_in(text) != text
             if result.renamed_to
@@ -95,7 +96,7 @@ def _still_stale(stale: list[StaleClaim], after: Store) -> Iterator[str]:
         ):
             yield f"{found.note.removeprefix(IN_PROJECT)} names a path that is gone: {result.describe()}."
     if others:
-        claims = count(others, "stale name, value or command", "stale names, values or commands")
+        claims = count(len(others), "stale name, value or command", "stale names, values or commands")
         yield f"The plan leaves {claims} uncorrected. See `dream check-facts`."
 
 

@@ -62,6 +62,23 @@ def test_another_target_in_the_same_place_is_no_successor(world, kiln):
     assert problems(world) == ["`make glaze` is no longer in the code"]
 
 
+@pytest.mark.parametrize("makefile", ["gla%:\n\tdip\n", "STEPS := dry \\\n  glaze\n$(STEPS):\n\tdip\n"])
+@pytest.mark.parametrize("value", ['Number(env("HEAT", "900"))', "settings.heat ?? 900"])
+def test_a_claim_holds_through_a_pattern_a_variable_or_a_default(world, kiln, makefile, value):
+    world.commit({"Makefile": makefile, "src/fire.js": KILN.replace("900", value)})
+    assert found(world) == []
+
+
+def test_a_dream_corrects_each_sentence_of_a_line(world):
+    world.commit({"src/fire.js": TEXT})
+    world.note("kiln", "It starts in src/fire.js. Lint `src/fire.js` often.")
+    world.commit({"src/fire.js": None, "lib/fire.js": TEXT})
+    assert len(found(world, expect=1)) == 1
+    world.quickly("run", "--backend", "rules")
+    world.quickly("apply", "--yes")
+    assert found(world) == []
+
+
 def test_scripts_and_route_groups_are_paths(world):
     files = {"bin/release": "ship", "web/(shop)/[id]/page.tsx": "page"}
     world.commit(files | {"web/(shop)/cart.tsx": "cart"})

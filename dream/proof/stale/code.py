@@ -7,6 +7,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from functools import partial
 from itertools import product
 
@@ -120,22 +121,22 @@ class Code:
             for name in () if _TEST.search(path) else map(bytes.decode, valued.intersection(words)):
                 self._values.setdefault(name, []).extend((path, value) for value in values_given(name, text))
             if runner := _runner_of(path):
-                self._targets.update(
-                    (runner, name) for line in text.splitlines() for name in targets_defined(runner, line)
-                )
+                self._targets.update((runner, name) for name in _all_targets(runner, text))
 
     def _holds(self, claim: Claim) -> bool:
         if claim.kind == "command":
             # A Taskfile that is included lends its tasks a prefix.
             names = (claim.name, claim.name.rpartition(":")[2]) if claim.detail == "task" else (claim.name,)
-            return any((claim.detail, name) in self._targets for name in names)
+            patterns = (name.replace("%", "*") for runner, name in self._targets if runner == "make" and "%" in name)
+            is_matched = claim.detail == "make" and any(fnmatchcase(claim.name, pattern) for pattern in patterns)
+            return is_matched or any((claim.detail, name) in self._targets for name in names)
         return claim.name.encode() in self._words
 
     def _may_have_ended(self, claim: Claim) -> bool:
         if claim.kind != "value":
             return not self._holds(claim)
         values = self._values.get(claim.name, [])
-        return bool(values) and not any(_is_same_value(value, claim.detail) for _, value in values)
+        return bool(values) and not any(_may_give(value, claim.detail) for _, value in values)
 
     def _successor(self, claim: Claim, hunk: _Hunk) -> str | None:
         """Return what took the claim's place, which may be nothing, or None unless this hunk ends the claim."""
@@ -215,6 +216,12 @@ def _is_same_value(one: str, other: str) -> bool:
     return _plain(one) == _plain(other)
 
 
+def _may_give(expression: str, value: str) -> bool:
+    """Return whether the expression is the value, or falls back on it, as `env("PORT", 80)` does."""
+    parts = [] if re.search(r"[*/+]|<<| - ", expression) else re.split(r"[(),{}]|\?\?|\|\||:-| or ", expression)
+    return any(_is_same_value(part.strip(), value) for part in [expression, *parts])
+
+
 def _runner_of(path: str) -> str:
     """Return the family of programs whose commands this file lists, if any."""
     name = posixpath.basename(path)
@@ -223,6 +230,14 @@ def _runner_of(path: str) -> str:
 
 def targets_defined(runner: str, line: str) -> set[str]:
     return {target for names in _TARGETS[runner].findall(line) for target in names.split()}
+
+
+def _all_targets(runner: str, text: str) -> Iterator[str]:
+    """Yield the targets of a manifest. A rule for `$(NAMES)` is one for each word that the variable is given."""
+    for target in (target for line in text.splitlines() for target in targets_defined(runner, line)):
+        variable = re.fullmatch(r"\$[({](\w+)[)}]", target)
+        given = re.findall(rf"(?m)^{variable[1]}\s*[:+?]?=((?:\\\r?\n|.)*)", text) if variable else [target]
+        yield from " ".join(given).split()
 
 
 def _plain(value: str) -> str | float:

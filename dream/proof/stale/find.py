@@ -56,12 +56,12 @@ def find_stale(
     def stale_among(statements: list[Statement], timeline: Timeline) -> list[StaleClaim]:
         hindsight = Hindsight(((said, ending) for said in statements for _, ending in ended_in(said)), timeline)
         excuses = (timeline.tells_history, timeline.speaks_of, hindsight.excuses)
-        found: dict[tuple[int, str, str], StaleClaim] = {}
+        found: dict[tuple[int, str, str, str], StaleClaim] = {}
         for statement in statements:
             for kind, ending in ended_in(statement):
                 if not any(excuse(ending, statement) for excuse in excuses):
                     claim = _claim(kind, ending, statement, repository)
-                    found.setdefault((claim.line, claim.file, claim.subject), claim)
+                    found.setdefault((claim.line, claim.file, claim.subject, claim.sentence), claim)
         return list(found.values())
 
     in_store = stale_among(of_store, Timeline(Dating(store.root), repository)) if store else []
