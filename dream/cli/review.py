@@ -1,6 +1,7 @@
 """Shows changes with their evidence: as a list, as a note's history, or one by one for a decision."""
 
 import shutil
+from itertools import pairwise
 
 import click
 
@@ -16,13 +17,14 @@ from dream.schema.evidence import Evidence
 from dream.store.diffs import FileDiff
 from dream.store.layout import INDEX
 from dream.util.dates import to_the_minute
-from dream.util.text import count, one_line
+from dream.util.text import common_ends, count, one_line
 
 _MOST_LISTED = 12
 _CHOICES: dict[str, Choice] = {"a": "accept", "r": "refuse", "l": "later"}
 _DONE = {"accept": ("accepted", "green"), "refuse": ("refused", "red"), "later": ("left for later", "yellow")}
 _MOST_QUOTES = 4
 _ROWS_AROUND_A_DIFF = 9
+_CONTEXT = 60
 
 
 def show_groups(groups: dict[ReviewGroup, list[Change]], most: int | None = None) -> None:
@@ -185,6 +187,11 @@ def _show_change(change: Change, diffs: list[FileDiff], *, whole: bool) -> bool:
     quotes = evidence if whole else evidence[:_MOST_QUOTES]
     width, rows = max(screen.columns, 40) - 2, max(screen.lines - _ROWS_AROUND_A_DIFF - 2 * len(quotes), 12)
     files = diffs if whole else sorted(diffs, key=lambda diff: diff.name != INDEX)[: rows // 4]
+    if len(files) < len(diffs) and (details := change.details()):
+        # The names of all its notes tell more than a few lines from some of them.
+        files, rows = [diff for diff in diffs if diff.name == INDEX or diff.name.endswith(" (new)")][:2], rows // 2
+        for detail in details:
+            show_wrapped(one_line(detail, rows * width // len(details)), "  ")
     is_cut = len(quotes) < len(evidence) or len(files) < len(diffs)
     for diff in (diff for diff in diffs if diff in files):
         show(f"\n  {diff.name}", bold=True)
@@ -200,13 +207,22 @@ def _show_change(change: Change, diffs: list[FileDiff], *, whole: bool) -> bool:
 
 def _fitted(lines: list[str], rows: int, width: int) -> list[str]:
     """Return as many lines as fit the rows, added ones by preference. A long line takes several rows."""
-    shown: dict[int, str] = {}
+    lines, shown = list(lines), dict[int, str]()
+    for at, (old, new) in enumerate(pairwise(list(lines))):
+        if (old[0], new[0]) == ("-", "+") and len(new) > 2 * width:
+            lines[at : at + 2] = _around_their_difference(old, new)
     for at in sorted(range(len(lines)), key=lambda at: not lines[at].startswith("+")):
         if rows > 0:
             shown[at] = lines[at] if len(lines[at]) <= rows * width else lines[at][: rows * width - 1] + "…"
             rows -= 1 + len(shown[at]) // width
     more = [f" … and {count(len(lines) - len(shown), 'more line')}"] if len(shown) < len(lines) else []
     return [shown[at] for at in sorted(shown)] + more
+
+
+def _around_their_difference(old: str, new: str) -> list[str]:
+    """Return two diff lines without most of what they share at either end, so that the edit is on the screen."""
+    head, tail = (max(0, shared - _CONTEXT) for shared in common_ends(old[1:], new[1:]))
+    return [line[0] + "…" * bool(head) + line[1 + head : len(line) - tail] + "…" * bool(tail) for line in (old, new)]
 
 
 def _remark_on(change: Change, group: ReviewGroup) -> str:

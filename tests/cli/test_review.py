@@ -39,6 +39,23 @@ def test_a_review_goes_riskiest_first_and_resumes(world):
     assert [change["kind"] for change in world.quick_json("review")["changes"]] == ["add"]
 
 
+def test_a_screen_shows_the_edit_in_a_long_line_and_the_names_of_many_notes(world):
+    world.quickly(*world.yes_to_all())
+    world.commit({"src/kiln.py": "heat\n" * 9})
+    world.note("long", "The kiln is slow. " * 300 + "It starts in src/kiln.py. " + "It cools. " * 300)
+    world.commit({"src/kiln.py": None, "lib/kiln.py": "heat\n" * 9})
+    for n in range(20):
+        world.note(f"sprint-{n}", "It is over.", listed=False)
+        world.append("MEMORY.md", f"\nDone: `sprint-{n}`.\n")
+    world.quickly("run")
+    with Terminal(world, "review") as terminal:
+        terminal.wait_for("slow. It starts in lib/kiln.py. It cools.")
+        terminal.press("l")
+        terminal.wait_for("sprint-9.md")
+        terminal.press("q")
+        assert terminal.finish() == 0 and b"-It is over." not in terminal.screen
+
+
 @pytest.mark.parametrize("wording, is_taken", [("hotfix 7 branch", True), ("[x](seed.md) <!--", False)])
 def test_the_owner_can_reword_a_change_but_not_break_the_files(world, wording, is_taken):
     script = "import sys, pathlib\np = pathlib.Path(sys.argv[1])\n"
