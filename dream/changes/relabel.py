@@ -15,7 +15,7 @@ from dream.store.layout import INDEX
 from dream.store.markdown.index import index_of
 from dream.store.markdown.index_edits import rebased, set_blurb, set_title
 from dream.store.markdown.note import Note, all_said_by, existing_note, note_of, show_note
-from dream.store.markdown.note_edits import apply_edits, event_line, set_description
+from dream.store.markdown.note_edits import FROM_THE_INDEX, apply_edits, event_line, set_description
 from dream.store.store import Store
 from dream.util.text import excerpt
 from dream.util.words import invented_in, missing_specifics, share_in, stands_in
@@ -164,4 +164,4 @@ class Shorten(Relabel, kw_only=True, tag="shorten"):
         old = " — ".join(text for edit, text in labels if edit and text)
         said = "\n\n".join([note.live, note.description, *(edit.new for edit in self.labels.values())])
         says_more = missing_specifics(old, said) or share_in(old, said) < _ALL_BUT_WORDING
-        return f"From the index: {redact(old)}" if says_more else ""
+        return FROM_THE_INDEX + redact(old) if says_more else ""

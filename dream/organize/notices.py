@@ -33,7 +33,7 @@ def notices(overview: Overview, briefing: Briefing, health: list[str]) -> list[s
         *_unread(overview.run),
         *(() if overview.plan.read_by_model else _about_to_be_lost(workspace)),
         *_secrets(workspace, briefing.context),
-        *_still_stale(briefing.context.stale, overview.with_every_yes),
+        *_still_stale(briefing.context.stale, overview),
         *_left_in_index(after, ready),
         *_limits(workspace, briefing.context, overview.with_every_yes),
     ]
@@ -78,11 +78,15 @@ def _secrets(workspace: Workspace, context: Context) -> Iterator[str]:
             yield f"{path} holds a secret ({kinds}) at {place}. It was not sent or copied. Remove it and rotate it."
 
 
-def _still_stale(stale: list[StaleClaim], after: Store) -> Iterator[str]:
+def _still_stale(stale: list[StaleClaim], overview: Overview) -> Iterator[str]:
     others, moves = set(), defaultdict[str, list[ProbeResult]](list)
     for found in stale:
         moves[found.note].append(found.result)
-    for found in (found for found in stale if found.note in after):
+    for found in stale:
+        # What is on hold can move the index's prose, but never corrects it.
+        after = overview.after if found.note == INDEX else overview.with_every_yes
+        if found.note not in after:
+            continue
         text = all_said_by(after, found.note) if after.has_note(found.note) else after.text(found.note)
         result = found.result
         # Following a move rewords a sentence and mends only that path. Other sentences may tell of it as history.

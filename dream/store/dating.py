@@ -120,6 +120,8 @@ class _Additions:
         self._edits: dict[str, list[tuple[Addition, set[bytes], set[bytes]]]] = {}
         """Each file has its commits, newest first, with the lines that they added and removed."""
         self._current_names: dict[str, str] = {}
+        self._taken_from: dict[tuple[str, bytes], tuple[str, int]] = {}
+        """A commit and a line that it removed lead to that file, and to where its earlier edits begin."""
         log = ask_git_for_bytes(root, "log", *_LOG_OPTIONS, "--format=commit %H %at", "--", *pathspecs) or b""
         commits = (b"\n" + log).split(b"\ncommit ")[1:]
         for number, entry in enumerate(commits, 1):
@@ -133,15 +135,21 @@ class _Additions:
         for codec in _CODECS:
             with suppress(UnicodeEncodeError):
                 key, kept = (max(_keys(text.encode(codec)), key=len, default=b"") for text in (line, part))
-                found = None
-                for addition, added, removed in self._edits.get(path, []):
-                    if key in added:
-                        found, key = addition, min((old for old in removed if kept and kept in old), default=b"")
-                        if not key:
-                            break
-                if found:
+                if found := self._first_written(path, 0, key, kept):
                     return found
         return None
+
+    def _first_written(self, path: str, start: int, key: bytes, kept: bytes) -> Addition | None:
+        found = None
+        for addition, added, removed in self._edits.get(path, [])[start:]:
+            if key in added:
+                # A line that came from another file, as prose does from the index, is as old as it was there.
+                if source := self._taken_from.get((addition.commit, key)):
+                    return self._first_written(*source, key, kept) or addition
+                found, key = addition, min((old for old in removed if kept and kept in old), default=b"")
+                if not key:
+                    break
+        return found
 
     def _read(self, patch: bytes, addition: Addition) -> None:
         header, _, hunks = patch.partition(b"\n@@")
@@ -154,13 +162,14 @@ class _Additions:
                 self._current_names[former] = self._current_names.get(name, name)
             elif line == "--- /dev/null":
                 addition = addition._replace(made_file=True)
-            elif line.startswith("+++ "):
+            elif line.startswith(("--- ", "+++ ")) and line != "+++ /dev/null":
                 name = line[4:].rstrip("\t")
                 path = self._current_names.get(name, name)
         lines = hunks.split(b"\n")
         added, removed = ({key for row in lines if row[:1] == sign for key in _keys(row[1:])} for sign in (b"+", b"-"))
         # To git, a file with CR line ends is one line. A line that was only moved or recoded is no newer either.
         self._edits.setdefault(path, []).append((addition, added - removed, removed - added))
+        self._taken_from |= {(addition.commit, key): (path, len(self._edits[path])) for key in removed - added}
 
 
 def _keys(data: bytes) -> Iterator[bytes]:

@@ -6,6 +6,7 @@ import pytest
 from dream import api
 from dream.proof.stale.code import names_defined, targets_defined, values_given
 from dream.proof.stale.statements import code_claims
+from dream.store.markdown.note_edits import FROM_THE_INDEX
 from tests.support.world import require_posix, symlink, write
 
 TEXT = "".join(f"line {number}\n" for number in range(20))
@@ -142,6 +143,17 @@ def test_a_dated_correction_makes_history_of_what_it_names(world, above, below, 
     world.commit({}, "2026-03-06")
     world.commit({"src/vent.js": None}, "2026-04-05")
     assert sorted(problem.split()[0].strip("`") for problem in problems(world, expect=1)) == sorted(left)
+
+
+def test_the_words_of_a_shortened_hook_are_not_made_young_by_their_move(world):
+    world.store = world.project / "memory"
+    index = "- [Kiln](kiln.md) — firing starts in `src/fire.js`\n"
+    world.commit({"src/fire.js": KILN, "memory/kiln.md": "Text.\n", "memory/MEMORY.md": index})
+    world.commit({"src/fire.js": None})
+    write(world.store / "MEMORY.md", "- [Kiln](kiln.md) — firing\n")
+    world.append("kiln.md", f"\n{FROM_THE_INDEX}firing starts in `src/fire.js`\n")
+    world.commit({})
+    assert problems(world, expect=1) == ["src/fire.js was deleted"]
 
 
 def test_a_correction_excuses_no_blurb_or_description(world):

@@ -233,6 +233,20 @@ def test_rules_offers_to_move_prose_word_for_word(world, dream):
     assert file_bytes(world.store) == before
 
 
+def test_a_stale_claim_is_still_found_once_it_has_moved_out_of_the_index(world, dream):
+    world.store = world.project / "memory"
+    world.note("first", "Text.")
+    world.commit({"src/fire.js": "heat\n" * 9})
+    world.append("MEMORY.md", "\n## Kiln\n\n" + "\n".join([*KILN, "- **Firing** starts in `src/fire.js`.\n"]))
+    world.commit({})
+    world.commit({"src/fire.js": None, "lib/fire.js": "heat\n" * 9})
+    budget(world, 400)
+    assert "src/fire.js was renamed" in rules(dream)["notices"][0]
+    dream(*world.yes_to_all())
+    world.commit({})
+    assert [stale["note"] for stale in world.quick_json("check-facts", expect=1)["stale"]] == ["kiln.md"]
+
+
 def test_a_move_is_labelled_by_its_subjects(world, dream):
     budget(world, 300)
     rows = "".join(f"| Glaze {n} | {HOOK} |\n" for n in range(20))

@@ -16,6 +16,7 @@ from dream.util.text import newline_of, one_line, split_lines, with_newlines
 from dream.util.words import specifics, stands_in
 
 LIST_ITEM = re.compile(r"^[ \t]*(?:[-*+]|\d+[.)]) ", re.M)
+FROM_THE_INDEX = "From the index: "
 _EMPTY_ITEM = re.compile(r"[ \t>]*(?:(?:[-*+•]|\d+[.)]|#{1,6})(?:[ \t]+\[[ xX]\])?)?[ \t]*")
 _HAS_LAYOUT = re.compile(r"(?m)^(?:[ \t]*(?:```|~~~|\|)|[ \t]+(?:[-*+]|\d+[.)]) |    |\t)")
 _ENTRY = re.compile(rf"(?<=[\r\n])- \d{{4}}-\d\d-\d\d: [^\r\n]*(?:(?:\r\n?|\n){QUOTED}[^\r\n]*)*(?:\r\n?|\n)")
@@ -129,7 +130,9 @@ def dated_words(note: Note) -> list[tuple[str, str, str]]:
 
 
 def was_carried_over(path: str, line: str, note: Note) -> bool:
-    """Return whether dream reworded this line around the path, so that the line's date is not the path's."""
+    """Return whether dream moved this line or reworded it around the path, so that its date is not the path's."""
+    if line.startswith(FROM_THE_INDEX):
+        return True
     replaced = (entry.partition("” (now “")[0] for entry in split_lines(note.whole_history) if " was “" in entry)
     return any(path in text for text in replaced) or any(
         old and new and new in line and path not in new for _, old, new in dated_words(note)
