@@ -95,7 +95,7 @@ class ShelveDelisted(Change, kw_only=True, tag="shelve"):
         paths = [
             path
             for path, text_digest in zip(self.entries, self.text_digests, strict=False)
-            if store.has_note(path) and path not in listed and note_of(store, path).live_digest == text_digest
+            if store.has_note(path) and path not in listed and digest_less_links(store, path) == text_digest
         ]
         shelve(store, paths, today, "retired. It had been taken off the index")
         return []
@@ -108,6 +108,11 @@ class ShelveDelisted(Change, kw_only=True, tag="shelve"):
 
     def details(self) -> list[str]:
         return [", ".join(self.entries)]
+
+
+def digest_less_links(store: Store, path: str) -> str:
+    """The shelving of other notes repoints the links to them, which is no sign that this note is in use."""
+    return digest(_LINK.sub("", note_of(store, path).live), 16)
 
 
 def require_as_read(note: Note, text_digest: str) -> None:

@@ -5,7 +5,7 @@ from dream.changes.change import Change
 from dream.changes.index_repair import ListNote
 from dream.changes.prove import prove
 from dream.changes.replay import replay
-from dream.changes.retire import ShelveDelisted
+from dream.changes.retire import ShelveDelisted, digest_less_links
 from dream.journal.decisions import Decisions
 from dream.llm.client import Client
 from dream.organize.findings import Findings
@@ -16,7 +16,6 @@ from dream.store.index_history import still_named, taken_off
 from dream.store.layout import INDEX, is_sub_index
 from dream.store.markdown.index import index_of
 from dream.store.markdown.loaded import measure
-from dream.store.markdown.note import note_of
 from dream.store.store import Store
 
 _UNNAMED = "No entry leads to them any more, so no session is told of them. They are not put back."
@@ -47,8 +46,10 @@ def index_changes(
                 findings.unproven.append(change.skipped(objection, "the fitting of the index"))
 
     delisted = _delisted(context.store, list(unlisted), decisions)
-    spoken_for = {path for change in others for path in change.footprint().files}
-    offer(_shelving(context.store, [path for path in delisted if path not in spoken_for], decisions))
+    # That a note follows a rename is no sign that it is in use.
+    spoken_for = {path for change in others if change.review_group() != "moved" for path in change.footprint().files}
+    if unused := [path for path in delisted if path not in spoken_for]:
+        offer(_shelving(ages().store, unused, decisions))
     so_far = ages()
     if not (size := measure(so_far.store)).fits(budget) and not size.is_injected:
         if client.traits.is_model:
@@ -77,7 +78,7 @@ def _shelving(store: Store, delisted: list[str], decisions: Decisions) -> list[C
     by_reason = {_UNNAMED: sorted(set(paths) - set(named)), _STILL_NAMED: named}
     return [
         ShelveDelisted(
-            note=INDEX, reason=reason, entries=group, text_digests=[note_of(store, path).live_digest for path in group]
+            note=INDEX, reason=reason, entries=group, text_digests=[digest_less_links(store, path) for path in group]
         )
         for reason, group in by_reason.items()
         if group

@@ -140,10 +140,10 @@ def test_a_heading_count_is_never_worth_a_line(world, dream):
 def test_notes_that_the_owner_took_off_the_index_are_offered_for_the_shelf(world, dream):
     world.store = world.project / "memory"
     for name in ("sprint-1", "sprint-2", "live"):
-        world.note(name, f"START HERE: {name} is in progress.")
+        world.note(name, f"START HERE: {name} is in progress. See [the next](sprint-3.md).")
     world.commit({})
     world.commit({"memory/MEMORY.md": "- [Live](live.md)\n\nDone: `sprint-3`, and all the planning.\n"})
-    world.note("sprint-3", "It is over.", listed=False)
+    world.note("sprint-3", "It is over, like [[sprint-1]].", listed=False)
     world.note("planning", "Nobody has listed this yet.", listed=False)
     before = file_bytes(world.store)
     plan = rules(dream)
@@ -156,6 +156,16 @@ def test_notes_that_the_owner_took_off_the_index_are_offered_for_the_shelf(world
     dream("undo", "--yes")
     dream("undo", "--yes")
     assert file_bytes(world.store) == before
+
+
+def test_a_note_that_was_taken_off_is_offered_for_the_shelf_though_it_follows_a_rename(world, dream):
+    world.commit({"src/fire.js": "heat\n" * 9})
+    world.note("sprint", "It began in `src/fire.js`.", listed=False)
+    write(world.store / "MEMORY.md", "Done: `sprint`.\n")
+    world.commit({"src/fire.js": None, "lib/fire.js": "heat\n" * 9})
+    assert kinds(rules(dream)) == ["shelve?", "update"]
+    accept_all(world, dream)
+    dream("check-index")
 
 
 def test_without_git_the_log_tells_that_a_note_was_listed_and_a_no_stands(world, dream):
