@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import ClassVar, TypeVar
 
 from dream.llm.backends import ModelChoice, with_backend
-from dream.llm.cost import Estimate, Meter
+from dream.llm.cost import CapReached, Estimate, Meter
 from dream.llm.prompts import Prompts
 from dream.llm.protocol import AnswerPending, Backend, FailureKind, Request, RequestFailed, Schema
 from dream.redact.redactor import Redactor
@@ -146,6 +146,26 @@ class Model:
                 elif failure.kind == "schema":
                     self.stop_enforcing(request.schema, failure)
 
+    def ask_each(self, requests: list[Request], kind: type[A]) -> tuple[dict[str, A], list[str]]:
+        """Return the answers by request, and why any are missing. It is for calls that a plan can do without."""
+        client, estimate = self._client, self._client.new_estimate()
+        self.add_to(estimate, (request for request in requests if not self.cached(request)), jobs=client.jobs)
+        client.require_consent(estimate)
+        answers, failures = dict[str, A](), dict[str, Exception]()
+
+        def ask(request: Request) -> None:
+            try:
+                answers[request.id] = self.ask(request, kind)
+            except (AnswerPending, RequestFailed, CapReached) as failure:
+                if isinstance(failure, CapReached) and not client.choice.partial:
+                    raise
+                failures[request.id] = failure
+
+        list(client.in_parallel(ask, requests))
+        if failures and self.traits.answers_later:
+            raise client.awaiting({name: str(failure) for name, failure in failures.items()})
+        return answers, list(map(cause_of, failures.values()))
+
     def stop_enforcing(self, schema: Schema, refusal: RequestFailed) -> None:
         if schema not in self._refused_schemas:
             self._refused_schemas.append(schema)
@@ -241,6 +261,11 @@ class _AnswerCache:
 
     def _path(self, key: str) -> Path:
         return self.folder / f"{key}.json"
+
+
+def cause_of(failure: Exception) -> str:
+    """Return a failure's first sentence, for a notice that gives its own next step."""
+    return str(failure).partition(". ")[0].rstrip(".")
 
 
 def _checked(content: object, kind: type[A]) -> A:

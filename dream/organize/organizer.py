@@ -12,7 +12,7 @@ from dream.changes.change import Change
 from dream.changes.drafting import Drafted, draft_and_check
 from dream.changes.prove import check_change
 from dream.changes.regroup import Group
-from dream.llm.client import Client
+from dream.llm.client import Client, cause_of
 from dream.llm.cost import CapReached
 from dream.llm.protocol import AnswerPending, Request, RequestFailed
 from dream.llm.schemas import ARRANGEMENT_SCHEMA
@@ -77,7 +77,7 @@ class Organizer:
                 if self._checks:
                     self._arrange(self._checks, is_last=True, rounds_left=rounds_left)
         except (CapReached, _NoAnswer) as failure:
-            cause = str(failure).partition(". ")[0].rstrip(".")
+            cause = cause_of(failure)
             self._findings.notices.append(f"{count(len(self._checks), 'matter')} could not be looked up ({cause}).")
         finally:
             meter.kept_for_organizer = 0.0

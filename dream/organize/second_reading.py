@@ -15,8 +15,7 @@ from dream.changes.change import Change, Reading, Wording
 from dream.changes.prove import check_change, lacks_verdict, prove, reading_digest
 from dream.changes.wording import describe_evidence, describe_reading, distinct_labels, short_source, side_branch
 from dream.llm.client import Client
-from dream.llm.cost import CapReached
-from dream.llm.protocol import AnswerPending, Request, RequestFailed
+from dream.llm.protocol import Request
 from dream.llm.schemas import READINGS_SCHEMA
 from dream.organize.findings import Findings
 from dream.proof.context import Context
@@ -149,40 +148,21 @@ class SecondReader:
         yield batch
 
     def _ask_all(self, batches: list[list[_Case]]) -> dict[str, Judgement]:
-        client, traits = self._client, self._client.traits
-        estimate = client.new_estimate()
-        self._model.add_to(estimate, map(self._request, batches), jobs=client.jobs)
-        client.require_consent(estimate)
-        outcomes = list(client.in_parallel(self._ask, batches))
-        failures = [failure for _, failure in outcomes if failure]
-        waiting = {failure.request: str(failure) for failure in failures if not isinstance(failure, CapReached)}
-        if waiting and traits.answers_later:
-            raise client.awaiting(waiting)
-        answers = {name: answer for answered, _ in outcomes for name, answer in answered.items()}
+        requests, answers = list(map(self._request, batches)), dict[str, Judgement]()
+        answered, causes = self._model.ask_each(requests, Readings)
+        for request, batch in zip(requests, batches, strict=True):
+            answers |= _by_change(answered.get(request.id, Readings([])), batch)
+            # Verdicts are kept singly, so that none is paid for twice when the next dream has other changes beside it.
+            self._model.cache.forget(request)
+            for case in (case for case in batch if case.id in answers):
+                self._model.remember(self._request([case]), Readings([answers[case.id]]))
         if unread := sum(map(len, batches)) - len(answers):
-            cause = str(failures[0]).partition(". ")[0].rstrip(".") if failures else "the answer passed them over"
+            cause = causes[0] if causes else "the answer passed them over"
             self._findings.notices.append(
                 f"The second reader gave no verdict on {count(unread, 'change')} ({cause}). "
                 "Without one a change is on hold; the next `dream run` asks again."
             )
         return answers
-
-    def _ask(
-        self, batch: list[_Case]
-    ) -> tuple[dict[str, Judgement], AnswerPending | RequestFailed | CapReached | None]:
-        request = self._request(batch)
-        try:
-            answers = _by_change(self._model.ask(request, Readings), batch)
-        except (AnswerPending, RequestFailed, CapReached) as failure:
-            if isinstance(failure, CapReached) and not self._client.choice.partial:
-                raise
-            return {}, failure
-        # Verdicts are kept singly, so that none is paid for twice when the next dream has other changes beside it.
-        self._model.cache.forget(request)
-        for case in batch:
-            if case.id in answers:
-                self._model.remember(self._request([case]), Readings([answers[case.id]]))
-        return answers, None
 
     def _cached(self, case: _Case) -> Judgement | None:
         cached = self._model.cached(self._request([case]))

@@ -12,8 +12,7 @@ from dream.changes.relabel import Shorten
 from dream.changes.replay import replay
 from dream.journal.decisions import Decisions
 from dream.llm.client import Client
-from dream.llm.cost import CapReached
-from dream.llm.protocol import AnswerPending, Request, RequestFailed
+from dream.llm.protocol import Request
 from dream.llm.schemas import TRIMMING_SCHEMA
 from dream.organize.findings import Findings
 from dream.organize.fit import Ages
@@ -59,8 +58,10 @@ class Trimmer:
         share = 1 / max(1, sum(measure_text("\n".join(part.rows)).characters for part in parts))
         goals = [(part, excess * (share * measure_text("\n".join(part.rows)).characters)) for part in parts]
         for _ in range(_ROUNDS):
-            answers = self._ask([self._request(part, goal) for part, goal in goals], findings)
-            improved = [self._take(part, answer) for (part, _), answer in zip(goals, answers, strict=True)]
+            requests = [self._request(part, goal) for part, goal in goals]
+            answers, causes = self._client.organizer.ask_each(requests, Trimming)
+            findings.notices += [f"The index was not shortened as far as it could be ({cause})." for cause in causes]
+            improved = [self._take(part, answers.get(r.id)) for (part, _), r in zip(goals, requests, strict=True)]
             goals = [(p, goal) for (p, goal), is_better in zip(goals, improved, strict=True) if is_better]
             goals = [(part, goal) for part, goal in goals if not (goal - part.saved).is_nothing]
             changes = [change for part in parts for change in part.changes]
@@ -114,29 +115,6 @@ class Trimmer:
             objections="\n".join(f"{item.action} {item.note}: {item.why}" for item in part.findings.unproven),
         )
         return Request(f"trim-{digest(prompt, 8)}", "trim", REQUEST_MARK, prompt, TRIMMING_SCHEMA)
-
-    def _ask(self, requests: list[Request], findings: Findings) -> list[Trimming | None]:
-        client, model = self._client, self._client.organizer
-        estimate = client.new_estimate()
-        model.add_to(estimate, (request for request in requests if not model.cached(request)), jobs=client.jobs)
-        client.require_consent(estimate)
-        outcomes = dict(client.in_parallel(self._outcome, requests))
-        failures = {name: outcome for name, outcome in outcomes.items() if isinstance(outcome, Exception)}
-        waiting = {name: str(failure) for name, failure in failures.items() if not isinstance(failure, CapReached)}
-        if waiting and client.traits.answers_later:
-            raise client.awaiting(waiting)
-        for failure in failures.values():
-            cause = str(failure).partition(". ")[0].rstrip(".")
-            findings.notices.append(f"The index was not shortened as far as it could be ({cause}).")
-        return [answer if isinstance(answer := outcomes[request.id], Trimming) else None for request in requests]
-
-    def _outcome(self, request: Request) -> tuple[str, Trimming | Exception]:
-        try:
-            return request.id, self._client.organizer.ask(request, Trimming)
-        except (AnswerPending, RequestFailed, CapReached) as failure:
-            if isinstance(failure, CapReached) and not self._client.choice.partial:
-                raise
-            return request.id, failure
 
     def _take(self, part: _Part, answer: Trimming | None) -> bool:
         """Keep the answer if it is the first or saves more than the last. Return whether to ask again."""
