@@ -145,6 +145,8 @@ def _keep_wrapping(old: str, new: str) -> str:
 
 def only_follows(moves: list[ProbeResult], edits: list[Edit]) -> bool:
     """Return whether every edit is just the old text with the new names that git shows."""
+    # A name such as `deploy` is also a word of the note's prose, and only a reader can tell the two apart.
+    moves = [move for move in moves if not (move.path.isalpha() and move.path.islower())]
     return bool(moves and edits) and all(_follows(edit, moves) for edit in edits)
 
 

@@ -49,3 +49,13 @@ def test_a_model_reads_all_but_the_plain_rename(world, dream, model, body, new, 
     model.on_store(op("update", "guide.md", edit=(OLD, new), probe=OLD))
     dream.dream_and_apply()
     assert NEW in world.live("guide.md") and bool(model.prompts("second-reading")) == is_read
+
+
+def test_a_path_that_is_also_a_plain_word_is_not_followed_unread(world, dream, model):
+    world.commit({"deploy": "#!/bin/sh\necho one\n"}, "2026-02-06")
+    world.commit({"deploy": None, "bin/ship": "#!/bin/sh\necho one\n"}, "2026-02-07")
+    world.note("friday", "We deploy on Fridays.")
+    model.on_store(op("update", "friday.md", edit=("deploy", "bin/ship"), probe="deploy"))
+    model.reader = lambda case: "contradicted"
+    assert dream.dream_and_apply()["unproven"][0]["code"] == "contradicted"
+    assert "We deploy on Fridays." in world.live("friday.md")
