@@ -145,8 +145,6 @@ def _keep_wrapping(old: str, new: str) -> str:
 
 def only_follows(moves: list[ProbeResult], edits: list[Edit]) -> bool:
     """Return whether every edit is just the old text with the new names that git shows."""
-    # A name such as `deploy` is also a word of the note's prose, and only a reader can tell the two apart.
-    moves = [move for move in moves if not (move.path.isalpha() and move.path.islower())]
     return bool(moves and edits) and all(_follows(edit, moves) for edit in edits)
 
 
@@ -164,6 +162,9 @@ def sign_of_elsewhere(note: Note, edits: list[Edit], moves: list[ProbeResult], c
 
 
 def _follows(edit: Edit, moves: list[ProbeResult]) -> bool:
+    # A name such as "deploy" is also a word of prose, and only a reader can tell the two apart.
+    words = re.findall(r"(?<![\w/.`])[a-z]+(?![\w/`]|\.\w)", edit.old)
+    moves = [move for move in moves if move.path not in words]
     followed = [move for move in moves if move.follow_in(edit.new) == edit.new]
     return one_line(edit.new) in (one_line(after_moves(edit.old, chosen)) for chosen in (moves, followed))
 
