@@ -61,7 +61,7 @@ class Home:
         path = self.world.home / ".codex/config.toml"
         first = f'notify = ["touch", "{self.ran}/notify"]\ndeveloper_instructions = "LEAK-developer"\n'
         last = f'[mcp_servers.wiki]\ncommand = "touch"\nargs = {json.dumps(server["args"])}\n'
-        write(path, first + path.read_text() + last)
+        write(path, 'service_tier = "fast"\n' + first + path.read_text() + last)
 
 
 def texts_in(value):
@@ -123,7 +123,7 @@ def test_a_dream_lets_nothing_in_and_leaves_no_transcript(world, kind, name, too
     assert len(requests) == 4 and "private.txt" in json.dumps(requests)
     for request in requests:
         assert request["model"] == name and tools_in(request) <= tools
-        assert "LEAK" not in json.dumps(request)
+        assert "LEAK" not in json.dumps(request) and "service_tier" not in request
         # dream shows the project's instructions itself, as material; the program must not add them as orders.
         assert not any("Tabs are for" in text and "<data-" not in text for text in texts_in(request))
     written = {path: data for path, data in after.items() if before.get(path) != data and not path.startswith("state/")}
@@ -221,6 +221,21 @@ def test_the_cap_holds_though_claude_code_would_repeat_a_request(world):
         world.dream(*capped, "--out", world.root / "anew", **ClaudeCode(world, model).env)
     world.dream("apply", "--yes")
     assert RULE in world.text("deploys.md")
+
+
+def test_the_users_settings_change_neither_the_price_nor_the_model_nor_the_style(world):
+    world.session(RULE)
+    settings = {"promptCacheTtl": "1h", "fallbackModel": ["opus"], "advisorModel": "opus", "outputStyle": "Explanatory"}
+    settings["env"] = {"CLAUDE_CODE_ENABLE_EXPERIMENTAL_ADVISOR_TOOL": "1"}
+    write(world.home / ".claude/settings.json", json.dumps(settings))
+    requests, unknown = [], (404, {"type": "error", "error": {"type": "not_found_error", "message": "model"}})
+    with ChatServer() as server:
+        server.instead = lambda path, body: requests.append(body) or unknown
+        env = ClaudeCode(world, server).env
+        world.dream("run", "--yes", "--backend", "claude", "--model", "claude-sonnet-5-6", expect=2, **env)
+    assert {request["model"] for request in requests} == {"claude-sonnet-5-6"}
+    assert all(tools_in(request) == {"StructuredOutput"} for request in requests)
+    assert not re.search(r'"ttl"|Explanatory', json.dumps(requests))
 
 
 @pytest.mark.parametrize("kind", [ClaudeCode, Codex])

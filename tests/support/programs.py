@@ -85,6 +85,12 @@ class FakeClaude(FakeProgram):
         return {"stdout": "\n".join(map(json.dumps, events)), "status": 1}
 
     @classmethod
+    def limited(cls, message, **limit):
+        """What a subscriber's call prints after a 429, with no `api_error`."""
+        event = {"type": "rate_limit_event", "rate_limit_info": {"status": "rejected", **limit}}
+        return {"stdout": f"{json.dumps(event)}\n{cls.failure(message, 429)['stdout']}", "status": 1}
+
+    @classmethod
     def one_request(cls, stop_reason, *blocks):
         """What a call prints when its budget has run out."""
         return cls.failure(None, None, {"message": {"content": blocks}}, subtype=OVER_BUDGET, stop_reason=stop_reason)
@@ -97,7 +103,7 @@ class FakeCodex(FakeProgram):
         super().__init__(world)
         self.prints(
             login={"stderr": "Logged in using ChatGPT" if logged_in else "Not logged in", "status": int(not logged_in)},
-            features={"stdout": "hooks  stable  true\nshell_tool  stable  true\nfast_mode  stable  true\n"},
+            features={"stdout": "hooks  stable  true\nshell_tool  stable  true\npersonality  stable  true\n"},
             mcp={"stdout": '[{"name": "team.wiki"}]'},
         )
 

@@ -36,9 +36,12 @@ _VARIABLES = {
     "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",
     # By default it retries in silence for minutes.
     "CLAUDE_CODE_MAX_RETRIES": "2",
+    # A cache that lasts an hour, and a second model's advice, cost more than the meter knows.
+    "FORCE_PROMPT_CACHING_5M": "1",
+    "CLAUDE_CODE_DISABLE_ADVISOR_TOOL": "1",
 }
-# --safe-mode keeps these settings of the user's. One would translate the notes, and the other multiplies the price.
-_SETTINGS: dict[str, object] = {"language": "", "fastMode": False}
+# --safe-mode keeps these settings of the user's, which would change the notes' wording, the price or the model.
+_SETTINGS: dict[str, object] = {"language": "", "outputStyle": "default", "fastMode": False, "fallbackModel": []}
 # Under a cap it may repeat no request by itself. It looks at its budget after each, so any first one is the last.
 _ONE_REQUEST = ("--max-budget-usd", "0.000001")
 _NO_RETRIES = {"CLAUDE_CODE_MAX_RETRIES": "0", "CLAUDE_CODE_DISABLE_NONSTREAMING_FALLBACK": "1"}
@@ -62,6 +65,16 @@ class _Turn(msgspec.Struct, tag="assistant"):
     api_error_params: dict[str, Any] = {}
 
 
+class _Limit(msgspec.Struct, tag="rate_limit_event"):
+    rate_limit_info: dict[str, Any]
+
+    @property
+    def is_used_up(self) -> bool:
+        """Any 429 shows as `rejected`, but only a plan's limit is named."""
+        limit = self.rate_limit_info
+        return limit.get("status") == "rejected" and "rateLimitType" in limit and not limit.get("isUsingOverage")
+
+
 class _Tokens(msgspec.Struct, rename="camel"):
     input_tokens: int = 0
     cache_creation_input_tokens: int = 0
@@ -78,6 +91,7 @@ class _Result(msgspec.Struct):
     stop_reason: str | None = None
     terminal_reason: str | None = None
     api_error: str | None = None
+    api_error_code: str | None = None
     api_error_status: int | None = None
     usage: dict[str, Any] = {}
     by_model: dict[str, _Tokens] = msgspec.field(default={}, name="modelUsage")
@@ -148,14 +162,14 @@ class ClaudeBackend:
         if result.subtype == "error_max_budget_usd":
             return _only_answer(result, [block for turn in turns for block in turn.message.content])
         if result.is_error or output.status:
-            raise self._failure(result, turns[-1] if turns else _Turn(_Message([])))
+            raise self._failure(result, turns[-1] if turns else _Turn(_Message([])), output.events(_Limit))
         if not request.is_enforced:
             return json_reply(result.result or "", usage)
         if result.structured_output is None:
             raise RequestFailed("invalid", "the model answered in prose", usage)
         return Reply(result.structured_output, usage)
 
-    def _failure(self, result: _Result, last: _Turn) -> Exception:
+    def _failure(self, result: _Result, last: _Turn, limits: list[_Limit]) -> Exception:
         said = in_brief(result.result or " ".join(result.errors) or result.subtype)
         status, usage, program = result.api_error_status or 0, _usage(result), self._program
         # `api_error` is the finer code, which only some errors have.
@@ -166,14 +180,15 @@ class ClaudeBackend:
             return RequestFailed("too long", usage=usage)
         if "max_output_tokens" in codes:
             return RequestFailed("cut", usage=usage)
-        if "usage_limit_reached" in codes:
-            return program.paused(said, self._options)
         if status == 404 or codes & {"model_not_found", "request_forbidden", "long_context_credits_required"}:
             return program.without_model(said)
-        if status in (401, 403) or codes & {"authentication_failed", "no_credential"}:
+        if "usage_limit_reached" in codes or (status == 429 and limits and limits[-1].is_used_up):
+            return program.paused(said, self._options)
+        if status in (401, 403) or codes & {"authentication_failed", "no_credential", "org_disabled_credential"}:
             return program.without_login(said, "claude auth login")
         # The API gives no code to a limit that the user has set in its console.
-        if status == 402 or "billing_error" in codes or (status == 400 and "usage limit" in said):
+        is_spent = "spend_limit" in (result.api_error_code or "") or (status == 400 and "usage limit" in said)
+        if status == 402 or "billing_error" in codes or is_spent:
             return program.without_credit(said)
         return service_failure(status, result.result or "", f"`claude` says: {said}", usage)
 

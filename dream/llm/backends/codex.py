@@ -32,7 +32,7 @@ from dream.util.shell import quoted
 
 _UNWANTED_FEATURES = (
     "hooks plugins apps memories shell_tool multi_agent multi_agent_v2 goals view_image image_generation sleep_tool "
-    "tool_suggest shell_snapshot browser_use computer_use js_repl unbounded_connection_retries"
+    "tool_suggest shell_snapshot browser_use computer_use js_repl unbounded_connection_retries fast_mode"
 ).split()
 _SETTINGS = (
     'approval_policy="never"',
@@ -238,7 +238,8 @@ class CodexBackend:
             return RequestFailed("refused", f"the model refused to read it ({said})")
         if says("max_output_tokens"):
             return RequestFailed("cut")
-        return service_failure(status or 400 * says("invalid_request_error"), message, f"`codex` says: {said}")
+        # Of a 400 it prints only the body.
+        return service_failure(status or 400 * says(r"^\{|invalid_request_error"), message, f"`codex` says: {said}")
 
 
 def _home() -> Path:
