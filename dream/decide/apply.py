@@ -8,6 +8,7 @@ from dream.changes.change import Change
 from dream.changes.condense import Condense
 from dream.changes.replay import NO_ROOM, Replayed, replay_within_limits
 from dream.decide.pending import PendingChanges, find_ids
+from dream.journal.decisions import Decisions
 from dream.journal.ledger import Event, Progress, count_as_ended, count_as_read, follow_own_edits, note_key
 from dream.journal.transaction import transaction
 from dream.proof.git.repository import Repository
@@ -144,11 +145,26 @@ def _choose(pending: PendingChanges, selection: Selection) -> tuple[list[Change]
         goes_with_the_rest = not only and not change.hold and name not in reviewed
         if name not in skipped and (has_own_yes or goes_with_the_rest):
             chosen += filter(None, [change.index_part() if selection.index_only else change])
+    _require_one_answer(chosen, pending)
     answered = {change.question for change in chosen} - {""}
     skipped |= {
         name for name, change in pending.changes.items() if change.question in answered and change not in chosen
     }
     return chosen, [known[name] for name in sorted(skipped)]
+
+
+def _require_one_answer(chosen: list[Change], pending: PendingChanges) -> None:
+    """The sides of a question contradict each other, so none is written beside another, now or later."""
+    sides = [change for change in chosen if change.question]
+    latest = Decisions.of(pending.workspace.state).latest if sides else {}
+    made = [event.change for event in latest.values() if event.decision == "applied"]
+    for side in sides:
+        for other in [*sides, *made] if side.id in latest else sides:
+            if isinstance(other, Change) and other is not side and other.question == side.question:
+                raise DreamError(
+                    f"{side.id} and {other.id} are opposite answers to “{side.question}” Nothing was written.",
+                    "Name one with `--only`." if other in sides else f"Run `dream undo {other.id}` first.",
+                )
 
 
 def _mark_read(progress: Progress, pending: PendingChanges, result: Replayed[Change], settled: set[str]) -> None:

@@ -205,3 +205,15 @@ def test_the_owner_answers_a_question_with_one_key(world, dream, question):
     assert all(side.encode() in terminal.screen for side in SIDES.values())
     days = {day for day in SIDES for note in ("orders.md", "studio.md") if day in world.live(note)}
     assert len(days) == 1 and not world.quick_json("review")["changes"]
+
+
+def test_a_question_takes_one_answer(world, dream, question):
+    first, second = (change["id"] for change in dream.plan()["changes"])
+    before = file_bytes(world.store)
+    assert QUESTION in dream("apply", "--yes", "--only", f"{first},{second}", expect=2).stderr
+    assert file_bytes(world.store) == before
+    dream("apply", "--yes", "--only", first)
+    assert f"undo {first}" in dream("apply", "--yes", "--only", second, expect=2).stderr
+    dream("undo", first, "--yes")
+    dream("apply", "--yes", "--only", second)
+    assert file_bytes(world.store) != before
