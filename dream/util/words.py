@@ -10,6 +10,7 @@ from dream.util.text import lazy_pattern, nfc
 
 NUMBER = lazy_pattern(r"\d+(?:\.\d+)*")
 _THOUSANDS = lazy_pattern(r"(?<=\d)[,_\u202f\xa0](?=\d{3}(?!\d))")
+_OTHER_DIGITS = lazy_pattern(r"[^\D0-9]|(?<=\d)．(?=\d)|(?<=[０-９])，(?=[０-９]{3}(?!\d))")
 _SMALL = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
 _ORDINALS = "zeroth first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth"
 _NUMBER_WORDS = (
@@ -106,6 +107,8 @@ def specifics(text: str) -> frozenset[str]:
 def numbers_in(text: str) -> frozenset[str]:
     """Return every reading of the text's numbers: "5k" gives 5 and 5000, and "11pm" gives 11, 23 and 0."""
     text = DATE.sub(" ", text)
+    if (plain := _in_ascii_digits(text)) != text:  # `specifics` cuts at a full-width point, so both readings count.
+        return numbers_in(plain) | frozenset(map(_bare_number, NUMBER.findall(text)))
     ungrouped = re.sub(r"(?<=\d)[. '](?=\d{3}(?![\d.]\d|\d))", "", _THOUSANDS.sub("", text))
     written = NUMBER.findall(f"{text} {_THOUSANDS.sub('', text)} {ungrouped}")
     return frozenset(map(_bare_number, written)) | frozenset(map(str, _implied(text.lower())))
@@ -115,8 +118,9 @@ def stands_in(specific: str, text: str) -> bool:
     """Return whether the text holds this specific whole: 80 does not stand in 8080, nor `app` in `app_v2`."""
     if NUMBER.fullmatch(specific):
         return _bare_number(specific) in numbers_in(text)
-    name = re.escape(specific.removeprefix("./").rstrip("/") or specific).replace("/", r"[/\\]")
+    name = re.escape(_in_ascii_digits(specific.removeprefix("./").rstrip("/") or specific)).replace("/", r"[/\\]")
     haystack = _THOUSANDS.sub("", nfc(text))
+    haystack = _in_ascii_digits(haystack) if re.search(r"\d", specific) else haystack
     return re.search(rf"(?<![A-Za-z0-9_]){name}(?![A-Za-z0-9_])", haystack, re.I) is not None
 
 
@@ -129,6 +133,7 @@ def invented_in(text: str, grounds: str) -> list[str]:
 
     Words and the names of products are passed over, since "localStorage" may well be "local storage".
     """
+    text = _in_ascii_digits(text)
     code = "\n".join(match[1] or match[2] or "" for match in _CODE.finditer(text))
     missing = missing_specifics(text, grounds)
     return [name for name in missing if stands_in(name, code) or not _may_be_wording(name, text, grounds)]
@@ -166,7 +171,13 @@ def slug(text: str, limit: int = 48) -> str:
     return joined if len(joined) <= limit else joined[: limit + 1].rpartition("-")[0] or joined[:limit]
 
 
+def _in_ascii_digits(text: str) -> str:
+    """Rewrite only the numbers. NFKC would also make 102 of 10², and one number of the list 80，443."""
+    return _OTHER_DIGITS.sub(lambda found: {"．": ".", "，": ","}.get(found[0]) or str(int(found[0])), text)
+
+
 def _bare_number(number: str) -> str:
+    number = _in_ascii_digits(number)
     return number if "." in number else number.lstrip("0") or "0"
 
 
