@@ -51,6 +51,13 @@ def has_open_fence(text: str) -> bool:
     return bool(fences.opening)
 
 
+def outside_fences(text: str, after: str = "") -> str:
+    """Return the text's lines that no code fence holds, where it follows the text `after`."""
+    fences = Fences()
+    whole = "".join(re.sub(r"[^\r\n]", " ", line) if fences.holds(line) else line for line in split_lines(after + text))
+    return whole[len(after) :]
+
+
 def sentence_spans(text: str) -> list[Span]:
     """Return each sentence's span, without list markers. A heading, a table row or a line of code counts as one."""
     spans: list[Span] = []
