@@ -88,10 +88,11 @@ def _check_kind(change: Change, context: Context) -> Iterator[Objection]:
 def _check_wording(change: Change, context: Context) -> Iterator[Objection]:
     """These checks are the same for the text of every kind."""
     wording, note = change.wording, change.footprint().edits or change.note
+    quotes = "\n".join(item.text for item in change.evidence)
     for name, label in wording.labels.items():
-        yield from check_label(name, label.new, context.redactor)
+        yield from check_label(name, label.new, context.redactor, quotes)
     for edit in [Edit("", wording.body), *wording.edits]:
-        yield from check_edit(edit, note, context.store, context.redactor)
+        yield from check_edit(edit, note, context.store, context.redactor, quotes)
         if len(edit.new) > len(edit.old) + change.LONGEST_TEXT:
             yield Objection("too-long", f"the new text is over {change.LONGEST_TEXT:,} characters; say less")
     is_new_detail = private_detail_in(wording.whole) and not any(private_detail_in(edit.old) for edit in wording.edits)

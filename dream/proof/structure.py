@@ -49,13 +49,13 @@ def check_safe(text: str, redactor: Redactor, *, name: str = "the text", old: st
         yield Objection("open-fence", f"{name} leaves a code fence open")
 
 
-def check_edit(edit: Edit, note: str, store: Store, redactor: Redactor) -> Iterator[Objection]:
+def check_edit(edit: Edit, note: str, store: Store, redactor: Redactor, quotes: str) -> Iterator[Objection]:
     live = note_of(store, note).live if edit.old else ""
     # Where an edit lands tells which of its lines are code, and so no structure.
     for start, _ in (live and locate(live, edit.old)) or [(0, 0)]:
         old, new = (outside_fences(text, after=live[:start]) for text in (edit.old, edit.new))
         yield from _check_markup("the new text", old, new)
-    yield from _check_text("the new text", edit.old, edit.new, redactor)
+    yield from _check_text("the new text", edit.old, edit.new, redactor, quotes)
     if edit.new.count("```") % 2 != edit.old.count("```") % 2:
         yield Objection("open-fence", "the new text leaves a code fence open")
     for link in (link for line in new.splitlines() for link in find_links(line, frozenset())):
@@ -64,7 +64,7 @@ def check_edit(edit: Edit, note: str, store: Store, redactor: Redactor) -> Itera
             yield Objection("dead-link", f"the new text links to {link.target}, which is not in the store")
 
 
-def check_label(name: str, text: str, redactor: Redactor) -> Iterator[Objection]:
+def check_label(name: str, text: str, redactor: Redactor, quotes: str = "") -> Iterator[Objection]:
     for pattern, what in _IN_LABEL.items():
         if re.search(pattern, text):
             yield Objection("markup", f"the {name} holds {what}")
@@ -75,7 +75,7 @@ def check_label(name: str, text: str, redactor: Redactor) -> Iterator[Objection]
     if not text.strip() or len(text) > _LONGEST_LABEL:
         yield Objection("label-length", f"the {name} must be 1 to {_LONGEST_LABEL} characters long")
     yield from _check_markup(f"the {name}", "", text)
-    yield from _check_text(f"the {name}", "", text, redactor)
+    yield from _check_text(f"the {name}", "", text, redactor, quotes)
 
 
 def private_detail_in(text: str) -> bool:
@@ -92,11 +92,11 @@ def _check_markup(name: str, old: str, new: str) -> Iterator[Objection]:
             yield Objection("markup", f"{name} holds {what} outside a code span")
 
 
-def _check_text(name: str, old: str, new: str, redactor: Redactor) -> Iterator[Objection]:
+def _check_text(name: str, old: str, new: str, redactor: Redactor, quotes: str) -> Iterator[Objection]:
     if len(_INVISIBLE.findall(new)) > len(_INVISIBLE.findall(old)):
         yield Objection("markup", f"{name} holds invisible characters")
     yield from check_safe(new, redactor, name=name, old=old)
-    if (phrase := relative_date_in(new)) and phrase not in old:
+    if (phrase := relative_date_in(new, quotes)) and phrase not in old:
         yield Objection("relative-date", f"{name} says “{phrase}”; give the date, worked out from the turn's day")
 
 

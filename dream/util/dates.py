@@ -60,6 +60,7 @@ _DATE_WORD = lazy_pattern(
     r"|\d[/.]\d|[月日]",
     re.I,
 )
+_CODE = lazy_pattern(r"(?<!`)(`+(?!`)|(?<!~)~{3,}(?!~)).*?(?<!`)\1(?!`)", re.S)
 _SENTENCE_REACH = 500
 
 
@@ -151,7 +152,7 @@ def make_absolute(text: str, said: str, only_in: str) -> str:
     if not said:
         return text
     origin, quote = date.fromisoformat(local_time(said)[:10]), only_in.lower()
-    starts = {match.start() for match in _meaning_one_day(_RESOLVABLE, text)}
+    starts = {match.start() for match in _meaning_one_day(_RESOLVABLE, text, only_in)}
 
     def resolve(match: re.Match[str]) -> str:
         if match.start() not in starts or match[0].lower() not in quote:
@@ -170,8 +171,9 @@ def make_absolute(text: str, said: str, only_in: str) -> str:
     return _RESOLVABLE.sub(resolve, text)
 
 
-def relative_date_in(text: str) -> str:
-    return next((match[0] for pattern in (_VAGUE, _RESOLVABLE) for match in _meaning_one_day(pattern, text)), "")
+def relative_date_in(text: str, quotes: str = "") -> str:
+    found = (match for pattern in (_VAGUE, _RESOLVABLE) for match in _meaning_one_day(pattern, text, quotes))
+    return next((match[0] for match in found), "")
 
 
 def speaks_of_a_date(text: str) -> bool:
@@ -221,20 +223,32 @@ def _format(moment: datetime) -> str:
     return moment.isoformat(timespec="seconds").replace("+00:00", "Z") if 1900 <= moment.year < 2100 else ""
 
 
-def _meaning_one_day(pattern: re.Pattern[str], text: str) -> Iterator[re.Match[str]]:
-    """Yield the matches that stand outside code spans and mean one particular day."""
-    backticks = counted = 0
-    for match in pattern.finditer(text):
-        backticks, counted = backticks + text.count("`", counted, match.start()), match.start()
-        if backticks % 2 == 0 and _means_one_day(text, match):
+def _meaning_one_day(pattern: re.Pattern[str], text: str, quotes: str) -> Iterator[re.Match[str]]:
+    """Yield the matches that are neither code nor a name, here or in the quotes, and mean one particular day."""
+    prose = _CODE.sub(lambda code: "`" * len(code[0]), text)
+    for match in pattern.finditer(prose):
+        # "Yesterday tab" opens a sentence as "Yesterday we" does, so only its other uses can tell.
+        next_word = re.match(r" \w+", prose[match.end() : match.end() + _SENTENCE_REACH])
+        uses = re.finditer(rf"(?i)\b{match[0]}{next_word[0]}\b", quotes) if next_word else ()
+        is_name = _is_a_name(text, match.start()) or any(_is_a_name(quotes, use.start()) for use in uses)
+        if not is_name and _means_one_day(text, match):
             yield match
 
 
+def _is_a_name(text: str, start: int) -> bool:
+    """Return whether the word follows an article or a quotation mark, or has a capital in mid-sentence."""
+    before = text[max(0, start - _SENTENCE_REACH) : start]
+    lead = re.split(r"[.!?:][*_\"”)]*\s|[\n|—]", before)[-1]
+    if text[start : start + 2].istitle() and not text.istitle() and any(map(str.isalpha, lead)):
+        return True
+    return bool(re.search(r"(?i)(?:\b(?:the|an?) |[.\"“'/_=-])$", before[-10:]))
+
+
 def _means_one_day(text: str, match: re.Match[str]) -> bool:
-    """Return whether a match means one day, unlike "the today widget" or "it always covers yesterday"."""
+    """Return whether a match means one day, unlike "today()" or "it always covers yesterday"."""
     start, end = match.span()
     before, after = text[max(0, start - _SENTENCE_REACH) : start], text[end : end + _SENTENCE_REACH]
-    if re.search(r"(?i)(?:\b(?:the|an?) |[.\"“'/_-])$", before[-10:]) or re.match(r"[(_/-]", after):
+    if re.match(r"[(_/-]", after):
         return False
     lead = re.split(r"[.!?]\s", before)[-1]
     if match.groupdict().get("weekday") or re.fullmatch(r"(?i)\W*(?:from|since|starting|as of) ", lead):

@@ -1,6 +1,6 @@
 import pytest
 
-from dream.util.dates import from_epoch, local_time, make_absolute, parse_moment, parse_since
+from dream.util.dates import from_epoch, local_time, make_absolute, parse_moment, parse_since, relative_date_in
 from dream.util.words import numbers_in
 from tests.support.in_process import inside
 from tests.support.script import op
@@ -58,3 +58,30 @@ def test_a_time_that_names_no_zone_is_the_owners(tmp_path, written, moment, show
     require_posix("a time zone that can be set")
     with inside(tmp_path, {"TZ": "EST5EDT,M3.2.0,M11.1.0"}):
         assert (parse_moment(written), local_time(moment)) == (moment, shown)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("The Yesterday tab is in UTC.", None),
+        ("The dashboard's Yesterday tab is in UTC.", None),
+        ("Open **Next Monday** in the planner.", None),
+        ("Pass ``--since yesterday`` to it.", None),
+        ("Run:\n\n~~~\nreport --since yesterday\n~~~", None),
+        ("It failed. Yesterday we moved it.", "It failed. On 2026-03-01 we moved it."),
+        ("Moves:\n- Yesterday `db` went.", "Moves:\n- On 2026-03-01 `db` went."),
+        ("**Why:** Yesterday it broke.", "**Why:** On 2026-03-01 it broke."),
+        ("The freeze starts TOMORROW.", "The freeze starts On 2026-03-03."),
+    ],
+)
+def test_a_name_or_code_is_no_relative_date(text, expected):
+    assert make_absolute(text, "2026-03-02", text) == (expected or text)
+    assert bool(relative_date_in(text)) == bool(expected)
+
+
+def test_a_name_in_the_quote_stays_a_name_at_the_start_of_a_label(world, dream, model):
+    said, hook = "The dashboard's Yesterday tab is computed in UTC.", "Yesterday tab is in UTC"
+    world.session(said)
+    model.on(said, op("add", "tab", said, body=said, title="Yesterday tab", hook=hook))
+    dream.dream_and_apply()
+    assert said in world.live("tab.md") and f"[Yesterday tab](tab.md) — {hook}" in world.text()
