@@ -16,6 +16,7 @@ from dream.proof.objection import Objection
 from dream.schema.evidence import Evidence
 from dream.store.diffs import FileDiff
 from dream.store.layout import INDEX
+from dream.store.markdown.note import is_history_line
 from dream.util.dates import to_the_minute
 from dream.util.text import common_ends, count, one_line
 
@@ -177,14 +178,15 @@ def _read_key(keys: str, left_in_group: int) -> str:
 
 
 def _show_change(change: Change, diffs: list[FileDiff], *, whole: bool) -> bool:
-    """Show a change. Return whether its diff and evidence were cut to fit the screen."""
+    """Show a change. Return whether it was cut to fit the screen, which new words and their evidence never are."""
     show_wrapped(change.reason, "  ")
     if change.hold:
         show_wrapped(f"On hold: {change.hold_reason}.", "  ", fg="yellow")
     if change.reading and change.reading.verdict == "supported":
         show_wrapped(describe_reading(change), "  ", dim=True)
     evidence, screen = worth_showing(change.evidence), shutil.get_terminal_size()
-    quotes = evidence if whole else evidence[:_MOST_QUOTES]
+    words = set(map(str.strip, change.wording.whole.splitlines())) - {""}
+    quotes = evidence if whole or words else evidence[:_MOST_QUOTES]
     width, rows = max(screen.columns, 40) - 2, max(screen.lines - _ROWS_AROUND_A_DIFF - 2 * len(quotes), 12)
     files = diffs if whole else sorted(diffs, key=lambda diff: diff.name != INDEX)[: rows // 4]
     if len(files) < len(diffs) and (details := change.details()):
@@ -192,10 +194,11 @@ def _show_change(change: Change, diffs: list[FileDiff], *, whole: bool) -> bool:
         files, rows = [diff for diff in diffs if diff.name == INDEX or diff.name.endswith(" (new)")][:2], rows // 2
         for detail in details:
             show_wrapped(one_line(detail, rows * width // len(details)), "  ")
+    files = [diff for diff in diffs if diff in files or any(_brings(line, words) for line in diff.lines)]
     is_cut = len(quotes) < len(evidence) or len(files) < len(diffs)
-    for diff in (diff for diff in diffs if diff in files):
+    for diff in files:
         show(f"\n  {diff.name}", bold=True)
-        lines = diff.lines if whole else _fitted(diff.lines, rows // len(files) - 2, width)
+        lines = diff.lines if whole else _fitted(diff.lines, words, rows // len(files) - 2, width)
         is_cut |= lines != diff.lines
         for line in lines:
             show_diff_line(line, "  ")
@@ -205,14 +208,21 @@ def _show_change(change: Change, diffs: list[FileDiff], *, whole: bool) -> bool:
     return is_cut
 
 
-def _fitted(lines: list[str], rows: int, width: int) -> list[str]:
-    """Return as many lines as fit the rows, added ones by preference. A long line takes several rows."""
-    lines, shown = list(lines), dict[int, str]()
+def _brings(line: str, words: set[str]) -> bool:
+    return line.startswith("+") and not is_history_line(line[1:]) and any(new in line for new in words)
+
+
+def _fitted(lines: list[str], words: set[str], rows: int, width: int) -> list[str]:
+    """Return each line that brings new words, and as many others as fit the rows. A long line takes several rows."""
+    lines, own = list(lines), [at for at, line in enumerate(lines) if _brings(line, words)]
     for at, (old, new) in enumerate(pairwise(list(lines))):
         if (old[0], new[0]) == ("-", "+") and len(new) > 2 * width:
             lines[at : at + 2] = _around_their_difference(old, new)
-    for at in sorted(range(len(lines)), key=lambda at: not lines[at].startswith("+")):
-        if rows > 0:
+    shown = {at: lines[at] for at in own}
+    rows -= sum(1 + len(line) // width for line in shown.values())
+    preferred = "-" if own else "+"  # Beside new words, what they replace matters most.
+    for at in sorted(range(len(lines)), key=lambda at: not lines[at].startswith(preferred)):
+        if rows > 0 and at not in own:
             shown[at] = lines[at] if len(lines[at]) <= rows * width else lines[at][: rows * width - 1] + "…"
             rows -= 1 + len(shown[at]) // width
     more = [f" … and {count(len(lines) - len(shown), 'more line')}"] if len(shown) < len(lines) else []
