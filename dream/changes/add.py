@@ -16,10 +16,17 @@ from dream.redact.redactor import redact
 from dream.schema.answers import Edit, Operation
 from dream.store.layout import INDEX, is_note, is_shelved
 from dream.store.markdown.index import index_of
-from dream.store.markdown.index_edits import list_note, plain_label, write_blurb
+from dream.store.markdown.index_edits import list_note, plain_label, remove_entries, write_blurb
 from dream.store.markdown.new_note import NoteFields, compose, known_types, name_for
-from dream.store.markdown.note import RULE_TYPES, note_of, parse_note, show_note
-from dream.store.markdown.note_edits import apply_edits, check_lines, replaced_line, set_description, with_history
+from dream.store.markdown.note import RULE_TYPES, existing_note, note_of, parse_note, show_note
+from dream.store.markdown.note_edits import (
+    apply_edits,
+    check_lines,
+    replaced_line,
+    set_description,
+    with_history,
+    without_added,
+)
 from dream.store.store import Conflict, Store
 from dream.util.text import excerpt, one_line, with_newlines
 from dream.util.words import terms
@@ -139,6 +146,22 @@ class Add(Creating, kw_only=True, tag="add"):
             self.create(store, self.note, self.body, today)
         return []
 
+    def take_out(self, store: Store, written: set[str]) -> None:
+        """Take this fact and its cues out of a note that has changed since. A note with no other fact goes."""
+        note = without_added(existing_note(store, self.note), self.body)
+        if not note.facts:
+            remove_entries(store, [self.note])
+            store.put(self.note, None)
+            return
+        # If it wrote only to the note, the hook had its cue already.
+        cues = [edit.new for edit in (self.description, self.blurb) if edit and written != {self.note}]
+        spare = plain_label(note.opening)
+        if note.description and redact(note.description) == note.description:
+            note = set_description(note, Edit(note.description, _without_cue(note.description, cues) or spare))
+        store.put(self.note, with_history(note, []))
+        if (entry := index_of(store).entry_of(self.note)) and _without_cue(entry.blurb, cues) != entry.blurb:
+            write_blurb(store, entry, _without_cue(entry.blurb, cues) or spare)
+
     def footprint(self) -> Footprint:
         return Footprint(creates=self.note, edits=self.note if self.joins else "", states_facts=True)
 
@@ -195,6 +218,11 @@ def _with_cue(label: str, cue: str) -> str:
     """Return a note's hook or description, with that of a further fact if it tells more and there is room."""
     longer = f"{label.rstrip('.;。')}; {cue}" if label else cue
     return longer if terms(cue) - terms(label) and len(longer) <= _LONGEST_JOINED_LABEL else label
+
+
+def _without_cue(label: str, cues: list[str]) -> str:
+    spellings = "|".join(re.escape(cue.rstrip(".;。")) for cue in cues)
+    return re.sub(rf"(?:^|; )(?:{spellings})[.;。]*(?=; |$)", "", label, count=1).removeprefix("; ")
 
 
 def _already_said(body: str, context: Context) -> str:

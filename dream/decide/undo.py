@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial, reduce
 from pathlib import Path
 
+from dream.changes.add import Add
 from dream.changes.change import Change, Logged
 from dream.changes.index_repair import ListNote
 from dream.changes.manual import Purge
@@ -88,12 +89,10 @@ def undo_change(workspace: Workspace, given_id: str, console: Console, force: bo
     store, change = workspace.open_store(), event.change
     if isinstance(change, Purge):
         raise DreamError(f"{change.id} was a purge, which cannot be taken back.", "dream kept no copy of that note.")
-    draft, origin = store.fork(), next(write for write in reversed(state.standing_writes()) if event in write.events)
+    origin = next(write for write in reversed(state.standing_writes()) if event in write.events)
     origin = with_amended_files_in(store, origin, workspace.project.root)
     try:
-        as_written = partial(_as_written, state, origin, by=event)
-        revert(draft, recall_history(draft, event.patches, as_written), as_written)
-        keep_sub_indexes_listed(draft, event.patches)
+        draft = _without_change(store, event, origin, state)
         worse = find_faults(draft).beyond(find_faults(store))
         # To take back a repair is to want its fault back.
         expected = {change.note, *change.footprint().files} - {change.footprint().creates}
@@ -117,6 +116,22 @@ def undo_change(workspace: Workspace, given_id: str, console: Console, force: bo
         follow_own_edits(write.ledger.read, store, draft, by_model=True)
         write.commit("undo-one", [undone], instruction_edits + edits_of(draft))
     return change
+
+
+def _without_change(store: Store, event: Event, origin: Write, state: State) -> Store:
+    change, as_written = event.change, partial(_as_written, state, origin, by=event)
+    # The facts of one note share its hook and description, so one's patches do not fit once others come or go.
+    if isinstance(change, Add) and store.text(change.note) != as_written(change.note):
+        undone = (old.change for old in Decisions.of(state).latest.values() if old.decision == "undone")
+        has_lost_its_first = any(isinstance(old, Add) and not old.joins and old.note == change.note for old in undone)
+        with suppress(Conflict):
+            change.take_out(draft := store.fork(), written={patch.path for patch in event.patches})
+            if change.note in draft or has_lost_its_first:
+                return draft
+    draft = store.fork()
+    revert(draft, recall_history(draft, event.patches, as_written), as_written)
+    keep_sub_indexes_listed(draft, event.patches)
+    return draft
 
 
 def _require_write_is_here(

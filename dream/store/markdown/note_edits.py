@@ -60,6 +60,19 @@ def live_text_after(note: Note, edits: list[Edit]) -> str:
     return live
 
 
+def without_added(note: Note, text: str) -> Note:
+    """Return the note without the lines of a text that was added, and without the History entry for that."""
+    words = r"\s+".join(map(re.escape, text.split()))
+    if not (found := re.search(rf"(?<![^\r\n]){words}(?=[ \t]*(?:[\r\n]|\Z))", note.live)):
+        raise Conflict(f"{note.path} has been edited since, in the same place")
+    entry = replaced_line("", "", text).removeprefix("- ")
+    history = [line for line in split_lines(note.history) if not line.rstrip().endswith(entry)]
+    head, rest = note.text[: note.front.end] + _without(note.live, *found.span()), "".join(history)
+    if rest.strip() == HISTORY:
+        return parse_note(note.path, head.rstrip("\r\n") + newline_of(note.text))
+    return parse_note(note.path, head + rest)
+
+
 def set_description(note: Note, edit: Edit) -> Note:
     field = note.front.field("description")
     if not field or field.value == edit.new:
