@@ -10,7 +10,7 @@ import orjson
 
 from dream.redact.redactor import redact
 from dream.util.errors import DreamError
-from dream.util.paths import resolved
+from dream.util.paths import config_home, resolved
 from dream.util.text import one_line, printable
 
 MEMORY = "memory."
@@ -19,7 +19,8 @@ _SECONDS = 120
 _OTHER_DESTINATIONS = ("BEADS_DB", "BD_DB")
 _LONGEST_HOOK_OUTPUT = 10_000
 """Of more than this, Claude Code gives its model only a short preview."""
-_PRIMES_OWN_TEXT = 4_700
+_PRIMES_OWN_TEXT = 5_700
+"""This is its longest form, for a repository with a remote."""
 _PRIMES_HEADING = 300
 
 
@@ -55,11 +56,20 @@ class Bd:
             arguments = ["kv", "clear", "--", row] if value is None else ["kv", "set", "--", row, value]
         self._output(self._run("--json", *arguments))
 
+    def prime_files(self) -> list[Path]:
+        """Return the files that can replace `bd prime`'s own text, of which the first counts.
+
+        bd 1.3 prints the memories after that file. Up to 1.1 it printed the file alone.
+        """
+        homes = (os.environ.get("APPDATA"), str(config_home().parent))  # Go keeps a user's settings there.
+        files = (self.folder / "PRIME.md", *(Path(home, "beads", "PRIME.md") for home in homes if home))
+        return list(filter(os.path.isfile, files))
+
     def room_in_prime(self) -> int:
         """Return how many characters of memories `bd prime` can add to its own text, and still arrive whole."""
         own = _PRIMES_OWN_TEXT
-        with suppress(OSError):
-            own = len((self.folder / "PRIME.md").read_text("utf-8", "replace"))
+        with suppress(OSError, IndexError):
+            own = len(self.prime_files()[0].read_text("utf-8", "replace"))
         return max(0, _LONGEST_HOOK_OUTPUT - _PRIMES_HEADING - own)
 
     def cap(self, name: str) -> float:

@@ -18,10 +18,10 @@ from dream.sources.jsonl import Json, mapping, settings_in
 from dream.sources.protocol import harness_home
 from dream.store.layout import BEADS, INDEX
 from dream.util.errors import DreamError
-from dream.util.paths import config_home, resolved
+from dream.util.paths import resolved
 from dream.util.records import read_toml
 from dream.util.shell import place_options, spoken_command
-from dream.util.text import digest, printable
+from dream.util.text import digest, printable, utf8_size
 from dream.workspace.project import claude_code_store, find_beads
 from dream.workspace.workspace import Workspace, open_workspace
 
@@ -64,7 +64,8 @@ def _briefing(workspace: Workspace, payload: Json, place: dict[str, str]) -> tup
     if not reply.data["shown"] and not reply.data["left_out"]:
         return "", reply.notices
     is_whole = not reply.data["shortened"] and not reply.data["left_out"]
-    if is_whole and _beads_gives_them_all(workspace, payload, len(reply.text)):
+    length = utf8_size(reply.text) if harness_of(payload) == "codex" else len(reply.text)  # Codex's limit is in bytes.
+    if is_whole and _beads_gives_them_all(workspace, payload, length):
         return "", reply.notices
     return reply.text, reply.notices
 
@@ -100,14 +101,15 @@ def _beads_gives_them_all(workspace: Workspace, payload: Json, length: int) -> b
     store, root, source = workspace.store_path, workspace.project.root, str(payload.get("source", "startup"))
     if store != workspace.beads or store != find_beads(workspace.project, Path(payload.get("cwd") or root)):
         return False
-    # With a PRIME.md, bd prints that alone. It looks for the user's where Go keeps settings.
-    homes = (config_home().parent, Path(os.environ.get("APPDATA") or config_home()))
-    folders = (store, root / BEADS, *(home / "beads" for home in homes))
-    if any((folder / "PRIME.md").exists() for folder in folders) or length > Bd(store).room_in_prime():
+    if Bd(store).prime_files() or (root / BEADS / "PRIME.md").exists() or length > Bd(store).room_in_prime():
+        return False
+    # Where this file names its MCP server, bd cuts each memory to 150 bytes, for any agent.
+    servers = mapping(settings_in(Path.home() / ".claude" / "settings.json").get("mcpServers"))
+    if any("beads" in name.lower() for name in servers):
         return False
     has_hook = {"claude-code": _claude_code_runs_beads, "codex": _codex_runs_beads}.get(harness_of(payload))
-    with suppress(OSError, ValueError, TypeError, re.error):
-        return bool(has_hook and has_hook(root, source))
+    with suppress(OSError, ValueError, TypeError, re.error, DreamError):
+        return bool(has_hook and has_hook(root, source)) and not workspace.open_store().not_injected()
     return False
 
 

@@ -123,7 +123,7 @@ def test_the_budget_is_for_what_bd_prime_injects(world, dream):
 
 
 @pytest.mark.parametrize(
-    ("own_text", "budget"), [(None, 5_000), ("Use bd.", 8_500), ("x" * 8_000, 1_700)], ids=range(3)
+    ("own_text", "budget"), [(None, 4_000), ("Use bd.", 8_500), ("x" * 8_000, 1_700)], ids=range(3)
 )
 def test_the_budget_leaves_room_for_bd_primes_own_text(world, dream, own_text, budget):
     beads = Beads(world, {"short": "A fact."})
@@ -132,9 +132,17 @@ def test_the_budget_leaves_room_for_bd_primes_own_text(world, dream, own_text, b
     assert world.quick_json("status")["budget"]["characters"] == budget
 
 
+def test_the_users_own_prime_text_counts_where_the_project_has_none(world):
+    beads = Beads(world, {"short": "A fact."})
+    write(world.home / "config/beads/PRIME.md", "x" * 8_000)
+    assert world.quick_json("status")["budget"]["characters"] == 1_700
+    write(beads.folder / "PRIME.md", "x" * 7_000)
+    assert world.quick_json("status")["budget"]["characters"] == 2_700
+
+
 @pytest.mark.parametrize(
     ("padding", "caps"),
-    [(4_950, {}), (10, {"BD_PRIME_MAX_MEMORIES": "2"}), (10, {"BD_PRIME_MAX_MEMORY_CHARS": "60"})],
+    [(3_950, {}), (10, {"BD_PRIME_MAX_MEMORIES": "2"}), (10, {"BD_PRIME_MAX_MEMORY_CHARS": "60"})],
 )
 def test_a_new_memory_waits_if_it_would_keep_another_from_the_agent(world, dream, model, padding, caps):
     beads, said = Beads(world, {"padding": "x" * padding, "zebra": "A fact."}), "The ferry leaves from pier nine."

@@ -44,6 +44,7 @@ def is_briefed(world, transcript, files):
         (CLAUDE, {".claude/settings.json": hook("bd prime", "(")}, True),
         (CLAUDE, {".claude/settings.json": hook("bd prime | head -5")}, True),
         (CLAUDE, PRIME | {"config/beads/PRIME.md": "Track work in bd."}, True),
+        (CLAUDE, {".claude/settings.json": '{"mcpServers": {"My-Beads": {}}, ' + hook("bd prime")[1:]}, True),
         (CLAUDE, ENABLED, True),
         (CLAUDE, ENABLED | INSTALLED, False),
         (CODEX, IN_CODEX, True),
@@ -61,3 +62,15 @@ def test_the_memories_arrive_once(world, transcript, files, expected):
 def test_memories_that_would_not_arrive_whole_from_beads_are_still_given(world):
     Beads(world, {"ferry": "The ferry leaves from pier nine.", "long": "It is a long way round. " * 300})
     assert is_briefed(world, CLAUDE, PRIME)
+
+
+def test_memories_that_beads_own_cap_leaves_out_are_still_given(world):
+    Beads(world, {"bus": "The bus leaves from the square.", "ferry": "The ferry leaves from pier nine."})
+    world.env["BD_PRIME_MAX_MEMORIES"] = "1"
+    assert is_briefed(world, CLAUDE, PRIME)
+
+
+def test_codex_counts_bytes_where_claude_code_counts_characters(world):
+    Beads(world, {"ferry": "The ferry leaves from pier nine.", "way": "路很远。" * 200, "back": "回程也远。" * 150})
+    assert not is_briefed(world, CLAUDE, PRIME)
+    assert is_briefed(world, CODEX, IN_CODEX | {".codex/config.toml": trust("HOME/.codex/hooks.json")})
