@@ -124,3 +124,15 @@ def test_a_fact_about_tools_waits_for_no_branch(world, dream, model, any_branch,
     world.session(shell("make lint", said), gitBranch="spike")
     model.on(said, op("add", "linter", said, body=said, any_branch=any_branch))
     assert [change["hold"] for change in dream.plan()["changes"]] == [hold]
+
+
+@pytest.mark.parametrize("named, is_proved", [("kiln/jobs", True), ("oven/jobs", False), ("jobs", False)])
+def test_a_probe_may_give_the_whole_of_a_path_that_the_note_gives_from_a_subfolder(
+    world, dream, model, named, is_proved
+):
+    world.commit({"src/kiln/jobs/fire.py": CODE})
+    world.note("layout", f"Each job has a file in `{named}`.")
+    world.commit({"src/kiln/jobs/fire.py": None, "src/kiln/tasks/fire.py": CODE})
+    model.on_store(op("update", "layout.md", edit=(named, "kiln/tasks"), probe="src/kiln/jobs"))
+    dream.dream_and_apply()
+    assert ("kiln/tasks" in world.live("layout.md")) == is_proved

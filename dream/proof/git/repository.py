@@ -293,8 +293,11 @@ def is_about(result: ProbeResult | Probe, text: str) -> bool:
     """Return whether the text names the file that was probed, or what was looked for in it."""
     if isinstance(result, ProbeResult) and result.text and not result.path:
         return stands_in(result.word, text)
-    file = result.path.rpartition("/")[2]
-    if result.path.strip("./") and (stands_in(result.path, text) or ("." in file and file in specifics(text))):
+    # A text may give a path from a subfolder, or only a file's name.
+    endings = (name.rstrip("/") for name in specifics(text) if re.search(r"\w/\w|\.", name))
+    if result.path.strip("./") and (
+        stands_in(result.path, text) or any(result.path.endswith(f"/{e}") for e in endings)
+    ):
         return True
     identifiers = [name for name in specifics(result.text) if is_telling(name) and not name[0].isdigit()]
     return bool(result.text) and any(stands_in(name, text) for name in (result.text, *identifiers))
