@@ -7,7 +7,7 @@ from itertools import chain, groupby
 
 from dream.export.shorten import ShownOutput
 from dream.redact.redactor import Redactor
-from dream.schema.corpus import Manifest, Unit, UnitKind, render_unit
+from dream.schema.corpus import Manifest, Unit, UnitKind, parse_unit, render_unit
 from dream.schema.turns import Passage
 from dream.util.files import write_private
 from dream.util.text import digest, excerpt
@@ -27,12 +27,16 @@ class UnitWriter:
     def __init__(self, run: Run, manifest: Manifest, redactor: Redactor, limit: int) -> None:
         self._run, self._manifest, self._redactor, self.limit = run, manifest, redactor, limit
         self._sharing: list[list[Passage]] = []
-        self._shared_name = ""
+        self._shared_name, self._shared_length = "", 0
+        self._heard: list[list[Passage]] = []
+        """Each session has the owner's turns here, with a little of what the agent said around them."""
 
     def write(self, kind: UnitKind, name: str, label: str, passages: Iterable[Passage], limit: int = 0) -> None:
-        units = []
+        units, spoken = [], list[Passage]()
         for number, part in enumerate(_parts(passages, limit or self.limit), 1):
-            text = self._redactor.sweep(render_unit(part))
+            text = self._redactor.sweep(unswept := render_unit(part))
+            if kind == "session":  # A turn is cut only after the sweep, which would miss half a secret.
+                spoken += filter(_is_spoken, part if text == unswept else parse_unit(text))
             unit_id = name if number == 1 else f"{name}-part{number}"
             file, time = f"corpus/{unit_id}.txt", max(passage.time for passage in part)
             write_private(self._run.folder / file, text, durable=False)
@@ -44,29 +48,30 @@ class UnitWriter:
         for number, unit in enumerate(units if len(units) > 1 else [], 1):
             unit.label += f", part {number} of {len(units)}"
         self._manifest.units += units
+        self._heard += (list(_heard(list(turns))) for _, turns in groupby(spoken, key=lambda turn: turn.source))
 
     def share(self, name: str, session: list[Passage]) -> None:
         """Add a short session to the unit that several share, since every call pays for the store again."""
-        length = sum(map(_length, chain(session, *self._sharing)))
-        if length > self.limit or len(self._sharing) >= MOST_SESSIONS_IN_A_UNIT:
+        length = sum(map(_length, session))
+        if self._shared_length + length > self.limit or len(self._sharing) >= MOST_SESSIONS_IN_A_UNIT:
             self.write_shared()
         if session:
             self._shared_name = self._shared_name or name
             self._sharing.append(session)
+            self._shared_length += length
 
     def write_shared(self) -> None:
         if self._sharing:
             first, *others = self._sharing
             label = first[0].source + (f" and {len(others)} more" if others else "")
             self.write("session", self._shared_name, label, chain(first, *others))
-            self._sharing, self._shared_name = [], ""
+            self._sharing, self._shared_name, self._shared_length = [], "", 0
 
     def write_owners_turns(self, limit: int) -> None:
         """Gather all that the owner said, so that one reader can tell a habit from a one-off."""
-        sessions = [unit for unit in self._manifest.units if unit.kind == "session"]
-        if len(sessions) > 1:
-            turns = _owners_turns(passage for unit in sessions for passage in self._run.passages(unit))
-            self.write("owner", "owner", "all that the owner said", turns, limit)
+        if sum(unit.kind == "session" for unit in self._manifest.units) > 1:
+            in_order = sorted(filter(None, self._heard), key=lambda turns: turns[0].time)
+            self.write("owner", "owner", "all that the owner said", chain.from_iterable(in_order), limit)
 
 
 def _parts(passages: Iterable[Passage], limit: int) -> Iterator[list[Passage]]:
@@ -115,15 +120,12 @@ def _length(passage: Passage) -> int:
     return len(passage.text) + len(passage.command) + _MARKER_LENGTH
 
 
-def _owners_turns(sessions: Iterable[Passage]) -> list[Passage]:
-    """Return the owner's turns, each between the end of what the agent said before and the start of its reply."""
-    by_session = [list(_heard(list(passages))) for _, passages in groupby(sessions, key=lambda p: p.source)]
-    in_order = sorted(filter(None, by_session), key=lambda passages: passages[0].time)
-    return [passage for passages in in_order for passage in passages]
+def _is_spoken(passage: Passage) -> bool:
+    return passage.speaker == "owner" or (passage.speaker == "agent" and bool(passage.text) and not passage.command)
 
 
-def _heard(passages: list[Passage]) -> Iterator[Passage]:
-    spoken = [p for p in passages if p.speaker == "owner" or (p.speaker == "agent" and p.text and not p.command)]
+def _heard(spoken: list[Passage]) -> Iterator[Passage]:
+    """Yield the owner's turns, each between the end of what the agent said before and the start of its reply."""
     for before, passage, after in zip([None, *spoken], spoken, [*spoken[1:], None], strict=False):
         text = passage.text
         if passage.speaker == "owner":

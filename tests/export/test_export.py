@@ -242,3 +242,11 @@ def test_a_second_rules_dream_announces_only_what_is_new(world, dream):
     assert "Exported 1 session" in dream("export").stderr  # No model has read it.
     world.session("Hello.")
     assert "Exported 2 sessions" in dream("run", "--backend", "rules").stderr
+
+
+def test_the_owners_unit_cuts_no_secret_in_half(world):
+    secret = "q7Zx4Lm9Tb2Wc8Vn5Kd3Hs6Jf1Pg0RyUaEiO"
+    world.session("What is it?", agent(f"{'a ' * 90}{secret} {'b ' * 90}"))
+    world.session("Look.", shell("env", f"API_TOKEN={secret}"))
+    unit = (Path(world.quickly("export").stdout.strip()) / "corpus" / "owner.txt").read_text("utf-8")
+    assert "What is it?" in unit and "a a [REDACTED" in unit and secret[:10] not in unit
