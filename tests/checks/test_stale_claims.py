@@ -334,3 +334,12 @@ def test_targets(runner, line, targets):
 def test_values_as_languages_write_them():
     code = 'HEAT: int = 1_000\n"HEAT": "hot",\n#define HEAT 9\nMAX_HEAT = 2\nif HEAT == 3:\nHEAT = 60 * 60; // an hour'
     assert list(values_given("HEAT", code)) == ["1_000", '"hot"', "9", "60 * 60"]
+
+
+def test_what_a_dependency_or_a_document_long_gone_defined_is_not_the_projects(world):
+    gone = {"lib/vendor/clay.js": "function wedgeClay() {}\n", "OLD.MD": "function mixSlip() {}\n"}
+    world.commit(gone | {"src/fire.js": KILN}, "2026-01-05")
+    world.note("kiln", "Call `wedgeClay`, `mixSlip` and `loadShelves`.")
+    world.git("rm", "-q", *gone)
+    world.commit({"src/fire.js": FIRED}, "2026-03-05")
+    assert problems(world) == ["`loadShelves` is no longer in the code"]

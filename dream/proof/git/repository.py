@@ -96,6 +96,10 @@ class Repository:
     def had_folder(self, path: str) -> bool:
         return path in self._removed_under
 
+    def may_have_had(self, text: str) -> bool:
+        """Return whether any path in the history may hold the text, in either case."""
+        return self._removal_log is None or text.lower() in self._all_names
+
     def is_ignored_now(self, path: str) -> bool:
         """Return whether git once tracked the file and now ignores it."""
         return path in self._removals and path in self._ignored
@@ -239,6 +243,10 @@ class Repository:
     @cached_property
     def _removed_by_name(self) -> dict[str, list[str]]:
         return _by_last_part([*self._removals, *self._removed_under])
+
+    @cached_property
+    def _all_names(self) -> str:
+        return "\0".join([self._removal_log or "", *self.files]).lower()
 
     @cached_property
     def _checked_out(self) -> frozenset[str]:

@@ -19,11 +19,11 @@ from dream.util.text import nfc, one_line
 from dream.util.words import stands_in
 
 _PROSE_AND_RECORDS = "md mdx mdc rst adoc jsonl csv tsv log lock map svg min.js patch diff".split()
-_CODE = [
-    ".",
-    *(f":(exclude,icase)*.{extension}" for extension in _PROSE_AND_RECORDS),
-    *(f":(exclude,glob)**/{folder}/**" for folder in DEPENDENCY_NAMES),
-]
+_NOT_CODE = {
+    **{f".{extension}": f":(exclude,icase)*.{extension}" for extension in _PROSE_AND_RECORDS},
+    **{f"{folder}/": f":(exclude,glob)**/{folder}/**" for folder in DEPENDENCY_NAMES},
+}
+"""Each pathspec is listed under a text that every path it excludes must hold."""
 _WORDS_ONLY = bytes(byte if re.match(rb"\w", bytes([byte])) else 32 for byte in range(256))
 _TEST = re.compile(r"(?:^|[/._-])(?i:tests?|specs?|e2e|fixtures?)[/._-]|[a-z]Tests?[/.]")
 _LONGEST_LINE = 400
@@ -100,19 +100,27 @@ class Code:
         wanted, found = dict[bytes, set[Claim]](), dict[Claim, ProbeResult]()
         for claim in filter(self._may_have_ended, self._claims):
             wanted.setdefault(max(_words(claim.name.encode()), key=len), set()).add(claim)
-        for commit, time, patch in self._repository.patches(_CODE) if wanted else ():
+        if not wanted:
+            return found
+        # Git tries each pathspec on each entry of each tree, which can cost half as much as the comparing.
+        needed = (pathspec for text, pathspec in _NOT_CODE.items() if self._repository.may_have_had(text))
+        for commit, time, patch in self._repository.patches([".", *needed]):
             for word in wanted.keys() & _words(patch):
                 for hunk, claim in product(_hunks(patch, word), wanted[word]):
                     if claim not in found and (successor := self._successor(claim, hunk)) is not None:
                         found[claim] = ProbeResult(
                             "", claim.text, "text removed", "", commit, time, hunk.path, successor
                         )
+                if wanted[word] <= found.keys():
+                    del wanted[word]
+            if not wanted:
+                break
         return found
 
     def _read(self, file_names: set[str]) -> None:
         valued = {claim.name.encode() for claim in self._claims if claim.kind == "value"}
         self._words.update(_words(" ".join(self._repository.files).encode()))  # A module is named by its file.
-        for path, data in self._repository.texts(_CODE):
+        for path, data in self._repository.texts([".", *_NOT_CODE.values()]):
             code = _without_comments(path, data)
             words, text = _words(code), code.decode("utf-8", "replace")
             self._words.update(words)
