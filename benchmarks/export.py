@@ -30,6 +30,14 @@ for path in glob.glob(sys.argv[1] + "/.claude/projects/**/*.jsonl", recursive=Tr
             except ValueError:
                 pass
 """
+WITHOUT_THE_SEARCH = """
+import runpy
+from dream.export import passages
+assert passages.find_stale
+passages.find_stale = lambda *arguments: []
+runpy.run_module("dream", run_name="__main__")
+"""
+"""The search of git for stale claims grows with the repository's history, and not with the transcripts."""
 
 
 class Cost(NamedTuple):
@@ -66,9 +74,11 @@ class History:
 
     def compare(self, repeats: int) -> Cost:
         """Print export's cost beside that of parsing. They take turns, and the cheapest run of each counts."""
-        parse, export = map(min, zip(*[(self.parse(), self.export()) for _ in range(repeats)], strict=True))
+        rounds = [(self.parse(), self.export("-c", WITHOUT_THE_SEARCH), self.export()) for _ in range(repeats)]
+        parse, unsearched, export = map(min, zip(*rounds, strict=True))
         print(f"CPU time: parsing {parse.cpu:.2f} s, export {export.cpu:.2f} s")
         print(f"export / parsing: {export.cpu / parse.cpu:.2f} (at most 3)")
+        print(f"export less the search of git for stale claims / parsing: {unsearched.cpu / parse.cpu:.2f}")
         print(f"cores in use: {export.cpu / export.wall:.2f} of {os.cpu_count()}")
         print(f"largest process: {export.megabytes:.0f} MB (under 150)")
         print(f"corpus / raw bytes: {self.corpus_share():.1%} (at most 8%)")
@@ -77,9 +87,9 @@ class History:
     def parse(self) -> Cost:
         return self.cost_of(sys.executable, "-c", PARSE_ONLY, self.home)
 
-    def export(self) -> Cost:
+    def export(self, *program: str) -> Cost:
         shutil.rmtree(self.run, ignore_errors=True)
-        return self.cost_of(sys.executable, "-m", "dream", "export", "--out", self.run)
+        return self.cost_of(sys.executable, *(program or ("-m", "dream")), "export", "--out", self.run)
 
     def corpus_share(self) -> float:
         raw = sum(source["bytes"] for source in json.loads((self.run / "manifest.json").read_bytes())["sources"])
