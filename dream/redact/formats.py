@@ -118,7 +118,19 @@ _AFTER_A_SLASH = lazy_pattern(rf"(?=\S*[\d!#@]){_AFTER_A_USER}")
 _AFTER_A_LOGIN = lazy_pattern(rf"\**(?::\**| (?:as|with|is|are))+ `?[\w.@+-]{{2,80}}[/:]{_AFTER_A_USER}")
 _DATA_BLOCK = lazy_pattern(r"\"?: ?\{?\r?\n([ \t]+)\S.*(?:\n\1.*){0,100}")
 _DATA_ENTRY = lazy_pattern(r"^[ \t]+\"?[\w.-]+\"?: [\"']?([^\s\"']{4,})[\"']?,?\r?$", re.M)
+_NEXT_PIECE = lazy_pattern(r"[ │║|]{0,4}\r?\n[ │║|]{0,200}([\w+/.-]{7,}[\w+/-]={0,2})(?![^\s\"'`])")
+_NARROWEST_SCREEN = 60
 _KIND_SECRET = lazy_pattern(r"kind\"?: \"?Secret\b")
+
+
+def wrapped_rest(text: str, secret: Secret) -> Iterator[Secret]:
+    """Find the rest of a key that reached the edge of a terminal or a table, and goes on in the lines below."""
+    end = secret.end
+    while (piece := _NEXT_PIECE.match(text, end)) and is_token_like(piece[1]):
+        if end < _NARROWEST_SCREEN or "\n" in text[end - _NARROWEST_SCREEN : end]:
+            return
+        yield Secret(*piece.span(1), secret.kind)
+        end = piece.end()
 
 
 def _provider_token(kind: str, prefix: str, rest: str, text: str, start: int, _: int) -> Iterator[Secret]:

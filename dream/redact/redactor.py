@@ -8,7 +8,7 @@ from functools import cache
 
 from ahocorasick_rs import BytesAhoCorasick, Implementation, MatchKind
 
-from dream.redact.formats import FORMAT_RULES
+from dream.redact.formats import FORMAT_RULES, wrapped_rest
 from dream.redact.names import NAME_RULES, WIDE_TRIGGERS
 from dream.redact.values import Rule, Secret, is_passphrase, is_surely_secret
 from dream.util.text import custom_pattern, nfc, printable
@@ -63,6 +63,8 @@ class Redactor:
                 # One character is found many times faster than a word.
                 matches = re.finditer(word, text) if word[0] in text else ()
                 found += [secret for match in matches for secret in rule(text, *match.span())]
+        if found:
+            found += [rest for secret in found for rest in wrapped_rest(text, secret)]
         for pattern in self._patterns:
             found += [Secret(*match.span(), "custom") for match in _matches(pattern, text) if match[0]]
         for secret in found:

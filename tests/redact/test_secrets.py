@@ -182,3 +182,17 @@ def test_a_command_after_the_word_pass_is_kept_in_the_run_and_the_store_and_rais
     world.session(said, "Always run just check:browser before pushing.")
     assert "REDACTED" not in world.export()[1]
     assert not any("secret" in notice for notice in dream.plan("--backend", "rules")["notices"])
+
+
+@pytest.mark.parametrize(
+    "layout", ["KILN_API_KEY={}\n{}\n{} is set", "│ KILN │ ghp_{} │\n│      │ {} │\n│      │ {} │"]
+)
+def test_a_key_that_a_terminal_wrapped_goes_whole(layout):
+    cleaned = redact(layout.format(RANDOM + HEX, RANDOM[::-1] + HEX, RANDOM[10:24]))
+    assert HEX not in cleaned and RANDOM[10:24] not in cleaned
+
+
+def test_the_line_below_a_key_stays_unless_it_can_be_the_rest():
+    assert redact(f"API_KEY={RANDOM}\n{HEX}").endswith(HEX)
+    for below in ("KILN_S3_BUCKET=pots", "kiln-controller-v2", f"COMMIT={HEX}", "src/kiln2/fire.py"):
+        assert redact(f"API_KEY={RANDOM}{HEX}\n{below}").endswith(below)
