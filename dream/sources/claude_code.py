@@ -49,8 +49,12 @@ _RELAYED = re.compile(
 )
 _AUTOMATED = re.compile(r"<(?:scheduled-task|tick|heartbeat|channel|ci-monitor-event)[\s>]")
 _SCHEDULERS = ("CronCreate", "ScheduleWakeup")
+_COLLECTORS = {"TaskOutput": "task_id", "BashOutput": "bash_id"}
 _PLAN, _PLAN_COMMENT = "Implement the following plan:\n", "\n\nUser feedback on this plan: "
 _SLASH_COMMAND = re.compile(r"\A/[\w:-]+(?:\s+|\Z)")
+_IN_THE_BACKGROUND = re.compile(r"Command [\w ]{0,40} with ID: (\w+)")
+_ENDED_BADLY = re.compile(r"<exit_code>-?[1-9]")
+_UNKNOWN_COMMAND = re.compile(r"Unknown (?:(?:slash )?command|skill): \S+")
 _SIDE_FILE = re.compile(r"\A<persisted-output>.*?saved to: [^\n]*?tool-results[/\\]([\w.-]+)", re.S)
 
 
@@ -258,6 +262,7 @@ class _Session:
     def __init__(self, source: Source, tally: Tally) -> None:
         self._source, self._tally = source, tally
         self._calls: dict[str, Call] = {}
+        self._background: dict[str, Call] = {}
         self._prompts: dict[str, tuple[int, str]] = {}
         self._scheduled: set[str] = set()
         self._waiting: dict[str, list[Turn]] = {}
@@ -296,10 +301,12 @@ class _Session:
         A bare `remove` does not say which message went to the agent, and the queue's order cannot tell, because
         notices leave it unrecorded. So it stands for all that are waiting.
         """
-        operation, text = record.get("operation"), _queued_words(text_of(record.get("content")))
+        operation, typed = record.get("operation"), text_of(record.get("content"))
+        text = _queued_words(typed)
         if operation == "enqueue":
             context = {key: self._last_prompt.get(key) for key in ("entrypoint", "isSidechain")}
-            turns = [turn for turn in self._from_text(context, text) if turn.speaker in ("owner", "script")]
+            # What opens like a command may be a path, as in "/tmp is full", so it stays.
+            turns = [turn for turn in self._from_text(context, text and typed) if turn.speaker in ("owner", "script")]
             time = record.get("timestamp")
             self._waiting[text] = stamped(turns, parse_moment(time), time and f"queued {time}", self._branch)
         elif operation == "remove" and "content" not in record:
@@ -319,9 +326,13 @@ class _Session:
         turns = []
         for block in content:
             if block["type"] == "tool_use":
-                self._calls[block["id"]] = describe_call(block["name"], block.get("input"), record.get("cwd"))
-                if block["name"] in _SCHEDULERS:
-                    self._scheduled.add(_queued_words(str(mapping(block.get("input")).get("prompt"))))
+                name, given = block["name"], block.get("input")
+                self._calls[block["id"]] = describe_call(name, given, record.get("cwd"))
+                if name in _SCHEDULERS:
+                    self._scheduled.add(_queued_words(str(mapping(given).get("prompt"))))
+                # What a command printed in the background is that command's output, whichever tool collects it.
+                elif name in _COLLECTORS and (run := self._background.get(str(mapping(given).get(_COLLECTORS[name])))):
+                    self._calls[block["id"]] = run
             elif block["type"] == "text" and block["text"].strip():
                 turns.append(Turn("agent", "", block["text"]))
         return turns
@@ -365,6 +376,8 @@ class _Session:
         opening = "" if origin == "human" and channel == "typed" else text
         if not text or text.startswith(_NOISE) or opening.startswith(_NOTICES) or record.get("isMeta"):
             return []
+        if _UNKNOWN_COMMAND.fullmatch(opening):
+            return []
         if record.get("isCompactSummary"):
             return relayed("summary", text)
         if _RELAYED.match(opening) or origin not in (None, "human") or channel == "system":
@@ -383,7 +396,9 @@ class _Session:
             return [Turn("output", "", output, call=call if self._shell_line else UNKNOWN_CALL)]
         if text.startswith(("<command-name>", "<command-message>", "<command-args>")):
             text = _between(text, "command-args")
-        return said("agent" if opening and text in self._scheduled else speaker, text)
+        return said(
+            "agent" if opening and self._scheduled and _queued_words(text) in self._scheduled else speaker, text
+        )
 
     def _prompter(self, record: Json, origin: str | None) -> Speaker:
         if self._source.is_child or record.get("isSidechain"):
@@ -402,6 +417,10 @@ class _Session:
             text = text.partition("\nString: ")[0]
         if text.startswith("<persisted-output>"):
             text = self._side_file(text) or text
+        if call.kind == "shell" and (started := _IN_THE_BACKGROUND.match(text)):
+            self._background[started[1]] = call
+        elif self._background and call.kind == "shell":
+            failed = failed or _ENDED_BADLY.search(text, 0, 300) is not None
         return [Turn("output", "", _without_reminders(text), "", "", call, failed)]
 
     def _reply(self, record: Json, call: Call, result: str) -> list[Turn]:

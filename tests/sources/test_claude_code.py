@@ -191,7 +191,8 @@ SPEAKERS = {
     "mid-turn, in a new log": [TYPED, queue("remove", "mine"), ATTACHED, REPLY],
     "dequeued": [TYPED, queue("dequeue"), "mine", REPLY, NOTICE, REMOVED, REPLY],
     "taken back": [queue("enqueue", "min"), queue("popAll", "min"), TYPED, REMOVED, REPLY],
-    "queued commands": [queue("enqueue", "/model"), queue("enqueue", "/review mine"), REMOVED, REPLY],
+    "queued command": [queue("enqueue", "/model"), TYPED, REMOVED, REPLY],
+    "unknown command": ["Unknown skill: reveiw", "Unknown slash command: reveiw", "mine"],
     "plan": [user("A plan", planContent="A plan"), "Implement the following plan:\n\nA plan", "mine"],
     "comment on a plan": ["Implement the following plan:\n\nA plan\n\nUser feedback on this plan: mine"],
     "rejected plan": [rejected("ExitPlanMode", "mine")],
@@ -225,3 +226,23 @@ def test_the_store_of_a_project_that_moved_is_likely_ours(tmp_path, monkeypatch)
         write(tmp_path / "claude/projects" / name / "memory/MEMORY.md", "")
     scope = Scope(tmp_path / "app", (tmp_path / "app",))
     assert list(likely_stores(scope, "app")) == [tmp_path / "claude/projects/-old-app/memory"]
+
+
+def test_a_mid_turn_message_keeps_the_path_that_opens_it(world):
+    world.session("Build it.", queue("enqueue", "/tmp is full, so build elsewhere"), REMOVED, REPLY)
+    assert said_by(world.export()[1], "owner") == ["Build it.", "/tmp is full, so build elsewhere"]
+
+
+@pytest.mark.parametrize(("collector", "key"), [("TaskOutput", "task_id"), ("BashOutput", "bash_id")])
+def test_what_a_background_command_printed_is_that_commands_output(world, collector, key):
+    printed = "<exit_code>2</exit_code>\n<output>\n" + "".join(f"pot {n} has cracked\n" for n in range(200))
+    world.session(
+        "Fire it.",
+        shell("make fire", "Command running in background with ID: b1. Output is being written to: /tmp/b1"),
+        shell("curl https://example.org", "Command running in background with ID: b2"),
+        tool(collector, {key: "b1"}, printed),
+        tool(collector, {key: "b2"}, "fetched"),
+    )
+    fired, fetched = parse_unit(world.export()[1])[-2:]
+    assert (fired.speaker, fired.command, fired.failed, fired.text) == ("output", "make fire", True, printed.strip())
+    assert fetched.speaker == "outside"

@@ -310,3 +310,9 @@ def test_cursors_log_and_export(tmp_path):
     export = "# Kiln\n_Exported on 3/20/2026 at 9:00:00 PDT from Cursor (1.2)_\n\n---\n\n**User**\n\none\n```\n\n"
     turns = turns_in(tmp_path / "export", f"{export}---\n\n**Cursor**\n\n**User**\n\nUser: x\n```\n")
     assert turns == [("owner", "one\n```"), ("agent", "**User**\n\nUser: x\n```")]
+
+
+def test_a_pasted_screen_does_not_end_a_prompt_and_the_harnesss_notice_is_none(tmp_path):
+    pasted = "Why this?\n  ● Bash(make)\n    ⎿  Error\n  Never run make here."
+    chat = f"❯ /usage  ⎿  Dismissed\n\n❯ Unknown command: /x\n\n❯ {pasted}\n  ⎿  Read a.py (3 lines)\n\n● Right.\n"
+    assert turns_in(tmp_path, chat) == [("owner", pasted.replace("\n  ", "\n")), ("agent", "Right.")]

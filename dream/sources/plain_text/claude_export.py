@@ -28,7 +28,9 @@ _FOLDED_CALLS = lazy_pattern(
 
 def read(lines: Iterable[str], tally: Tally) -> Iterator[Turn]:
     for sign, block in _blocks(lines):
-        head, *results = _FOLDED_CALLS.sub("", "\n".join(block)).split("⎿")
+        text = _FOLDED_CALLS.sub("", "\n".join(block))
+        # A prompt may hold a paste of this very picture, which is then indented further.
+        head, *results = re.split(r"(?m)(?:^ {0,2}|(?<=\S) *)⎿" if sign in "❯>" else "⎿", text)
         head, results = _dedented(head, 2), [_dedented(result, 5) for result in results]
         if sign == "✻":
             tally.is_prompted |= head.startswith("Conversation compacted")  # The prompt is off the screen.

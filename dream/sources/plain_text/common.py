@@ -18,6 +18,7 @@ _FAILED = lazy_pattern(
 _NOT_TYPED = lazy_pattern(
     r'@agent (?:Try Again|[\w ]{1,30}: ".*")\Z|/[\w:-]+\Z|\[Request interrupted by user|Caveat: The messages below'
     r"|Base directory for this skill:|Stop hook feedback:|# AGENTS\.md instructions for"
+    r"|Unknown (?:(?:slash )?command|skill): \S+\Z"
 )
 _WRITTEN_BY_THE_AGENT = lazy_pattern(
     r"Implement the following plan:|This session is being continued from a previous|PLEASE IMPLEMENT THIS PLAN:"
