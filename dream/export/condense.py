@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from dream.export.shorten import WHOLE_BELOW, clip, clip_command, clip_failure, ends_in_failure
+from dream.export.shorten import WHOLE_BELOW, clip, clip_command, clip_failure, ends_in_failure, without_commit_body
 from dream.proof.git.repository import Repository
 from dream.redact.redactor import Redactor
 from dream.schema.turns import REQUEST_MARK, Call, Speaker, Turn
@@ -103,7 +103,7 @@ class Condenser:
                 speaker = "outside"
             text = self._redacted(text)
             if len(text) >= WHOLE_BELOW and speaker != "agent":
-                has_failed = turn.failed or (call.kind == "shell" and ends_in_failure(text))
+                has_failed = turn.failed or (call.kind in ("shell", "other") and ends_in_failure(text))
                 text, clipped = clip_failure(text) if has_failed else clip(text)
         delivered, clipped = max(0, total - clipped) + shown.delivered, clipped + shown.clipped
         speaker = "outside" if self._is_own_call else speaker
@@ -120,7 +120,7 @@ class Condenser:
         return self.redactor.redact_printable(text).strip("\n")
 
     def _summarize(self, call: Call) -> _CallSummary:
-        speaker = self._provenance.speaker_of(call)
+        speaker = self._provenance.speaker_of(msgspec.structs.replace(call, target=without_commit_body(call.target)))
         if self._downloads and speaker == "output" and any(name in call.target for name in self._downloads):
             speaker = "outside"
         if speaker == "outside":

@@ -18,10 +18,13 @@ _NUMBERED_CODE = re.compile(r" {0,12}\d+(?: +\d+)? +[│|](?:[^│|]|\|\|)*")
 """A linter or a formatter quotes the project's file like this. A table's row has more bars."""
 _LONGEST_LISTING = 12
 _VERDICT_OF_FAILURE = re.compile(
-    r"^(?:error\b|FAIL)|\b[1-9]\d* (?:fail|error)|\bexit\D{1,16}[1-9]\d*$|\bError \d+$", re.M
+    r"(?i:(?<!\b0 )(?<!\bno )(?<![\w/\"-])(?:errors?|fail(?:ed|ures?|ing)?|fatal|panic)(?![\w/-]|\.\w|[:= ]+0\b))"
+    r"|\w(?:Error|Exception)\b|\bERR\b|\bexit\D{1,16}[1-9]\d*$",
+    re.M,
 )
+"""This finds a word of failure that is neither counted as none nor part of a path, a flag or a JSON key."""
 _COMMIT_BODY = re.compile(
-    r"git commit [^\n]{0,200}<<-? ?['\"]?(\w+)['\"]?\n[^\n]*\n(?P<body>.{0,9000}?)\n\s*\1\b", re.S
+    r"git commit [^\n&|;]{0,200}<<-? ?['\"]?(\w+)['\"]?\n[^\n]*\n(?P<body>.{0,9000}?)\n\s*\1\b", re.S
 )
 _SHORTEST_RUN = 80
 """Lines with fewer characters than this between them are not worth a line that stands for them."""
@@ -66,16 +69,24 @@ def clip_failure(text: str) -> tuple[str, int]:
     return shorter, missing + clipped
 
 
+def without_commit_body(command: str) -> str:
+    """Leave only the subject of a commit's message. Git has the rest, and no word of it is run."""
+    body = _COMMIT_BODY.search(command) if "<<" in command else None
+    if not body or len(body["body"]) < _SHORTEST_RUN:
+        return command
+    return f"{command[: body.start('body')]} […] {command[body.end('body') :]}"
+
+
 def clip_command(command: str, longest: int) -> tuple[str, int]:
-    """Put a command on one line of bounded length. Of a commit's message, which git has, only the subject stays."""
-    missing = 0
-    if "<<" in command and (body := _COMMIT_BODY.search(command)) and len(body["body"]) >= _SHORTEST_RUN:
-        missing = utf8_size(body["body"])
-        command = f"{command[: body.start('body')]} […] {command[body.end('body') :]}"
-    command = one_line(command)
-    if cut := utf8_size(command[longest:]):
-        command = f"{command[:longest]} [… {cut:,} bytes clipped]"
-    return command, missing + cut
+    """Put a command on one line of bounded length. Its end stays, since that often runs what the rest sets up."""
+    shorter = without_commit_body(command)
+    missing, command = utf8_size(command) - utf8_size(shorter), one_line(shorter)
+    if len(command) <= longest:
+        return command, missing
+    head = command[: longest * 2 // 3]
+    head, tail = head.rpartition(" ")[0] or head, command[-longest // 3 :].partition(" ")[2]
+    cut = utf8_size(command) - utf8_size(head + tail)
+    return f"{head} [… {cut:,} bytes clipped] {tail}".rstrip(), missing + cut
 
 
 class ShownOutput:

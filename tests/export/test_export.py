@@ -250,3 +250,37 @@ def test_the_owners_unit_cuts_no_secret_in_half(world):
     world.session("Look.", shell("env", f"API_TOKEN={secret}"))
     unit = (Path(world.quickly("export").stdout.strip()) / "corpus" / "owner.txt").read_text("utf-8")
     assert "What is it?" in unit and "a a [REDACTED" in unit and secret[:10] not in unit
+
+
+FAILED_ENDS = [
+    "npm ERR! code ELIFECYCLE",
+    "[ERROR] Re-run Maven with -X",
+    "BUILD FAILED in 3s",
+    "KeyError: 'glaze'",
+    "Failed!  - Failed: 1, Passed: 9",
+    "husky - pre-commit script failed (code 2)",
+    "    --- FAIL: TestKiln/cold (0.1s)",
+]
+CLEAN_ENDS = ["9 pass\n0 fail", "Failures: 0, Errors: 0", "No errors found", "lint --error-on-warnings src/errors.go"]
+
+
+def test_a_failure_that_a_pipe_hid_stays_whole_and_a_success_does_not(world):
+    def output(case, end):
+        return "".join(f"step {n} of case {case}\n" for n in range(200)) + end
+
+    ends = FAILED_ENDS + CLEAN_ENDS
+    world.session("Build.", *(shell("make 2>&1 | tail -300", output(*case)) for case in enumerate(ends)))
+    _, corpus = world.export()
+    assert [end for case, end in enumerate(ends) if output(case, end) in corpus] == FAILED_ENDS
+
+
+def test_a_long_command_keeps_its_end(world):
+    world.session("Mend it.", shell(f"cat > t.py <<EOF\n{'print(1) ' * 200}\nEOF\nKILN_COLD=1 python t.py", "ok"))
+    command = parse_unit(world.export()[1])[-1].command
+    assert command.startswith("cat > t.py") and command.endswith("KILN_COLD=1 python t.py") and len(command) < 650
+
+
+def test_a_link_in_a_commits_message_does_not_make_its_output_fetched_text(world):
+    body = "The kiln cooled too fast, which cracked the pots.\n\nSee https://example.org/kilns/cooling"
+    world.session("Commit.", shell(f"git commit -F - <<EOF\nCool slowly\n\n{body}\nEOF", "hook: run make fmt", True))
+    assert parse_unit(world.export()[1])[-1].speaker == "output"
