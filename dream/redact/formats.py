@@ -123,10 +123,10 @@ _NARROWEST_SCREEN = 60
 _KIND_SECRET = lazy_pattern(r"kind\"?: \"?Secret\b")
 
 
-def wrapped_rest(text: str, secret: Secret) -> Iterator[Secret]:
+def wrapped_rest(text: str, secret: Secret, ends_of_others: set[int]) -> Iterator[Secret]:
     """Find the rest of a key that reached the edge of a terminal or a table, and goes on in the lines below."""
     end = secret.end
-    while (piece := _NEXT_PIECE.match(text, end)) and is_token_like(piece[1]):
+    while (piece := _NEXT_PIECE.match(text, end)) and piece.end() not in ends_of_others and is_token_like(piece[1]):
         if end < _NARROWEST_SCREEN or "\n" in text[end - _NARROWEST_SCREEN : end]:
             return
         yield Secret(*piece.span(1), secret.kind)

@@ -22,14 +22,16 @@ from dream.redact.values import (
 )
 from dream.util.text import lazy_pattern
 
-_VALUE = r"(?:\\?(?P<quote>[\"'`])(?P<quoted>[^\n]{1,400}?)\\?(?P=quote)|(?P<bare>[^\s\"'`]{1,400}))"
+_OPENING_TAG = r"(?:(?:<|&lt;)\w{1,10}(?:>|&gt;)(?=[^\s<]{4,80}(?:<|&lt;)/))?"
+_VALUE = _OPENING_TAG + r"(?:\\?(?P<quote>[\"'`])(?P<quoted>[^\n]{1,400}?)\\?(?P=quote)|(?P<bare>[^\s\"'`]{1,400}))"
 _END_OF_NAME = r"(?:[_-]?(?i:key|base|value|data|prod|live|\d)){0,8}(?:\\?[\"'\]`]|\*\*){0,4}"
 _ASSIGNED = lazy_pattern(
     rf"{_END_OF_NAME}(?:(?P<field>,?\s{{1,40}}(?:\d+[\t→]\s{{0,40}})?\"?\w{{0,9}}[Vv]alue\"? ?[:=] ?"
     r"|,\"?\w{0,9}[Vv]alue\"?[:=]"
     r"|: *[|>][-+]?[ \t]*\n[ \t]+|>(?=[^<\s]{1,400}</))"
-    r"|(?P<loose> *\| *|[是为] ?[:：]? ?|(?:(?<=[\"']), ?|\()(?=[\"'][^\s\"']{6,400}[\"']\)))"
-    r"|(?P<sign>(?:: ?[\w&]{1,20} (?==))?[ \t]*(?::=|:-|=>|\??=(?!=)|[:：](?![:?]))(?:\*\*)?[ \t]*))"
+    r"|(?P<loose> (?:\|\||\?\?) (?=[\"'])| *[|│] *|[是为] ?[:：]? ?"
+    r"|(?:(?<=[\"']), ?|\()(?=[\"'][^\s\"']{6,400}[\"']\)))"
+    r"|(?P<sign>(?:: ?[\w&]{1,20} (?==))?[ \t]*(?::=|:-|=>|\??=(?!=)|[:：](?![:?]))(?:\*\*|</\w{1,10}>)?[ \t]*))"
     rf"(?:[bru@](?=[\"']))?{_VALUE}"
 )
 _IN_PROSE = lazy_pattern(
@@ -37,11 +39,11 @@ _IN_PROSE = lazy_pattern(
     rf"(?P<verb>['’]s| is| was| ist| est| es| to| remains)(?: now| still| just| set to)?:?)? +{_VALUE}"
 )
 _MIGHT_BE_FOLLOWED = lazy_pattern(
-    rf"{_END_OF_NAME}(?:[ \t]*[:=>：|是为?]|[,(] ?[\"']|,?\s{{0,40}}\S{{0,20}}\s{{0,40}}[Vv]alue)|['’]s "
-    r"| (?:(?:is|was|for|of|to|on|in|ist|est|es|remains)\b|[\"'`]|[^\s\d]{0,400}\d)"
+    rf"{_END_OF_NAME}(?:[ \t]*[:=>：|│是为?]|[,(] ?[\"']|,?\s{{0,40}}\S{{0,20}}\s{{0,40}}[Vv]alue)|['’]s "
+    r"| +(?:(?:is|was|for|of|to|on|in|ist|est|es|remains)\b|[\"'`]|[^\s\d]{0,400}\d)"
 )
 """Trigger words are common in prose and code, and this turns most of them away in one step."""
-_END_OF_VALUE = lazy_pattern(r"&\w+=|;[A-Za-z ]{3,}(?:=|$)|</|\)?\]\(|\\n|[，。；（）]")
+_END_OF_VALUE = lazy_pattern(r"&\w+=|;[A-Za-z ]{3,}(?:=|$)|(?:<|&lt;)/|\)?\]\(|\\n|[，。；（）]")
 _GOES_ON = lazy_pattern(r" (?:[\w|=(]|\[REDACTED:)|[,;)]")
 _SAID_OF_A_PASSWORD = lazy_pattern(
     r"(?i:empty|blank|wrong|correct|incorrect|invalid|valid|unset|same|weak|strong|long|short|fine|gone|there|that|"
@@ -151,6 +153,8 @@ def _is_a_token(given: _Given) -> bool:
     is_chosen = given.form == "text" and (given.name.isupper() or re.search("(?i)secret|signing|crypt", given.name))
     if is_chosen and len(value) >= 11 and re.fullmatch(r"[a-z\d]+(?:-[A-Za-z\d]+){2,}|[a-z]+", value):
         return True
+    if given.form != "text" and _NUMBERED_TYPE.fullmatch(value) and not is_generated(value):
+        return False
     # "Token" is also said of a word in a language or of a label, and that is built of parts as a name is.
     is_a_label = given.name.lower() == "token" and re.fullmatch(r"[^\W_]+(?:[_.-][^\W_]+){2,}", value)
     is_a_slug = not is_chosen and (is_a_label or re.fullmatch(r"[a-z\d]+(?:-[a-z\d]+)+", value))

@@ -64,7 +64,8 @@ class Redactor:
                 matches = re.finditer(word, text) if word[0] in text else ()
                 found += [secret for match in matches for secret in rule(text, *match.span())]
         if found:
-            found += [rest for secret in found for rest in wrapped_rest(text, secret)]
+            ends = {secret.end for secret in found}
+            found += [rest for secret in found for rest in wrapped_rest(text, secret, ends)]
         for pattern in self._patterns:
             found += [Secret(*match.span(), "custom") for match in _matches(pattern, text) if match[0]]
         for secret in found:

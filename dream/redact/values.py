@@ -43,6 +43,7 @@ _CONSTANT = lazy_pattern(r"[A-Z][A-Z\d]*(?:_[A-Z\d]+)+")
 _EXPRESSION = lazy_pattern(
     r"[!&*@-]*(?:[A-Za-z_]+(?:\.[A-Za-z_]+)+\Z|[(\[{<]|[\w.:$]*[(\[<{]|(?:[\w.]*[A-Za-z_]|\d)[?!]?[,;:)\]}|=])"
 )
+_BASE64 = lazy_pattern(r"[\w+/-]{20,}==?")
 _PASSWORD_MARK = lazy_pattern(r"\d|[!#%&*+@^~$]")
 _NAME = lazy_pattern(r"[\w.-]+")
 _SCRAMBLED = lazy_pattern(r"(?=.*[a-z])(?=.*[A-Z])(?!.*(?:a-z|A-Z|0-9|\\))[!-~]{10,64}")
@@ -101,6 +102,8 @@ def is_literal(value: str) -> bool:
 
 def is_expression(value: str) -> bool:
     """Return whether a value without quotes goes on as code does, as in `read(file)` and `None):`."""
+    if _BASE64.fullmatch(value) and is_generated(value):  # Its padding is no assignment.
+        return False
     is_mixed = len(value) <= 40 and re.search(r"[\d#%^@~]", value) is not None and is_generated(value)
     return _EXPRESSION.match(value) is not None and not is_mixed and not is_scrambled(value)
 

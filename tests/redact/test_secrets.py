@@ -196,3 +196,28 @@ def test_the_line_below_a_key_stays_unless_it_can_be_the_rest():
     assert redact(f"API_KEY={RANDOM}\n{HEX}").endswith(HEX)
     for below in ("KILN_S3_BUCKET=pots", "kiln-controller-v2", f"COMMIT={HEX}", "src/kiln2/fire.py"):
         assert redact(f"API_KEY={RANDOM}{HEX}\n{below}").endswith(below)
+
+
+@pytest.mark.parametrize("line", ["<li>Password: <b>{}</b></li>", "Password: &lt;code&gt;{}&lt;/code&gt;"])
+@pytest.mark.parametrize("value", ["Stoneware", "Kiln2026"])
+def test_a_password_within_a_tag_goes_and_the_tag_stays(line, value):
+    assert redact(line.format(value)) == line.format("[REDACTED:password]")
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "AUTH_SECRET={}",
+        "AccountKey={};Suffix=x",
+        "║ SESSION_SECRET   │ {} ║",
+        "API_KEY    {}",
+        "<b>Password:</b> {}",
+        "const key = process.env.API_KEY || '{}';",
+    ],
+)
+def test_a_padded_key_goes_from_settings_tables_and_fallbacks(line):
+    assert HEX not in redact(line.format(f"{RANDOM}{HEX}=="))
+
+
+def test_a_tokens_type_stays_at_the_end_of_a_line():
+    assert redact("token: Uint8Array") == "token: Uint8Array"
