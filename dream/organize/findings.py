@@ -1,6 +1,5 @@
 """Gathers what the organizer works from, and lists it in slices by time where one call cannot hold it."""
 
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
@@ -135,7 +134,6 @@ class Item:
             # Code has checked the evidence, and the second reader will see all of it.
             in_brief = finding.but(evidence=weightiest(finding.evidence, _QUOTES_A_PROPOSAL))
             lines = [f"PROPOSAL {finding.id}", *describe_change(in_brief, with_ids=True), *gone]
-            lines += _not_on_default_branch(finding, context)
         else:
             lookups = finding.lookups[:_LOOK_UPS_A_REMARK] if context.shows_source else []
             found = (context.source_files.look_up(lookup, room // len(lookups)) for lookup in lookups)
@@ -150,15 +148,6 @@ class Item:
         else:
             lines = ["REMARK from an earlier dream or stretch", *describe_signal(finding, with_ids=True)]
         return cls(finding, "\n  ".join(lines))
-
-
-def _not_on_default_branch(change: Change, context: Context) -> Iterator[str]:
-    """Name the code that a change learnt on a branch, if that was never merged and the default branch lacks it."""
-    repository, branches = context.repository, sorted({item.branch for item in change.evidence})
-    unmerged = [branch for branch in branches if context.branches.standing(branch) != "merged"]
-    spans = dict.fromkeys(re.findall(r"`([^`\n]+)`", change.wording.text) if unmerged and not change.any_branch else ())
-    if absent := [span for span in spans if not repository.has(span) and not repository.mentions(span)]:
-        yield f"git: no merge of {', '.join(unmerged)}, and {repository.branch} nowhere has `{'`, `'.join(absent)}`"
 
 
 def listing(items: Iterable[Item]) -> str:

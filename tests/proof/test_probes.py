@@ -92,14 +92,16 @@ def test_a_fact_from_an_unmerged_branch_waits_for_the_merge(world, dream, model)
     assert said in world.text("warm.md")
 
 
-@pytest.mark.parametrize("branch, is_told", [("gone-spike", True), ("main", False)])
-def test_the_organizer_is_told_of_code_that_never_reached_the_default_branch(world, dream, model, branch, is_told):
-    said = "`ferry debug` prints `STOP_AFTER`."
-    world.commit({"warm.py": "STOP_AFTER = 5\n"})
-    world.session(said, gitBranch=branch)
-    model.on(said, op("add", "debug", said, body=said))
-    dream.plan()
-    assert ("no merge of gone-spike, and main nowhere has `ferry debug`\n" in model.prompts("organize")[0]) == is_told
+@pytest.mark.parametrize(
+    "line, is_recorded",
+    [("retry_limit = 3", True), ('queue_name: "ferry"', True), ("use_cache = true", True), ("warm_up(fleet)", False)],
+)
+def test_only_a_line_that_gives_a_value_is_recorded_for_the_gate(world, dream, model, line, is_recorded):
+    world.commit({"app.py": f"{line}\n"})
+    world.session(said := f"Mind `{line}` in the app.")
+    model.on(said, op("add", "app", said, body=said) | {"probes": [{"path": "app.py", "text": line}]})
+    dream.dream_and_apply()
+    assert ("dream check" in world.text("app.md")) == is_recorded
 
 
 def test_a_squashed_branch_counts_as_merged_though_its_lines_changed_since(world, dream, model):

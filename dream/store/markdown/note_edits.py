@@ -20,6 +20,7 @@ FROM_THE_INDEX = "From the index: "
 _EMPTY_ITEM = re.compile(r"[ \t>]*(?:(?:[-*+•]|\d+[.)]|#{1,6})(?:[ \t]+\[[ xX]\])?)?[ \t]*")
 _HAS_LAYOUT = re.compile(r"(?m)^(?:[ \t]*(?:```|~~~|\|)|[ \t]+(?:[-*+]|\d+[.)]) |    |\t)")
 _ENTRY = re.compile(rf"(?<=[\r\n])- \d{{4}}-\d\d-\d\d: [^\r\n]*(?:(?:\r\n?|\n){QUOTED}[^\r\n]*)*(?:\r\n?|\n)")
+_GIVES_A_VALUE = re.compile(r"""\b\d|[:=] *(?:["']|\w+[,;]?$)""")
 _CHECK = re.compile(r"<!-- dream check 1: (\{.*\}) -->\s*")
 
 
@@ -111,9 +112,13 @@ def marked(text: str, remark: str) -> str:
 
 
 def check_lines(evidence: list[Evidence], note: Note) -> list[str]:
-    """Return a line for each probe that bears out the note's live text, for `check-facts` to ask again."""
-    results = (item.probe for item in evidence if item.probe and item.probe.outcome in ("exists", "contains"))
-    return [_check_line(result) for result in results if is_named_by(result, note.live)]
+    """Return a line for each probe that shows a value in the note's live text, for `check-facts` to ask again.
+
+    It finds paths and names by itself, and the agent pays for each of these lines whenever it opens the note.
+    """
+    results = (item.probe for item in evidence if item.probe and item.probe.is_a_line)
+    valued = (result for result in results if _GIVES_A_VALUE.search(result.text) and is_named_by(result, note.live))
+    return list(map(_check_line, valued))
 
 
 def recorded_checks(note: Note) -> list[tuple[int, Probe]]:
