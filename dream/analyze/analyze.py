@@ -10,8 +10,8 @@ from tqdm import tqdm
 from dream.analyze.briefing import Briefing
 from dream.analyze.repair import mended, needs_repair, repair_request
 from dream.analyze.workload import UnitReader, Workload
+from dream.changes.describe import describe_change, describe_signal
 from dream.changes.drafting import Drafted, draft_and_check, find_quote
-from dream.changes.wording import describe_change, describe_signal
 from dream.checks.verify import unit_problem
 from dream.llm.batches import go_through_batches
 from dream.llm.client import Client

@@ -19,7 +19,7 @@ from dream.store.markdown.index_edits import (
 )
 from dream.store.markdown.loaded import cut_off_by
 from dream.store.markdown.note import DATE_KEYS, HISTORY, Note, note_of, parse_note
-from dream.store.markdown.note_edits import event_line, replaced_line
+from dream.store.markdown.note_edits import event_line, replaced_line, with_field
 from dream.store.store import Store
 from dream.util.markdown import sentence_spans, sentences, yaml_scalar
 from dream.util.text import common_ends, newline_of, one_line, with_newlines
@@ -90,12 +90,12 @@ class Remember(ByKey, kw_only=True, tag="remember"):
         front = old.text[: old.front.end]
         dates = dict.fromkeys(set(DATE_KEYS) - {"created"}, self.proved_at)
         for name, value in {"description": blurb, "author": self.author, **dates}.items():
-            front = _with_field(front, name, value) if old.front.field(name) else front
+            front = with_field(front, name, value) if old.front.field(name) else front
         is_retyped = self.type not in ("", old.type)
         if not front and (is_retyped or body.lstrip().startswith("---")):
             front = with_newlines(f"---\nname: {yaml_scalar(self.key)}\n---\n", newline)
         if is_retyped:
-            front = _with_field(front, "type", self.type)
+            front = with_field(front, "type", self.type)
         front = front.rstrip("\r\n") + newline * 2 if front else ""
         history = old.history or HISTORY + newline * 2
         return parse_note(old.path, front + body + newline + history), lines
@@ -171,11 +171,3 @@ def _what_differs(old: str, new: str) -> tuple[str, str]:
         for text, found in zip((old, new), spans, strict=True)
     )
     return (was, now) if (was or now) and (head or tail) and "```" not in was else (old, new)
-
-
-def _with_field(front: str, name: str, value: str) -> str:
-    if field := parse_note("", front + "\n").front.field(name):
-        gap = "" if front[field.start - 1] in " \t" else " "
-        return front[: field.start] + gap + yaml_scalar(value) + front[field.end :]
-    closing = len(front.rstrip()) - len("---") if front.rstrip().endswith(("\n---", "\n...")) else len(front)
-    return f"{front[:closing]}{name}: {yaml_scalar(value)}{newline_of(front)}{front[closing:]}"

@@ -69,6 +69,7 @@ class Merge(Labelled, kw_only=True, tag="merge"):
         after = edited(survivor, self.edits, context.redactor)
         if self.owner_wrote:
             return
+        # The old text has specifics that the new one lacks: the same check as for inventing, turned round.
         if lost := invented_in(survivor.live, after.live):
             yield Objection("would-lose", f"the merge would lose “{lost[0]}”; keep every detail of both notes")
         both = "\n\n".join(all_said_by(context.store, note.path) for note in (source, survivor))

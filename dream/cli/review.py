@@ -6,7 +6,7 @@ from itertools import pairwise
 import click
 
 from dream.changes.change import Change
-from dream.changes.wording import attribution, describe_reading, worth_showing
+from dream.changes.describe import attribution, describe_reading, worth_showing
 from dream.cli.terminal import show, show_diff_line, show_wrapped
 from dream.decide.apply import personal_note_warning
 from dream.decide.pending import Choice, PendingChanges, decide, editable_text, reworded

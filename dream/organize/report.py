@@ -12,8 +12,8 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from dream.changes.change import Change
+from dream.changes.describe import attribution, describe_change, describe_reading, worth_showing
 from dream.changes.replay import replay
-from dream.changes.wording import attribution, describe_change, describe_reading, worth_showing
 from dream.proof.context import Context
 from dream.redact.redactor import Redactor
 from dream.schema.corpus import SourceAccount
@@ -73,10 +73,10 @@ _REVIEW_GROUPS = (
 
 
 def by_review_group(changes: Iterable[Change]) -> dict[ReviewGroup, list[Change]]:
-    named: dict[str, list[Change]] = {}
+    grouped: dict[str, list[Change]] = {group.name: [] for group in _REVIEW_GROUPS}
     for change in changes:
-        named.setdefault(_group_of(change), []).append(change)
-    return {group: named[group.name] for group in _REVIEW_GROUPS if group.name in named}
+        grouped[_group_of(change)].append(change)  # An unknown group fails here, rather than hide its changes.
+    return {group: grouped[group.name] for group in _REVIEW_GROUPS if grouped[group.name]}
 
 
 def _group_of(change: Change) -> str:

@@ -9,7 +9,10 @@ from tests.support.in_process import inside
 
 
 def outcome(world, operation):
-    """Return "ready", "ask: CODE" for a change on hold, or the code of what leaves it unproven."""
+    """Return "ready" if code's checks pass, "ask: CODE" or "wait: CODE" if they hold it, or else the objection's code.
+
+    No second reader is asked.
+    """
     run = Run(Path(world.quickly("export").stdout.strip()))
     with inside(world.project, world.env):
         context = context_of(run.workspace(), run)
@@ -17,4 +20,4 @@ def outcome(world, operation):
         drafted = draft_and_check(parse_answer(operation, Operation), context.turns.book(unit.id), context)
     if not drafted.change:
         return drafted.objection.code
-    return f"ask: {drafted.change.hold_codes[0]}" if drafted.change.hold == "ask" else "ready"
+    return f"{drafted.change.hold}: {drafted.change.hold_codes[0]}" if drafted.change.hold else "ready"

@@ -80,10 +80,18 @@ def set_description(note: Note, edit: Edit) -> Note:
         return note
     if redact(field.value) != edit.old:
         raise Conflict(f"the description of {note.path} has changed")
-    written = note.text[field.start : field.end]
-    gap = "" if note.text[field.start - 1] in " \t" else " "
-    value = gap + yaml_scalar(edit.new, quoted=written.startswith(("'", '"')))
-    return parse_note(note.path, note.text[: field.start] + value + note.text[field.end :])
+    end = note.front.end
+    return parse_note(note.path, with_field(note.text[:end], "description", edit.new) + note.text[end:])
+
+
+def with_field(front: str, name: str, value: str) -> str:
+    """Return front matter with this value, in the field's own place and quotes, or else in a new last line."""
+    if field := parse_note("", front + "\n").front.field(name):
+        gap = "" if front[field.start - 1] in " \t" else " "
+        scalar = yaml_scalar(value, quoted=front[field.start : field.end].startswith(("'", '"')))
+        return front[: field.start] + gap + scalar + front[field.end :]
+    closing = len(front.rstrip()) - len("---") if front.rstrip().endswith(("\n---", "\n...")) else len(front)
+    return f"{front[:closing]}{name}: {yaml_scalar(value)}{newline_of(front)}{front[closing:]}"
 
 
 def replaced_line(day: str, old: str, new: str) -> str:
