@@ -122,7 +122,9 @@ class Repository:
     def patches(self, pathspecs: list[str]) -> Iterator[tuple[str, str, bytes]]:
         """Yield the commit, time and patch of each change to one of these files, newest first."""
         # Git takes a big file for binary. It is generated, and comparing its versions would take longest.
-        log = ("-c", "core.bigFileThreshold=512k", "log", f"-{_COMMITS_SEARCHED}", "--date-order", "--full-history")
+        # With its usual cache of old versions, git would need several times the memory that dream does.
+        limits = ("-c", "core.bigFileThreshold=512k", "-c", "core.deltaBaseCacheLimit=32m")
+        log = (*limits, "log", f"-{_COMMITS_SEARCHED}", "--date-order", "--full-history")
         for entry in self._stream(b"\n\x01", *log, *PATCH_OPTIONS, LOG_FORMAT, self.commit, "--", *pathspecs):
             head, *files = entry.split(b"\ndiff --git ")
             commit, _, seconds = head.decode("ascii", "replace").strip("\x01\n").partition(" ")
