@@ -92,7 +92,7 @@ def _help_may_go_unread() -> Iterator[None]:
 def cli() -> None:
     """Correct a coding agent's memory store with hindsight, and prove each change.
 
-    Exit status: 0 fine, 1 a gate found faults, 2 refused or failed, 3 waiting for answers.
+    Exit status: 0 fine, 1 a check found faults, 2 refused or failed, 3 waiting for answers.
     """
 
 

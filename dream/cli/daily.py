@@ -94,7 +94,7 @@ def forget(key: str, purges: bool, actor: str, as_json: bool, project: Path | No
 @options.as_json
 @options.place
 def prime(query: tuple[str, ...], hook: bool, as_json: bool, project: Path | None, store: Path | None) -> None:
-    """Print the briefing for a session, in at most 10,000 characters."""
+    """Print the briefing for a session, in at most 10,000 bytes."""
     from dream.memories.prime import prime
 
     if hook:

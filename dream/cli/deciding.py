@@ -122,7 +122,10 @@ def _show_applied(applied: "Applied") -> None:
     if applied.refused:
         show(f"Refused {count(len(applied.refused), 'change')}; only newer evidence brings one back.")
     if applied.waiting:
-        show(f"Still waiting: {count(len(applied.waiting), 'change')}. See {options.suggested('review')}.")
+        waiting, review = count(len(applied.waiting), "change"), options.suggested("review")
+        if held := sum(bool(change.hold) for change in applied.waiting):
+            waiting += ", on hold" if held == len(applied.waiting) else f", {held:,} of them on hold"
+        show(f"Still waiting: {waiting}. See {review}.")
 
 
 def _offer_commit(workspace: "Workspace", applied: "Applied", terminal: Terminal, commit: bool | None = None) -> None:
@@ -144,13 +147,13 @@ def _offer_commit(workspace: "Workspace", applied: "Applied", terminal: Terminal
 
 @click.command()
 @click.argument("change_id", metavar="[ID]", required=False)
-@click.option("--force", is_flag=True, help="Go on over later edits, read-only files, or a write that is gone.")
+@click.option("--force", is_flag=True, help="Undo even if a file was edited since, is read-only, or lacks the write.")
 @options.yes
 @options.place
 def undo(change_id: str | None, force: bool, yes: bool, project: Path | None, store: Path | None) -> None:
     """Take back the last write, or the one change ID.
 
-    A whole write's changes wait again. A change taken back singly is not proposed again without newer evidence.
+    Without ID, the write's changes wait for review again. With ID, that change counts as refused.
     """
     from dream.decide.undo import undo_change, undo_last
 

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from dream.organize.report import Overview
     from dream.schema.corpus import ExportOptions
 
+_MOST_UNPROVEN = 3
 _WITH_A_DREAM_ONLY = ("out", "reread", "max_characters", "unit_characters", "organizer_model", "jobs", "partial")
 
 
@@ -50,6 +51,8 @@ def run(
     if given["dry_run"]:
         estimate = dry_run(workspace, _export_options(given), _model_choice(given), Terminal(), out)
         later = [f"{estimate.later_units:,} more units would be left for later dreams."] if estimate.later_units else []
+        if estimate.units and not (estimate.calls or estimate.cached_units):
+            later.append("To see what a model would cost, add `--backend anthropic`. That needs no key.")
         show_json(estimate) if as_json else show("\n".join([*estimate.lines(), *later, "Nothing was sent."]))
         return
     _show_plan(dream(workspace, _export_options(given), _model_choice(given), Terminal(yes), out, new), as_json=as_json)
@@ -106,7 +109,7 @@ def demo() -> None:
 
     overview = run_demo(Terminal(yes=True), _show_changes)
     changes = count(len(overview.plan.changes), "change")
-    show(f"\nApplied {changes}. Each with its evidence: {overview.run.folder / 'report.html'}")
+    show(f"\nApplied {changes}. The report has the evidence for each: {overview.run.folder / 'report.html'}")
     show("That store was fictional. Run `dream run` in a project of your own; it writes nothing to your store.")
 
 
@@ -174,13 +177,15 @@ def _show_plan(overview: "Overview", *, as_json: bool) -> None:
     before, after = overview.size_before, overview.size_after
     held = [change for change in plan.changes if change.hold]
     others = (("on hold", held), ("unproven", plan.unproven), ("left out", plan.declined))
-    left_out = [f"{len(items)} {name}" for name, items in others if items]
-    show_wrapped("; ".join([overview.tally(), *left_out]) + ".", bold=True)
+    rest = ", ".join(f"{len(items)} {name}" for name, items in others if items)
+    joint = ". Besides those: " if len(held) < len(plan.changes) else "; "
+    show_wrapped(joint.join(filter(None, (overview.tally(), rest))) + ".", bold=True)
     if not plan.read_by_model and overview.run.manifest.units:
         show("No model read the sources; only fixed rules did. A `--backend` with a model finds far more.")
-    show(f"Index:  {before.characters:,} → {after.characters:,} of {overview.budget.characters:,} characters")
-    if plan.changes:
-        show_wrapped(" ".join(overview.loading), "        ")
+    size = f"{before.characters:,}" + f" → {after.characters:,}" * (after.characters != before.characters)
+    show(f"Index:  {size} characters; the budget is {overview.budget.characters:,}")
+    for sentence in overview.loading if plan.changes else ():
+        show_wrapped(sentence, "        ")
     show(f"Cost:   {overview.cost()}")
     show(f"Report: {folder / 'report.html'}")
     if plan.changes:
@@ -194,6 +199,13 @@ def _show_changes(overview: "Overview") -> None:
 
     show()
     show_groups(overview.groups, most=12)
+    if unproven := overview.plan.unproven:
+        show(f"Unproven, so not written ({len(unproven)})", bold=True)
+        for item in unproven[:_MOST_UNPROVEN]:
+            show_wrapped(f"{item.action} {item.note}: {one_line(item.why, 200)}", "  ", "  ", dim=True)
+        if len(unproven) > _MOST_UNPROVEN:
+            show(f"  … and {len(unproven) - _MOST_UNPROVEN} more, in the report", dim=True)
+        show()
     for notice in overview.plan.notices[:8]:
         show_wrapped(f"Note: {options.with_place(one_line(notice, 400))}", hanging="      ", fg="yellow")
     if overview.plan.notices:

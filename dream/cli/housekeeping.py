@@ -44,7 +44,9 @@ def _status_rows(found: "Status") -> Iterator[tuple[str, str]]:
     for path in found.other_directories:
         yield "", f"left out: transcripts that record {path}; see --former-path"
     yield "Back end", f"{found.backend}, because {found.backend_reason}"
-    yield "Last run", found.last_run + " (unfinished)" * (not found.last_run_finished) if found.last_run else "none"
+    yield "Last run", found.last_run or "none"
+    if found.last_run and not found.last_run_finished:
+        yield "", f"unfinished; {options.suggested('run')} goes on with it"
     waiting = f"{count(found.waiting, 'change')}, see {options.suggested('review')}"
     yield "Waiting", waiting if found.waiting else "nothing"
     yield "Due", options.with_place(found.due.line)
@@ -63,6 +65,7 @@ def _describe_store(found: "Status") -> str:
     line = f"{count(found.notes, 'note')}; index at {size}"
     if found.store_kind == "beads":
         line = f"{count(found.notes, 'memory', 'memories')} in beads; `bd prime` injects {size}"
+    line += ", over its budget" * (found.index.characters > found.budget.characters)
     line += "" if found.index.is_loaded_whole else ", more than the harness loads"
     return line + (f"; {count(found.faults, 'fault')}, see {options.suggested('check-index')}" if found.faults else "")
 

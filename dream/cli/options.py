@@ -64,7 +64,11 @@ backend = click.option(
 exporting = together(
     click.option("--out", type=FOLDER, metavar="RUN", help="The run directory; by default a new, private one."),
     click.option(
-        "--lane", "lanes", multiple=True, type=click.Choice(["runs", "sessions", "issues"]), help="Read only this lane."
+        "--lane",
+        "lanes",
+        multiple=True,
+        type=click.Choice(["runs", "sessions", "issues"]),
+        help="Read only run reports, sessions or closed issues.",
     ),
     click.option("--since", metavar="DATE", callback=date, help="Leave out sources that ended before DATE."),
     click.option("--all", "reread", is_flag=True, help="Also read what earlier dreams have read."),
@@ -119,7 +123,7 @@ asking_a_model = together(
         "--provider", type=click.Choice(["bedrock", "vertex"]), help="Reach Anthropic's models through this cloud."
     ),
     click.option("--jobs", type=click.IntRange(min=1), metavar="N", help="How many calls to make at a time."),
-    click.option("--partial", is_flag=True, help="Go on without the units that have no answer, on the record."),
+    click.option("--partial", is_flag=True, help="Plan without the units that have no answer; the report names them."),
     click.option("--no-cache", is_flag=True, help="Ask again, and pay again, where an answer is cached."),
     yes,
 )

@@ -81,7 +81,7 @@ def stop(context: click.Context, finished: bool, project: Path | None, store: Pa
 @hook.command()
 @_settings_options
 def install(project: Path | None, **given: Any) -> None:
-    """Add the finish gate and the briefing to your agents' settings.
+    """Add the reminder and the briefing to your agents' settings.
 
     AGENT is claude-code, codex or dsh; by default each one that is on this machine.
     """

@@ -31,7 +31,8 @@ _CONTEXT = 60
 def show_groups(groups: dict[ReviewGroup, list[Change]], most: int | None = None) -> None:
     for group, changes in groups.items():
         needs_one_yes = group.takes_one_yes and all(change.hold for change in changes)
-        show(f"{group.title} ({len(changes)}{', on hold for your yes' * needs_one_yes})", bold=True)
+        state = ", on hold for your yes" if needs_one_yes else ", on hold" if group.name == "ask" else ""
+        show(f"{group.title} ({len(changes)}{state})", bold=True)
         for before, change in zip([None, *changes], changes[:most], strict=False):
             if change.question and not (before and before.question == change.question):
                 show_wrapped(change.question, "  ")
@@ -103,7 +104,7 @@ class Review:
                 self._ask_question([change for change in changes if change.question == text]) for text in questions
             )
         for change in changes[:_MOST_LISTED] if len(changes) > 1 else ():
-            show_wrapped(change.describe(), "  · ", dim=True)
+            show_wrapped(f"· {change.describe()}", "  ", "  ", dim=True)
         if len(changes) > _MOST_LISTED:
             show(f"  … and {len(changes) - _MOST_LISTED} more", dim=True)
         while changes:
@@ -221,7 +222,9 @@ def _fitted(lines: list[str], words: set[str], rows: int, width: int) -> list[st
     shown = {at: lines[at] for at in own}
     rows -= sum(1 + len(line) // width for line in shown.values())
     preferred = "-" if own else "+"  # Beside new words, what they replace matters most.
-    for at in sorted(range(len(lines)), key=lambda at: not lines[at].startswith(preferred)):
+    front_matter = lines.index("+---", 1) + 1 if lines[:1] == ["+---"] and "+---" in lines[1:] else 0
+    says_little = {at for at, line in enumerate(lines) if at < front_matter or not line[1:].strip()}
+    for at in sorted(range(len(lines)), key=lambda at: (at in says_little, not lines[at].startswith(preferred))):
         if rows > 0 and at not in own:
             shown[at] = lines[at] if len(lines[at]) <= rows * width else lines[at][: rows * width - 1] + "…"
             rows -= 1 + len(shown[at]) // width
@@ -236,10 +239,12 @@ def _around_their_difference(old: str, new: str) -> list[str]:
 
 
 def _remark_on(change: Change, group: ReviewGroup) -> str:
-    """Return why a change is on hold, or else what tells a new fact from the others of its note."""
+    """Return why a change is on hold, why a note changes, or what tells a new fact from the others of its note."""
     if group.name == "unread":  # The group's title says why.
         return one_line(change.wording.body or change.reason, 200)
     if change.hold_codes == ["needs-yes"] and change.wording.edits:  # Several may name one file, for one reason.
         return f"“{one_line(change.wording.edits[0].old, 60)}”; {change.hold_reason}"
+    if group.name in ("retire", "update", "moved"):
+        return one_line(change.reason, 200)
     hook = change.wording.labels.get("hook")
     return change.hold_reason or (hook.new if hook and change.footprint().creates else "")

@@ -295,7 +295,8 @@ def _summary(gate: _IndexGate | _FactsGate, compared: Compared, store: Path, opt
     faults = [finding for finding in compared.new if not finding.is_warning]
     warnings = len(compared.new) - len(faults)
     if faults:
-        parts = [f"{count(len(faults), 'problem')} in {gate.scope()}."]
+        also = f" and {count(warnings, 'warning')}" if warnings else ""
+        parts = [f"{count(len(faults), 'problem')}{also} in {gate.scope()}."]
         if all(fault.in_instructions for fault in faults):
             parts.append("`--fix` never edits an instruction file.")
         else:
@@ -308,8 +309,10 @@ def _summary(gate: _IndexGate | _FactsGate, compared: Compared, store: Path, opt
         parts = [f"No {'new ' * bool(compared.known)}problem in {gate.scope()}."]
     else:
         parts = [gate.all_clear()]
-    if warnings and (faults or not options.strict):
-        parts.append(count(warnings, "warning") + (", which --strict makes a failure." if options.strict else "."))
+    if warnings and faults and options.strict:
+        parts.append("With --strict, warnings fail too.")
+    elif warnings and not (faults or options.strict):
+        parts.append(f"{count(warnings, 'warning')}; only --strict fails on warnings.")
     if compared.known:
         parts.append(f"The baseline accepts {count(compared.known, 'older finding')}.")
     if compared.mended:
