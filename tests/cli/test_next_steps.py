@@ -32,7 +32,7 @@ def test_a_review_of_moved_text_shows_the_text_and_one_bullet_for_each_change(wo
         index += [f"- Shelf {number} for {name} holds {'small jars and ' * 20}lids." for number in range(30)]
     write(world.store / "MEMORY.md", "\n".join(index))
     changes = dream.plan("--backend", "rules")["changes"]
-    with Terminal(world, "review", LINES="24", COLUMNS="60", NO_COLOR="1") as terminal:
+    with Terminal(world, "review", LINES="36", COLUMNS="60", NO_COLOR="1") as terminal:
         terminal.press("q")
         assert terminal.finish() == 0
     listing, _, first = terminal.screen.decode().partition("[1/")
