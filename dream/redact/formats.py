@@ -94,6 +94,7 @@ _LATER = r"(?:[^\n|;&]|(?<=\\)\n){0,400}?\s"
 """This skips to a later argument of the same command."""
 _ARGUMENT = r"[\"']?(?!\d{1,5}\b|-)([^\s\"'`]{4,})"
 _USER_FLAG = lazy_pattern(rf"{_LATER}(?:-u|--user)[ =]?[\"']?[^\s:\"']+{_USER_ENDS}([^\s\"'`]{{3,}})")
+_PIPED = lazy_pattern(r"(?:echo(?: -n)?|printf(?: [\"']%s(?:\\n)?[\"'])?) [\"']?([^\s\"'`|]{4,})[\"']? *\|[^|;&\n]*\Z")
 _COMMANDS = {
     "mysql,mariadb": rf"{_LATER}-p{_ARGUMENT}",
     "sshpass,docker login,podman login,az login,oc login,cf login,mongosh,mongodump,mongorestore": (
@@ -103,6 +104,7 @@ _COMMANDS = {
     "sqlcmd,mosquitto_": rf"{_LATER}-P ?{_ARGUMENT}",
     "ldapsearch,ldapadd,ldapmodify": rf"{_LATER}-w ?{_ARGUMENT}",
     "htpasswd": rf" -\w*b\w*(?: \S+){{1,2}} {_ARGUMENT}",
+    "secret set,secrets create": rf"{_LATER}(?:--body|-b|--value)[ =]{_ARGUMENT}",
     "-storepass,-keypass": rf" {_ARGUMENT}",
     "-passin,-passout": rf" pass:{_ARGUMENT}",
     "identified by": r"(?:(?<=BY)|(?= \S{1,200};)) ['\"]([^\s'\"]{4,})",
@@ -214,6 +216,12 @@ def _after_a_user(text: str, start: int, end: int) -> list[Secret]:
     return [Secret(*match.span(1), "password")] if _LOGIN.search(line) else []
 
 
+def _piped_in(text: str, start: int, _: int) -> list[Secret]:
+    """Find what is echoed into a command that takes a secret on its standard input."""
+    match = _PIPED.search(text, max(0, start - _BESIDE), start)
+    return [Secret(*match.span(1), "password")] if match and is_literal(match[1]) else []
+
+
 def _pgpass(text: str, start: int, end: int) -> list[Secret]:
     lines = _PGPASS.finditer(text, max(0, start - 200), end + 400)
     return [Secret(*line.span(1), "password") for line in lines if is_literal(line[1])]
@@ -248,6 +256,10 @@ FORMAT_RULES: list[tuple[str, Rule]] = [
     ("cookie", _after(_COOKIE, "cookie", _holds_a_session)),
     ("curl", _after(_USER_FLAG, "password", is_literal)),
     *((words, _after(lazy_pattern(flag), "password", is_literal)) for words, flag in _COMMANDS.items()),
+    (
+        "sudo -S,--password-stdin,--token-stdin,--with-token,secret set,secret put,secret create,secrets create",
+        _piped_in,
+    ),
     (".pgpass,:5432:,:5433:,:5439:,:6432:,:6543:,:*:", _pgpass),
     ('data:,data":', _kubernetes_secret),
     (" / ", _after_a_user),
