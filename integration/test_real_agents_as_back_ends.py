@@ -223,6 +223,20 @@ def test_the_cap_holds_though_claude_code_would_repeat_a_request(world):
     assert RULE in world.text("deploys.md")
 
 
+class OverloadedApi(ClaudeCode.API):
+    def events(self, reply, number):
+        error = {"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}}
+        return [*super().events(reply, number)[:3], error]
+
+
+def test_a_stream_that_ends_in_an_overload_counts_against_the_cap(world):
+    world.session(RULE)
+    capped = ("run", "--yes", "--backend", "claude", "--model", "claude-sonnet-5-6", "--max-cost", 0.3)
+    with OverloadedApi(reply) as model:
+        said = world.dream(*capped, expect=2, **ClaudeCode(world, model).env).stderr
+    assert "calls that broke off" in said and 0 < sum(request["max_tokens"] for request in model.requests) <= 30_000
+
+
 def test_the_users_settings_change_neither_the_price_nor_the_model_nor_the_style(world):
     world.session(RULE)
     settings = {"promptCacheTtl": "1h", "fallbackModel": ["opus"], "advisorModel": "opus", "outputStyle": "Explanatory"}

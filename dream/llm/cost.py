@@ -7,7 +7,17 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 from dream.llm.protocol import Request, RequestFailed, Traits
-from dream.schema.spending import BATCH_FACTOR, PRICES_AS_OF, Charge, Price, Usage, cost_of, dollars, estimate_tokens
+from dream.schema.spending import (
+    BATCH_FACTOR,
+    PRICES_AS_OF,
+    Charge,
+    Price,
+    Spending,
+    Usage,
+    cost_of,
+    dollars,
+    estimate_tokens,
+)
 from dream.util import records
 from dream.util.errors import DreamError
 from dream.util.text import count
@@ -31,8 +41,9 @@ class Meter:
         """Analyzers leave this much, so that what they read can be organized and read again under the same cap."""
         self._run, self._prices = run, prices
         self._in_flight: list[float] = []
-        self._unmetered = 0.0
-        """Calls that broke off count at their worst, since what they cost is not known."""
+        self._unmetered_path = path = run.folder / "broken-off.json"
+        self._unmetered = records.load(path, Spending, "Delete it to go on.") if path.exists() else Spending()
+        """Calls that broke off count at their worst, also when the run resumes, since what they cost is not known."""
         self._changed = threading.Condition()
 
     def price(self, traits: Traits, usage: Usage, *, batched: bool = False) -> float | None:
@@ -52,7 +63,8 @@ class Meter:
         """Return how many dollars further calls may cost."""
         if self.cap is None:
             return float("inf")
-        return self.cap - self.spending.known_usd - self._unmetered - sum(self._in_flight) - self.kept_for_organizer
+        spent = self.spending.known_usd + self._unmetered.known_usd
+        return self.cap - spent - sum(self._in_flight) - self.kept_for_organizer
 
     @contextmanager
     def allowance(self, request: Request, traits: Traits) -> Iterator[Request]:
@@ -69,8 +81,10 @@ class Meter:
         try:
             yield replace(request, is_capped=True)
         except RequestFailed as failure:
-            with self._changed:
-                self._unmetered += worst * failure.is_unmetered
+            if failure.is_unmetered:
+                with self._changed:
+                    self._unmetered.charges.append(Charge(request.id, traits.model, Usage(), worst))
+                    records.save(self._unmetered_path, self._unmetered, durable=False)
             raise
         finally:
             with self._changed:
@@ -80,10 +94,10 @@ class Meter:
     def within(self, room: float, request: Request, traits: Traits, *, batched: bool = False) -> Request:
         while (worst := self.worst_cost(request, traits, batched=batched)) > room:
             if request.max_tokens <= SMALLEST_USEFUL_OUTPUT:
-                folder = self._run.argument
+                folder, unmetered = self._run.argument, self._unmetered.known_usd
                 raise CapReached(
                     f"Stopped at the cap of {dollars(self.cap or 0)}: {dollars(self.spending.known_usd)} is spent, "
-                    + f"calls that broke off may have cost {dollars(self._unmetered)}, " * bool(self._unmetered)
+                    + f"calls that broke off may have cost {dollars(unmetered)}, " * bool(unmetered)
                     + f"and the next call could cost {dollars(worst)}. The store is untouched.",
                     f"Go on with `dream run --out {folder}` and a higher --max-cost, "
                     f"or plan from what was read with `dream organize {folder} --partial`.",

@@ -22,7 +22,7 @@ _ANSWER_DAYS = 90
 _UNREACHABLE_DAYS = 365
 _OWN_FOLDERS = ("corpus", "proposals", "requests", "answers", ".scratch")
 _OWN_FILES = (
-    *("manifest.json", "omissions.json", "cost.json", "backend", "plan.json"),
+    *("manifest.json", "omissions.json", "cost.json", "broken-off.json", "backend", "plan.json"),
     *("MEMORY.new.md", "report.md", "report.html", LOCK, MARKER),
 )
 

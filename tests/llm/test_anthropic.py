@@ -141,10 +141,21 @@ def test_the_cap_holds_and_the_run_resumes(world, dream, model):
     assert len(model.requests) == 6
 
 
-def test_a_stream_that_broke_off_counts_against_the_cap_at_its_worst(dream, model):
-    model.fault = lambda *_: Fault(breaks=True)
-    assert "Stopped at the cap" in dream("run", "--yes", "--jobs", 1, "--max-cost", 0.6, expect=2).stderr
+@pytest.mark.parametrize(
+    "fault", [Fault(breaks=True), Fault(529, "Overloaded", after_events=3), Fault(after_events=-1)]
+)
+def test_a_stream_that_broke_off_counts_against_the_cap_at_its_worst(dream, model, fault):
+    model.fault = lambda *_: fault
+    for _ in ("the run", "and its resumption"):
+        assert "Stopped at the cap" in dream("run", "--yes", "--jobs", 1, "--max-cost", 0.6, expect=2).stderr
     assert 0 < sum(body["max_tokens"] for _, body in model.requests) * 10 / 1e6 < 0.6
+
+
+@pytest.mark.parametrize("after_events", [None, 0])
+def test_an_overload_before_the_answer_began_is_free(dream, model, after_events):
+    model.fault = lambda *_: Fault(529, "Overloaded", after_events=after_events) if len(model.requests) < 9 else None
+    dream.plan("--jobs", 1, "--max-cost", 0.6)
+    assert len(model.billed) == 6
 
 
 def test_an_unknown_price_is_not_zero(world, dream):

@@ -138,6 +138,12 @@ def test_one_request_fails_with_its_kind(world, backend, kind, output, expected)
         (FakeClaude, FakeClaude.failure("Rejected", 429, api_error_code="enforced_spend_limit_reached"), "billing"),
         (FakeClaude, FakeClaude.failure("Disabled", 400, api_error="org_disabled_credential"), "claude auth login"),
         (FakeClaude, FakeClaude.failure("No such model", 404), "--model"),
+        (FakeClaude, FakeClaude.limited("API Error: Usage credits required for 1M context"), "--model"),
+        (
+            FakeClaude,
+            FakeClaude.failure("Rejected · Extra usage is required for long context requests", 429),
+            "--model",
+        ),
         (FakeClaude, {"stderr": "error: unknown option '--safe-mode'", "status": 1}, "update it"),
         (FakeCodex, FakeCodex.failure("unexpected status 401 Unauthorized"), "codex login"),
         (FakeCodex, FakeCodex.failure("The 'x' model is not supported on this plan"), "--model"),
@@ -149,6 +155,26 @@ def test_what_no_request_can_get_past_stops_the_run(world, backend, kind, output
     with pytest.raises(DreamError) as error:
         backend(fake).answer(request())
     assert error.value.exit_code == 2 and next_step in error.value.hint
+
+
+@pytest.mark.parametrize(
+    ("has_begun", "output", "may_be_billed"),
+    [
+        (False, FakeClaude.failure("API Error: 529 Overloaded", 529), False),
+        (False, FakeClaude.failure("API Error: Connection refused (ECONNREFUSED)"), False),
+        (False, FakeClaude.failure("API Error: Connection to the API was lost (ECONNRESET)"), True),
+        (True, FakeClaude.failure("API Error: Overloaded", 529), True),
+        (True, {"stdout": '{"is_error": false, "structured_output": {}}'}, True),
+        (True, FakeClaude.one_request("stop_sequence"), True),
+        (True, FakeClaude.one_request("max_tokens"), False),
+    ],
+)
+def test_a_request_of_claudes_that_broke_off_has_an_unknown_cost(world, backend, has_begun, output, may_be_billed):
+    claude = FakeClaude(world)
+    claude.prints(analyze=output | {"stdout": '{"type": "stream_event", "event": {}}\n' * has_begun + output["stdout"]})
+    with pytest.raises(RequestFailed) as failure:
+        backend(claude).answer(request())
+    assert failure.value.is_unmetered == may_be_billed
 
 
 def test_a_missing_program_or_login_is_named(world, dream):

@@ -31,6 +31,8 @@ class Fault:
     stop_reason: str | None = "end_turn"
     text: str | None = None
     breaks: bool = False
+    after_events: int | None = None
+    """The status comes as an error event after so many of the stream's events. At -1 the connection just closes."""
 
 
 class Api(Script):
@@ -177,10 +179,14 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _stream(self, api, body):
         fault, text = api.respond(body)
-        if fault.status != 200:
+        if fault.after_events == -1:
+            return
+        if fault.status != 200 and fault.after_events is None:
             self._send_json(_error(fault), fault.status)
             return
         events = _events(body.get("model", ""), text, fault.stop_reason)[: 3 if fault.breaks else None]
+        if fault.after_events is not None:
+            events[fault.after_events :] = [_error(fault)]
         self._send(200, "text/event-stream", "".join(f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in events))
 
     def _send_json(self, content, status=200):

@@ -92,15 +92,16 @@ class AnthropicBackend:
 
     def answer(self, request: Request) -> Reply:
         import anthropic
+        import httpx2
 
+        host = self.traits.destination
         try:
             message = self._send(request)
-        except anthropic.APIStatusError as error:
-            raise self.failure(error) from None
         except anthropic.APIConnectionError as error:
-            raise RequestFailed("transient", f"cannot reach {self.traits.destination}: {error}") from None
+            was_sent = not isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError)
+            raise RequestFailed("transient", f"cannot reach {host}: {error}", is_unmetered=was_sent) from None
         except (AssertionError, ValueError, RuntimeError, IndexError):
-            raise RequestFailed("transient", f"{self.traits.destination} did not answer as the API does") from None
+            raise RequestFailed("transient", f"{host} did not answer as the API does", is_unmetered=True) from None
         return _reply_of(message)
 
     @cached_property
@@ -153,8 +154,15 @@ class AnthropicBackend:
                 raise self._fatal
             opened = None if self._has_begun else self._open(request)
         with opened or self._open(request) as stream:
+            has_begun = False
             try:
+                has_begun = next(stream, None) is not None
                 return stream.get_final_message()  # type: ignore[no-any-return]
+            except anthropic.APIStatusError as error:
+                failure = self.failure(error)
+                if isinstance(failure, RequestFailed):
+                    failure.is_unmetered = has_begun
+                raise failure from None
             except (anthropic.APIConnectionError, httpx2.HTTPError) as error:
                 cause = f"the connection to {self.traits.destination} broke: {error}"
                 raise RequestFailed("transient", cause, is_unmetered=True) from None

@@ -43,8 +43,12 @@ _VARIABLES = {
 # --safe-mode keeps these settings of the user's, which would change the notes' wording, the price or the model.
 _SETTINGS: dict[str, object] = {"language": "", "outputStyle": "default", "fastMode": False, "fallbackModel": []}
 # Under a cap it may repeat no request by itself. It looks at its budget after each, so any first one is the last.
-_ONE_REQUEST = ("--max-budget-usd", "0.000001")
+# Only the stream's own events show whether a request that failed had begun, and so may be billed.
+_ONE_REQUEST = ("--max-budget-usd", "0.000001", "--include-partial-messages")
 _NO_RETRIES = {"CLAUDE_CODE_MAX_RETRIES": "0", "CLAUDE_CODE_DISABLE_NONSTREAMING_FALLBACK": "1"}
+_NEVER_CONNECTED = re.compile(r"refused|ENOTFOUND|EAI_AGAIN", re.I)
+# It names this error only for a subscriber, and not in every version. The API's words come through as a 429.
+_NEEDS_CREDITS = re.compile(r"required for (?:1M|long) context")
 
 
 class _Block(msgspec.Struct):
@@ -63,6 +67,12 @@ class _Turn(msgspec.Struct, tag="assistant"):
     message: _Message
     error: str | None = None
     api_error_params: dict[str, Any] = {}
+
+
+class _Streamed(msgspec.Struct, tag="stream_event"):
+    """This event is one of the service's own, so its answer had begun."""
+
+    event: msgspec.Raw
 
 
 class _Limit(msgspec.Struct, tag="rate_limit_event"):
@@ -161,15 +171,19 @@ class ClaudeBackend:
             raise RequestFailed("refused", usage=usage)
         if result.subtype == "error_max_budget_usd":
             return _only_answer(result, [block for turn in turns for block in turn.message.content])
+        has_begun = bool(output.events(_Streamed))
         if result.is_error or output.status:
-            raise self._failure(result, turns[-1] if turns else _Turn(_Message([])), output.events(_Limit))
+            last = turns[-1] if turns else _Turn(_Message([]))
+            raise self._failure(result, last, output.events(_Limit), has_begun=has_begun)
+        if has_begun and not usage:
+            raise RequestFailed("transient", "the stream ended before its cost was told", is_unmetered=True)
         if not request.is_enforced:
             return json_reply(result.result or "", usage)
         if result.structured_output is None:
             raise RequestFailed("invalid", "the model answered in prose", usage)
         return Reply(result.structured_output, usage)
 
-    def _failure(self, result: _Result, last: _Turn, limits: list[_Limit]) -> Exception:
+    def _failure(self, result: _Result, last: _Turn, limits: list[_Limit], *, has_begun: bool) -> Exception:
         said = in_brief(result.result or " ".join(result.errors) or result.subtype)
         status, usage, program = result.api_error_status or 0, _usage(result), self._program
         # `api_error` is the finer code, which only some errors have.
@@ -180,7 +194,9 @@ class ClaudeBackend:
             return RequestFailed("too long", usage=usage)
         if "max_output_tokens" in codes:
             return RequestFailed("cut", usage=usage)
-        if status == 404 or codes & {"model_not_found", "request_forbidden", "long_context_credits_required"}:
+        if status == 404 or codes & {"model_not_found", "request_forbidden"}:
+            return program.without_model(said)
+        if "long_context_credits_required" in codes or _NEEDS_CREDITS.search(said):
             return program.without_model(said)
         if "usage_limit_reached" in codes or (status == 429 and limits and limits[-1].is_used_up):
             return program.paused(said, self._options)
@@ -190,7 +206,10 @@ class ClaudeBackend:
         is_spent = "spend_limit" in (result.api_error_code or "") or (status == 400 and "usage limit" in said)
         if status == 402 or "billing_error" in codes or is_spent:
             return program.without_credit(said)
-        return service_failure(status, result.result or "", f"`claude` says: {said}", usage)
+        failure = service_failure(status, result.result or "", f"`claude` says: {said}", usage)
+        # A connection that is lost early may show no event at all.
+        failure.is_unmetered = has_begun or not (status or _NEVER_CONNECTED.search(said))
+        return failure
 
 
 def _only_answer(result: _Result, blocks: list[_Block]) -> Reply:
@@ -202,7 +221,7 @@ def _only_answer(result: _Result, blocks: list[_Block]) -> Reply:
         raise RequestFailed("too long", usage=usage)
     if calls := [block for block in blocks if block.type == "tool_use"]:
         return Reply(calls[-1].input, usage)
-    if result.stop_reason is None:
+    if result.stop_reason in (None, "stop_sequence"):  # The second is that of its own error message.
         raise RequestFailed("transient", "the stream ended before the answer did", is_unmetered=True)
     return json_reply("".join(block.text for block in blocks), usage)
 
