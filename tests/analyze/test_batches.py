@@ -48,6 +48,14 @@ def test_only_what_expired_or_failed_is_sent_again(dream, model):
     assert [len(items) for items in model.batches.values()] == [5, 2] and times_billed(model) == dict.fromkeys(WORDS, 1)
 
 
+@pytest.mark.parametrize("fault", [Fault(404, "model: no-such-model"), Fault(402, "No credit is left")])
+def test_an_error_that_would_come_again_is_told_and_not_sent_again(dream, model, fault):
+    model.fault = lambda *_: fault
+    assert fault.message in dream("run", "--batch", "--wait", "--yes", expect=2).stderr and len(model.batches) == 1
+    model.fault = lambda *_: None
+    dream.plan("--batch", "--wait")
+
+
 def test_the_services_limits_and_the_cap_are_kept(dream, model, monkeypatch):
     monkeypatch.setattr(batch, "MOST_REQUESTS", 3)
     assert "Stopped at the cap" in dream("run", "--batch", "--yes", "--max-cost", 0.07, expect=2).stderr

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from dream.llm.backends.anthropic import AnthropicBackend
-from dream.llm.protocol import BackendOptions
+from dream.llm.backends.anthropic import AnthropicBackend, credential_source
+from dream.llm.protocol import BackendOptions, Request, RequestFailed
+from dream.llm.schemas import ANALYSIS_SCHEMA
 from tests.support.api import Fault
 from tests.support.script import op, session_of
 from tests.support.world import file_bytes, write
@@ -72,6 +73,7 @@ def test_no_credentials_is_a_clear_message(world, model):
         (Fault(text='{"summary":" ","health":[],"operations":[],"thin":[]}'), "needs a summary"),
         (Fault(529), "529"),
         (Fault(400, "no such thing"), "no such thing"),
+        (Fault(400, "Output blocked", after_events=3), "400: Output blocked"),
     ],
 )
 def test_one_failed_unit_leaves_the_others_saved(world, dream, model, fault, message):
@@ -103,6 +105,25 @@ def test_a_passing_fault_is_retried(dream, model, fault):
     model.fault = lambda *_: faults.pop() if faults else None
     dream.plan("--jobs", 1)
     assert len(model.requests) == 7 and all("output_config" in body for _, body in model.requests)
+
+
+@pytest.mark.parametrize("said", ["prompt is too long: 9 tokens", "Input is too long for requested model."])
+def test_each_platforms_words_for_a_long_prompt_are_known(tmp_path, model, monkeypatch, said):
+    for name, value in model.env.items():
+        monkeypatch.setenv(name, value)
+    model.fault = lambda *_: Fault(400, said)
+    with pytest.raises(RequestFailed) as failure:
+        AnthropicBackend(BackendOptions(tmp_path)).answer(Request("one", "analyze", "Be brief.", "Hi", ANALYSIS_SCHEMA))
+    assert failure.value.kind == "too long"
+
+
+def test_a_profile_is_found_where_the_sdk_keeps_it_on_windows(tmp_path, monkeypatch):
+    write(tmp_path / "Anthropic/configs/default.json", "{}")
+    with monkeypatch.context() as patch:
+        patch.setenv("APPDATA", str(tmp_path))
+        patch.setattr("sys.platform", "win32")
+        found = credential_source()
+    assert found == f"a profile in {tmp_path / 'Anthropic'}"
 
 
 def test_a_long_overload_is_waited_out_with_fewer_calls_at_a_time(dream, model):

@@ -93,6 +93,13 @@ def test_ollama_is_made_to_load_the_model_first(server, backend):
     assert backend().traits.context_tokens == 4096
 
 
+def test_why_ollama_cannot_load_the_model_is_told(server, backend):
+    server.pages = BARE | {"/api/ps": {"models": []}}
+    server.instead = lambda path, body: body and (500, {"error": "model requires more system memory"})
+    with pytest.raises(DreamError, match="more system memory"):
+        backend()
+
+
 def test_what_cannot_be_learnt_is_asked_for(server, run):
     server.pages = {"/v1/models": {"data": [{"id": "small"}, {"id": "large"}]}}
     assert "several models: small, large" in run(expect=2).stderr

@@ -202,7 +202,7 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 def _error(fault):
-    kind = "invalid_request_error" if fault.status == 400 else "api_error"
+    kind = {400: "invalid_request_error", 402: "billing_error", 404: "not_found_error"}.get(fault.status, "api_error")
     return {"type": "error", "error": {"type": kind, "message": fault.message}}
 
 

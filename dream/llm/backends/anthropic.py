@@ -4,6 +4,7 @@ import importlib.util
 import json
 import os
 import re
+import sys
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -52,6 +53,18 @@ _FATAL_STATUSES = {
     403: ("does not allow these credentials to do that", "Check the key's workspace and the model's name."),
     404: ("does not know that model or address", "Check --model and ANTHROPIC_BASE_URL."),
 }
+# An error inside a stream or a batch has a type, but no status. Those in camel case are Bedrock's.
+_STATUSES = {
+    "invalid_request_error": 400,
+    "validationException": 400,
+    "authentication_error": 401,
+    "billing_error": 402,
+    "permission_error": 403,
+    "not_found_error": 404,
+    "throttlingException": 429,
+    "serviceUnavailableException": 503,
+}
+_TOO_LONG = re.compile(r"(?:prompt|input) is too long", re.I)
 MOST_REQUESTS = 100_000
 MOST_BYTES = 200 * 10**6
 """A batch stays well under the service's limit of 256 MB."""
@@ -62,7 +75,10 @@ def credential_source() -> str:
     """Name the credentials that the SDK will find, without importing it: that alone takes seconds."""
     if variable := next((name for name in _CREDENTIAL_VARIABLES if os.environ.get(name)), ""):
         return variable
-    folder = Path(os.environ.get("ANTHROPIC_CONFIG_DIR") or Path.home() / ".config" / "anthropic")
+    usual = Path.home() / ".config" / "anthropic"
+    if sys.platform == "win32":
+        usual = Path(os.environ.get("APPDATA") or Path.home() / "AppData" / "Roaming", "Anthropic")
+    folder = Path(os.environ.get("ANTHROPIC_CONFIG_DIR") or usual)
     has_profile = (folder / "active_config").is_file() or (folder / "configs" / "default.json").is_file()
     return f"a profile in {folder}" if has_profile else ""
 
@@ -187,7 +203,8 @@ class AnthropicBackend:
     def failure(self, error: "anthropic.APIStatusError") -> Exception:
         body = error.body.get("error") if isinstance(error.body, dict) else None
         detail = one_line(str(body.get("message")) if isinstance(body, dict) else error.message, 200)
-        status, said = error.status_code, f"{error.status_code}: {detail}"
+        status = _STATUSES.get(str(error.type), 200) if error.status_code == 200 else error.status_code
+        said = f"{status}: {detail}"
         is_spent = "spend_limit" in str(error.body) or (
             status == 400 and any(w in detail for w in ("usage limit", "credit balance"))
         )
@@ -195,7 +212,7 @@ class AnthropicBackend:
             cause, hint = _FATAL_STATUSES.get(status, ("says that a spend limit is reached", "Raise it, or wait."))
             self._fatal = DreamError(f"{self.traits.destination} {cause} ({said}). The store is untouched.", hint)
             return self._fatal
-        if status == 413 or "prompt is too long" in detail:
+        if status == 413 or _TOO_LONG.search(detail):
             return RequestFailed("too long")
         failure = service_failure(status, str(error.body), f"the service answered {said}")
         failure.wait = _asked_wait(error)
@@ -324,9 +341,9 @@ def _outcome(result: Any) -> Reply | RequestFailed:
             return _reply_of(result.message)
         except RequestFailed as failure:
             return failure
-    if result.type == "errored" and result.error.error.type == "invalid_request_error":
-        message = result.error.error.message
-        if "too long" in message:
+    if result.type == "errored" and (error := result.error.error).type in _STATUSES:
+        if _TOO_LONG.search(error.message):
             return RequestFailed("too long")
-        return service_failure(400, str(result.error.error), f"the service answered: {message}")
+        status = _STATUSES[error.type]
+        return service_failure(status, str(error), f"the service answered {status}: {error.message}")
     return RequestFailed("transient", f"its batch item {result.type}")

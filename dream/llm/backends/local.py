@@ -282,6 +282,8 @@ class _Server:
             loading = self.send(f"{self._root}/api/generate", {"model": name, "stream": False}, _LOADING_SECONDS)
             if loading.status == 404:
                 raise DreamError(f"{self.host} has no model `{name}`.", "Pull it, or correct --model.")
+            if loading.status >= 500:
+                raise DreamError(f"{self.host} cannot load `{name}` ({loading.complaint}).", "Try another --model.")
         return size_in(self._probe("/api/ps"))
 
     def _probe(self, path: str) -> object:
