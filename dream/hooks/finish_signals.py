@@ -276,6 +276,12 @@ def _codex(payload: Json) -> Exchange:
     return exchange
 
 
+def has_codex_rested_since_compaction(payload: Json) -> bool:
+    """Return whether the last compaction came between two turns, as after `/compact`, and not inside this one."""
+    last = next(_backwards(str(payload.get("transcript_path")), (b'"compacted"', b'"task_complete"')), {})
+    return _part(last, "payload").get("type") == "task_complete"
+
+
 def _dsh(payload: Json) -> Exchange:
     """Take the exchange from the payload. DeepSeek Harness compresses its log, so the plugin sends it along."""
     exchange = Exchange(is_attended=payload.get("profile") != "headless")

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from dream.bd import Bd
 from dream.hooks import state
+from dream.hooks.finish_signals import has_codex_rested_since_compaction
 from dream.hooks.payload import directory_of, harness_of, parse_place, read_payload, record_failure
 from dream.memories.prime import prime
 from dream.sources.claude_code import claude_setting
@@ -26,9 +27,8 @@ from dream.workspace.project import claude_code_store, find_beads
 from dream.workspace.workspace import Workspace, open_workspace
 
 _ON, _OFF = ("1", "true", "yes", "on"), ("0", "false", "no", "off")
-_BEADS_HOOK = re.compile(
-    r"(?:\S*/)?bd (?:prime(?: --(?:stealth|hook-json|full|memories-only))*|codex-hook SessionStart)"
-)
+_BEADS_HOOK = re.compile(r"(?:\S*/)?bd (?:prime(?: --(?:stealth|hook-json|full|memories-only))*|codex-hook \w+)")
+_BEADS_PLUGINS_MATCHERS = ("startup", "resume", "clear", "manual")
 
 
 def session_start(arguments: list[str]) -> None:
@@ -107,6 +107,9 @@ def _beads_gives_them_all(workspace: Workspace, payload: Json, length: int) -> b
     servers = mapping(settings_in(Path.home() / ".claude" / "settings.json").get("mcpServers"))
     if any("beads" in name.lower() for name in servers):
         return False
+    # After a compaction beads waits for the next prompt. Inside a turn, Codex would work on with no memories till then.
+    if source == "compact" and harness_of(payload) == "codex" and has_codex_rested_since_compaction(payload):
+        source = "manual"
     has_hook = {"claude-code": _claude_code_runs_beads, "codex": _codex_runs_beads}.get(harness_of(payload))
     with suppress(OSError, ValueError, TypeError, re.error, DreamError):
         return bool(has_hook and has_hook(root, source)) and not workspace.open_store().not_injected()
@@ -122,25 +125,32 @@ def _claude_code_runs_beads(root: Path, source: str) -> bool:
 
 
 def _codex_runs_beads(root: Path, source: str) -> bool:
+    events = ("PostCompact", "UserPromptSubmit") if source == "manual" else ("SessionStart",)
+    return all(_codex_trusts_beads(root, event, source) for event in events)
+
+
+def _codex_trusts_beads(root: Path, event: str, source: str) -> bool:
     """Codex runs only a hook that the user has trusted, and files that trust under the hook's place."""
     home = harness_home("CODEX_HOME", ".codex").absolute()
     config = read_toml(home / "config.toml")
+    key = re.sub(r"\B(?=[A-Z])", "_", event).lower()
     places = [
-        f"{file}:session_start:{entry}"
+        f"{file}:{key}:{entry}"
         for file in (home / "hooks.json", root / ".codex" / "hooks.json")
-        for entry in _beads_entries(settings_in(file).get("hooks"), source)
+        for entry in _beads_entries(settings_in(file).get("hooks"), source, event)
     ]
     plugins = [name for name, plugin in mapping(config.get("plugins")).items() if mapping(plugin).get("enabled", True)]
     for place, trust in mapping(mapping(config.get("hooks")).get("state")).items():
-        in_plugin = place.startswith("beads@") and place.partition(":")[0] in plugins and ":session_start:" in place
+        in_plugin = place.startswith("beads@") and place.partition(":")[0] in plugins and f":{key}:" in place
+        in_plugin = in_plugin and source in _BEADS_PLUGINS_MATCHERS
         if (place in places or in_plugin) and "trusted_hash" in trust and mapping(trust).get("enabled", True):
             return True
     return False
 
 
-def _beads_entries(hooks: object, source: str) -> Iterator[str]:
+def _beads_entries(hooks: object, source: str, event: str = "SessionStart") -> Iterator[str]:
     """Yield the place of each of beads' hooks that runs at this kind of start, as `GROUP:ENTRY`."""
-    for number, group in enumerate(map(mapping, mapping(hooks).get("SessionStart", []))):
+    for number, group in enumerate(map(mapping, mapping(hooks).get(event, []))):
         if (matcher := group.get("matcher", "")) in ("", "*") or re.fullmatch(matcher, source):
             for place, entry in enumerate(map(mapping, group.get("hooks", []))):
                 if _BEADS_HOOK.fullmatch(str(entry.get("command"))):

@@ -15,8 +15,8 @@ def hook(command, matcher=""):
     return json.dumps({"hooks": {"SessionStart": [group]}})
 
 
-def trust(place):
-    return f'[hooks.state."{place}:session_start:0:0"]\ntrusted_hash = "sha256:0"\n'
+def trust(place, event="session_start"):
+    return f'[hooks.state."{place}:{event}:0:0"]\ntrusted_hash = "sha256:0"\n'
 
 
 PRIME = {".claude/settings.json": hook("bd prime --hook-json")}
@@ -25,10 +25,10 @@ INSTALLED = {".claude/plugins/installed_plugins.json": '{"plugins": {"beads@mark
 IN_CODEX = {".codex/hooks.json": hook("bd codex-hook SessionStart", "startup|resume|clear")}
 
 
-def is_briefed(world, transcript, files):
+def is_briefed(world, transcript, files, source="startup"):
     for name, text in files.items():
         write(world.home / name, text.replace("HOME", str(world.home)))
-    payload = {"hook_event_name": "SessionStart", "source": "startup", "transcript_path": transcript}
+    payload = {"hook_event_name": "SessionStart", "source": source, "transcript_path": transcript}
     said = world.dream("prime", "--hook", "--store", ".beads", stdin=json.dumps(payload)).stdout
     assert not said or "pier nine" in said
     return bool(said)
@@ -74,3 +74,32 @@ def test_codex_counts_bytes_where_claude_code_counts_characters(world):
     Beads(world, {"ferry": "The ferry leaves from pier nine.", "way": "路很远。" * 200, "back": "回程也远。" * 150})
     assert not is_briefed(world, CLAUDE, PRIME)
     assert is_briefed(world, CODEX, IN_CODEX | {".codex/config.toml": trust("HOME/.codex/hooks.json")})
+
+
+@pytest.mark.parametrize("place", ["HOME/.codex/hooks.json", "beads@market:hooks/hooks.json"])
+@pytest.mark.parametrize(
+    ("source", "records", "trusts_the_refresh", "expected"),
+    [
+        ("compact", ["compacted", "task_complete", "task_started"], True, False),
+        ("compact", ["compacted", "task_complete", "task_started"], False, True),
+        ("compact", ["task_complete", "task_started", "compacted"], True, True),
+        ("fork", [], True, True),
+    ],
+)
+def test_beads_gives_codex_its_memories_again_only_with_a_prompt(
+    world, place, source, records, trusts_the_refresh, expected
+):
+    Beads(world, {"ferry": "The ferry leaves from pier nine."})
+    matchers = {"SessionStart": "startup|resume|clear", "PostCompact": "manual|auto", "UserPromptSubmit": ""}
+    hooks = {
+        event: [{"matcher": matcher, "hooks": [{"command": f"bd codex-hook {event}"}]}]
+        for event, matcher in matchers.items()
+    }
+    trusted = ["session_start", "post_compact", *["user_prompt_submit"] * trusts_the_refresh]
+    config = '[plugins."beads@market"]\n' + "".join(trust(place, event) for event in trusted)
+    lines = [
+        {"type": kind} if kind == "compacted" else {"type": "event_msg", "payload": {"type": kind}} for kind in records
+    ]
+    rollout = write(world.root / CODEX, "".join(json.dumps(line) + "\n" for line in lines))
+    files = {".codex/hooks.json": json.dumps({"hooks": hooks}), ".codex/config.toml": config}
+    assert is_briefed(world, str(rollout), files, source) == expected
