@@ -38,6 +38,27 @@ def test_a_remembered_fact_reaches_the_next_session(world, program, store, times
     assert BRIEFING not in world.export()[1]
 
 
+class FullApi(Codex.API):
+    """Its first answer fills the context."""
+
+    def events(self, reply, number):
+        events = super().events(reply, number)
+        if number == 1:
+            events[-1]["response"]["usage"] |= {"input_tokens": 90_000, "total_tokens": 90_005}
+        return events
+
+
+def test_codex_is_briefed_once_when_it_compacts_as_it_resumes(world):
+    world.dream("remember", "The ferry leaves from pier nine.")
+    with FullApi() as model:
+        agent, config = Codex(world, model), world.home / ".codex/config.toml"
+        write(config, f"model_auto_compact_token_limit = 50000\n{config.read_text()}")
+        world.dream("hook", "install", agent.NAME)
+        agent.unattended("Hello.")
+        agent.run("exec", "--dangerously-bypass-hook-trust", "resume", "--last", "Again.")
+    assert len(model.requests) == 3 and json.dumps(model.requests[-1]).count(BRIEFING) == 1
+
+
 def test_the_plugin_and_the_installed_hook_brief_once(world):
     write(world.project / "dream.toml", 'store = "notes"\n')
     world.dream("remember", "The ferry leaves from pier nine.")

@@ -276,6 +276,10 @@ def _codex(payload: Json) -> Exchange:
     return exchange
 
 
+def last_codex_compaction(payload: Json) -> Json:
+    return next(_backwards(str(payload.get("transcript_path")), (b'"compacted"',)), {})
+
+
 def has_codex_rested_since_compaction(payload: Json) -> bool:
     """Return whether the last compaction came between two turns, as after `/compact`, and not inside this one."""
     last = next(_backwards(str(payload.get("transcript_path")), (b'"compacted"', b'"task_complete"')), {})

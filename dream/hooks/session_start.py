@@ -10,7 +10,7 @@ from pathlib import Path
 
 from dream.bd import Bd
 from dream.hooks import state
-from dream.hooks.finish_signals import has_codex_rested_since_compaction
+from dream.hooks.finish_signals import has_codex_rested_since_compaction, last_codex_compaction
 from dream.hooks.payload import directory_of, harness_of, parse_place, read_payload, record_failure
 from dream.memories.prime import prime
 from dream.sources.claude_code import claude_setting
@@ -75,6 +75,9 @@ def _is_briefed_already(workspace: Workspace, payload: Json) -> bool:
     if harness_of(payload) == "dsh" or not payload.get("session_id"):
         return False  # The plugin for dsh keeps count itself.
     with suppress(OSError, DreamError):
+        # Where Codex compacts as it resumes, it runs the hook for both. That is one occasion.
+        if harness_of(payload) == "codex" and (compaction := last_codex_compaction(payload)):
+            payload = payload | {"source": compaction}
         occasion = digest(json.dumps([payload, workspace.state.count_of_writes()], sort_keys=True))
         return not state.claim_briefing(f"{workspace.store_path} {payload['session_id']}", occasion)
     return False
