@@ -18,8 +18,9 @@ _NUMBERED_CODE = re.compile(r" {0,12}\d+(?: +\d+)? +[│|](?:[^│|]|\|\|)*")
 """A linter or a formatter quotes the project's file like this. A table's row has more bars."""
 _LONGEST_LISTING = 12
 _VERDICT_OF_FAILURE = re.compile(
+    r"(?=[EFPefp])(?:"  # This turns most places away in one step.
     r"(?i:(?<!\b0 )(?<!\bno )(?<![\w/\"-])(?:errors?|fail(?:ed|ures?|ing)?|fatal|panic)(?![\w/-]|\.\w|[:= ]+0\b))"
-    r"|\w(?:Error|Exception)\b|\bERR\b|\bexit\D{1,16}[1-9]\d*$",
+    r"|\B(?:Error|Exception)\b|\bERR\b|\bexit\D{1,16}[1-9]\d*$)",
     re.M,
 )
 """This finds a word of failure that is neither counted as none nor part of a path, a flag or a JSON key."""

@@ -41,6 +41,7 @@ _FOREIGN_MONTHS = (
     "dezember décembre diciembre dicembre dezembro",
 )
 _MOMENT = lazy_pattern(rf"({_YEAR}-\d\d-\d\d)[T ](\d\d:\d\d)(:\d\d)?(?:[.,]\d+)? ?(Z|UTC|GMT|[+-]\d\d:?\d\d)?")
+_AS_LOGS_HAVE_IT = lazy_pattern(rf"{_YEAR}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d+Z", re.A)
 
 _WEEKDAY = "(?a:" + "|".join(_WEEKDAYS) + ")"
 _RESOLVABLE = lazy_pattern(
@@ -79,14 +80,16 @@ def parse_moment(text: object, usual_zone: str = "") -> str:
     """Return the first timestamp or unambiguous date. A time with no zone is in `usual_zone`, or else the owner's."""
     if not isinstance(text, str):
         return ""
-    if match := _MOMENT.search(text):
-        day, minute, second, zone = match[1], match[2], match[3], match[4] or usual_zone
-        offset = "+00:00" if zone.isalpha() else zone and f"{zone[:3]}:{zone[-2:]}"
-        try:
+    try:
+        if _AS_LOGS_HAVE_IT.fullmatch(text) and datetime.fromisoformat(text[:19]):
+            return text[:19] + "Z"
+        if match := _MOMENT.search(text):
+            day, minute, second, zone = match[1], match[2], match[3], match[4] or usual_zone
+            offset = "+00:00" if zone.isalpha() else zone and f"{zone[:3]}:{zone[-2:]}"
             moment = datetime.fromisoformat(f"{day}T{minute}{second or ':00'}{offset}")
             return f"{day}T{minute}{second or ':00'}Z" if offset == "+00:00" else _format(moment)
-        except (ValueError, OverflowError, OSError):
-            return ""
+    except (ValueError, OverflowError, OSError):
+        return ""
     return next((day for day, _ in find_dates(text)), "") or _only_a_date(text.strip())
 
 
