@@ -20,8 +20,17 @@ from dream.util.words import is_telling, specifics, stands_in
 LOG_FORMAT = "--format=%x01%H %at"
 PATCH_OPTIONS = "-p -U0 -M --diff-filter=DMR --no-prefix --no-ext-diff --no-textconv --ignore-submodules".split()
 UNREADABLE_HINT = "If it is a partial clone, clone it again without --filter. Otherwise run `git fsck`."
+_EMPTY_LINES = re.compile(rb"\n\n+")
 _MOST_OF_A_FOLDER = 0.75
 _COMMITS_SEARCHED = 5_000
+_LIMITS_OF_THE_SEARCH = (
+    # Git takes a big file for binary. It is generated, and comparing its versions would take longest.
+    "bigFileThreshold=512k",
+    # With its usual caches of old versions and packs, git would need several times the memory that dream does.
+    "deltaBaseCacheLimit=48m",
+    "packedGitWindowSize=1m",
+    "packedGitLimit=16m",
+)
 _USUAL_DEFAULTS = ("main", "master", "trunk", "develop")
 
 
@@ -113,17 +122,17 @@ class Repository:
 
     def texts(self, pathspecs: list[str]) -> Iterator[tuple[str, bytes]]:
         """Yield each of these files that is text, without its empty lines."""
-        layout = ("--heading", "--break", "--no-line-number", "--no-column", "--no-color")
-        search = ("grep", "-IGv", "--no-textconv", "--no-recurse-submodules", *layout, "-e", "^$", self.commit)
-        for piece in self._stream(b"\n\n", *search, "--", *pathspecs):
+        # Any other pattern takes git three times as long. No file can hold the id of its own commit.
+        layout = ("--heading", "--no-line-number", "--no-column", "--no-color")
+        search = ("grep", "-IG", "--no-textconv", "--no-recurse-submodules", *layout, "-e", "", self.commit)
+        for piece in self._stream(f"{self.commit}:".encode(), *search, "--", *pathspecs):
             name, _, text = piece.partition(b"\n")
-            yield nfc(name.decode("utf-8", "replace").partition(":")[2]), text
+            if name:
+                yield nfc(name.decode("utf-8", "replace")), _EMPTY_LINES.sub(b"\n", text).strip(b"\n")
 
     def patches(self, pathspecs: list[str]) -> Iterator[tuple[str, str, bytes]]:
         """Yield the commit, time and patch of each change to one of these files, newest first."""
-        # Git takes a big file for binary. It is generated, and comparing its versions would take longest.
-        # With its usual cache of old versions, git would need several times the memory that dream does.
-        limits = ("-c", "core.bigFileThreshold=512k", "-c", "core.deltaBaseCacheLimit=32m")
+        limits = (part for limit in _LIMITS_OF_THE_SEARCH for part in ("-c", f"core.{limit}"))
         log = (*limits, "log", f"-{_COMMITS_SEARCHED}", "--date-order", "--full-history")
         for entry in self._stream(b"\n\x01", *log, *PATCH_OPTIONS, LOG_FORMAT, self.commit, "--", *pathspecs):
             head, *files = entry.split(b"\ndiff --git ")

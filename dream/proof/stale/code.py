@@ -13,6 +13,7 @@ from itertools import product
 
 from dream.proof.git.repository import Repository
 from dream.proof.stale.statements import LITERAL, Claim
+from dream.redact.redactor import Finder
 from dream.schema.evidence import ProbeResult
 from dream.sources.provenance import DEPENDENCY_NAMES
 from dream.util.text import nfc, one_line
@@ -104,8 +105,9 @@ class Code:
             return found
         # Git tries each pathspec on each entry of each tree, which can cost half as much as the comparing.
         needed = (pathspec for text, pathspec in _NOT_CODE.items() if self._repository.may_have_had(text))
+        finder = Finder([word.decode() for word in wanted])  # It spares most patches the splitting into words.
         for commit, time, patch in self._repository.patches([".", *needed]):
-            for word in wanted.keys() & _words(patch):
+            for word in wanted.keys() & _words(patch) if finder.find(patch) else ():
                 for hunk, claim in product(_hunks(patch, word), wanted[word]):
                     if claim not in found and (successor := self._successor(claim, hunk)) is not None:
                         found[claim] = ProbeResult(
