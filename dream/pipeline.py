@@ -63,7 +63,7 @@ def dry_run(
 
 def open_run(workspace: Workspace, run: Run, choice: ModelChoice, console: Console) -> tuple[Client, Briefing]:
     """Return what the model stages need: the client to ask with, and what its calls are told about the store."""
-    context = context_of(workspace, run)
+    context = context_of(workspace, run, workspace.repository)
     client = Client(workspace, run, choice, redactor=context.redactor, console=console)
     return client, Briefing(context, client.prompts, ContextLimits.of(client.analyzer.traits, client.organizer.traits))
 

@@ -12,7 +12,6 @@ from dream.export.condense import LONGEST_COMMAND, CondensedTurn
 from dream.export.shorten import clip
 from dream.export.staging import StagedSource
 from dream.journal.ledger import note_key, note_mark
-from dream.proof.git.repository import Repository
 from dream.proof.stale.find import find_stale
 from dream.redact.redactor import Redactor
 from dream.schema.corpus import Manifest, SourceAccount
@@ -114,7 +113,7 @@ def note_passages(
     """
     marks = {path: {note_key(path): note_mark(store, path)} for path in store.own_notes()}
     sentences: dict[str, dict[str, None]] = {}
-    for stale in find_stale(store, workspace.instruction_files(), Repository(workspace.project.root)):
+    for stale in find_stale(store, workspace.instruction_files(), workspace.repository):
         if stale.note.startswith(IN_PROJECT):
             sentences.setdefault(stale.note, {})[stale.sentence] = None
         if stale.note in marks or stale.note in sentences:

@@ -265,9 +265,9 @@ def _is_empty_or_ours(run: Run, workspace: Workspace) -> bool:
     return is_ours or not any(run.folder.iterdir())
 
 
-def context_of(workspace: Workspace, run: Run | None) -> Context:
+def context_of(workspace: Workspace, run: Run | None, repository: Repository | None = None) -> Context:
     """Return all that changes are proved against: the store and git as they are now, and the run's corpus."""
-    store, repository = workspace.open_store(), Repository(workspace.project.root)
+    store, repository = workspace.open_store(), repository or Repository(workspace.project.root)
     redactor = run.redactor(workspace, store) if run else Redactor(workspace.settings.redact)
     turns = CitedTurns(run.manifest, run.passages) if run else CitedTurns()
     chats = workspace.scope(transcripts=run.manifest.options.transcripts if run else ()).transcript_folders

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from dream.bd import Bd
 from dream.journal.state import State, load_place
+from dream.proof.git.repository import Repository
 from dream.sources.claude_code import likely_stores
 from dream.sources.claude_memory import moved_to_account
 from dream.sources.protocol import Scope
@@ -52,6 +53,11 @@ class Workspace:
         with suppress(OSError):  # Commands that only read the notes work without the state.
             follow_move(state, self.project.main_checkout, self._named(self.settings.former_paths, ()))
         return state
+
+    @cached_property
+    def repository(self) -> Repository:
+        """The stages of one dream share this view of git, so that its history is searched once."""
+        return Repository(self.project.root)
 
     def _main_checkouts_state(self) -> State | None:
         root, main = self.project.root, self.project.main_checkout

@@ -199,6 +199,14 @@ def test_git_calls_do_not_grow_with_the_claims(world, monkeypatch):
     assert counts[0] == counts[1] > 0
 
 
+def test_a_dream_searches_the_history_once(world, kiln, monkeypatch):
+    world.commit(kiln, "2026-03-05")
+    calls, start = [], subprocess.Popen
+    monkeypatch.setattr(subprocess, "Popen", lambda command, **how: calls.append(command) or start(command, **how))
+    world.quickly("run", "--backend", "rules", "--yes")
+    assert sum("--full-history" in command and "-p" in command for command in calls) == 1
+
+
 def test_a_path_from_a_subfolder_is_followed_unless_it_may_mean_another_file(world):
     files = ["src/kiln/cool.js", "src/kiln/vent.js", "src/kiln/door.js", "a/io/x.js", "b/io/x.js", "src/logo.svg"]
     world.commit({path: path * 9 for path in [*files, "tests/glaze.dat"]} | {"src/main.js": "open('glaze.dat')"})

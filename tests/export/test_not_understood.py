@@ -47,6 +47,15 @@ def test_a_session_that_the_owner_did_not_open_with_words_is_understood(world, o
     assert "Done." in corpus and manifest["marks"] and not manifest["sources"][0]["unread"]
 
 
+def test_a_secret_in_a_refused_source_is_swept_from_the_others(world):
+    secret = "q7Zt4Lm9Xw2Rb8Kd3Vn6"
+    world.session(agent(f"I set API_TOKEN={secret} for you."))
+    world.session(f"Why does {secret} not work?", agent("It expired."))
+    manifest, corpus = world.export()
+    assert sum(source["unread"] for source in manifest["sources"]) == 1
+    assert "not work?" in corpus and secret not in corpus
+
+
 def test_a_named_folder_has_its_reports_read_and_its_other_chats_named(world):
     write(world.project / "runs/2026-03-02-kiln.md", "# Kiln\n\nIt fired.\n")
     write(world.project / "runs/chat.json", '{"requests": []}')

@@ -18,6 +18,11 @@ def test_a_stand_in_year_is_an_unknown_time(text):
     assert parse_moment(text) == ""
 
 
+def test_a_logs_timestamp_loses_its_fraction_and_must_exist():
+    assert parse_moment("2026-02-28T13:39:17.904Z") == "2026-02-28T13:39:17Z"
+    assert parse_moment("2026-02-30T13:39:17.904Z") == parse_moment("2026-02-28T25:39:17.904Z") == ""
+
+
 def test_a_damaged_epoch_is_unknown_but_a_long_span_is_not():
     assert from_epoch(253_402_300_000) == "" and parse_since("9999w") < "1900" and parse_since("9999w")
 

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from functools import partial
+from functools import lru_cache, partial
 from itertools import product
 
 from dream.proof.git.repository import Repository
@@ -82,10 +82,19 @@ class _Hunk:
     added: list[str]
 
 
-class Code:
+@lru_cache(maxsize=1)  # A dream asks in its export, and again for its context.
+def search_code(
+    repository: Repository, claims: frozenset[Claim], file_names: frozenset[str]
+) -> tuple[set[str], dict[Claim, ProbeResult]]:
+    """Return those of the file names that the code still uses, and the claims that have ended."""
+    code = _Code(repository, claims, file_names)
+    return code.named_files, code.endings()
+
+
+class _Code:
     """This is what the code holds now, comments apart. It is read once, for the claims and file names given."""
 
-    def __init__(self, repository: Repository, claims: set[Claim], file_names: set[str]) -> None:
+    def __init__(self, repository: Repository, claims: frozenset[Claim], file_names: frozenset[str]) -> None:
         self._repository, self._claims = repository, claims
         self.named_files: set[str] = set()
         """The code still names these files, so it may well read or make them."""
@@ -119,7 +128,7 @@ class Code:
                 break
         return found
 
-    def _read(self, file_names: set[str]) -> None:
+    def _read(self, file_names: frozenset[str]) -> None:
         valued = {claim.name.encode() for claim in self._claims if claim.kind == "value"}
         self._words.update(_words(" ".join(self._repository.files).encode()))  # A module is named by its file.
         for path, data in self._repository.texts([".", *_NOT_CODE.values()]):

@@ -11,7 +11,7 @@ from dataclasses import replace
 from itertools import chain
 
 from dream.proof.git.repository import Repository
-from dream.proof.stale.code import Code
+from dream.proof.stale.code import search_code
 from dream.proof.stale.history import Hindsight, Timeline, knows_of
 from dream.proof.stale.statements import (
     Statement,
@@ -46,11 +46,10 @@ def find_stale(
     paths |= {statement: list(_removed_paths_of(statement, repository, None)) for statement in of_files}
     claims = {said: [] if paths_only else list(code_claims(said.text, is_code=said.is_code)) for said in paths}
     bare_names = {result.path for result in chain(*paths.values()) if result.place and "/" not in result.path}
-    code = Code(repository, set(chain(*claims.values())), bare_names)
-    endings = code.endings()
+    named_files, endings = search_code(repository, frozenset(chain(*claims.values())), frozenset(bare_names))
 
     def ended_in(statement: Statement) -> Iterator[tuple[ClaimKind, ProbeResult]]:
-        yield from (("path", gone) for gone in paths[statement] if gone.path not in code.named_files)
+        yield from (("path", gone) for gone in paths[statement] if gone.path not in named_files)
         yield from ((claim.kind, endings[claim]) for claim in claims[statement] if claim in endings)
 
     def stale_among(statements: list[Statement], timeline: Timeline) -> list[StaleClaim]:
