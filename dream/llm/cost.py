@@ -134,7 +134,7 @@ def _worst_usage(request: Request, traits: Traits) -> Usage:
     shared, own = (round(estimate_tokens(text) * _ESTIMATE_MARGIN) for text in texts)
     if traits.caches_whole_prompt:
         shared, own = shared + own, 0
-    return Usage(own, shared, 0, request.max_tokens)
+    return Usage(own, shared, 0, request.max_tokens, is_us_only=True)
 
 
 @dataclass

@@ -15,6 +15,7 @@ PRICES_AS_OF = "2026-12-25"
 CHARACTERS_PER_TOKEN = 2.5
 BATCH_FACTOR = 0.5
 _CACHE_WRITE_FACTOR = 1.25
+_US_ONLY_FACTOR = 1.1
 # model: (input tokens above which every rate is multiplied, the factor)
 _LONG_PROMPT_TIERS = {"claude-haiku-5-5": (100_000, 5)}
 
@@ -46,6 +47,8 @@ class Usage:
     cache_write_tokens: int = 0
     cache_read_tokens: int = 0
     output_tokens: int = 0
+    is_us_only: bool = False
+    """A workspace can keep inference within the US, at a higher price than the list's."""
 
     @property
     def total_input(self) -> int:
@@ -124,6 +127,7 @@ def cost_of(model: str, usage: Usage, overrides: Mapping[str, Price]) -> float |
         + usage.cache_read_tokens * read_rate
         + usage.output_tokens * price.output
     )
+    per_million *= _US_ONLY_FACTOR if usage.is_us_only and model not in overrides else 1
     return per_million * (factor if usage.total_input > threshold else 1) / 1e6
 
 

@@ -27,6 +27,11 @@ def test_nothing_is_sent_without_a_yes(dream, model):
     assert "because ANTHROPIC_API_KEY is set" in said and not model.requests
 
 
+def test_us_only_inference_costs_a_tenth_more(dream, monkeypatch):
+    monkeypatch.setattr("tests.support.api.INFERENCE_GEO", "us")
+    assert dream.plan()["cost_usd"] == pytest.approx(6 * 0.003 * 1.1)
+
+
 def test_a_whole_dream_in_a_real_process(world, model):
     plan = world.json("run", "--yes", "--organizer-model", "claude-opus-5-6", afresh=True, **model.env)
     assert [body["model"] for _, body in model.requests] == ["claude-sonnet-5-6"] * 5 + ["claude-opus-5-6"]

@@ -12,6 +12,7 @@ from tests.support.script import Script, schema_in, stage_of
 
 KEY = "dummy-key"
 INPUT_TOKENS, OUTPUT_TOKENS = 1000, 100
+INFERENCE_GEO = "global"
 EXPIRED = 0
 """As a fault's status: a batch item that was never processed."""
 MOST_PROPERTIES = 50
@@ -207,7 +208,7 @@ def _error(fault):
 
 
 def _message(model):
-    usage = {"input_tokens": INPUT_TOKENS, "output_tokens": 1}
+    usage = {"input_tokens": INPUT_TOKENS, "output_tokens": 1, "inference_geo": INFERENCE_GEO}
     return {"id": "msg_1", "type": "message", "role": "assistant", "model": model, "content": [], "usage": usage}
 
 

@@ -309,6 +309,7 @@ def _reply_of(message: "Message") -> Reply:
         counted.cache_creation_input_tokens or 0,
         counted.cache_read_input_tokens or 0,
         counted.output_tokens or 0,
+        is_us_only=counted.inference_geo == "us",
     )
     if (reason := message.stop_reason) != "end_turn":
         stop = (

@@ -247,5 +247,6 @@ def _usage(result: _Result) -> Usage | None:
     # After a failure `usage` lacks the last attempt, which `modelUsage` has.
     counts = [msgspec.structs.astuple(tokens) for tokens in result.by_model.values()]
     counts = counts or [tuple(result.usage.get(name) or 0 for name in _Tokens.__struct_fields__)]
-    usage = Usage(*map(sum, zip(*counts, strict=True)))
-    return None if usage == Usage() else usage
+    own, written, read, output = map(sum, zip(*counts, strict=True))
+    is_us_only = result.usage.get("inference_geo") == "us"
+    return Usage(own, written, read, output, is_us_only) if own or written or read or output else None
