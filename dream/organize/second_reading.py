@@ -34,6 +34,8 @@ from dream.util.words import share_in, terms
 
 _MOST_CHANGES_A_CALL = 25
 _OUTPUT_TOKENS = 16_000
+_LONGEST_CUE = 70
+"""A fact shares its note's blurb with the others of its topic."""
 _NOTE, _OWNERS_TURN, _OTHER_TURN, _NEIGHBOUR = 2_400, 900, 300, 160
 """These are the numbers of characters that are shown. The owner's words depend most on what stands around them."""
 _MOST_TURNS = 3
@@ -96,7 +98,8 @@ class SecondReader:
         if not 0 < len(text := with_newlines(answer.shown).strip()) < len(change.body):
             return None
         # A label that repeats what was taken out would bring the doubt back.
-        doubted, opening = terms(change.body) - terms(text), Edit("", plain_label(parse_note("", text).opening))
+        doubted = terms(change.body) - terms(text)
+        opening = Edit("", plain_label(parse_note("", text).opening, _LONGEST_CUE))
         tainted = [name for name, label in change.labels.items() if name != "title" and terms(label.new) & doubted]
         with suppress(Objection):
             part = change.reworded(Wording(text, labels=change.labels | dict.fromkeys(tainted, opening)))

@@ -98,6 +98,14 @@ def test_a_doubted_clause_leaves_the_labels_too_and_a_failed_reading_is_made_up_
     assert said in world.live("kiosk.md") and "mains" not in world.text("kiosk.md") + world.text()
 
 
+def test_the_hook_of_a_narrowed_fact_stays_short(world, dream, model):
+    world.session(said := "The kiosk runs on battery, " + "and so does the lamp beside it, " * 4 + "all night.")
+    model.on(said, op("add", "kiosk", said, body=f"{said} The pier has no mains.", hook="no mains"))
+    model.reader = lambda case: {"verdict": "unsure", "shown": said} if "mains" in case else "supported"
+    hook = dream.plan()["changes"][0]["hook"]["new"]
+    assert hook.startswith("The kiosk runs on battery") and len(hook) <= 70
+
+
 def test_a_verdict_outlives_its_run_and_edits_elsewhere_in_the_note(world, dream, model, misread):
     shutil.rmtree(dream.plan()["run"])
     write(world.store / "database.md", world.text("database.md").replace("nightly", "hourly"))
