@@ -6,6 +6,7 @@ Needs the `test` extra.
 """
 
 import json
+import math
 import os
 import random
 import subprocess
@@ -85,8 +86,8 @@ def parallel(world: World, api: Api) -> None:
     api.fault = slowly
     world.dream("run", "--yes", "--jobs", "16", "--unit-chars", "2000", **api.env)
     # From the first unit's call to the organizer's, which follows the last answer.
-    taken = arrivals[-1] - arrivals[0]
-    print(f"{len(arrivals) - 1} units at 1 s, 16 at a time / the ideal: {taken / 4:.2f} (at most 1.3)")
+    taken, units = arrivals[-1] - arrivals[0], len(arrivals) - 1
+    print(f"{units} units at 1 s, 16 at a time / the ideal: {taken / math.ceil(units / 16):.2f} (at most 1.3)")
 
 
 def growth(world: World, api: Api) -> None:
