@@ -160,7 +160,7 @@ def _describe(unread: list[_Unread], not_understood: int) -> str:
         rest = f"{count(not_understood, 'source')} unread that dream does not understand, as `dream export` explains"
         return f"{_describe(unread, 0)}; {rest}" if unread else rest
     if not unread:
-        return "nothing is unread"
+        return "no session or report is new"
     reports, size = sum(item.is_report for item in unread), sum(item.bytes for item in unread)
     kinds = ((len(unread) - reports, "session"), (reports, "run report"))
     amount = f"{size / 1e6:,.1f} MB" if size >= 1e6 else f"{max(1, round(size / 1e3))} KB"

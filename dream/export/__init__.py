@@ -82,7 +82,7 @@ def _summary(manifest: Manifest, *, is_repeat: bool) -> Iterator[str]:
     lanes = Counter(account.lane for account in manifest.sources if account.turns)
     names = (("sessions", "session"), ("runs", "run report"), ("issues", "closed issue"))
     parts = [count(lanes[lane], noun) for lane, noun in names if lanes[lane]]
-    what = f"{' and '.join(parts)}, with the store," if parts else "only the store,"
+    what = " and ".join(parts + ["the store"] * bool(lanes["store"]))
     line = f"Exported {what} as {count(len(manifest.units), 'unit')}"
     if not manifest.units:
         line = "Nothing new to read"

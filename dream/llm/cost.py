@@ -206,7 +206,7 @@ class Estimate:
         return f"{text}, the store, and the project's instruction files.{source}{cached}"
 
     def caveats(self) -> list[str]:
-        return ["An answer with a refused change takes one more, smaller call."]
+        return ["Where code finds fault with a proposal, one more, smaller call asks the model to mend it."]
 
 
 def _price(usd: float | None) -> str:

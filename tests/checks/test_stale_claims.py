@@ -351,3 +351,14 @@ def test_what_a_dependency_or_a_document_long_gone_defined_is_not_the_projects(w
     world.git("rm", "-q", *gone)
     world.commit({"src/fire.js": FIRED}, "2026-03-05")
     assert problems(world) == ["`loadShelves` is no longer in the code"]
+
+
+@pytest.mark.parametrize(
+    "heading, is_found", [("Glazes (`src/glaze/`)", True), ("Kilns (`src/kiln/`)", False), ("Files", False)]
+)
+def test_a_listed_file_is_looked_for_in_the_folder_of_its_heading(world, heading, is_found):
+    guide = f"# Guide\n\n## {heading}\n\n- `types.go` - the data types\n"
+    files = {f"src/{name}.go": f'open("{name}", "types.go")\n' for name in ("glaze/types", "glaze/mix", "kiln/types")}
+    world.commit(files | {"CLAUDE.md": guide}, "2026-01-05")
+    world.commit({"src/glaze/types.go": None}, "2026-02-05")
+    assert ("src/glaze/types.go" in world.quickly("check-facts", "CLAUDE.md", expect=None).stdout) == is_found

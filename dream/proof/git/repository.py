@@ -116,6 +116,9 @@ class Repository:
     def _has_path_ending_in(self, path: str) -> bool:
         return any(f"/{whole}".endswith(f"/{path}") for whole in self._by_name.get(posixpath.basename(path), ()))
 
+    def lost_a_file_named(self, name: str) -> bool:
+        return name in self._removed_by_name
+
     def may_have_a_file_named(self, name: str) -> bool:
         """Return whether any folder has a file of this name, or had one that git was since told to ignore."""
         return self._has_path_ending_in(name) or any(map(self.is_ignored_now, self._removed_by_name.get(name, ())))

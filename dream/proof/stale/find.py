@@ -31,6 +31,7 @@ from dream.util.text import MAY_TOUCH_A_PATH, nfc
 _GONE = ("deleted", "renamed")
 _BACKSLASH = re.compile(r"(?<=[\w.])\\(?=[^\W_])")
 _ABSOLUTE_ON_WINDOWS = re.compile(r"[:%~\\]\\")
+_LISTED_FILE = re.compile(r"[\s*+|-]*`([\w.-]+)`")
 _UNSPACED = re.compile(MAY_TOUCH_A_PATH)
 
 
@@ -50,6 +51,7 @@ def find_stale(
 
     def ended_in(statement: Statement) -> Iterator[tuple[ClaimKind, ProbeResult]]:
         yield from (("path", gone) for gone in paths[statement] if gone.path not in named_files)
+        yield from (("path", gone) for gone in _removed_from_its_section(statement, repository))
         yield from ((claim.kind, endings[claim]) for claim in claims[statement] if claim in endings)
 
     def stale_among(statements: list[Statement], timeline: Timeline) -> list[StaleClaim]:
@@ -97,6 +99,15 @@ def _removed_paths_of(statement: Statement, repository: Repository, store: Store
             result = replace(near, path=result.path, place=near.place or beside)
         if result.outcome in _GONE:
             yield result
+
+
+def _removed_from_its_section(statement: Statement, repository: Repository) -> Iterator[ProbeResult]:
+    """A bare name may be any folder's file, unless it opens an item under a heading that names the folder."""
+    listed = _LISTED_FILE.match(statement.text)
+    if listed and repository.lost_a_file_named(listed[1]) and (folder := statement.folder_of_its_section()):
+        result = repository.probe(folder + listed[1])
+        if result.outcome == "deleted":
+            yield replace(result, path=listed[1], place=result.place or result.path)
 
 
 def _named_paths(text: str, repository: Repository) -> Iterator[str]:

@@ -89,6 +89,13 @@ class Statement:
                 depth, wants_lead_in = indent, bool(_ITEM.match(line))
         return False
 
+    def folder_of_its_section(self) -> str:
+        """Return the one folder that the heading above names, as in "## Sessions (`src/session/`)"."""
+        above = reversed(self.lines[: self.first_line()])
+        heading = next((line for line in above if HEADING.match(line.rstrip())), "")
+        folders = [path for path in claimed_paths(heading) if path.endswith("/")]
+        return folders[0] if len(folders) == 1 else ""
+
     def is_in_a_banner(self, word: str) -> bool:
         """Return whether the word stands in a block quote that opens the note, with at most headings above it."""
         line = self.lines[self.line_of(word) - 1].strip()
