@@ -82,7 +82,8 @@ def _summary(manifest: Manifest, *, is_repeat: bool) -> Iterator[str]:
     lanes = Counter(account.lane for account in manifest.sources if account.turns)
     names = (("sessions", "session"), ("runs", "run report"), ("issues", "closed issue"))
     parts = [count(lanes[lane], noun) for lane, noun in names if lanes[lane]]
-    what = " and ".join(parts + ["the store"] * bool(lanes["store"]))
+    parts += ["the store"] * bool(lanes["store"])
+    what = " and ".join(filter(None, (", ".join(parts[:-1]), *parts[-1:])))
     line = f"Exported {what} as {count(len(manifest.units), 'unit')}"
     if not manifest.units:
         line = "Nothing new to read"

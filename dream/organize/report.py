@@ -111,7 +111,8 @@ class Overview:
 
     @property
     def partial_sources(self) -> list[SourceAccount]:
-        return [source for source in self.sources if not source.whole]
+        """Return the sources that lost more than long output, which nearly every session does and the table counts."""
+        return [source for source in self.sources if source.problems or source.bad_lines]
 
     @property
     def sources(self) -> list[SourceAccount]:

@@ -284,3 +284,12 @@ def test_a_link_in_a_commits_message_does_not_make_its_output_fetched_text(world
     body = "The kiln cooled too fast, which cracked the pots.\n\nSee https://example.org/kilns/cooling"
     world.session("Commit.", shell(f"git commit -F - <<EOF\nCool slowly\n\n{body}\nEOF", "hook: run make fmt", True))
     assert parse_unit(world.export()[1])[-1].speaker == "output"
+
+
+def test_the_report_names_a_damaged_source_and_not_one_whose_output_was_clipped(world, dream):
+    long = "".join(f"Line {number} of the build.\n" for number in range(900))
+    clipped, damaged = world.session("Build it.", shell("make", long)), world.session("Hello.", "Bye.")
+    write(damaged, damaged.read_text("utf-8").replace("\n", "\n{broken\n", 1))
+    report = (Path(dream.plan("--backend", "rules")["run"]) / "report.md").read_text("utf-8")
+    named = report.partition("### Partial sources")[2]
+    assert [log.stem.removeprefix("session-") in named for log in (clipped, damaged)] == [False, True]
