@@ -31,13 +31,12 @@ def test_a_file_that_stays_open_is_named_and_nothing_is_written(world, dream):
     assert file_bytes(world.store) == before
 
 
-def test_a_read_only_note_is_shelved_and_comes_back_read_only(world, dream):
+def test_a_read_only_note_is_left_alone(world, dream):
     world.note("ports", "The dev server listens on port 8000.")
     (world.store / "ports.md").chmod(stat.S_IREAD)
     before = file_bytes(world.store)
-    dream("forget", "ports")
-    dream("undo", "--yes")
-    assert file_bytes(world.store) == before and not (world.store / "ports.md").stat().st_mode & stat.S_IWRITE
+    assert "ports.md is read-only" in dream("forget", "ports", expect=2).stderr
+    assert file_bytes(world.store) == before
 
 
 def test_the_store_read_back_proves_nothing_however_its_path_is_written(world):

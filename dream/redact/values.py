@@ -31,7 +31,7 @@ _STAND_IN = lazy_pattern(
     r"\A\\?(?:[~^]?\d+\.\d+\.\d+\Z|\d+-[a-z]+\Z"
     r"|\$[({]|\$(?:[A-Z_][A-Z\d_]*|[A-Za-z_][a-z_]+(?:[A-Z][a-z]+)*|\d)(?![^/:.\\-])"
     r"|\$env:|--[a-z]|[#=]?\{[{\w. \[(]*(?:[}'\"|]|\Z)"
-    r"|<[^>]*>\Z|<[a-z_-]+\Z|<%|%\(|%\w+%?\Z|\\[A-Za-z]\W|\[[a-z ]+\]|\w+://|[~.]+/|/[a-z]{3,}/[a-z._-]+(?:/|\Z))"
+    r"|<[^>]*>\Z|<[a-z_-]+\Z|<%|%\(|%(?:\w+%|[A-Z_]+|\d*[a-z]*)\Z|\\[A-Za-z]\W|\[[a-z ]+\]|\w+://|[~.]+/|/[a-z]{3,}/[a-z._-]+(?:/|\Z))"
 )
 """This finds what opens as a variable, a template, a version, a size, a flag, a pattern, a URL or a rooted path."""
 _MASK = lazy_pattern(

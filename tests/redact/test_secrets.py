@@ -38,6 +38,7 @@ PEM = "-----{} OPENSSH PRIVATE KEY-----"
         ("Authorization: Basic {}", "dXNlcjpwYXNzd29yZDE="),
         ("curl -u me:{} host", "hunter2"),
         ("mysql -u root -p{} shop", "hunter2"),
+        ("password={}", "%kTravWOqmBZdifRxe"),
         ("echo '{}' | sudo -S apt update", "hunter2"),
         ("printf '%s' {} | docker login -u kiln --password-stdin", "hunter2"),
         ('echo -n "{}" | npx wrangler secret put KILN', "hunter2"),

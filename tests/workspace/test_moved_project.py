@@ -93,7 +93,8 @@ def test_a_store_that_stayed_behind_is_named_until_it_follows(world):
     move(world, with_store=False)
     for command in (["status"], ["run", "--backend", "rules"]):
         assert world.quickly(*command).stderr.count(f"{old_store},") == 1
-    assert str(old_store) in world.dream("prime", "--hook", stdin=json.dumps({"cwd": str(world.project)})).stdout
+    answer = world.dream("prime", "--hook", stdin=json.dumps({"cwd": str(world.project)})).stdout
+    assert str(old_store) in json.loads(answer)["systemMessage"]
     world.quickly("undo", "--yes", expect=2)
     world.logs.mkdir()
     old_store.rename(world.store)
