@@ -21,7 +21,7 @@ from dream.store.layout import IN_PROJECT, INDEX
 from dream.store.markdown.note import all_said_by
 from dream.store.store import Conflict, Store
 from dream.util.dates import make_absolute
-from dream.util.text import one_line, printable
+from dream.util.text import one_line
 from dream.util.words import missing_specifics
 
 Citable = QuoteBook | Mapping[str, list[Evidence]]
@@ -40,7 +40,7 @@ class Drafted:
 
     def skipped(self, origin: str, context: Context) -> Skipped:
         said = (self.operation.action, self.operation.note, str(self.objection), self.operation.reason)
-        action, note, why, wanted = (one_line(context.redactor.clean(printable(text)), 400) for text in said)
+        action, note, why, wanted = (one_line(context.redactor.clean_printable(text), 400) for text in said)
         return Skipped(action.lower(), note, why, wanted, origin, self.objection.code if self.objection else "")
 
 
@@ -96,7 +96,7 @@ def _with_absolute_dates(operation: Operation, evidence: list[Evidence]) -> Oper
 
 def _reason(given: str, change: Change, context: Context) -> str:
     """A shelved note keeps its reason, so that must be as safe and as grounded as any other text."""
-    reason, footprint = one_line(context.redactor.clean(printable(given)), 300), change.footprint()
+    reason, footprint = one_line(context.redactor.clean_printable(given), 300), change.footprint()
     if not footprint.removes:
         return reason
     known = [all_said_by(context.store, path) + f"\n{path}" for path in footprint.files]

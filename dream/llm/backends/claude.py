@@ -194,9 +194,8 @@ class ClaudeBackend:
             return RequestFailed("too long", usage=usage)
         if "max_output_tokens" in codes:
             return RequestFailed("cut", usage=usage)
-        if status == 404 or codes & {"model_not_found", "request_forbidden"}:
-            return program.without_model(said)
-        if "long_context_credits_required" in codes or _NEEDS_CREDITS.search(said):
+        needs_credits = "long_context_credits_required" in codes or _NEEDS_CREDITS.search(said)
+        if status == 404 or codes & {"model_not_found", "request_forbidden"} or needs_credits:
             return program.without_model(said)
         if "usage_limit_reached" in codes or (status == 429 and limits and limits[-1].is_used_up):
             return program.paused(said, self._options)
