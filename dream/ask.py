@@ -10,12 +10,12 @@ from typing import TypeVar
 
 from dream.export import export
 from dream.llm.backends import ModelChoice, with_backend
-from dream.llm.client import Client
+from dream.llm.client import Client, OpenRequests
 from dream.llm.cost import CapReached, Estimate
-from dream.llm.protocol import AnswerPending, ContextLimits, Request, RequestFailed
+from dream.llm.protocol import ContextLimits, Request, RequestFailed
 from dream.llm.schemas import CLAIMS_SCHEMA, READINGS_SCHEMA
 from dream.proof.quotes import QuoteBook
-from dream.schema.answers import VERDICTS, Quote, Readings, parse_answer, scrubbed
+from dream.schema.answers import Judgement, Quote, Readings, parse_answer, scrubbed
 from dream.schema.corpus import ExportOptions, describe_problems, render_unit
 from dream.schema.evidence import Evidence
 from dream.schema.spending import dollars
@@ -100,8 +100,12 @@ def ask(
     try:
         redactor = run.redactor(workspace, workspace.open_store())
         return _answer(Client(workspace, run, choice, redactor=redactor, console=console), question, limit)
-    except AwaitingAnswers:
+    except AwaitingAnswers as waiting:
         is_awaited = True
+        if isinstance(waiting, OpenRequests):
+            waiting.hint = (
+                "Give the request to a fresh agent. It says where to write its JSON. Then ask the same again."
+            )
         raise
     finally:
         shutil.rmtree(run.folder / "corpus" if is_awaited else run.folder, ignore_errors=True)
@@ -228,14 +232,12 @@ def _answer(client: Client, question: str, limit: int) -> Answer:
         return answer
     sent = _to_send(search, best, min(_CHARACTERS_SENT, ContextLimits.of(traits).source))
     book = QuoteBook("", sent)
-    checked = _read_again(client, [_check(claim, book) for claim in _ask_for_claims(client, question, sent)], sent)
-    return replace(
-        answer,
-        read_by_model=True,
-        findings=[item for item in checked if isinstance(item, CheckedClaim)],
-        dropped=[item for item in checked if isinstance(item, str)],
-        cost_usd=client.meter.spending.usd,
-    )
+    checked = [_check(claim, book) for claim in _ask_for_claims(client, question, sent)]
+    answer.findings = [item for item in checked if isinstance(item, CheckedClaim)]
+    answer.dropped = [item for item in checked if isinstance(item, str)]
+    if answer.findings:
+        _read_again(client, answer, sent)
+    return replace(answer, read_by_model=True, cost_usd=client.meter.spending.usd)
 
 
 def _to_send(search: _Search, best: list[int], room: int) -> list[Passage]:
@@ -265,7 +267,7 @@ def _ask_for_claims(client: Client, question: str, passages: list[Passage]) -> l
             f"{dollars(client.meter.spending.known_usd)} is spent.",
             f"Give a higher --max-cost. {_WITHOUT_A_MODEL}",
         ) from None
-    except (AnswerPending, RequestFailed) as failure:
+    except RequestFailed as failure:
         raise DreamError(f"The model gave no answer: {failure}.", f"Ask again. {_WITHOUT_A_MODEL}") from None
 
 
@@ -275,14 +277,7 @@ def _send(client: Client, request: Request, kind: type[_A], passages: int, *to_f
     estimate.units = passages
     model.add_to(estimate, [] if model.cached(request) else [request, *to_follow])
     client.require_consent(estimate)
-    try:
-        return parse_answer(scrubbed(model.ask(request, kind), client.redactor), kind)
-    except (AnswerPending, RequestFailed) as failure:
-        if not client.traits.answers_later:
-            raise
-        waiting = client.awaiting({request.id: str(failure)})
-        waiting.hint = "Give the request to a fresh agent. It says where to write its JSON. Then ask the same again."
-        raise waiting from None
+    return parse_answer(scrubbed(model.ask(request, kind), client.redactor), kind)
 
 
 def _reading_request(client: Client, findings: list[CheckedClaim], passages: list[Passage]) -> Request:
@@ -294,27 +289,23 @@ def _reading_request(client: Client, findings: list[CheckedClaim], passages: lis
     return Request(name, "second-reading", REQUEST_MARK, prompt, READINGS_SCHEMA, max_tokens=8_000)
 
 
-def _read_again(client: Client, checked: list[CheckedClaim | str], passages: list[Passage]) -> list[CheckedClaim | str]:
-    """Have a fresh call judge whether the quotes mean each claim. A claim with no verdict is marked."""
-    findings = [item for item in checked if isinstance(item, CheckedClaim)]
-    if not findings:
-        return checked
+def _read_again(client: Client, answer: Answer, passages: list[Passage]) -> None:
+    """Have a fresh call judge whether the quotes mean each finding. One with no verdict is marked."""
+    numbered = {str(number): finding for number, finding in enumerate(answer.findings, 1)}
     try:
-        readings = _send(client, _reading_request(client, findings, passages), Readings, len(passages)).readings
-    except (AnswerPending, RequestFailed, CapReached):
-        readings = []
-    given = {
-        (reading.change.strip(), reading.verdict.strip().lower()): one_line(reading.why, 300) for reading in readings
-    }
-    judged: list[CheckedClaim | str] = [item for item in checked if not isinstance(item, CheckedClaim)]
-    for number, finding in enumerate(findings, 1):
-        verdict = next((verdict for verdict in reversed(VERDICTS) if (str(number), verdict) in given), "")
-        if verdict == "contradicted":
-            judged.append("a second reader found that its quotes do not mean it")
+        verdicts = _send(client, _reading_request(client, answer.findings, passages), Readings, len(passages)).of(
+            numbered
+        )
+    except (RequestFailed, CapReached):
+        verdicts = {}
+    answer.findings = []
+    for number, finding in numbered.items():
+        reading = verdicts.get(number, Judgement(number, why="", verdict="unsure"))
+        if reading.verdict == "contradicted":
+            answer.dropped.append("a second reader found that its quotes do not mean it")
         else:
-            doubt = given.get((str(number), verdict)) or "The second reader gave no verdict."
-            judged.append(finding if verdict == "supported" else replace(finding, doubt=doubt))
-    return judged
+            doubt = one_line(reading.why, 300) or "The second reader gave no verdict."
+            answer.findings.append(finding if reading.verdict == "supported" else replace(finding, doubt=doubt))
 
 
 def _check(claim: _Claim, book: QuoteBook) -> CheckedClaim | str:

@@ -16,7 +16,7 @@ from dream.checks.verify import unit_problem
 from dream.llm.batches import go_through_batches
 from dream.llm.client import Client
 from dream.llm.cost import CapReached
-from dream.llm.protocol import AnswerPending, RequestFailed
+from dream.llm.protocol import RequestFailed
 from dream.proof.quotes import QuoteBook
 from dream.schema.answers import Analysis, parse_answer, scrubbed
 from dream.schema.corpus import Omission, Unit
@@ -36,8 +36,7 @@ _MOST_LOOKED_UP = 12
 @dataclass(frozen=True)
 class _Outcome:
     unit: Unit
-    state: Literal["proposed", "empty", "failed", "declined", "waiting"]
-    request: str = ""
+    state: Literal["proposed", "empty", "failed", "declined"]
     problem: str = ""
 
 
@@ -71,8 +70,6 @@ def analyze(client: Client, briefing: Briefing, *, then_organize: bool = False) 
 
 
 def _report(client: Client, outcomes: list[_Outcome]) -> None:
-    if waiting := {outcome.request: outcome.problem for outcome in outcomes if outcome.state == "waiting"}:
-        raise client.awaiting(waiting)
     states = [outcome.state for outcome in outcomes]
     failed = [outcome for outcome in outcomes if outcome.state in ("failed", "declined")]
     if outcomes and client.traits.is_model:
@@ -122,12 +119,9 @@ def _analyze_unit(workload: Workload, unit: Unit) -> _Outcome:
             repair = repair_request(unit.id, unit.sha256, drafts, book, reader.briefing)
             drafts = mended(drafts, reader.client.analyzer.ask_for_repairs(repair), book, reader.briefing)
             proposal = _make_proposal(reader, unit, answer, drafts, book)
-    except (AnswerPending, RequestFailed) as failure:
-        if traits.answers_later:
-            return _Outcome(unit, "waiting", failure.request, str(failure))
+    except RequestFailed as failure:
         if proposal is None:
-            is_declined = isinstance(failure, RequestFailed) and failure.kind == "refused"
-            return _Outcome(unit, "declined" if is_declined else "failed", failure.request, str(failure))
+            return _Outcome(unit, "declined" if failure.kind == "refused" else "failed", str(failure))
     _save_proposal(run, unit, replace(proposal, was_cached=was_cached))
     return _Outcome(unit, "proposed" if proposal.changes else "empty")
 

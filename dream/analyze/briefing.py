@@ -9,9 +9,9 @@ from itertools import islice
 import orjson
 
 from dream.llm.prompts import Prompts
-from dream.llm.protocol import ContextLimits, Material, NoteFacts
+from dream.llm.protocol import ContextLimits
 from dream.proof.context import Context
-from dream.schema.turns import REQUEST_MARK, Passage
+from dream.schema.turns import REQUEST_MARK
 from dream.store.layout import INDEX
 from dream.store.markdown.index import index_of
 from dream.store.markdown.new_note import known_types
@@ -94,9 +94,6 @@ class Briefing:
         """Return the notes to show beside a unit of the store's own notes: all the others, if they fit."""
         return self.related(unit, self._views if self._fits_whole else named, notes, whole_store=False)
 
-    def material(self, passages: list[Passage]) -> Material:
-        return Material(passages, self._facts, self.context.stale)
-
     def clean(self, text: str) -> str:
         return self.context.redactor.clean_printable(text)
 
@@ -120,14 +117,6 @@ class Briefing:
     @cached_property
     def _fits_whole(self) -> bool:
         return sum(map(len, self._views.values())) <= self.limits.whole_store
-
-    @cached_property
-    def _facts(self) -> dict[str, NoteFacts]:
-        store, facts = self.context.store, {}
-        for path in store.own_notes():
-            note, blurb = note_of(store, path), index_of(store).blurb_of(path)
-            facts[path] = NoteFacts(self.clean(blurb), self.clean(note.description), note.is_rule)
-        return facts
 
     def _clipped(self, text: str, limit: int) -> str:
         text = self.clean(text)

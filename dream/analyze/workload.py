@@ -11,7 +11,7 @@ from dream.changes.prove import lacks_verdict
 from dream.checks.verify import corpus_problem, unit_problem
 from dream.llm.client import Client
 from dream.llm.cost import SMALLEST_USEFUL_OUTPUT, Estimate
-from dream.llm.protocol import Request, RequestFailed
+from dream.llm.protocol import Material, Request, RequestFailed
 from dream.llm.schemas import ANALYSIS_SCHEMA, ARRANGEMENT_SCHEMA, READINGS_SCHEMA, TRIMMING_SCHEMA
 from dream.schema.answers import Analysis
 from dream.schema.corpus import Unit, parse_unit, render_unit
@@ -196,7 +196,7 @@ class UnitReader:
     def _piece(self, unit: Unit, passages: list[Passage], text: str) -> _Piece:
         briefing, name = self.briefing, f"{unit.id}-{digest(text, 8)}"
         if not self.client.traits.is_model:
-            request = Request(name, "analyze", "", "", ANALYSIS_SCHEMA, material=briefing.material(passages))
+            request = Request(name, "analyze", "", "", ANALYSIS_SCHEMA, material=Material(passages, briefing.context))
             return _Piece(unit, passages, request)
         branches = {name: briefing.context.branches.standing(name) for name in sorted({p.branch for p in passages})}
         notes = {passage.source for passage in passages if passage.speaker == "note"}

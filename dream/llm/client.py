@@ -14,7 +14,7 @@ from typing import ClassVar, TypeVar
 from dream.llm.backends import ModelChoice, with_backend
 from dream.llm.cost import CapReached, Estimate, Meter
 from dream.llm.prompts import Prompts
-from dream.llm.protocol import AnswerPending, Backend, FailureKind, Request, RequestFailed, Schema
+from dream.llm.protocol import Backend, FailureKind, Request, RequestFailed, Schema
 from dream.redact.redactor import Redactor
 from dream.schema.answers import Analysis, Repairs, parse_answer, scrubbed
 from dream.schema.spending import estimate_tokens
@@ -44,6 +44,22 @@ class Cached:
     failure: FailureKind | None = None
     """A batch item's failure stands in for one attempt, and is then forgotten."""
     message: str = ""
+
+
+class OpenRequests(AwaitingAnswers):
+    """These requests wait for agents. Each id maps to what is wrong with its answer, if it has one yet."""
+
+    def __init__(self, run: Run, requests: dict[str, str]) -> None:
+        lines = [
+            f"  {run.requests_folder / name}.md" + (f"\n    Its answer was refused: {why}." if why else "")
+            for name, why in sorted(requests.items())
+        ]
+        super().__init__(
+            "\n".join([f"Waiting for {count(len(requests), 'answer')}:", *lines]),
+            "Give each request to a fresh agent. It says what to do, and where under answers/ to write its JSON.\n"
+            f"Then go on with `dream run --backend agent --out {run.argument}`.",
+        )
+        self.requests = requests
 
 
 class Client:
@@ -83,27 +99,22 @@ class Client:
         self._has_consent = True
 
     def in_parallel(self, work: Callable[[T], A], items: Iterable[T]) -> Generator[A, None, None]:
-        """Yield each result as it arrives."""
+        """Yield each result as it arrives. Requests that wait for agents are raised together, at the end."""
+        waiting: dict[str, str] = {}
         with ThreadPoolExecutor(self.jobs if self.traits.destination else 1) as pool:
             try:
-                yield from (future.result() for future in as_completed([pool.submit(work, item) for item in items]))
+                for future in as_completed([pool.submit(work, item) for item in items]):
+                    if isinstance(error := future.exception(), OpenRequests):
+                        waiting |= error.requests
+                    else:
+                        yield future.result()
             except BaseException:
                 # Calls in flight are paid for, so they finish and are saved; no other begins.
                 self.stopped.set()
                 pool.shutdown(cancel_futures=True)
                 raise
-
-    def awaiting(self, waiting: dict[str, str]) -> AwaitingAnswers:
-        """Return the error that lists the open requests. `waiting` maps each id to what is wrong with its answer."""
-        lines = [
-            f"  {self.run.requests_folder / name}.md" + (f"\n    Its answer was refused: {why}." if why else "")
-            for name, why in sorted(waiting.items())
-        ]
-        return AwaitingAnswers(
-            "\n".join([f"Waiting for {count(len(waiting), 'answer')}:", *lines]),
-            "Give each request to a fresh agent. It says what to do, and where under answers/ to write its JSON.\n"
-            f"Then go on with `dream run --backend agent --out {self.run.argument}`.",
-        )
+        if waiting:
+            raise OpenRequests(self.run, waiting)
 
 
 class Model:
@@ -114,29 +125,27 @@ class Model:
         workspace = client.workspace
         asker = " ".join((self.traits.name, self.traits.model, workspace.settings.effort, client.prompts.digest))
         self.cache = _AnswerCache(workspace.state.answers_folder, asker, client.choice.no_cache)
-        self._refused_schemas: list[Schema] = []
+        self._unenforced_schemas: list[Schema] = []
 
     def add_to(self, estimate: Estimate, requests: Iterable[Request], *, jobs: int = 1, batched: bool = False) -> None:
         estimate.add(requests, self.traits, self._client.meter, jobs=jobs, batched=batched)
 
     def ask(self, request: Request, kind: type[A]) -> A:
-        """Return the answer. RequestFailed and AnswerPending concern this request, and DreamError the whole run."""
+        """Return the answer. RequestFailed concerns this request, and DreamError the whole run."""
         traits, failures = self.traits, list[FailureKind]()
         request = replace(request, max_tokens=min(request.max_tokens, traits.output_tokens))
         while True:
             try:
                 return self._attempt(request, kind, None if failures else self.cached(request))
-            except AnswerPending as pending:
-                pending.request = request.id
-                raise
             except RequestFailed as failure:
-                failure.request = request.id
+                if traits.answers_later:
+                    raise OpenRequests(self._client.run, {request.id: str(failure)}) from None
                 if failure.is_busy and not self._client.pacer.has_given_up:
                     continue
                 failures.append(failure.kind)
                 is_optional = request.stage == "repair" and failure.kind not in ("transient", "schema")
                 is_last = failure.is_busy or failures.count(failure.kind) > _RETRIES.get(failure.kind, 0)
-                if is_optional or traits.answers_later or is_last:
+                if is_optional or is_last:
                     raise
                 if failure.kind == "cut":
                     request = replace(request, max_tokens=min(request.max_tokens * 2, self._room_to_answer(request)))
@@ -151,37 +160,35 @@ class Model:
         client, estimate = self._client, self._client.new_estimate()
         self.add_to(estimate, (request for request in requests if not self.cached(request)), jobs=client.jobs)
         client.require_consent(estimate)
-        answers, failures = dict[str, A](), dict[str, Exception]()
+        answers, causes = dict[str, A](), list[str]()
 
         def ask(request: Request) -> None:
             try:
                 answers[request.id] = self.ask(request, kind)
-            except (AnswerPending, RequestFailed, CapReached) as failure:
+            except (RequestFailed, CapReached) as failure:
                 if isinstance(failure, CapReached) and not client.choice.partial:
                     raise
-                failures[request.id] = failure
+                causes.append(cause_of(failure))
 
         list(client.in_parallel(ask, requests))
-        if failures and self.traits.answers_later:
-            raise client.awaiting({name: str(failure) for name, failure in failures.items()})
-        return answers, list(map(cause_of, failures.values()))
+        return answers, causes
 
-    def stop_enforcing(self, schema: Schema, refusal: RequestFailed) -> None:
-        if schema not in self._refused_schemas:
-            self._refused_schemas.append(schema)
+    def stop_enforcing(self, schema: Schema, failure: RequestFailed) -> None:
+        if schema not in self._unenforced_schemas:
+            self._unenforced_schemas.append(schema)
             self._client.console.say(
-                f"The answer's schema was refused ({refusal}). It now goes in the prompt, and dream checks each answer."
+                f"The answer's schema was refused ({failure}). It now goes in the prompt, and dream checks each answer."
             )
 
     def as_sent(self, request: Request) -> Request:
-        return request.unenforced() if request.schema in self._refused_schemas else request
+        return request.unenforced() if request.schema in self._unenforced_schemas else request
 
     def ask_for_repairs(self, request: Request) -> Repairs:
         """A repair has one chance, so a paid attempt that came to nothing is remembered as no repairs."""
         try:
             return self.ask(request, Repairs)
         except RequestFailed as failure:
-            if failure.kind != "transient" and not self.traits.answers_later:
+            if failure.kind != "transient":
                 self.remember(request, Repairs([]))
             raise
 

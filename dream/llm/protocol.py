@@ -10,15 +10,15 @@ from urllib.parse import urlsplit
 
 import orjson
 
+from dream.proof.context import Context
 from dream.redact.redactor import redact
-from dream.schema.evidence import StaleClaim
 from dream.schema.spending import CHARACTERS_PER_TOKEN, Usage
 from dream.schema.turns import Passage
 from dream.util.errors import DreamError
 from dream.util.text import one_line, printable
 
 Schema = dict[str, Any]
-FailureKind = Literal["transient", "cut", "invalid", "refused", "too long", "rejected", "schema"]
+FailureKind = Literal["transient", "cut", "invalid", "refused", "too long", "rejected", "schema", "unanswered"]
 _USUAL_CAUSES: dict[FailureKind, str] = {
     "too long": "it does not fit the model's context",
     "cut": "the answer was cut short at the output limit",
@@ -34,19 +34,11 @@ _THINKING = re.compile(r"\A.*?</think>", re.S)
 
 
 @dataclass(frozen=True)
-class NoteFacts:
-    blurb: str
-    description: str
-    is_rule: bool
-
-
-@dataclass(frozen=True)
 class Material:
     """The material is what a prompt was made from, for the back end that cannot read prose."""
 
     passages: list[Passage]
-    notes: dict[str, NoteFacts]
-    stale: list[StaleClaim]
+    context: Context
 
 
 @dataclass(frozen=True)
@@ -82,7 +74,6 @@ class Reply:
 class RequestFailed(Exception):
     """One request failed and the others may go on. What no request could get past is a DreamError."""
 
-    request = ""
     is_busy = False
     """The service has too much to do, so the failure says nothing about this request."""
     wait: float | None = None
@@ -117,12 +108,6 @@ def service_failure(status: int, body: str, message: str, usage: Usage | None = 
     failure = RequestFailed("rejected" if is_final else "transient", message, usage)
     failure.is_busy = status in (429, 503, 529) or (not is_final and bool(_BUSY.search(body)))
     return failure
-
-
-class AnswerPending(Exception):
-    """The answer will come from outside this process."""
-
-    request = ""
 
 
 @dataclass(frozen=True)

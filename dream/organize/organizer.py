@@ -14,7 +14,7 @@ from dream.changes.prove import check_change
 from dream.changes.regroup import Group
 from dream.llm.client import Client, cause_of
 from dream.llm.cost import CapReached
-from dream.llm.protocol import AnswerPending, Request, RequestFailed
+from dream.llm.protocol import Request, RequestFailed
 from dream.llm.schemas import ARRANGEMENT_SCHEMA
 from dream.organize.findings import Findings, Item, by_time, closest, length_of, listing
 from dream.proof.context import Context
@@ -109,9 +109,7 @@ class Organizer:
     def _ask(self, request: Request) -> Arrangement:
         try:
             return self._model.ask(request, Arrangement)
-        except (AnswerPending, RequestFailed) as failure:
-            if self._client.traits.answers_later:
-                raise self._client.awaiting({request.id: str(failure)}) from None
+        except RequestFailed as failure:
             raise _NoAnswer(
                 f"The organizer gave no usable answer: {failure}. The proposals are saved, and the store is untouched.",
                 f"`dream run --out {self._client.run.argument}` asks again for just this. "
@@ -128,9 +126,7 @@ class Organizer:
             repair = repair_request(request.id, request.identity, drafts, citable, self._briefing, cited)
             try:
                 return mended(drafts, self._model.ask_for_repairs(repair), citable, self._briefing)
-            except (AnswerPending, RequestFailed) as failure:
-                if self._client.traits.answers_later:
-                    raise self._client.awaiting({repair.id: str(failure)}) from None
+            except RequestFailed as failure:
                 self._client.console.say(f"The organizer's repairs were not usable: {failure}.")
         return drafts
 

@@ -21,7 +21,7 @@ from dream.organize.findings import Findings
 from dream.proof.context import Context
 from dream.proof.new_text import ended_since
 from dream.proof.objection import Objection
-from dream.schema.answers import VERDICTS, Edit, Judgement, Readings, parse_answer
+from dream.schema.answers import Edit, Judgement, Readings, parse_answer
 from dream.schema.corpus import render_unit
 from dream.schema.evidence import Evidence, Signal, weightiest
 from dream.schema.turns import Passage
@@ -51,12 +51,12 @@ class _Case:
     change: str
     quotes: str
     turns: str
-    bearing: str
+    background: str
     """This is what else bears on the change: later reversals, ended facts and similar notes."""
 
     @property
     def size(self) -> int:
-        return len(self.change) + len(self.quotes) + len(self.turns) + len(self.bearing)
+        return len(self.change) + len(self.quotes) + len(self.turns) + len(self.background)
 
 
 class SecondReader:
@@ -154,7 +154,7 @@ class SecondReader:
         requests, answers = list(map(self._request, batches)), dict[str, Judgement]()
         answered, causes = self._model.ask_each(requests, Readings)
         for request, batch in zip(requests, batches, strict=True):
-            answers |= _by_change(answered.get(request.id, Readings([])), batch)
+            answers |= answered.get(request.id, Readings([])).of({case.id for case in batch})
             # Verdicts are kept singly, so that none is paid for twice when the next dream has other changes beside it.
             self._model.cache.forget(request)
             for case in (case for case in batch if case.id in answers):
@@ -170,7 +170,7 @@ class SecondReader:
     def _cached(self, case: _Case) -> Judgement | None:
         cached = self._model.cached(self._request([case]))
         with suppress(ValueError):
-            return _by_change(parse_answer(cached and cached.content, Readings), [case]).get(case.id)
+            return parse_answer(cached and cached.content, Readings).of([case.id]).get(case.id)
         return None
 
     def _request(self, batch: list[_Case]) -> Request:
@@ -178,16 +178,6 @@ class SecondReader:
         identity = digest(system + prompt)
         name = f"second-reading-{identity[:8]}"
         return Request(name, "second-reading", system, prompt, READINGS_SCHEMA, _OUTPUT_TOKENS, identity)
-
-
-def _by_change(answer: Readings, batch: list[_Case]) -> dict[str, Judgement]:
-    """Return the valid verdicts on the batch's changes, by change. Of two verdicts the harsher stands."""
-    given = (
-        replace(item, change=item.change.strip(), verdict=item.verdict.strip().lower()) for item in answer.readings
-    )
-    asked = {case.id for case in batch}
-    valid = [item for item in given if item.verdict in VERDICTS and item.change in asked]
-    return {item.change: item for item in sorted(valid, key=lambda item: VERDICTS.index(item.verdict))}
 
 
 def _case_of(change: Change, signals: list[Signal], briefing: Briefing) -> _Case:

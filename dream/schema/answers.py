@@ -1,6 +1,7 @@
 """Defines what a model may answer. Nothing here is trusted until `prove` has checked it."""
 
-from dataclasses import dataclass, field
+from collections.abc import Container
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 import msgspec
@@ -177,6 +178,14 @@ class Judgement:
 @dataclass
 class Readings:
     readings: list[Judgement]
+
+    def of(self, asked: Container[str]) -> dict[str, Judgement]:
+        """Return the valid verdicts on the changes that were asked about, by change. Of two, the harsher stands."""
+        given = (
+            replace(item, change=item.change.strip(), verdict=item.verdict.strip().lower()) for item in self.readings
+        )
+        valid = [item for item in given if item.verdict in VERDICTS and item.change in asked]
+        return {item.change: item for item in sorted(valid, key=lambda item: VERDICTS.index(item.verdict))}
 
 
 def scrubbed(answer: object, redactor: Redactor) -> Any:

@@ -4,7 +4,7 @@ import re
 
 import orjson
 
-from dream.llm.protocol import AnswerPending, BackendOptions, Reply, Request, RequestFailed, Schema, Traits
+from dream.llm.protocol import BackendOptions, Reply, Request, RequestFailed, Schema, Traits
 from dream.util.encodings import decode
 from dream.util.files import PRIVATE_FILE, make_private_folder, write_private
 from dream.workspace.run import Run
@@ -38,7 +38,7 @@ class AgentBackend:
         text = f"{request.system}\n\n{request.prompt}\n\n{instructions}"
         write_private(self._run.requests_folder / f"{request.id}.md", text, durable=False)
         if not path.is_file():
-            raise AnswerPending
+            raise RequestFailed("unanswered")
         path.chmod(PRIVATE_FILE)
         written = decode(path.read_bytes())[0].strip()
         try:

@@ -3,10 +3,13 @@
 import posixpath
 from dataclasses import replace
 
-from dream.llm.protocol import BackendOptions, Material, NoteFacts, Reply, Request, Traits
+from dream.llm.protocol import BackendOptions, Material, Reply, Request, Traits
+from dream.proof.context import Context
 from dream.schema.answers import Analysis, Arrangement, Edit, Operation, Probe, Remark
 from dream.schema.evidence import ProbeResult, StaleClaim, after_moves, moves_as_reason
 from dream.store.layout import IN_PROJECT
+from dream.store.markdown.index import index_of
+from dream.store.markdown.note import note_of
 from dream.util.records import plain
 from dream.util.text import count
 from dream.util.words import specifics
@@ -28,22 +31,24 @@ def _analyze(material: Material) -> Analysis:
     analysis = Analysis("", [], [], [])
     in_unit = {passage.source for passage in material.passages if passage.speaker == "note"}
     # A name with no folder, which git knows only from a subfolder, may mean another file.
-    paths = [s for s in material.stale if s.kind == "path" and (s.is_certain or not s.result.place)]
+    paths = [s for s in material.context.stale if s.kind == "path" and (s.is_certain or not s.result.place)]
     for path in sorted(in_unit & {stale.note for stale in paths}):
         found = [stale for stale in paths if stale.note == path]
         if path.startswith(IN_PROJECT):
             analysis.operations += _following_moves("amend", path, found)
         else:
-            _follow_git(path, material.notes[path], found, analysis)
+            _follow_git(path, material.context, found, analysis)
     changes, turns = count(len(analysis.operations), "change"), count(len(material.passages), "turn")
     analysis.summary = f"Fixed rules found {changes} in {turns}; no model read them."
     return analysis
 
 
-def _follow_git(path: str, note: NoteFacts, found: list[StaleClaim], analysis: Analysis) -> None:
+def _follow_git(path: str, context: Context, found: list[StaleClaim], analysis: Analysis) -> None:
+    note = note_of(context.store, path)
+    labels = list(map(context.redactor.clean_printable, (index_of(context.store).blurb_of(path), note.description)))
     results = list(dict.fromkeys(stale.result for stale in found))
     deleted = [result for result in results if result.outcome == "deleted"]
-    subject = next((result for result in deleted if _is_subject(result, note)), None)
+    subject = next((result for result in deleted if _is_subject(result, labels)), None)
     if subject and not note.is_rule:
         reason = f"It is about {subject.path}, which git shows deleted."
         analysis.operations.append(Operation("retire", path, reason, probes=[Probe(subject.path)]))
@@ -51,7 +56,7 @@ def _follow_git(path: str, note: NoteFacts, found: list[StaleClaim], analysis: A
     analysis.thin += [
         Remark("unclear", path, f"It names a path that is gone: {result.describe()}.") for result in deleted
     ]
-    hook, description = after_moves(note.blurb, results), after_moves(note.description, results)
+    hook, description = (after_moves(label, results) for label in labels)
     analysis.operations += [
         replace(operation, hook=hook, description=description) for operation in _following_moves("update", path, found)
     ]
@@ -65,9 +70,9 @@ def _following_moves(action: str, path: str, found: list[StaleClaim]) -> list[Op
     return [Operation(action, path, moves_as_reason(moves), edits=edits, probes=probes)] if moves else []
 
 
-def _is_subject(result: ProbeResult, note: NoteFacts) -> bool:
+def _is_subject(result: ProbeResult, labels: list[str]) -> bool:
     """Return whether the blurb or description names this file, and no other that may still be there."""
-    named = {name.removeprefix("./").rstrip("/") for name in specifics(f"{note.blurb}\n{note.description}")}
+    named = {name.removeprefix("./").rstrip("/") for name in specifics("\n".join(labels))}
     files = {name for name in named if "/" in name or posixpath.splitext(name)[1][1:].isalpha()}
     own = {result.path, posixpath.basename(result.path)}
     return bool(named & own) and files <= own
