@@ -5,10 +5,9 @@ import shutil
 import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import TypeVar
 
-from dream.export import export
+from dream.export import export_past, turns_of
 from dream.llm.backends import ModelChoice, with_backend
 from dream.llm.client import Client, OpenRequests
 from dream.llm.cost import CapReached, Estimate
@@ -16,7 +15,7 @@ from dream.llm.protocol import ContextLimits, Request, RequestFailed
 from dream.llm.schemas import CLAIMS_SCHEMA, READINGS_SCHEMA
 from dream.proof.quotes import QuoteBook
 from dream.schema.answers import Judgement, Quote, Readings, parse_answer, scrubbed
-from dream.schema.corpus import ExportOptions, describe_problems, render_unit
+from dream.schema.corpus import ExportOptions, render_unit
 from dream.schema.evidence import Evidence
 from dream.schema.spending import dollars
 from dream.schema.turns import REQUEST_MARK, Passage
@@ -26,7 +25,6 @@ from dream.util.files import write_private
 from dream.util.fulltext import MOST_QUERY_WORDS, UNSPACED, indexed
 from dream.util.text import count, digest, one_line, printable
 from dream.util.words import missing_specifics, terms
-from dream.workspace.run import Run
 from dream.workspace.workspace import Workspace
 
 _A = TypeVar("_A")
@@ -35,8 +33,6 @@ _MATCHES_SENT = 40
 _CHARACTERS_SENT = 48_000
 _MARKUP_A_PASSAGE = 120
 _WITHOUT_A_MODEL = "`--backend rules` prints the best passages, and sends nothing."
-_FOREVER = 36_500
-_NO_EVIDENCE = ("outside", "abandoned")
 _LONGEST_PASSAGE = 800
 _UNSPACED = re.compile(UNSPACED + "+")
 _HAN = re.compile("[\u3400-\u9fff\U00020000-\U0003134f]")
@@ -109,47 +105,6 @@ def ask(
         raise
     finally:
         shutil.rmtree(run.folder / "corpus" if is_awaited else run.folder, ignore_errors=True)
-
-
-def export_past(workspace: Workspace, options: ExportOptions, folder: Path | None, console: Console) -> Run:
-    """Export all sources, read or not, into a run that no other command knows of. The caller deletes it."""
-    # An export also clears old runs away, and looking back must not cost the owner their last one.
-    keeping_runs = replace(workspace, settings=replace(workspace.settings, keep_runs_days=_FOREVER))
-    run = export(keeping_runs, replace(options, reread=True), folder, _SilentConsole())
-    for line in describe_problems(run.manifest.sources):
-        console.say(line)
-    return run
-
-
-def turns_of(run: Run) -> Iterator[Passage]:
-    """Yield the turns that can be evidence, source by source and in order."""
-    last = None
-    for unit in run.manifest.units:
-        for passage in run.passages(unit) if unit.kind not in ("store", "owner") else ():
-            if passage.speaker in _NO_EVIDENCE:
-                continue
-            if passage.command and passage.text.startswith("[the same output as turn "):
-                continue
-            # A unit may open with the last turn of the one before.
-            if (turn := replace(passage, number=0)) != last:
-                yield turn
-            last = turn
-
-
-class _SilentConsole:
-    """This console keeps an export quiet, since its talk of units and dreams means nothing to one who asks."""
-
-    def say(self, message: str) -> None:
-        pass
-
-    def show_diff(self, diff: str) -> None:
-        pass
-
-    def offer(self, question: str) -> bool:
-        return False
-
-    def require_yes(self, question: str) -> None:
-        raise DreamError(f"Nobody can be asked: {question}")
 
 
 class _Search:

@@ -8,10 +8,9 @@ from typing import Any
 
 import orjson
 
-from dream.redact.redactor import redact
+from dream.redact.redactor import in_brief
 from dream.util.errors import DreamError
 from dream.util.paths import config_home, resolved
-from dream.util.text import one_line, printable
 
 MEMORY = "memory."
 """A memory is the key-value row of this prefix and its key."""
@@ -117,7 +116,7 @@ class Bd:
 
     def _failure(self, cause: str) -> DreamError:
         return DreamError(
-            f"bd failed on {self.folder}: {one_line(redact(printable(cause)), 300).rstrip('.')}.",
+            f"bd failed on {self.folder}: {in_brief(cause)}.",
             f"Run `bd doctor` in {self.folder.parent}, then try again.",
         )
 

@@ -39,7 +39,9 @@ def dream(
             console.say(f"Resuming {run.folder}" + ("." if out else "; --new would start over."))
         choice = with_backend(choice, workspace.settings, run, console)
         for_rules = choice.backend == "rules"
-        run = run or export(workspace, options, out, console, _largest_unit(workspace, choice), for_rules=for_rules)
+        run = run or export(
+            workspace, options, out, console, largest_unit=_largest_unit(workspace, choice), for_rules=for_rules
+        )
         locks.enter_context(working_in(run, console))
         remember_run(workspace, run)
         client, briefing = open_run(workspace, run, choice, console)
@@ -53,7 +55,7 @@ def dry_run(
     """Return what a dream would send. Nothing is left behind, unless `out` asks for the export to be kept."""
     choice = with_backend(choice, workspace.settings, None, console)
     kept = _unfinished(workspace, options, choice, out) if out else None
-    run = kept or export(workspace, options, out, console, _largest_unit(workspace, choice))
+    run = kept or export(workspace, options, out, console, largest_unit=_largest_unit(workspace, choice))
     try:
         return Workload(*open_run(workspace, run, choice, console)).estimate(then_organize=True)
     finally:

@@ -8,16 +8,15 @@ from dataclasses import dataclass, field
 from typing import Generic
 
 from dream.changes.change import C, Change
+from dream.changes.shelf import keep_dropped_lines
 from dream.store.diffs import Patch, patches_between
-from dream.store.layout import DROPPED_LINES, INDEX, is_note
+from dream.store.layout import INDEX, is_note
 from dream.store.markdown.index import find_faults, index_of
 from dream.store.markdown.index_edits import list_note
 from dream.store.markdown.loaded import Budget, cut_off_by, measure
-from dream.store.markdown.note_edits import event_line, marked
 from dream.store.store import Conflict, Store
 from dream.store.writable import require_writable
 from dream.util.dates import now
-from dream.util.text import newline_of, with_newlines
 
 NO_ROOM = "the index has no room for it until a change shortens the index"
 
@@ -51,7 +50,7 @@ def _replay(store: Store, changes: list[C], index_only: bool, gate_each: bool) -
             dropped = change.apply(draft, today)
             _relist_orphans(result.store, draft)
             if dropped and not index_only:
-                _keep_on_shelf(draft, dropped, today)
+                keep_dropped_lines(draft, dropped, today)
             patches = patches_between(result.store, draft)
             try:
                 for patch in patches:
@@ -77,15 +76,6 @@ def _relist_orphans(before: Store, after: Store) -> None:
     for path in sorted(index_of(before).targets - index_of(after).targets):
         if after.has_note(path) and path not in index_of(after).targets:
             list_note(after, path)
-
-
-def _keep_on_shelf(store: Store, dropped: list[str], today: str) -> None:
-    text = store.text(DROPPED_LINES) or with_newlines(
-        marked(f"# Lines taken out of {INDEX}\n\n", "It is only a record."), newline_of(store.text(INDEX))
-    )
-    text += "" if text.endswith(("\n", "\r")) else "\n"
-    lines = "".join(event_line(today, line.strip().removeprefix("- ")) + "\n" for line in dropped)
-    store.put(DROPPED_LINES, text + with_newlines(lines, newline_of(text)))
 
 
 def replay_within_limits(

@@ -1,8 +1,8 @@
-"""Puts notes, copies of notes and older History on the shelf, marked at the top and with links that still work."""
+"""Puts notes, copies of notes and old lines on the shelf, marked at the top and with links that still work."""
 
 import re
 
-from dream.store.layout import SHELF, earlier_text_of
+from dream.store.layout import DROPPED_LINES, INDEX, SHELF, earlier_text_of
 from dream.store.markdown.index import Entry
 from dream.store.markdown.index_edits import (
     files_that_may_link_to,
@@ -57,18 +57,24 @@ def save_with_history(store: Store, note: Note, lines: list[str]) -> None:
         earlier = len(dreams_entries(note))
         moving = entries[:earlier] if sum(map(len, entries[earlier:])) <= _LONGEST_HISTORY else entries
         place, newline = earlier_text_of(note.path), newline_of(note.text)
-        _add_to_older_history(store, note.path, "".join(moving))
+        opening = marked(f"{HISTORY}\n\n", f"It is the older History of {link_to(note.path, on=place)}.")
+        _add_to_record(store, place, opening, rebased(store, "".join(moving), note.path, place))
         pointer = "" if POINTER in history else f"{POINTER}[the shelf]({link_target(note.path, place)}).{newline}"
         for entry in moving:
             history, pointer = history.replace(entry, pointer, 1), ""
     store.put(note.path, saved.text[: saved.live_end] + history)
 
 
-def _add_to_older_history(store: Store, path: str, entries: str) -> None:
-    place = earlier_text_of(path)
-    text = store.text(place) or marked(f"{HISTORY}\n\n", f"It is the older History of {link_to(path, on=place)}.")
+def keep_dropped_lines(store: Store, dropped: list[str], today: str) -> None:
+    opening = marked(f"# Lines taken out of {INDEX}\n\n", "It is only a record.")
+    lines = "".join(event_line(today, line.strip().removeprefix("- ")) + "\n" for line in dropped)
+    _add_to_record(store, DROPPED_LINES, with_newlines(opening, newline_of(store.text(INDEX))), lines)
+
+
+def _add_to_record(store: Store, place: str, opening: str, lines: str) -> None:
+    text = store.text(place) or opening
     text += "" if text.endswith(("\n", "\r")) else "\n"
-    store.put(place, text + with_newlines(rebased(store, entries, path, place), newline_of(text)))
+    store.put(place, text + with_newlines(lines, newline_of(text)))
 
 
 def _record_of(entry: Entry, line: str, store: Store) -> str:

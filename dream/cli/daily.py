@@ -9,7 +9,7 @@ import click
 
 from dream.cli import options
 from dream.cli.terminal import show, show_json
-from dream.util.errors import DreamError
+from dream.util.errors import DreamError, with_hint
 from dream.util.shell import place_options
 
 if TYPE_CHECKING:
@@ -126,7 +126,7 @@ def _answer(as_json: bool, ask: Callable[[], "Response"]) -> None:
         reply = ask()
     except DreamError as error:
         if as_json:
-            show_json({"error": f"{error} {error.hint}".strip()})
+            show_json({"error": with_hint(error)})
         raise
     if as_json:
         show_json(reply.data)

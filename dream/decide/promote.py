@@ -12,7 +12,6 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from dream.ask import export_past, turns_of
 from dream.changes.change import Change
 from dream.changes.manual import Promote
 from dream.changes.relabel import Labelled
@@ -20,15 +19,17 @@ from dream.changes.replay import replay
 from dream.changes.split import Split
 from dream.decide.instruction_file import diff_of, edit_to_add, locate
 from dream.decide.why import why
+from dream.export import export_past, turns_of
 from dream.journal.decisions import Decisions
 from dream.journal.ledger import Event
 from dream.journal.transaction import transaction
+from dream.organize.offers import is_passing, own_sentences, takes_back
 from dream.proof.quotes import sentences_as_said
 from dream.proof.structure import check_safe, private_detail_in
 from dream.redact.redactor import Redactor
 from dream.schema.corpus import ExportOptions
 from dream.schema.evidence import Evidence
-from dream.schema.turns import Passage, is_passing, own_sentences, takes_back
+from dream.schema.turns import Passage
 from dream.store.diffs import unified_diff
 from dream.store.markdown.index import index_of
 from dream.store.markdown.note import Note, note_of

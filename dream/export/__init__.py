@@ -4,6 +4,7 @@ import shutil
 import sys
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from dream.export.units import MOST_SESSIONS_IN_A_UNIT, UnitWriter
 from dream.journal.ledger import Progress
 from dream.redact.redactor import Redactor
 from dream.schema.corpus import ExportOptions, Manifest, describe_problems
+from dream.schema.turns import PROVES_NOTHING, Passage
 from dream.sources import find_sources, lane_of
 from dream.sources.protocol import Scope, Source
 from dream.sources.provenance import Places
@@ -32,43 +34,101 @@ from dream.workspace.run_folders import expire
 from dream.workspace.workspace import Workspace
 
 
+@dataclass(frozen=True)
+class _Inputs:
+    """The inputs are all that an export could read, whether or not a dream has read it."""
+
+    scope: Scope
+    store: Store
+    sources: list[Source]
+    tracker: Tracker | None
+
+    @classmethod
+    def find(cls, workspace: Workspace, options: ExportOptions) -> "_Inputs":
+        scope, store = workspace.scope(options.former_paths, options.transcripts), workspace.open_store()
+        return cls(scope, store, find_sources(scope, options.lanes), read_tracker(workspace, options.lanes))
+
+
 def export(
     workspace: Workspace,
     options: ExportOptions,
     out: Path | None,
     console: Console,
-    largest_unit: int = sys.maxsize,
     *,
+    largest_unit: int = sys.maxsize,
     for_rules: bool = False,
 ) -> Run:
     """Write the corpus and manifest into a new run, or into `out`, and tell the user what they hold."""
-    scope, store = workspace.scope(options.former_paths, options.transcripts), workspace.open_store()
-    sources = find_sources(scope, options.lanes)
-    tracker = read_tracker(workspace, options.lanes)
-    if tracker and (elsewhere := other_memories(workspace.beads, workspace.store_path)):
-        console.say(elsewhere)
-    if not workspace.named_store and (elsewhere := other_subagent_stores(workspace.project, workspace.store_path)):
-        console.say(elsewhere)
-    if not (store.notes() or store.traits.is_database or workspace.named_store or workspace.left_behind()):
-        for orphan in workspace.orphaned_stores(scope):
-            console.say(f"{orphan} looks like this project's store. To keep it, move it to {workspace.store_path}.")
-    if not sources and not (tracker and tracker.issues):
-        _report_no_sources(workspace, scope, store, console)
-    if not workspace.store_path.exists():
-        console.say(f"There is no store at {workspace.store_path} yet; applying a plan starts one there.")
-    if not workspace.project.has_git:
-        console.say(f"{why_no_git(workspace.project.root)}, so no fact can be checked against its files.")
+    inputs = _Inputs.find(workspace, options)
+    for line in _remarks(workspace, inputs):
+        console.say(line)
     marks = {} if options.reread else workspace.state.ledger().read.by_model
     expire(workspace.settings.keep_runs_days)
     run = prepare_run(workspace, out)
     with working_in(run, console):
-        _clear(run)
-        manifest = _Exporter(workspace, run, options, largest_unit).write_all(sources, scope, tracker, store, marks)
-        records.save(run.folder / "manifest.json", manifest)
+        manifest = _Exporter(workspace, run, options, largest_unit).write_all(inputs, marks)
     is_repeat = for_rules and not options.reread and _rules_have_read(manifest, workspace.state.ledger().read)
     for line in _summary(manifest, is_repeat=is_repeat):
         console.say(line)
     return run
+
+
+def export_past(workspace: Workspace, options: ExportOptions, out: Path | None, console: Console) -> Run:
+    """Export all sources, read or not, into a run that no other command knows of. The caller deletes it."""
+    inputs = _Inputs.find(workspace, options)
+    _lack_of_sources(workspace, inputs)
+    run = prepare_run(workspace, out)
+    with working_in(run, console):
+        manifest = _Exporter(workspace, run, replace(options, reread=True), sys.maxsize).write_all(inputs, {})
+    for line in describe_problems(manifest.sources):
+        console.say(line)
+    return run
+
+
+def turns_of(run: Run) -> Iterator[Passage]:
+    """Yield the turns that can be evidence, source by source and in order."""
+    last = None
+    for unit in run.manifest.units:
+        for passage in run.passages(unit) if unit.kind not in ("store", "owner") else ():
+            if passage.speaker in PROVES_NOTHING:
+                continue
+            if passage.command and passage.text.startswith("[the same output as turn "):
+                continue
+            # A unit may open with the last turn of the one before.
+            if (turn := replace(passage, number=0)) != last:
+                yield turn
+            last = turn
+
+
+def _remarks(workspace: Workspace, inputs: _Inputs) -> Iterator[str]:
+    """Yield what the user should know of the store and the sources before any is read."""
+    store, path = inputs.store, workspace.store_path
+    if inputs.tracker and (elsewhere := other_memories(workspace.beads, path)):
+        yield elsewhere
+    if not workspace.named_store and (elsewhere := other_subagent_stores(workspace.project, path)):
+        yield elsewhere
+    if not (store.notes() or store.traits.is_database or workspace.named_store or workspace.left_behind()):
+        for orphan in workspace.orphaned_stores(inputs.scope):
+            yield f"{orphan} looks like this project's store. To keep it, move it to {path}."
+    if lack := _lack_of_sources(workspace, inputs):
+        yield lack
+    if not path.exists():
+        yield f"There is no store at {path} yet; applying a plan starts one there."
+    if not workspace.project.has_git:
+        yield f"{why_no_git(workspace.project.root)}, so no fact can be checked against its files."
+
+
+def _lack_of_sources(workspace: Workspace, inputs: _Inputs) -> str:
+    """Return a remark if there is only the store to read. Raise if there is not even that."""
+    if inputs.sources or (inputs.tracker and inputs.tracker.issues):
+        return ""
+    message, near_misses = f"Found no transcripts or run reports for {workspace.project.root}", inputs.scope.near_misses
+    hint = "Run dream in a project that an agent has worked in, or try `dream demo`."
+    if near_misses:
+        hint = f"Some transcripts record {min(near_misses)}; if the project moved, pass that to --former-path."
+    if INDEX not in inputs.store and not inputs.store.notes():
+        raise DreamError(f"{message}, and no memory store either.", hint)
+    return f"{message}, so only the store is read." + (f" {hint}" if near_misses else "")
 
 
 def _rules_have_read(manifest: Manifest, read: Progress) -> bool:
@@ -112,16 +172,6 @@ def _clear(run: Run) -> None:
     make_private_folder(run.folder / "corpus")
 
 
-def _report_no_sources(workspace: Workspace, scope: Scope, store: Store, console: Console) -> None:
-    message = f"Found no transcripts or run reports for {workspace.project.root}"
-    hint = "Run dream in a project that an agent has worked in, or try `dream demo`."
-    if scope.near_misses:
-        hint = f"Some transcripts record {min(scope.near_misses)}; if the project moved, pass that to --former-path."
-    if INDEX not in store and not store.notes():
-        raise DreamError(f"{message}, and no memory store either.", hint)
-    console.say(f"{message}, so only the store is read." + (f" {hint}" if scope.near_misses else ""))
-
-
 class _Exporter:
     """An exporter writes one run's units, lane by lane, and keeps its manifest."""
 
@@ -134,13 +184,12 @@ class _Exporter:
         self._largest_unit = min(limit * 3 // 2, largest_unit)
         self._scratch = run.folder / ".scratch"
 
-    def write_all(
-        self, sources: list[Source], scope: Scope, tracker: Tracker | None, store: Store, marks: dict[str, str]
-    ) -> Manifest:
+    def write_all(self, inputs: _Inputs, marks: dict[str, str]) -> Manifest:
         """Write all that `marks` does not show as read. Every secret is learnt before the first unit is written."""
-        manifest, redactor = self._manifest, self._redactor
+        manifest, redactor, store, tracker = self._manifest, self._redactor, inputs.store, inputs.tracker
+        _clear(self._run)
         try:
-            staged = self._stage(sources, scope, marks)
+            staged = self._stage(inputs.sources, inputs.scope, marks)
             for path in [INDEX, *store.own_notes()]:
                 redactor.notice(store.text(path))
             for issue in tracker.issues if tracker else ():
@@ -157,6 +206,7 @@ class _Exporter:
         self._units.write("store", "store", "the store's own notes", notes)
         manifest.secrets_in_store = trace_secrets(store, redactor)
         manifest.redactions = dict(sorted(redactor.counts.items()))
+        records.save(self._run.folder / "manifest.json", manifest)
         return manifest
 
     def _stage(self, sources: list[Source], scope: Scope, marks: dict[str, str]) -> list[StagedSource]:

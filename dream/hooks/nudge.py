@@ -5,7 +5,7 @@ from pathlib import Path
 from dream.checks.due import Due, check_due
 from dream.sources import claude_code, find_sources, reports
 from dream.sources.protocol import Source
-from dream.util.errors import DreamError
+from dream.util.errors import DreamError, with_hint
 from dream.util.shell import place_options, spoken_command
 from dream.util.system import stamp
 from dream.workspace.settings import user_config
@@ -44,7 +44,7 @@ def trial_answer(directory: str) -> str:
     try:
         return check_due(open_workspace(Path(directory))).line
     except DreamError as error:
-        return f"In this folder it cannot tell what is due. {error} {error.hint}"
+        return f"In this folder it cannot tell what is due. {with_hint(error)}"
 
 
 def _message(due: Due, place: dict[str, str]) -> str:

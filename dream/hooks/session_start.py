@@ -13,10 +13,10 @@ from dream.hooks import state
 from dream.hooks.finish_signals import has_codex_rested_since_compaction, last_codex_compaction
 from dream.hooks.payload import directory_of, harness_of, parse_place, read_payload, record_failure
 from dream.memories.prime import prime
+from dream.sources import claude_code, codex
 from dream.sources.claude_code import claude_setting
 from dream.sources.claude_memory import moved_to_account
 from dream.sources.jsonl import Json, mapping, settings_in
-from dream.sources.protocol import harness_home
 from dream.store.layout import BEADS, INDEX
 from dream.util.errors import DreamError
 from dream.util.paths import resolved
@@ -123,7 +123,7 @@ def _claude_code_runs_beads(root: Path, source: str) -> bool:
     if any(any(_beads_entries(hooks, source)) for hooks in claude_setting(root, "hooks")):
         return True
     enabled = ChainMap(*map(mapping, claude_setting(root, "enabledPlugins")))
-    installed = settings_in(harness_home("CLAUDE_CONFIG_DIR", ".claude") / "plugins" / "installed_plugins.json")
+    installed = settings_in(claude_code.root() / "plugins" / "installed_plugins.json")
     return any(name.startswith("beads@") and enabled.get(name) for name in mapping(installed.get("plugins")))
 
 
@@ -134,7 +134,7 @@ def _codex_runs_beads(root: Path, source: str) -> bool:
 
 def _codex_trusts_beads(root: Path, event: str, source: str) -> bool:
     """Codex runs only a hook that the user has trusted, and files that trust under the hook's place."""
-    home = harness_home("CODEX_HOME", ".codex").absolute()
+    home = codex.root()
     config = read_toml(home / "config.toml")
     key = re.sub(r"\B(?=[A-Z])", "_", event).lower()
     places = [

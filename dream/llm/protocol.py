@@ -11,11 +11,9 @@ from urllib.parse import urlsplit
 import orjson
 
 from dream.proof.context import Context
-from dream.redact.redactor import redact
 from dream.schema.spending import CHARACTERS_PER_TOKEN, Usage
 from dream.schema.turns import Passage
 from dream.util.errors import DreamError
-from dream.util.text import one_line, printable
 
 Schema = dict[str, Any]
 FailureKind = Literal["transient", "cut", "invalid", "refused", "too long", "rejected", "schema", "unanswered"]
@@ -199,11 +197,6 @@ class Backend(Protocol):
     traits: Traits
 
     def answer(self, request: Request) -> Reply: ...
-
-
-def in_brief(said: str) -> str:
-    """Make another program's words fit to show to the user."""
-    return one_line(redact(printable(said)), 300).rstrip(".")
 
 
 def host_of(address: str) -> str:

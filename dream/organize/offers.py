@@ -8,10 +8,11 @@ from dataclasses import dataclass, replace
 from dream.changes.change import Change
 from dream.changes.drafting import draft_and_check
 from dream.proof.context import Context
+from dream.proof.quotes import SET_OFF
 from dream.redact.redactor import PLACEHOLDER
 from dream.schema.answers import Operation, Quote
 from dream.schema.evidence import Evidence
-from dream.schema.turns import Passage, is_passing, own_sentences, takes_back
+from dream.schema.turns import Passage
 from dream.store.layout import INDEX
 from dream.store.markdown.note import all_said_by
 from dream.util.dates import relative_date_in
@@ -55,6 +56,26 @@ _TAKES_BACK_THE_LAST = re.compile(r"(?i)\b(?:(?:forget|scratch|ignore) (?:that|w
 _FORBIDDEN = re.compile(r"\b(?:never|not|don'?t|\w+n't|no|stop|avoid|hate|you keep|instead of|rather than)\b([^,;]*)")
 _FEWEST_POINTS, _SHORT_TURN, _LONG_TURN, _LONGEST_RULE, _MOST_COMPARED = 4, 200, 700, 240, 40
 MOST_OFFERS = 8
+
+
+_PASSING = re.compile(
+    r"\b(?:this time|for now|just (?:this|for)|right now|for the moment|for the time being|until|"
+    r"(?:for|in|during|on) this (?:one|session|task|pr|branch|change|run|chat|ticket|commit|test|file|function)|"
+    r"maybe|perhaps|might|i think|i guess|not sure|kidding|lol)\b",
+    re.I,
+)
+_TAKES_BACK = re.compile(
+    r"\b(?:forget|scratch|ignore|never ?mind|drop|undo|take back|changed my mind|no longer|any ?more|no need to)\b",
+    re.I,
+)
+_QUOTED = re.compile(rf"{SET_OFF.pattern}|[\"“][^\"“”]{{25,}}[\"”]", re.S | re.M)
+_INTRODUCES_A_PASTE = re.compile(
+    r"\b(?:says?|said|wrote|reads?|e-?mail|message|docs?|readme|log|output|pasted?|draft|text|example|prompt|"
+    r"translate|proofread|summari[sz]e|review|got this|from (?:a|an|my|the))\b[^\n]*:[ \t]*$"
+    r"|\b(?:got|copied|received|found) this\b",
+    re.I | re.M,
+)
+_LONGEST_TURN = 2_000
 
 
 @dataclass(frozen=True)
@@ -107,6 +128,22 @@ def likely_rules(turns: Iterable[Passage], known: Iterable[str]) -> list[Offer]:
             why = f"You said this in {count(sessions, 'session')}." if sessions > 1 else best.why
             ranked.append((points, group[-1].turn.time, Offer(best.rule, [(s.turn, s.sentence) for s in shown], why)))
     return [offer for _, _, offer in sorted(ranked, key=lambda entry: entry[:2], reverse=True)]
+
+
+def own_sentences(passage: Passage) -> list[str]:
+    """Return a turn's sentences, without what the owner quotes or pastes."""
+    text = _QUOTED.sub(lambda quoted: "\n\n\0\n\n" if quoted[0][0] not in '"“' else "\0", passage.text)
+    paste = _INTRODUCES_A_PASTE.search(text)
+    text = text[: paste.start()] if paste else text
+    return [one_line(s) for s in sentences(text) if "\0" not in s] if len(text) <= _LONGEST_TURN else []
+
+
+def is_passing(sentence: str) -> bool:
+    return _PASSING.search(sentence) is not None
+
+
+def takes_back(sentence: str) -> bool:
+    return _TAKES_BACK.search(sentence) is not None
 
 
 def _sayings(turns: Iterable[Passage]) -> list[_Saying]:

@@ -9,9 +9,9 @@ from functools import cached_property, lru_cache
 from dream.schema.answers import Quote
 from dream.schema.corpus import Manifest, Unit
 from dream.schema.evidence import Evidence
-from dream.schema.turns import Passage, Speaker, without_pastes
+from dream.schema.turns import Passage, Speaker
 from dream.util.markdown import sentences
-from dream.util.text import digest, one_line
+from dream.util.text import digest, lazy_pattern, one_line
 from dream.util.words import stands_in
 
 _TYPOGRAPHY = str.maketrans(
@@ -20,6 +20,11 @@ _TYPOGRAPHY = str.maketrans(
 )  # fmt: skip
 _WEIGHT: dict[Speaker, int] = {"owner": 4, "report": 3, "output": 3, "script": 2, "call": 1, "agent": 1}
 _LONGEST_CONTEXT = 400
+
+
+SET_OFF = lazy_pattern(
+    r"```.*?(?:```|\Z)|^[ \t]*~~~.*?(?:~~~|\Z)|^[ \t]*>.*?$|<(\w[\w-]*)[^<>]*>.{0,20000}?</\1>", re.S | re.M
+)
 
 
 def normalized(text: str) -> str:
@@ -119,8 +124,18 @@ class QuoteBook:
             unit=self.unit,
             turn=passage.number,
             exchange=sum(p.speaker == "owner" for p in self.passages[: place + 1]),
-            pasted=speaker == "owner" and normalized(text) not in normalized(without_pastes(passage.text)),
+            pasted=speaker == "owner" and normalized(text) not in normalized(_without_pastes(passage.text)),
         )
+
+
+def _without_pastes(text: str) -> str:
+    """Return the turn with a gap for each paste that can be told by its form: a fence, a quotation or a tag."""
+
+    def gap(found: re.Match[str]) -> str:
+        is_inline = "\n" not in found[0] and text[text.rfind("\n", 0, found.start()) + 1 : found.start()].strip()
+        return found[0] if is_inline and not found[0].startswith("<") else "\0"
+
+    return SET_OFF.sub(gap, text)
 
 
 def _last_match(pattern: re.Pattern[str], text: str) -> re.Match[str] | None:

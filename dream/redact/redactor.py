@@ -11,7 +11,7 @@ from ahocorasick_rs import BytesAhoCorasick, Implementation, MatchKind
 from dream.redact.formats import FORMAT_RULES, wrapped_rest
 from dream.redact.names import NAME_RULES, WIDE_TRIGGERS
 from dream.redact.values import Rule, Secret, is_passphrase, is_surely_secret
-from dream.util.text import custom_pattern, nfc, printable
+from dream.util.text import custom_pattern, nfc, one_line, printable
 
 _MOST_WORDS_FOR_A_DFA = 10_000
 
@@ -24,6 +24,11 @@ _LONGEST_PLACEHOLDER = 30
 
 def redact(text: str) -> str:
     return Redactor().clean(text)
+
+
+def in_brief(said: str) -> str:
+    """Make another program's words fit to show to the user."""
+    return one_line(redact(printable(said)), 300).rstrip(".")
 
 
 class Redactor:

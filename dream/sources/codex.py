@@ -69,9 +69,13 @@ class _Rollout(Source):
         return f"{self.harness}:{self.id.rpartition('/')[2]}"
 
 
+def root() -> Path:
+    """Return Codex's home folder."""
+    return harness_home("CODEX_HOME", ".codex").absolute()
+
+
 def find(scope: Scope) -> Iterator[Source]:
-    home = harness_home("CODEX_HOME", ".codex")
-    paths = [path for name in ("sessions", "archived_sessions") for path in sorted((home / name).rglob("rollout-*"))]
+    paths = [path for name in ("sessions", "archived_sessions") for path in sorted((root() / name).rglob("rollout-*"))]
     files: dict[str, Path] = {}
     threads: dict[str, dict[str, tuple[Path, Json]]] = defaultdict(dict)
     for path in paths:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from dream.store.markdown.note import DATE_KEYS, Note
 from dream.store.markdown.note_edits import dated_words
 from dream.util.dates import find_dates, from_epoch, parse_moment
-from dream.util.git import ask_git, ask_git_for_bytes
+from dream.util.git import ask_git_for_bytes, last_commit_times
 from dream.util.text import nfc, one_line, split_lines
 
 _LOG_OPTIONS = "-p -U0 -M --text --relative --no-prefix --no-ext-diff --no-textconv --ignore-space-at-eol".split()
@@ -69,14 +69,7 @@ class Dating:
 
     @cached_property
     def _last_commits(self) -> dict[str, str]:
-        log = ask_git(self._root, "log", "--reverse", "--relative", "--name-only", "-z", "--format=/%at", "--", "*.md")
-        times, time = {}, ""
-        for item in (log or "").replace("\0\n", "\0").split("\0"):
-            if item.startswith("/"):
-                time = from_epoch(int(item[1:] or 0))
-            else:
-                times[nfc(item)] = time
-        return times
+        return {path: from_epoch(time) for path, time in last_commit_times(self._root, "*.md").items()}
 
     @cached_property
     def _additions(self) -> "_Additions":

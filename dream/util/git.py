@@ -5,6 +5,8 @@ import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
+from dream.util.text import nfc
+
 # A git hook sets these for its own repository, which need not be the one that we ask about.
 _REDIRECTS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
 _SETTINGS = ("core.fsmonitor=false", "core.quotePath=false", "log.showSignature=false", "color.ui=false")
@@ -66,6 +68,17 @@ def why_no_git(folder: Path) -> str:
     if b"safe.directory" in said:
         return f"git does not trust {folder}, which another user owns (see its `safe.directory` setting)"
     return f"{folder} is not a git repository"
+
+
+def last_commit_times(folder: Path, pathspec: str) -> dict[str, int]:
+    """Return when each file was last committed, in seconds since 1970, by its path from the folder."""
+    options = ("-z", "--name-only", "--relative", "--no-renames", "--format=%x01%at")
+    times: dict[str, int] = {}
+    for commit in nfc(ask_git(folder, "log", *options, "--", pathspec) or "").split("\0\x01"):
+        time, *names = commit.lstrip("\x01").split("\0")
+        for name in filter(None, names):
+            times.setdefault(name.removeprefix("\n"), int(time or 0))
+    return times
 
 
 def literal(path: str) -> str:

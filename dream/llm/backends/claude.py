@@ -16,13 +16,13 @@ from dream.llm.protocol import (
     RequestFailed,
     Traits,
     host_of,
-    in_brief,
     json_reply,
     service_failure,
 )
+from dream.redact.redactor import in_brief
 from dream.schema.spending import Usage
+from dream.sources import claude_code
 from dream.sources.jsonl import mapping, settings_in
-from dream.sources.protocol import harness_home
 
 _ISOLATION = (
     "--safe-mode",
@@ -237,7 +237,7 @@ def _service(program: Program) -> str:
     provider = _auth_status(program).get("apiProvider", "firstParty")
     if provider != "firstParty":
         return in_brief(str(provider))
-    settings = settings_in(harness_home("CLAUDE_CONFIG_DIR", ".claude") / "settings.json")
+    settings = settings_in(claude_code.root() / "settings.json")
     address = mapping(settings.get("env")).get("ANTHROPIC_BASE_URL", os.environ.get("ANTHROPIC_BASE_URL"))
     return host_of(str(address or "api.anthropic.com"))
 

@@ -18,13 +18,13 @@ from dream.llm.protocol import (
     RequestFailed,
     Traits,
     host_of,
-    in_brief,
     is_loopback,
     json_reply,
     service_failure,
 )
+from dream.redact.redactor import in_brief
 from dream.schema.spending import Usage
-from dream.sources.protocol import harness_home
+from dream.sources import codex
 from dream.util.files import PRIVATE_FILE, make_private_folder, replace_file
 from dream.util.paths import state_home
 from dream.util.records import read_toml
@@ -242,17 +242,13 @@ class CodexBackend:
         return service_failure(status or 400 * says(r"^\{|invalid_request_error"), message, f"`codex` says: {said}")
 
 
-def _home() -> Path:
-    return harness_home("CODEX_HOME", ".codex").absolute()
-
-
 def _has_instructions() -> bool:
-    return any(entry.name.lower() in _GLOBAL_INSTRUCTIONS for entry in _home().glob("*"))
+    return any(entry.name.lower() in _GLOBAL_INSTRUCTIONS for entry in codex.root().glob("*"))
 
 
 def _link_home_into(folder: Path) -> Path:
     """Make a home that lacks only the instructions. Links, since a copy of a login dies when its token is renewed."""
-    for entry in _home().iterdir():
+    for entry in codex.root().iterdir():
         if entry.name.lower() not in _GLOBAL_INSTRUCTIONS:
             try:
                 (folder / entry.name).symlink_to(entry, entry.is_dir())
@@ -265,7 +261,7 @@ def _link_home_into(folder: Path) -> Path:
 def _can_link_home() -> bool:
     """Return whether a home of links would work. A login in the system's keyring is filed under the home's path."""
     config = _read_config()
-    is_in_file = config.cli_auth_credentials_store == "file" and (_home() / "auth.json").is_file()
+    is_in_file = config.cli_auth_credentials_store == "file" and (codex.root() / "auth.json").is_file()
     if config.needs_login and not is_in_file and not os.environ.get("CODEX_API_KEY"):
         return False
     with suppress(OSError), empty_folder() as folder:
@@ -280,8 +276,8 @@ def _second_home() -> Path | None:
     home = state_home() / "codex-home"
     make_private_folder(home)
     for name in ("config.toml", ".env"):
-        if (_home() / name).is_file():
-            replace_file(home / name, (_home() / name).read_bytes(), PRIVATE_FILE)
+        if (codex.root() / name).is_file():
+            replace_file(home / name, (codex.root() / name).read_bytes(), PRIVATE_FILE)
         else:
             (home / name).unlink(missing_ok=True)
     return home
@@ -290,7 +286,7 @@ def _second_home() -> Path | None:
 def _read_config() -> _Config:
     """Return Codex's settings, or the defaults if its file is damaged. Codex itself says what is wrong with it."""
     with suppress(OSError, ValueError, msgspec.ValidationError):
-        return msgspec.convert(read_toml(_home() / "config.toml"), _Config)
+        return msgspec.convert(read_toml(codex.root() / "config.toml"), _Config)
     return _Config()
 
 

@@ -19,11 +19,11 @@ from dream.llm.protocol import (
     Request,
     RequestFailed,
     Traits,
-    in_brief,
     is_loopback,
     json_reply,
     service_failure,
 )
+from dream.redact.redactor import in_brief
 from dream.schema.spending import Usage, estimate_tokens
 from dream.util.errors import DreamError
 from dream.util.text import printable

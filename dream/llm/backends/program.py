@@ -15,7 +15,8 @@ from typing import TypeVar
 
 import msgspec
 
-from dream.llm.protocol import BackendOptions, RequestFailed, in_brief
+from dream.llm.protocol import BackendOptions, RequestFailed
+from dream.redact.redactor import in_brief
 from dream.util.errors import AwaitingAnswers, DreamError
 from dream.util.shell import command_line
 

@@ -17,9 +17,9 @@ from dream.sources.lines import read_lines
 from dream.sources.plain_text import claude_export, copilot, cursor, markers, specstory
 from dream.sources.protocol import Scope, Source, Tally, UnreadableSource, decode_for, deletes_nothing
 from dream.util.dates import date_in_name, from_epoch
-from dream.util.git import ask_git, git_root
+from dream.util.git import ask_git, git_root, last_commit_times
 from dream.util.paths import is_within
-from dream.util.text import digest, without_escapes
+from dream.util.text import digest, nfc, without_escapes
 
 LANE = "sessions"
 OWN_FOLDERS: tuple[str, ...] = (".specstory/history",)
@@ -125,7 +125,7 @@ def _last_changed(path: Path) -> float:
 def _day_saved(path: Path) -> str:
     """A checkout gives every file its own time, so git knows better when a committed one was saved."""
     changed = _last_changed(path)
-    return from_epoch(min(changed, _commit_times(path.parent).get(path.name, changed)))[:10]
+    return from_epoch(min(changed, _commit_times(path.parent).get(nfc(path.name), changed)))[:10]
 
 
 @lru_cache(maxsize=64)
@@ -133,15 +133,9 @@ def _commit_times(folder: Path) -> dict[str, int]:
     """Return when each file in a folder was last committed, unless it has been edited since."""
     if not git_root(folder):
         return {}
-    listing = ("-z", "--name-only", "--relative", "--no-renames")
-    times: dict[str, int] = {}
-    for commit in (ask_git(folder, "log", *listing, "--format=%x01%at", "--", ".") or "").split("\0\x01"):
-        time, *names = commit.lstrip("\x01").split("\0")
-        for name in filter(None, names):
-            times.setdefault(name.removeprefix("\n"), int(time))
-    for name in (ask_git(folder, "diff", *listing, "HEAD", "--", ".") or "").split("\0"):
-        times.pop(name, None)
-    return times
+    edited = ask_git(folder, "diff", "-z", "--name-only", "--relative", "--no-renames", "HEAD", "--", ".") or ""
+    names = set(nfc(edited).split("\0"))
+    return {name: time for name, time in last_commit_times(folder, ".").items() if name not in names}
 
 
 def _turns(path: Path, tally: Tally) -> Iterator[Turn]:
