@@ -82,7 +82,7 @@ class _QuestionEstimate(Estimate):
 
 
 def ask(
-    workspace: Workspace, question: str, limit: int, options: ExportOptions, choice: ModelChoice, console: Console
+    workspace: Workspace, question: str, options: ExportOptions, choice: ModelChoice, console: Console, *, limit: int
 ) -> Answer:
     question = one_line(printable(question))
     if not _phrases_of(question):

@@ -109,7 +109,7 @@ def run_demo(console: Console, show_plan: Callable[[Overview], None]) -> Overvie
         _write_store(claude_code.project_folder(project) / "memory")
         console.say(f"Built a fictional project with a stale memory store in {folder}.")
         workspace = open_workspace(project)
-        overview = dream(workspace, ExportOptions(), ModelChoice("rules"), console, folder / "run")
+        overview = dream(workspace, ExportOptions(), ModelChoice("rules"), console, out=folder / "run")
         show_plan(overview)
         changes = overview.plan.changes
         offers = count(sum(bool(change.hold) for change in changes), "offer")

@@ -26,6 +26,7 @@ def dream(
     options: ExportOptions,
     choice: ModelChoice,
     console: Console,
+    *,
     out: Path | None = None,
     start_anew: bool = False,
 ) -> Overview:

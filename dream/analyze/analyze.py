@@ -116,7 +116,7 @@ def _analyze_unit(workload: Workload, unit: Unit) -> _Outcome:
         proposal = _make_proposal(reader, unit, answer, drafts, book)
         if traits.is_model and needs_repair(drafts):
             _save_proposal(run, unit, replace(proposal, repair_due=True, was_cached=was_cached))
-            repair = repair_request(unit.id, unit.sha256, drafts, book, reader.briefing)
+            repair = repair_request(drafts, book, reader.briefing, name=unit.id, source_digest=unit.sha256)
             drafts = mended(drafts, reader.client.analyzer.ask_for_repairs(repair), book, reader.briefing)
             proposal = _make_proposal(reader, unit, answer, drafts, book)
     except RequestFailed as failure:

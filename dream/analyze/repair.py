@@ -25,7 +25,7 @@ def needs_repair(drafts: list[Drafted]) -> bool:
 
 
 def repair_request(
-    name: str, source_digest: str, drafts: list[Drafted], citable: Citable, briefing: Briefing, findings: str = ""
+    drafts: list[Drafted], citable: Citable, briefing: Briefing, *, name: str, source_digest: str, findings: str = ""
 ) -> Request:
     faulty = {number: draft for number, draft in enumerate(drafts, 1) if draft.objection}
     operations = [draft.operation for draft in faulty.values()]

@@ -46,7 +46,7 @@ class Workload:
         omitted, units_left = run.omissions().units, self._most_units()
         for unit in sorted(run.manifest.units, key=_precedence, reverse=True):
             omission = omitted.get(unit.id)
-            stays_out = omission and (omission.is_accepted or (omission.was_refused and choice.partial))
+            stays_out = omission and (omission.is_accepted or (omission.was_declined and choice.partial))
             if not self._lacks_answer(unit) or (stays_out and choice.max_units is None):
                 continue
             is_asked = client.traits.is_model and bool(unit_problem(run, unit) or not run.proposal(unit).repair_due)

@@ -1,1 +1,1 @@
-"""The kinds of change, a module each, and the steps that they all go through: drafting, proof and replay."""
+"""Holds the kinds of change, and the steps that they all go through: drafting, proof and replay."""

@@ -1,4 +1,4 @@
-"""What every kind of change has and does. A change is one thing that the owner can accept or refuse alone."""
+"""Defines what every kind of change has and does. A change is one thing that the owner accepts or refuses."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -21,16 +21,17 @@ UNREAD = "no model has read it against its evidence"
 
 @dataclass(frozen=True)
 class Footprint:
-    """What a change touches. Conflicts within a plan, and "you refused this before", go by this and the wording."""
+    """A footprint says what a change touches. Conflicts and "you refused this before" go by it and the wording."""
 
     creates: str = ""
+    """A new fact names its note here even if it only joins one, and then in `edits` too."""
     edits: str = ""
     removes: str = ""
-    """A note that leaves the live store."""
+    """This note leaves the live store."""
     mentions: tuple[str, ...] = ()
-    """Other files that it names."""
+    """The change only names these files."""
     index_lines: tuple[str, ...] = ()
-    """The entries, headings or passages that it moves. The owner's no to one of them is a no to the change."""
+    """It moves these entries, headings or passages. The owner's no to one of them is a no to the change."""
     states_facts: bool = False
     """Its new text is a claim about the world. It is then compared by its words with what the owner refused or forgot,
     and the second reader is shown the later reversals that share them."""
@@ -42,16 +43,16 @@ class Footprint:
 
 @dataclass(frozen=True)
 class Wording:
-    """The text that a change brings."""
+    """A wording is the text that a change brings."""
 
     body: str = ""
     edits: list[Edit] = field(default_factory=list)
     labels: dict[str, Edit] = field(default_factory=dict)
-    """The edits of a note's title, blurb and description, under the names that the owner sees."""
+    """These edit a note's title, blurb and description, and go by the names that the owner sees."""
 
     @property
     def text(self) -> str:
-        """The new text of the note itself."""
+        """Return the new text of the note itself, without its labels."""
         return "\n\n".join(filter(None, (self.body, *(edit.new for edit in self.edits))))
 
     @property
@@ -61,33 +62,33 @@ class Wording:
 
 @dataclass(frozen=True)
 class Reading:
-    """What the second reader made of a change."""
+    """A reading is what the second reader made of a change."""
 
     verdict: str
     why: str
     digest: str
-    """The digest of the change as it was read. A verdict on other words or other evidence counts for nothing."""
+    """This is a digest of the change as it was read. A verdict on other words or evidence counts for nothing."""
 
 
 @dataclass
 class Skipped:
-    """A change that is not made, and why."""
+    """This records a change that is not made, and why."""
 
     action: str
     note: str
     why: str
     wanted: str = ""
-    """The reason that its proposer gave."""
+    """This is the reason that its proposer gave."""
     origin: str = ""
     code: str = ""
-    """The code of the objection, where a check made one."""
+    """This is the objection's code, where a check made one."""
 
 
 class Logged(msgspec.Struct, kw_only=True, tag_field="kind"):
-    """Anything that the log of writes can hold. A kind's `tag` is its stored name."""
+    """This is the base of all that the log of writes can hold. A kind's `tag` is its stored name."""
 
     ORDER: ClassVar[int] = 0
-    """Its place in a replay: relinking, moves and edits of notes go up to 50, then come the other repairs, merges
+    """This is its place in a replay. Relinking, moves and edits of notes go up to 50. Then come other repairs, merges
     and retirements (below 110), and the index is fitted last."""
     ERASES: ClassVar[bool] = False
     """It must go through even where a file is not fit to be edited."""
@@ -117,7 +118,7 @@ class Logged(msgspec.Struct, kw_only=True, tag_field="kind"):
 
     @property
     def wording(self) -> Wording:
-        """The text that it brings, which is checked, shown, and fitted to other changes. Without any, the change
+        """Return its new text, which is checked, shown, and fitted to other changes. Without any, the change
         conflicts with every other change to its note, and the one with the later evidence stands."""
         return Wording()
 
@@ -127,7 +128,7 @@ class Logged(msgspec.Struct, kw_only=True, tag_field="kind"):
 
     @property
     def time(self) -> str:
-        """When its newest evidence was given."""
+        """Return when its newest evidence was given."""
         return max((item.time for item in self.evidence if item.speaker not in PROVES_NOTHING), default="")
 
     def content(self) -> dict[str, Any]:
@@ -141,12 +142,12 @@ class Logged(msgspec.Struct, kw_only=True, tag_field="kind"):
 
 
 class Change(Logged, kw_only=True):
-    """A change that a plan can hold, which is to say one that has a proof."""
+    """A plan can hold only these changes, which have a proof."""
 
     REVIEW_GROUP: ClassVar[str]
-    """The group in which the owner reviews it, unless it is on hold."""
+    """The owner reviews it in this group, unless it is on hold."""
     COUNTED_AS: ClassVar[str] = "corrected"
-    """How a plan's summary counts it, as in "3 corrected"."""
+    """A plan's summary counts it under this word, as in "3 corrected"."""
     RESTS_ON_NOTES: ClassVar[bool] = False
     """The store's own text is all the evidence that it needs."""
     IS_WORKED_OUT: ClassVar[bool] = False

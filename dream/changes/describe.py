@@ -1,4 +1,4 @@
-"""Changes and evidence in words, the same for the organizer, the reports and the terminal."""
+"""Puts changes and evidence into words, the same for the organizer, the reports and the terminal."""
 
 import re
 

@@ -36,7 +36,7 @@ class Drafted:
     operation: Operation
     change: Change | None
     objection: Objection | None
-    """Why it is unproven, or needs the owner's own yes. Without one it needs no repair."""
+    """This says why it is unproven, or needs the owner's own yes. Without one it needs no repair."""
 
     def skipped(self, origin: str, context: Context) -> Skipped:
         said = (self.operation.action, self.operation.note, str(self.objection), self.operation.reason)

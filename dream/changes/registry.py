@@ -1,23 +1,24 @@
-"""Every kind of change. A kind that is not listed here cannot be stored, and there is no default."""
+"""Lists every kind of change. A kind that is not listed here cannot be stored, and there is no default."""
 
 from typing import TYPE_CHECKING, Any, Union
 
 import msgspec
 
-from dream.changes.add import Add
-from dream.changes.amend import Amend
 from dream.changes.change import Change, Logged
-from dream.changes.condense import Condense
-from dream.changes.index_repair import Dedupe, ListNote, Relink, Unlist
-from dream.changes.manual import Forget, Promote, Purge, Remember
-from dream.changes.merge import Merge
-from dream.changes.move import Move
-from dream.changes.old_shelf import Reshelve
-from dream.changes.regroup import Fold, Group, Spill
-from dream.changes.relabel import Relabel, Shorten
-from dream.changes.retire import Retire, ShelveDelisted
-from dream.changes.split import Split
-from dream.changes.update import Update
+from dream.changes.kinds.add import Add
+from dream.changes.kinds.amend import Amend
+from dream.changes.kinds.condense import Condense
+from dream.changes.kinds.delisted import ShelveDelisted
+from dream.changes.kinds.index_repair import Dedupe, ListNote, Relink, Unlist
+from dream.changes.kinds.manual import Forget, Promote, Purge, Remember
+from dream.changes.kinds.merge import Merge
+from dream.changes.kinds.move import Move
+from dream.changes.kinds.regroup import Fold, Group, Spill
+from dream.changes.kinds.relabel import Relabel, Shorten
+from dream.changes.kinds.reshelve import Reshelve
+from dream.changes.kinds.retire import Retire
+from dream.changes.kinds.split import Split
+from dream.changes.kinds.update import Update
 from dream.util.records import plain
 
 PROPOSABLE: dict[str, type[Change]] = {
@@ -30,7 +31,7 @@ PROPOSABLE: dict[str, type[Change]] = {
     "condense": Condense,
     "amend": Amend,
 }
-"""The kinds that a model may ask for, by the `action` of its operation."""
+"""A model may ask for these kinds, by the `action` of its operation."""
 _PLANNED: tuple[type[Logged], ...] = (
     *PROPOSABLE.values(),
     Move,

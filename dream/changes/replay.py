@@ -29,7 +29,7 @@ class Replayed(Generic[C]):
     blocked: list[C] = field(default_factory=list)
     """These held changes are sound, and wait only for the owner to mend or unlock a file."""
     needless: list[C] = field(default_factory=list)
-    """Changes that found the store already as they would leave it."""
+    """These changes found the store already as they would leave it."""
 
 
 def replay(store: Store, changes: Iterable[C], index_only: bool = False) -> Replayed[C]:

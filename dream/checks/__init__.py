@@ -1,1 +1,1 @@
-"""The checks that need no model: verify, check-index, check-facts and due."""
+"""Holds the checks that need no model: verify, check-index, check-facts and due."""

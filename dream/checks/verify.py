@@ -1,6 +1,8 @@
 """Checks that every source is in a unit, and that every unit has an answer worth reading."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+
+import msgspec
 
 from dream.schema.corpus import Omission, SourceAccount, Unit
 from dream.util.errors import DreamError
@@ -47,7 +49,9 @@ def go_on_without_missing(run: Run) -> None:
     known, missing = run.omissions().units, {}
     for unit in run.manifest.units:
         if not corpus_problem(run, unit) and unit_problem(run, unit):
-            missing[unit.id] = replace(known.get(unit.id, Omission("it was not read")), is_accepted=True)
+            missing[unit.id] = msgspec.structs.replace(
+                known.get(unit.id, Omission("it was not read")), is_accepted=True
+            )
     run.record_omissions(missing)
 
 

@@ -1,1 +1,1 @@
-"""The commands. Each parses, calls one function and prints; heavy imports wait until then."""
+"""Defines the commands. Each parses, calls one function and prints; heavy imports wait until then."""

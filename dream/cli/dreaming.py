@@ -55,7 +55,8 @@ def run(
             later.append("To see what a model would cost, add `--backend anthropic`. That needs no key.")
         show_json(estimate) if as_json else show("\n".join([*estimate.lines(), *later, "Nothing was sent."]))
         return
-    _show_plan(dream(workspace, _export_options(given), _model_choice(given), Terminal(yes), out, new), as_json=as_json)
+    overview = dream(workspace, _export_options(given), _model_choice(given), Terminal(yes), out=out, start_anew=new)
+    _show_plan(overview, as_json=as_json)
 
 
 @click.command()
@@ -136,7 +137,7 @@ def ask(
     from dream.ask import ask
 
     workspace = options.find_workspace(project, store)
-    answer = ask(workspace, " ".join(words), limit, _export_options(given), _model_choice(given), Terminal(yes))
+    answer = ask(workspace, " ".join(words), _export_options(given), _model_choice(given), Terminal(yes), limit=limit)
     show_json(answer) if as_json else _show_answer(answer)
 
 

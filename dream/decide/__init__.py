@@ -1,1 +1,1 @@
-"""The owner's decisions: review, apply, undo, why, promote and `--fix`."""
+"""Carries out the owner's decisions: review, apply, undo, why, promote and `--fix`."""

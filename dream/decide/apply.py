@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from dream.changes.add import Add
 from dream.changes.change import Change
-from dream.changes.condense import Condense
+from dream.changes.kinds.add import Add
+from dream.changes.kinds.condense import Condense
 from dream.changes.replay import NO_ROOM, Replayed, replay_within_limits
 from dream.decide.pending import PendingChanges, find_ids
 from dream.journal.decisions import Decisions

@@ -3,11 +3,12 @@
 import posixpath
 
 from dream.changes.change import Change
-from dream.changes.index_repair import ListNote, Relink, Unlist, index_repairs
-from dream.changes.old_shelf import Reshelve
+from dream.changes.kinds.delisted import never_listed
+from dream.changes.kinds.index_repair import ListNote, Relink, Unlist, index_repairs
+from dream.changes.kinds.reshelve import Reshelve
+from dream.changes.kinds.update import Update
 from dream.changes.prove import prove
 from dream.changes.replay import replay_within_limits
-from dream.changes.update import Update
 from dream.checks.findings import Finding
 from dream.journal.decisions import Decisions
 from dream.journal.ledger import Event, follow_own_edits
@@ -20,7 +21,6 @@ from dream.redact.redactor import Redactor
 from dream.schema.answers import Edit
 from dream.schema.evidence import ProbeResult, after_moves, moves_as_reason
 from dream.store.diffs import unified_diff
-from dream.store.index_history import never_listed
 from dream.store.layout import INDEX
 from dream.store.markdown.index import index_of
 from dream.store.markdown.note import note_of

@@ -5,7 +5,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from dream.changes.amend import Amend
+from dream.changes.kinds.amend import Amend
 from dream.journal.ledger import Write
 from dream.redact.redactor import Redactor
 from dream.store.diffs import text_diff

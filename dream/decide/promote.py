@@ -13,10 +13,10 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from dream.changes.change import Change
-from dream.changes.manual import Promote
-from dream.changes.relabel import Labelled
+from dream.changes.kinds.manual import Promote
+from dream.changes.kinds.relabel import Labelled
+from dream.changes.kinds.split import Split
 from dream.changes.replay import replay
-from dream.changes.split import Split
 from dream.decide.instruction_file import diff_of, edit_to_add, locate
 from dream.decide.why import why
 from dream.export import export_past, turns_of

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from functools import partial, reduce
 from pathlib import Path
 
-from dream.changes.add import Add
 from dream.changes.change import Change, Logged
-from dream.changes.index_repair import ListNote
-from dream.changes.manual import Purge
+from dream.changes.kinds.add import Add
+from dream.changes.kinds.index_repair import ListNote
+from dream.changes.kinds.manual import Purge
 from dream.decide.instruction_file import edits_to_undo, with_amended_files_in
 from dream.decide.pending import find_ids
 from dream.journal.decisions import Decisions
@@ -120,7 +120,7 @@ def undo_change(workspace: Workspace, given_id: str, console: Console, force: bo
 
 def _without_change(store: Store, event: Event, origin: Write, state: State) -> Store:
     change, as_written = event.change, partial(_as_written, state, origin, by=event)
-    # The facts of one note share its hook and description, so one's patches do not fit once others come or go.
+    # The facts of one note share its blurb and description, so one's patches do not fit once others come or go.
     if isinstance(change, Add) and store.text(change.note) != as_written(change.note):
         undone = (old.change for old in Decisions.of(state).latest.values() if old.decision == "undone")
         has_lost_its_first = any(isinstance(old, Add) and not old.joins and old.note == change.note for old in undone)

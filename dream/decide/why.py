@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dream.changes.change import Logged, Skipped
-from dream.changes.manual import ByKey
+from dream.changes.kinds.manual import ByKey
 from dream.store.layout import off_shelf
 from dream.util.errors import DreamError
 from dream.util.paths import is_within, resolved

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from dream.changes.change import Change, Logged
-from dream.changes.manual import Tombstone
+from dream.changes.kinds.manual import Tombstone
 from dream.journal.ledger import Event
 from dream.journal.state import State
 from dream.util.dates import is_before

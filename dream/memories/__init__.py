@@ -1,1 +1,1 @@
-"""The store as single memories: remember, recall, search, forget, prime and the MCP server."""
+"""Serves the store as single memories: remember, recall, search, forget, prime and the MCP server."""

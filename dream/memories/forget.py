@@ -14,7 +14,7 @@ import msgspec
 import orjson
 
 from dream.changes.change import C
-from dream.changes.manual import ByKey, Forget, Purge
+from dream.changes.kinds.manual import ByKey, Forget, Purge
 from dream.journal.decisions import fingerprint
 from dream.journal.ledger import Event, Ledger, Progress, Write
 from dream.journal.state import State

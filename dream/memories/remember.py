@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from dream.analyze.semantic import notes_like
-from dream.changes.manual import Remember
+from dream.changes.kinds.manual import Remember
 from dream.journal.state import State
 from dream.memories.memories import (
     Memory,

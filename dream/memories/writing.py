@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from dream.changes.manual import ByKey, Tombstone
+from dream.changes.kinds.manual import ByKey, Tombstone
 from dream.changes.replay import replay
 from dream.journal.decisions import revives
 from dream.journal.ledger import Action, Event

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from dream.analyze.workload import slice_length
-from dream.changes.add import Add
 from dream.changes.change import Change, Skipped
 from dream.changes.describe import describe_change, describe_signal
+from dream.changes.kinds.add import Add
 from dream.changes.prove import check_change, with_fresh_probes
 from dream.journal.decisions import Decisions
 from dream.journal.ledger import Ledger

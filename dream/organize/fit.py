@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from itertools import accumulate, groupby
 
 from dream.changes.change import Change
-from dream.changes.move import Move
-from dream.changes.regroup import Fold, Spill, foldable
+from dream.changes.kinds.move import Move
+from dream.changes.kinds.regroup import Fold, Spill, foldable
 from dream.schema.answers import Edit
 from dream.store.dating import Dating
 from dream.store.layout import INDEX, is_sub_index

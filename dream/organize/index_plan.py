@@ -2,27 +2,20 @@
 
 from dream.analyze.briefing import Briefing
 from dream.changes.change import Change
-from dream.changes.index_repair import ListNote
+from dream.changes.kinds.delisted import shelving, taken_off
+from dream.changes.kinds.index_repair import ListNote
 from dream.changes.prove import prove
 from dream.changes.replay import replay
-from dream.changes.retire import ShelveDelisted, digest_less_links
 from dream.journal.decisions import Decisions
 from dream.llm.client import Client
 from dream.organize.findings import Findings
 from dream.organize.fit import Ages, folds, list_or_spill, offered_moves
 from dream.organize.trim import Trimmer
 from dream.proof.objection import Objection
-from dream.store.index_history import still_named, taken_off
-from dream.store.layout import INDEX, is_sub_index
+from dream.store.layout import is_sub_index
 from dream.store.markdown.index import index_of
 from dream.store.markdown.loaded import measure
 from dream.store.store import Store
-
-_UNNAMED = "No entry leads to them any more, so no session is told of them. They are not put back."
-_STILL_NAMED = (
-    "They have no entry, but the index's text still names them, and an agent would no longer find them. "
-    "To keep them, refuse this and make the names links."
-)
 
 
 def index_changes(
@@ -49,7 +42,7 @@ def index_changes(
     # That a note follows a rename is no sign that it is in use.
     spoken_for = {path for change in others if change.review_group() != "moved" for path in change.footprint().files}
     if unused := [path for path in delisted if path not in spoken_for]:
-        offer(_shelving(ages().store, unused, decisions))
+        offer(shelving(ages().store, unused, decisions.rejected))
     so_far = ages()
     if not (size := measure(so_far.store)).fits(budget) and not size.is_injected:
         if client.traits.is_model:
@@ -69,17 +62,3 @@ def _delisted(store: Store, unlisted: list[str], decisions: Decisions) -> list[s
     applied = (event.change for event in decisions.latest.values() if event.decision == "applied")
     had_an_entry = {change.footprint().creates or change.note * isinstance(change, ListNote) for change in applied}
     return sorted({*taken_off(store, unlisted), *had_an_entry.intersection(unlisted)})
-
-
-def _shelving(store: Store, delisted: list[str], decisions: Decisions) -> list[Change]:
-    kept = {path for change in decisions.rejected if isinstance(change, ShelveDelisted) for path in change.entries}
-    paths = [path for path in delisted if path not in kept and not store.is_skipped(path)]
-    named = still_named(store, paths)
-    by_reason = {_UNNAMED: sorted(set(paths) - set(named)), _STILL_NAMED: named}
-    return [
-        ShelveDelisted(
-            note=INDEX, reason=reason, entries=group, text_digests=[digest_less_links(store, path) for path in group]
-        )
-        for reason, group in by_reason.items()
-        if group
-    ]

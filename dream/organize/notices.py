@@ -54,7 +54,7 @@ def _unread(run: Run) -> Iterator[str]:
     left_out, by_reason = run.left_out(), dict[str, list[str]]()
     for unit in run.manifest.units:
         if omission := left_out.get(unit.id):
-            fate = "no later dream asks again without --all" if omission.was_refused else "it stays unread"
+            fate = "no later dream asks again without --all" if omission.was_declined else "it stays unread"
             by_reason.setdefault(f"{omission.why}, and {fate}", []).append(unit.label)
     for reason, labels in by_reason.items():
         yield f"Not read, because {reason} ({len(labels)}): {'; '.join(labels)}."

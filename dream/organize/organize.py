@@ -7,7 +7,7 @@ from itertools import islice
 
 from dream.analyze.briefing import Briefing
 from dream.changes.change import Change
-from dream.changes.index_repair import index_repairs
+from dream.changes.kinds.index_repair import index_repairs
 from dream.changes.replay import held_for_room, replay
 from dream.checks.verify import go_on_without_missing, require_verified
 from dream.journal.decisions import Decisions

@@ -7,11 +7,11 @@ wants looked up comes back in the next call, as a remark with the lines that wer
 from dream.analyze.briefing import LOOK_UP_ROUNDS, Briefing
 from dream.analyze.repair import LONGEST_EXCERPT, mended, needs_repair, repair_request
 from dream.analyze.workload import likely_look_ups, likely_second_readings
-from dream.changes.add import Add
 from dream.changes.change import Change
 from dream.changes.drafting import Drafted, draft_and_check
+from dream.changes.kinds.add import Add
+from dream.changes.kinds.regroup import Group
 from dream.changes.prove import check_change
-from dream.changes.regroup import Group
 from dream.llm.client import Client, cause_of
 from dream.llm.cost import CapReached
 from dream.llm.protocol import Request, RequestFailed
@@ -123,7 +123,9 @@ class Organizer:
             faulty = " ".join(repr(draft.operation) for draft in drafts if draft.objection)
             whole = (Item.of(i.finding, self._context) if isinstance(i.finding, Change) else i for i in items)
             cited = listing(closest(whole, faulty, LONGEST_EXCERPT))
-            repair = repair_request(request.id, request.identity, drafts, citable, self._briefing, cited)
+            repair = repair_request(
+                drafts, citable, self._briefing, name=request.id, source_digest=request.identity, findings=cited
+            )
             try:
                 return mended(drafts, self._model.ask_for_repairs(repair), citable, self._briefing)
             except RequestFailed as failure:

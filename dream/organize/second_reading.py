@@ -10,9 +10,9 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from dream.analyze.briefing import Briefing, closest_notes
-from dream.changes.add import Add
 from dream.changes.change import Change, Reading, Wording
 from dream.changes.describe import describe_evidence, describe_reading, distinct_labels, short_source, side_branch
+from dream.changes.kinds.add import Add
 from dream.changes.prove import check_change, lacks_verdict, prove, reading_digest
 from dream.llm.client import Client
 from dream.llm.protocol import Request

@@ -5,8 +5,8 @@ import re
 from dataclasses import replace
 from itertools import pairwise
 
-from dream.changes.add import Add
 from dream.changes.change import Change, Footprint, Skipped, Wording
+from dream.changes.kinds.add import Add
 from dream.proof.quotes import sentences_as_said
 from dream.schema.answers import Edit
 from dream.store.store import Store

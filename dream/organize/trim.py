@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 from dream.analyze.briefing import Briefing
 from dream.changes.change import Change
-from dream.changes.move import Move
+from dream.changes.kinds.move import Move
+from dream.changes.kinds.regroup import Group
+from dream.changes.kinds.relabel import Shorten
 from dream.changes.prove import check_change
-from dream.changes.regroup import Group
-from dream.changes.relabel import Shorten
 from dream.changes.replay import replay
 from dream.journal.decisions import Decisions
 from dream.llm.client import Client

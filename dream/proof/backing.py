@@ -1,4 +1,4 @@
-"""Who said it decides what it can prove: sorts a change's evidence by what each piece may do."""
+"""Sorts a change's evidence by what each piece can prove, which depends on who said it."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,7 +7,6 @@ from dream.proof.git.repository import is_about
 from dream.proof.objection import Objection, doubt
 from dream.proof.quotes import says_verbatim
 from dream.schema.evidence import Evidence, ProbeResult
-from dream.store.markdown.note import Note
 from dream.util.markdown import sentences
 from dream.util.text import one_line
 from dream.util.words import NUMBER, invented_in, stands_in
@@ -28,13 +27,13 @@ class Backing:
     """This is a change's evidence, sorted by what each piece may do."""
 
     witnesses: list[Evidence]
-    """Quotes and probes that can prove something."""
+    """These quotes and probes can prove something."""
     calls: list[Evidence]
-    """The commands that the agent ran."""
+    """The agent ran these commands."""
     remarks: list[Evidence]
-    """The agent's words in a witness's session or beside a line of the repository. They give names, but no number."""
+    """The agent said these in a witness's session or beside a line of the repository. They give names, no numbers."""
     answered: list[Evidence]
-    """The remarks that the owner answers in a quote. The second reader judges whether that answer is a yes."""
+    """The owner answers these remarks in a quote. The second reader judges whether that answer is a yes."""
 
     @classmethod
     def of(cls, evidence: list[Evidence]) -> "Backing":
@@ -62,7 +61,7 @@ class Backing:
 
     @property
     def grounds(self) -> str:
-        """All that new text may draw on."""
+        """Return all that new text may draw on."""
         return "\n\n".join(map(words_of, self.witnesses + self.answered + self.calls))
 
     def lacks(self, new: str, old: str) -> list[str]:
@@ -100,15 +99,6 @@ def check_owner_said(rule: str, backing: Backing) -> Iterator[Objection]:
     for text in sentences(rule):
         if says_verbatim(others, text) and not says_verbatim(own, text):
             yield doubt("borrowed", f"“{one_line(text, 80)}” comes from output or pasted text, not from the owner")
-
-
-def check_may_end(note: Note, backing: Backing, new: str = "") -> Iterator[Objection]:
-    """Only the owner ends a rule, or a note that does not say whether it is one."""
-    if note.is_rule:
-        yield from check_owner_said(new, backing)
-    elif note.may_be_rule and not backing.has_owner:
-        untyped = f"{note.path} is not typed as a project or reference note"
-        yield doubt("may-be-rule", f"{untyped}, so it may be a rule that only the owner can end")
 
 
 def words_of(item: Evidence) -> str:

@@ -1,4 +1,4 @@
-"""Everything against which a change is proved."""
+"""Gathers everything against which a change is proved."""
 
 from contextlib import suppress
 from dataclasses import dataclass, field, replace

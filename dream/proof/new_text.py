@@ -1,4 +1,4 @@
-"""Checks new text against its evidence: nothing in it is invented, planted, or older than what it replaces."""
+"""Checks new text against its evidence: nothing in it is invented, planted, or known to have ended."""
 
 import re
 from collections.abc import Iterator
@@ -9,25 +9,20 @@ from dream.proof.objection import Objection, doubt
 from dream.proof.quotes import says_verbatim
 from dream.schema.answers import Edit
 from dream.schema.evidence import Evidence
-from dream.store.dating import Dating
 from dream.store.layout import is_shelved
-from dream.store.markdown.note import DATE_KEYS, Note, note_of
+from dream.store.markdown.note import note_of
 from dream.store.markdown.note_edits import dated_words
 from dream.store.store import Store
 from dream.util.dates import (
     find_dates,
     is_before,
     local_time,
-    names_its_zone,
     speaks_of_a_date,
-    to_epoch,
-    to_the_minute,
 )
 from dream.util.markdown import sentences
 from dream.util.text import one_line
 from dream.util.words import specifics, stands_in
 
-_FURTHEST_EAST = 14 * 3_600
 _RETIRED = re.compile(r"^- (\d{4}-\d\d-\d\d): retired(?: on evidence of (\d{4}-\d\d-\d\d))?", re.M)
 _ACTIONABLE = re.compile(r"[a-z]+://[^\s`)>\"']*[^\s`)>\"'.,;]|(?<![\w-])--[A-Za-z][\w-]+|\b[A-Z][A-Z0-9_]{2,}(?==)")
 _COMMAND_IN_CODE = re.compile(r"\./.*|[a-z/][\w./-]* +[\w./<$|&-](?!.*[:=] ).*")
@@ -61,14 +56,14 @@ def check_instructions(new: str, old: str, backing: Backing, context: Context) -
     stated += [
         item for item in backing.witnesses if item.probe and not (item.probe.text and _PROSE.search(item.probe.path))
     ]
-    vouchers = [
+    trusted = [
         *(line for text in (old, *context.instructions.values()) for line in text.splitlines()),
         *(item.command for item in backing.witnesses + backing.calls),
         *map(words_of, stated + backing.answered),
     ]
     asked = [name for name in instructions_in(new) if not any(_is_its_error(name, item) for item in backing.quotes)]
-    unvouched = (name for name in asked if not any(spells_out(name, text) for text in vouchers))
-    if name := next((name for name in unvouched if not _is_in_the_code(name, context)), ""):
+    untrusted = (name for name in asked if not any(spells_out(name, text) for text in trusted))
+    if name := next((name for name in untrusted if not _is_in_the_code(name, context)), ""):
         whose = "only output or pasted text vouches for and no cited command runs"
         yield doubt("unvouched", f"it names “{name}”, which {whose}")
 
@@ -99,24 +94,6 @@ def _is_its_error(code: str, output: Evidence) -> bool:
     label = re.search(rf"(\w+): {re.escape(code)}\.?$", output.text)
     is_labelled = label and (re.search(r"(?i)error|fatal|fail", label[1]) or stands_in(label[1], output.command))
     return bool(is_labelled) and not re.search(r"^[./]|[|;&$]|://|--\w", code)
-
-
-def check_not_overwriting(
-    note: Note, texts: list[str], *, said: str, proved_at: str, dating: Dating
-) -> Iterator[Objection]:
-    """The owner decides where the order depends on the time zone of whoever dated the note."""
-    has_zone = any(names_its_zone(note.front.get(key)) for key in DATE_KEYS)
-    for date, origin in dict.fromkeys(dated for text in texts for dated in dating.of_fact(note, text)):
-        # A date after the proof comes from an edit elsewhere in the note, or is not a date of record.
-        if is_before(said, date) and not is_before(proved_at, date):
-            is_local = origin == "its text" or (origin == "its front matter" and not has_zone)
-            if not is_local or "T" not in said or to_epoch(date) - to_epoch(said) > _FURTHEST_EAST:
-                newer = f"the note is newer: {origin} says {date[:10]}"
-                yield Objection("note-is-newer", f"the evidence is from {said[:10]}, and {newer}")
-            unzoned = f"{origin} says {to_the_minute(date)} and names no time zone"
-            yield doubt(
-                "time-zone", f"the note may be newer than the evidence of {to_the_minute(said)} UTC, since {unzoned}"
-            )
 
 
 def check_not_reviving(new: str, said: str, store: Store) -> Iterator[Objection]:

@@ -1,4 +1,4 @@
-"""The one result of every check: what is wrong with a change, and what follows from that."""
+"""Defines the one result of every check: what is wrong with a change, and what follows from that."""
 
 from typing import Literal
 

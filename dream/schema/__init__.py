@@ -1,1 +1,1 @@
-"""Plain types that several stages share."""
+"""Defines the plain types that several stages share."""

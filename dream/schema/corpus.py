@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import ClassVar, Literal, cast, get_args
 
+import msgspec
+
 from dream.schema.turns import Passage, Speaker
 from dream.util.dates import local_time, weekday
 from dream.util.text import one_line
@@ -183,10 +185,9 @@ class Manifest:
     """A source that is now read to its end has the size and mtime that it had before this export opened it."""
 
 
-@dataclass
-class Omission:
+class Omission(msgspec.Struct):
     why: str
-    was_refused: bool = False
+    was_declined: bool = msgspec.field(default=False, name="was_refused")
     """The model declined to read the unit, so asking again in a later dream would only cost again."""
     is_accepted: bool = False
     """The owner chose to go on without the unit."""

@@ -33,8 +33,8 @@ _IGNORED_KINDS = frozenset(
     idle synthetic system skill agent-switched model-switched location-switched""".split()
 )
 _REJECTION = "The user rejected permission to use this specific tool call with the following feedback: "
-_REFUSED_BY_RUN = "This non-interactive run cannot "
-_REFUSED_BY_PROGRAM = ("Permission denied: ", _REFUSED_BY_RUN)
+_DENIED_BY_RUN = "This non-interactive run cannot "
+_DENIED_BY_PROGRAM = ("Permission denied: ", _DENIED_BY_RUN)
 _NOBODY_TO_ASK = {"permission": "question", "pattern": "*", "action": "deny"}
 """In version 1, `opencode run` gives its sessions this rule."""
 _BUILT_IN_PROMPTS = (
@@ -63,7 +63,7 @@ class _Session:
     is_in_version_2: bool
     undone_from: str
     """This is the id of the first message or part that the owner took back."""
-    has_run_refusal: bool = False
+    has_run_denial: bool = False
 
 
 class _Row(NamedTuple):
@@ -120,7 +120,7 @@ def read(source: Source, tally: Tally) -> Iterator[Turn]:
             yield from _turns(source.session, _rows_in_files(source.path, source.id), tally)
         else:
             with closing(_open_database(source.path)) as database:
-                session = replace(source.session, has_run_refusal=_has_run_refusal(database, source.session))
+                session = replace(source.session, has_run_denial=_has_run_denial(database, source.session))
                 yield from _turns(session, _rows_in_database(database, session, tally), tally)
     except _DAMAGED as error:
         raise UnreadableSource(f"its database cannot be read ({printable(str(error))})") from None
@@ -163,7 +163,7 @@ def _from_whole_message(row: _Row, session: _Session, tally: Tally) -> list[Turn
         is_scheduled = "schedule" in mapping(message.get("metadata"))
         is_typed = "agents" in message  # The terminal lists those that a prompt names, and `opencode run` does not.
         return _from_prompt(
-            message["text"], session, is_unattended=is_scheduled or (session.has_run_refusal and not is_typed)
+            message["text"], session, is_unattended=is_scheduled or (session.has_run_denial and not is_typed)
         )
     if row.kind == "assistant":
         return [turn for part in message["content"] for turn in _from_part(part, {}, session, tally)]
@@ -203,7 +203,7 @@ def _from_tool(part: Json, folder: str) -> list[Turn]:
     if call.name == "question" and details.get("answers"):
         return dialog(state["input"].get("questions"), details["answers"])
     error = text_of(failure.get("message") or state.get("error")).removeprefix("Error: ")
-    is_comment = failure.get("type") == "permission.rejected" and not error.startswith(_REFUSED_BY_PROGRAM)
+    is_comment = failure.get("type") == "permission.rejected" and not error.startswith(_DENIED_BY_PROGRAM)
     # Version 1 has only this sentence, which shows nothing in a plugin's tool, since that words its own errors.
     if is_comment or (error.startswith(_REJECTION) and call.kind != "other"):
         return [Turn("output", "", "", call=call, failed=True), *said("owner", error.removeprefix(_REJECTION))]
@@ -290,13 +290,13 @@ def _messages_and_parts(database: sqlite3.Connection, session: str) -> Iterator[
             yield _Row("part", part, _number(created), size or 0, data)
 
 
-def _has_run_refusal(database: sqlite3.Connection, session: _Session) -> bool:
+def _has_run_denial(database: sqlite3.Connection, session: _Session) -> bool:
     """Return whether `opencode run` turned down a question or a permission, the only mark that version 2 leaves.
 
     A quotation mark within a string is escaped, so no output can pass for the error's own field.
     """
     query = "SELECT 1 FROM session_message WHERE session_id = ? AND type = 'assistant' AND instr(data, ?)"
-    field = f'"message":"{_REFUSED_BY_RUN}'
+    field = f'"message":"{_DENIED_BY_RUN}'
     return session.is_in_version_2 and bool(database.execute(query, (session.id, field)).fetchone())
 
 

@@ -1,1 +1,1 @@
-"""Plumbing that knows nothing of dreams: text, dates, files, git and errors."""
+"""Holds the plumbing that knows nothing of dreams: text, dates, files, git and errors."""

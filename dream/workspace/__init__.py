@@ -1,1 +1,1 @@
-"""Where things are: the project, its settings, its store and its run directories."""
+"""Knows where things are: the project, its settings, its store and its run directories."""

@@ -196,7 +196,7 @@ class Run:
 
     def marks_read(self) -> dict[str, str]:
         """A source with a unit left out stays unread, unless the model declined that unit and would again."""
-        unread_units = {name for name, omission in self.left_out().items() if not omission.was_refused}
+        unread_units = {name for name, omission in self.left_out().items() if not omission.was_declined}
         unread = {source.key for source in self.manifest.sources if unread_units.intersection(source.units)}
         # A note's other marks are named "git:NOTE:PATH".
         return {

@@ -40,7 +40,7 @@ def a_repair_never_costs_a_sound_change(rng, folder):
         draft_and_check(operation, book, context) for operation in (_update(_SAID), as_received(refused, Operation))
     ]
     assert verdicts[0].change and verdicts[1].objection
-    assert "number: 2" in repair_request("unit", "", verdicts, book, briefing).prompt
+    assert "number: 2" in repair_request(verdicts, book, briefing, name="unit", source_digest="").prompt
     answer = {"repairs": [{"number": rng.randint(-1, 3), "operation": plain(_update(_SAID))} for _ in range(2)]}
     try:
         repairs = as_received(reshaped(rng, answer), Repairs)

@@ -4,13 +4,13 @@ import re
 import tempfile
 from pathlib import Path
 
-from dream.changes.add import Add
-from dream.changes.index_repair import ListNote
-from dream.changes.move import Move
-from dream.changes.regroup import Group
+from dream.changes.kinds.add import Add
+from dream.changes.kinds.index_repair import ListNote
+from dream.changes.kinds.move import Move
+from dream.changes.kinds.regroup import Group
+from dream.changes.kinds.retire import Retire
+from dream.changes.kinds.update import Update
 from dream.changes.replay import replay_within_limits
-from dream.changes.retire import Retire
-from dream.changes.update import Update
 from dream.organize.fit import Ages, folds, list_or_spill, offered_moves
 from dream.schema.answers import Edit
 from dream.store.dating import Dating

@@ -1,12 +1,12 @@
 """The Markdown index, and changes replayed onto a store."""
 
-from dream.changes.add import Add
-from dream.changes.index_repair import index_repairs
-from dream.changes.merge import Merge
-from dream.changes.regroup import Group
+from dream.changes.kinds.add import Add
+from dream.changes.kinds.index_repair import index_repairs
+from dream.changes.kinds.merge import Merge
+from dream.changes.kinds.regroup import Group
+from dream.changes.kinds.retire import Retire
+from dream.changes.kinds.update import Update
 from dream.changes.replay import replay
-from dream.changes.retire import Retire
-from dream.changes.update import Update
 from dream.organize.fit import Ages, folds, list_or_spill
 from dream.proof.git.repository import Repository
 from dream.schema.answers import Edit

@@ -3,8 +3,8 @@
 import pytest
 
 from dream.changes.change import Change, Footprint
-from dream.changes.merge import Merge
-from dream.changes.update import Update
+from dream.changes.kinds.merge import Merge
+from dream.changes.kinds.update import Update
 from dream.organize.settle import settle
 from dream.schema.answers import Edit
 from dream.schema.evidence import Evidence

@@ -2,8 +2,8 @@
 
 import pytest
 
+from dream.changes.kinds.merge import left_behind
 from dream.schema.answers import Edit
-from dream.store.markdown.carry import left_behind
 
 APPROVAL = "Deploys need approval."
 

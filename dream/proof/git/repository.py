@@ -268,7 +268,7 @@ class Repository:
 
     @cached_property
     def _ignored(self) -> set[str]:
-        """These files left git and are ignored now. Git refuses the whole question for one path behind a symlink."""
+        """These files left git and are ignored now. Git fails on the whole question for one path behind a symlink."""
         is_link = cache(lambda folder: (self.root / folder).is_symlink())
         asked = (path for path in self._removals if path[0] != ":" and not any(map(is_link, _parents(path))))
         return self.ignored_among(asked)

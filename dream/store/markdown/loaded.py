@@ -193,7 +193,7 @@ def _entries(lines: list[Line]) -> list[str]:
 
 
 def _names(lines: Iterable[Line]) -> Counter[str]:
-    """Name an entry by its note and another line by its words, which both outlast a change of link or hook."""
+    """Name an entry by its note and another line by its words, which both outlast a change of link or blurb."""
     return Counter(name for line in lines for name in _entries([line]) or [_words(line)] if name)
 
 

@@ -1,4 +1,4 @@
-"""`retire` and `shelve`: notes go to the shelf, whole, with the date and the reason."""
+"""`retire` moves a note to the shelf, whole, with the date and the reason."""
 
 import re
 from collections.abc import Iterator
@@ -7,19 +7,18 @@ import msgspec
 
 from dream.changes.change import Change, Footprint
 from dream.changes.shelf import shelve
-from dream.proof.backing import backing_for, check_may_end
+from dream.proof.backing import backing_for
 from dream.proof.context import Context
-from dream.proof.new_text import check_not_overwriting
 from dream.proof.objection import Objection, doubt
-from dream.proof.stale.overtaken import check_overtaken
+from dream.proof.old_text import check_may_end, check_not_overwriting, check_overtaken
 from dream.schema.answers import Operation
 from dream.store.markdown.index import index_of
-from dream.store.markdown.note import Note, all_said_by, existing_note, note_of, show_note
+from dream.store.markdown.note import Note, all_said_by, existing_note, show_note
 from dream.store.store import Conflict, Store
-from dream.util.text import count, digest, excerpt
+from dream.util.text import digest, excerpt
 from dream.util.words import terms
 
-_LINK = re.compile(r"\[\[[^\[\]]*\]\]|\]\([^()]*\)|(?<![\w./-])[\w./-]+\.md\b")
+LINK = re.compile(r"\[\[[^\[\]]*\]\]|\]\([^()]*\)|(?<![\w./-])[\w./-]+\.md\b")
 
 
 class Retire(Change, kw_only=True, tag="retire"):
@@ -29,7 +28,7 @@ class Retire(Change, kw_only=True, tag="retire"):
 
     successor: str = msgspec.field(default="", name="other")
     text_digest: str = msgspec.field(default="", name="base")
-    """The digest of the note's live text as the dream read it."""
+    """This is a digest of the note's live text as the dream read it."""
     label_digests: list[str] = msgspec.field(default_factory=list, name="base_labels")
 
     @classmethod
@@ -75,46 +74,6 @@ class Retire(Change, kw_only=True, tag="retire"):
             yield f"It is replaced by {self.successor}:\n{excerpt(show_note(store, self.successor), [], limit)}"
 
 
-class ShelveDelisted(Change, kw_only=True, tag="shelve"):
-    """The notes that the owner took off the index are retired as one decision."""
-
-    ORDER = 105
-    REVIEW_GROUP = "shelve"
-    COUNTED_AS = "shelved"
-    IS_WORKED_OUT = True
-
-    entries: list[str] = []
-    text_digests: list[str] = []
-
-    def check(self, context: Context) -> Iterator[Objection]:
-        yield doubt("needs-yes", "only you can tell whether they are finished with")
-
-    def apply(self, store: Store, today: str) -> list[str]:
-        """A note that has been listed or edited since is in use, and stays."""
-        listed = index_of(store).targets
-        paths = [
-            path
-            for path, text_digest in zip(self.entries, self.text_digests, strict=False)
-            if store.has_note(path) and path not in listed and digest_less_links(store, path) == text_digest
-        ]
-        shelve(store, paths, today, "retired. It had been taken off the index")
-        return []
-
-    def footprint(self) -> Footprint:
-        return Footprint(mentions=tuple(self.entries), index_lines=tuple(self.entries))
-
-    def describe(self) -> str:
-        return f"shelve {count(len(self.entries), 'note')} that the index once listed"
-
-    def details(self) -> list[str]:
-        return [", ".join(self.entries)]
-
-
-def digest_less_links(store: Store, path: str) -> str:
-    """The shelving of other notes repoints the links to them, which is no sign that this note is in use."""
-    return digest(_LINK.sub("", note_of(store, path).live), 16)
-
-
 def require_as_read(note: Note, text_digest: str) -> None:
     if note.live_digest != text_digest:
         raise Conflict(f"{note.path} has changed since the dream read it")
@@ -137,5 +96,5 @@ def digests_of_labels(store: Store, note: Note) -> list[str]:
 
 def _labels(store: Store, note: Note) -> dict[str, str]:
     """Return the labels and the pin, less the names of other notes, since dream itself repoints those."""
-    blurb, description = (_LINK.sub("", text) for text in (index_of(store).blurb_of(note.path), note.description))
+    blurb, description = (LINK.sub("", text) for text in (index_of(store).blurb_of(note.path), note.description))
     return {"hook": blurb, "description": description, "pin": note.front.get("pinned")}

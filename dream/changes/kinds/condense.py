@@ -1,10 +1,10 @@
-"""`condense`: a rambling note, or a pile of logs, is shelved, and gives way to what is still worth knowing."""
+"""`condense` shelves a rambling note, or a pile of logs, and writes what is still worth knowing in its place."""
 
 from collections.abc import Iterator
 
-from dream.changes.add import Creating
 from dream.changes.change import Change, Footprint, Wording
-from dream.changes.retire import require_as_read
+from dream.changes.kinds.add import Creating
+from dream.changes.kinds.retire import require_as_read
 from dream.changes.shelf import copy_to_shelf, shelve
 from dream.proof.context import Context
 from dream.proof.objection import Objection, doubt
@@ -32,7 +32,7 @@ class Condense(Creating, kw_only=True, tag="condense"):
     body: str = ""
     originals: list[str] = []
     text_digests: list[str] = []
-    """The digests of the originals' live texts as the dream read them."""
+    """These are digests of the originals' live texts as the dream read them."""
 
     @classmethod
     def draft(cls, operation: Operation, context: Context) -> Change:

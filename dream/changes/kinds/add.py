@@ -1,10 +1,10 @@
-"""`add`: a new fact. It starts a note, with its line in the index, or joins the note that has its topic."""
+"""`add` writes a new fact. It starts a note, with its line in the index, or joins the note that has its topic."""
 
 import re
 from collections.abc import Iterator
 
 from dream.changes.change import Change, Footprint, Wording
-from dream.changes.relabel import Labelled
+from dream.changes.kinds.relabel import Labelled
 from dream.changes.shelf import save_with_history
 from dream.proof.backing import backing_for, check_owner_said
 from dream.proof.context import Context
@@ -39,7 +39,7 @@ class Creating(Labelled, kw_only=True):
 
     type: str = ""
     heading: str = ""
-    """The index's heading under which it is listed."""
+    """The note is listed under this heading of the index."""
 
     def name_and_label(self, name: str, body: str, operation: Operation, store: Store) -> str:
         """Take the labels for a new note, and return its path."""
@@ -75,7 +75,8 @@ class Creating(Labelled, kw_only=True):
 
 
 class Add(Creating, kw_only=True, tag="add"):
-    """Whichever fact of a topic is written first makes the note. Each of the others adds a paragraph and its hook."""
+    """Whichever fact of a topic is written first makes the note. Each of the others adds a paragraph, and its
+    own blurb as a cue at the end of the note's."""
 
     ORDER = 40
     COUNTED_AS = "added"
@@ -153,7 +154,7 @@ class Add(Creating, kw_only=True, tag="add"):
             remove_entries(store, [self.note])
             store.put(self.note, None)
             return
-        # If it wrote only to the note, the hook had its cue already.
+        # If it wrote only to the note, the blurb had its cue already.
         cues = [edit.new for edit in (self.description, self.blurb) if edit and written != {self.note}]
         spare = plain_label(note.opening)
         if note.description and redact(note.description) == note.description:
@@ -215,7 +216,7 @@ class Add(Creating, kw_only=True, tag="add"):
 
 
 def _with_cue(label: str, cue: str) -> str:
-    """Return a note's hook or description, with that of a further fact if it tells more and there is room."""
+    """Return a note's blurb or description, with that of a further fact if it tells more and there is room."""
     longer = f"{label.rstrip('.;。')}; {cue}" if label else cue
     return longer if terms(cue) - terms(label) and len(longer) <= _LONGEST_JOINED_LABEL else label
 

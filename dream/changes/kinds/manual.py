@@ -1,9 +1,9 @@
-"""The changes that a command makes on the owner's word. They have no proof, so no plan can hold one."""
+"""A command makes these changes on the owner's word. They have no proof, so no plan can hold one."""
 
 import msgspec
 
 from dream.changes.change import Footprint, Logged, Wording
-from dream.changes.retire import Retire
+from dream.changes.kinds.retire import Retire
 from dream.changes.shelf import save_with_history, shelve
 from dream.schema.answers import Edit
 from dream.store.layout import INDEX
@@ -36,7 +36,7 @@ class Remember(ByKey, kw_only=True, tag="remember"):
     body: str = ""
     type: str = ""
     edits: list[Edit] = []
-    """The text that it replaces, for `why`."""
+    """These hold the text that it replaces, for `why`."""
     blurb: Edit | None = msgspec.field(default=None, name="hook")
 
     def apply(self, store: Store, today: str) -> list[str]:
@@ -121,7 +121,7 @@ class Purge(Tombstone, kw_only=True, tag="purge"):
     ERASES = True
 
     files: list[str] = msgspec.field(default_factory=list, name="entries")
-    """The note's files, on the shelf and off it."""
+    """These are the note's files, on the shelf and off it."""
 
     def apply(self, store: Store, today: str) -> list[str]:
         for path in self.files:

@@ -1,4 +1,4 @@
-"""`rehook` and `shorten`: new labels for a note, which are its title and blurb in the index and its description."""
+"""`rehook` and `shorten` give a note new labels, which are its title and blurb in the index and its description."""
 
 import re
 from collections.abc import Iterator

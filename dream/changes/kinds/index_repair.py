@@ -1,4 +1,4 @@
-"""The repairs of the index itself: dead, missing and double entries. Code works them out for every back end."""
+"""These kinds repair the index's dead, missing and double entries. Code works them out for every back end."""
 
 import posixpath
 import re
@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import msgspec
 
 from dream.changes.change import Change, Footprint
-from dream.changes.old_shelf import reshelving
+from dream.changes.kinds.reshelve import reshelving
 from dream.proof.context import Context
 from dream.proof.git.repository import Repository
 from dream.proof.objection import Objection
@@ -86,7 +86,7 @@ class Unlist(IndexRepair, kw_only=True, tag="unlist"):
     ORDER = 70
 
     project_file: str = msgspec.field(default="", name="other")
-    """Set where the link meant a file of the project. The line then keeps its words."""
+    """This is set where the link meant a file of the project. The line then keeps its words."""
 
     def apply(self, store: Store, today: str) -> list[str]:
         return [] if store.has_file(self.note) else _drop_links(store, self.note, keeps_words=bool(self.project_file))

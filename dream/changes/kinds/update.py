@@ -1,16 +1,16 @@
-"""`update`: sentences of a note are replaced, removed or added. What goes is kept in the note's History."""
+"""`update` replaces, removes or adds sentences of a note. What goes is kept in the note's History."""
 
 from collections.abc import Iterator
 
 from dream.changes.change import Change, Footprint, Wording
-from dream.changes.relabel import Labelled, Relabel
-from dream.proof.backing import Backing, backing_for, check_may_end
+from dream.changes.kinds.relabel import Labelled, Relabel
+from dream.proof.backing import Backing, backing_for
 from dream.proof.context import Context
 from dream.proof.edits import check_twins, edited, exact_edits, only_follows, sign_of_elsewhere
 from dream.proof.git.repository import is_about
-from dream.proof.new_text import check_instructions, check_moved_date, check_new_text, check_not_overwriting
+from dream.proof.new_text import check_instructions, check_moved_date, check_new_text
 from dream.proof.objection import Objection
-from dream.proof.stale.overtaken import check_overtaken
+from dream.proof.old_text import check_may_end, check_not_overwriting, check_overtaken
 from dream.redact.redactor import redact
 from dream.schema.answers import Edit, Operation
 from dream.schema.evidence import ProbeResult, after_moves

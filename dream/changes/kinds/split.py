@@ -1,11 +1,11 @@
-"""`split`: whole sentences move, word for word, to a new note."""
+"""`split` moves whole sentences, word for word, to a new note."""
 
 from collections.abc import Iterator
 
 import msgspec
 
-from dream.changes.add import Creating
 from dream.changes.change import Change, Footprint, Wording
+from dream.changes.kinds.add import Creating
 from dream.changes.shelf import save_with_history
 from dream.proof.context import Context
 from dream.proof.edits import check_twins, edited, exact_edits
@@ -28,7 +28,7 @@ class Split(Creating, kw_only=True, tag="split"):
 
     new_note: str = msgspec.field(default="", name="other")
     edits: list[Edit] = []
-    """The text that moves, each piece as an edit that removes it."""
+    """Each of these edits removes a piece of the text that moves."""
 
     @classmethod
     def draft(cls, operation: Operation, context: Context) -> Change:

@@ -1,4 +1,4 @@
-"""`reshelve`: the notes in `closed/`, which Claude Code lists as current, move to `.closed/`, which it skips."""
+"""`reshelve` moves the notes in `closed/`, which Claude Code lists as current, to `.closed/`, which it skips."""
 
 import posixpath
 from collections.abc import Iterator

@@ -1,10 +1,10 @@
-"""`move`: prose leaves the index for a new note, word for word, and an entry takes its place."""
+"""`move` takes prose from the index into a new note, word for word, and puts an entry in its place."""
 
 from collections.abc import Iterator
 
-from dream.changes.add import Creating
 from dream.changes.change import Footprint
-from dream.changes.regroup import Group
+from dream.changes.kinds.add import Creating
+from dream.changes.kinds.regroup import Group
 from dream.proof.context import Context
 from dream.proof.objection import Objection
 from dream.store.layout import INDEX, is_note
@@ -21,7 +21,7 @@ class Move(Creating, kw_only=True, tag="move"):
     COUNTED_AS = "moved out of the index"
 
     passages: list[str] = []
-    """The whole paragraphs, list items and tables that move."""
+    """These paragraphs, list items and tables move whole."""
 
     def check(self, context: Context) -> Iterator[Objection]:
         yield from self.check_heading(context)

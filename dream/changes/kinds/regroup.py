@@ -1,4 +1,4 @@
-"""The changes that move whole entries of the index: under another heading, or out to a sub-index."""
+"""These kinds move whole entries of the index: under another heading, or out to a sub-index."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -107,7 +107,7 @@ class Spill(Regrouping, kw_only=True, tag="spill"):
 
     sub_index: str = msgspec.field(name="other")
     heading: str = ""
-    """The title of a new sub-index, and of its link."""
+    """This is the title of a new sub-index, and of its link."""
 
     def check(self, context: Context) -> Iterator[Objection]:
         yield from check_label("heading", self.heading, context.redactor) if self.heading else ()

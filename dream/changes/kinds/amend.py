@@ -1,4 +1,4 @@
-"""`amend`: a stale sentence of an instruction file is corrected or removed.
+"""`amend` corrects or removes a stale sentence of an instruction file.
 
 The file is shared and git keeps its past, so the change waits for the owner's own yes and adds no History.
 """
@@ -12,7 +12,7 @@ from dream.proof.edits import check_twins, exact_edits, only_follows
 from dream.proof.git.repository import is_about
 from dream.proof.new_text import check_instructions, check_new_text
 from dream.proof.objection import Objection, doubt
-from dream.proof.stale.overtaken import check_overtaken
+from dream.proof.old_text import check_overtaken
 from dream.schema.answers import Edit, Operation
 from dream.schema.evidence import after_moves
 from dream.store.layout import IN_PROJECT

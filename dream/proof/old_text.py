@@ -1,0 +1,67 @@
+"""Checks that a change may end the text that it replaces: by who spoke, and by which of the two is newer."""
+
+from collections.abc import Iterator
+
+from dream.proof.backing import Backing, check_owner_said
+from dream.proof.context import Context
+from dream.proof.git.repository import is_about
+from dream.proof.objection import Objection, doubt
+from dream.proof.stale.history import Timeline
+from dream.proof.stale.statements import is_dated_log, statements_of_note
+from dream.store.dating import Dating
+from dream.store.layout import IN_PROJECT
+from dream.store.markdown.note import DATE_KEYS, Note
+from dream.util.dates import is_before, names_its_zone, to_epoch, to_the_minute
+from dream.util.text import one_line
+
+_FURTHEST_EAST = 14 * 3_600
+
+
+def check_may_end(note: Note, backing: Backing, new: str = "") -> Iterator[Objection]:
+    """Only the owner ends a rule, or a note that does not say whether it is one."""
+    if note.is_rule:
+        yield from check_owner_said(new, backing)
+    elif note.may_be_rule and not backing.has_owner:
+        untyped = f"{note.path} is not typed as a project or reference note"
+        yield doubt("may-be-rule", f"{untyped}, so it may be a rule that only the owner can end")
+
+
+def check_not_overwriting(
+    note: Note, texts: list[str], *, said: str, proved_at: str, dating: Dating
+) -> Iterator[Objection]:
+    """The owner decides where the order depends on the time zone of whoever dated the note."""
+    has_zone = any(names_its_zone(note.front.get(key)) for key in DATE_KEYS)
+    for date, origin in dict.fromkeys(dated for text in texts for dated in dating.of_fact(note, text)):
+        # A date after the proof comes from an edit elsewhere in the note, or is not a date of record.
+        if is_before(said, date) and not is_before(proved_at, date):
+            is_local = origin == "its text" or (origin == "its front matter" and not has_zone)
+            if not is_local or "T" not in said or to_epoch(date) - to_epoch(said) > _FURTHEST_EAST:
+                newer = f"the note is newer: {origin} says {date[:10]}"
+                yield Objection("note-is-newer", f"the evidence is from {said[:10]}, and {newer}")
+            unzoned = f"{origin} says {to_the_minute(date)} and names no time zone"
+            yield doubt(
+                "time-zone", f"the note may be newer than the evidence of {to_the_minute(said)} UTC, since {unzoned}"
+            )
+
+
+def check_overtaken(note: Note, texts: list[str], backing: Backing, context: Context) -> Iterator[Objection]:
+    """Where git is all the evidence, the gate's rule holds: an ending corrects only a line that it overtook."""
+    if backing.quotes or any(result.is_a_line for result in backing.probes):
+        return
+    if is_dated_log(note):
+        yield Objection(
+            "dated-log", f"{note.path} is a dated log, which stays true of its day; leave it or condense it"
+        )
+    is_a_note, git = not note.path.startswith(IN_PROJECT), context.repository
+    timeline = Timeline(context.dating, git) if is_a_note else Timeline.of_instructions(context.instructions, git)
+    statements = list(statements_of_note(note, context.store.text(note.path)))
+    for text in map(one_line, texts):
+        is_history = [
+            timeline.tells_history(ending, statement)
+            for statement in statements
+            for ending in backing.probes
+            if ending.commit and is_about(ending, statement.text) and one_line(statement.text) in text
+        ]
+        if is_history and all(is_history):
+            why = "stands in a dated log, or was written after the commit that is cited"
+            yield doubt("tells-history", f"“{one_line(text, 60)}” {why}, so it may well be true")
