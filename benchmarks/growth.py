@@ -122,6 +122,8 @@ HARD_CASES = [
     ("secrets", "", "_key", ""),
     ("secrets", "", "secret>", ""),
     ("secrets", "", "cookie:a=", "$"),
+    ("secrets", "", "token:\n\n", ""),
+    ("secrets", "", "password=$" + "A_." * 19 + "a!b ", ""),
     ("dates", "", "tomorrow ", ""),
     ("front matter", "", "a: b\n\n", ""),
     ("sign-off", "</ide_a>", "<ide_a>", ""),

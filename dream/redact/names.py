@@ -31,16 +31,23 @@ _ASSIGNED = lazy_pattern(
     r"|: *[|>][-+]?[ \t]*\n[ \t]+|>(?=[^<\s]{1,400}</))"
     r"|(?P<loose> (?:\|\||\?\?) (?=[\"'])| *[|│] *|[是为] ?[:：]? ?"
     r"|(?:(?<=[\"']), ?|\()(?=[\"'][^\s\"']{6,400}[\"']\)))"
-    r"|(?P<sign>(?:: ?[\w&]{1,20} (?==))?[ \t]*(?::=|:-|=>|\??=(?!=)|[:：](?![:?]))(?:\*\*|</\w{1,10}>)?[ \t]*))"
+    r"|(?P<sign>(?:: ?[\w&]{1,20} (?==))?[ \t]*(?::=|:-|=>|\??=|[:：](?![:?]))(?:\*\*|</\w{1,10}>)?[ \t]*))"
     rf"(?:[bru@](?=[\"']))?{_VALUE}"
 )
-_IN_PROSE = lazy_pattern(
-    r"(?:(?: (?:for|of|to|on|in)(?: \S{1,80}(?<!\.)){1,4}?)?"
-    rf"(?P<verb>['’]s| is| was| ist| est| es| to| remains)(?: now| still| just| set to)?:?)? +{_VALUE}"
+_WHOSE = r"(?: (?:for|of|to|on|in)(?: \S{1,80}(?<!\.)){1,4}?)?"
+_VERB = r"(?:(?P<verb>['’]s| is| was| ist| est| es| to| remains)(?: now| still| just| set to)?)"
+_IN_PROSE = lazy_pattern(rf"(?:{_WHOSE}{_VERB}:?)? +{_VALUE}")
+_BELOW = lazy_pattern(
+    rf"{_END_OF_NAME}(?:{_WHOSE}(?: \([^\n)]{{1,60}}\))?{_VERB}? ?(?P<sign>[:：=])?"
+    r"|(?P<clause>[,.]? [^\n=:]{1,80}:))(?:[ \t\r*`]|</\w{1,10}>){0,40}\n"
+    r"(?:[\s>]|\d{1,6}[\t→]|(?:```|~~~)\w{0,20}\r?\n|[-=]{3,80}\r?\n){0,80}(?:[-*] )?(?:\*\*)?"
+    r"(?!#?[A-Z][A-Z\d_]{2,80}=|@[a-z_]+\s)(?(clause)(?!`?(?:[\da-f]{7,12}|[\da-f]{40})(?![^\s`])))"
+    rf"(?=\S{{6,400}}[ \t]*(?![^\r\n])){_VALUE}"
 )
+"""A value has a line to itself, below a label or a clause. It is no setting or decorator, nor a commit."""
 _MIGHT_BE_FOLLOWED = lazy_pattern(
-    rf"{_END_OF_NAME}(?:[ \t]*[:=>：|│是为?]|[,(] ?[\"']|,?\s{{0,40}}\S{{0,20}}\s{{0,40}}[Vv]alue)|['’]s "
-    r"| +(?:(?:is|was|for|of|to|on|in|ist|est|es|remains)\b|[\"'`]|[^\s\d]{0,400}\d)"
+    rf"{_END_OF_NAME}(?:[ \t]*[:=>：|│是为?\r\n]|</|[,(] ?[\"']|,?\s{{0,40}}\S{{0,20}}\s{{0,40}}[Vv]alue)|['’]s "
+    r"| +(?:(?:is|was|for|of|to|on|in|ist|est|es|remains)\b|[\"'`]|[^\s\d]{0,400}\d)|[,.]? [^\n=:]{1,80}[:)]\W{0,4}\n"
 )
 """Trigger words are common in prose and code, and this turns most of them away in one step."""
 _END_OF_VALUE = lazy_pattern(r"&\w+=|;[A-Za-z ]{3,}(?:=|$)|(?:<|&lt;)/|\)?\]\(|\\n|[，。；（）]")
@@ -76,27 +83,28 @@ class _Given(NamedTuple):
     line_before: str
 
 
-def _named(kind: str, judge: Callable[[_Given], bool], text: str, start: int, end: int) -> list[Secret]:
+def _named(kind: str, judge: Callable[[_Given], bool], text: str, start: int, end: int) -> Iterable[Secret]:
     if not _MIGHT_BE_FOLLOWED.match(text, end) and text[start - 1 : start] != "-":
-        return []
-    match = _ASSIGNED.match(text, end) or _IN_PROSE.match(text, end)
-    if not match:
-        return []
-    is_quoted = bool(match["quoted"])
-    value = match["quoted"] or _without_what_follows(match["bare"])
-    if "..." in value and is_generated(head := value.partition("...")[0]):
-        value = head
-    # After the closing quote of "password=", what looks quoted is the text between two strings.
-    is_between_strings = " " in value and (match["quote"] == "`" or not (value[0] + value[-1]).isalnum())
-    if len(value) < 4 or is_between_strings or not is_literal(value):
-        return []
-    before = text[max(0, start - 80) : start].rpartition("\n")[2]
-    line_before = before.rstrip(_IN_A_NAME)
-    name, at = before[len(line_before) :] + text[start:end], match.start("quoted" if is_quoted else "bare")
-    is_last = not _GOES_ON.match(text, at + len(value))
-    given = _Given(name, value, _form(name, match), is_quoted, is_last, line_before)
-    is_text = is_quoted or (given.form == "text" and len(value) >= 12 and re.search("[#%^@~&!*]", value))
-    return [Secret(at, at + len(value), kind)] if (is_text or not is_expression(value)) and judge(given) else []
+        return
+    below = _BELOW.match(text, end)
+    for match in filter(None, (_ASSIGNED.match(text, end) or _IN_PROSE.match(text, end), below)):
+        is_quoted, value = bool(match["quoted"]), match["quoted"] or _without_what_follows(match["bare"])
+        if "..." in value and is_generated(head := value.partition("...")[0]):
+            value = head
+        # After the closing quote of "password=", what looks quoted is the text between two strings.
+        is_between_strings = " " in value and (match["quote"] == "`" or not (value[0] + value[-1]).isalnum())
+        # The line below may be the next item of a listing. Only a colon or `=` can announce a password that has words.
+        is_next_item = match is below and not (is_password_like(value) if match["sign"] else is_scrambled(value))
+        if len(value) < 4 or is_between_strings or not is_literal(value) or (is_next_item and not is_token_like(value)):
+            continue
+        before = text[max(0, start - 80) : start].rpartition("\n")[2]
+        line_before = before.rstrip(_IN_A_NAME)
+        name, at = before[len(line_before) :] + text[start:end], match.start("quoted" if is_quoted else "bare")
+        form: Form = "data" if match is below else _form(name, match)
+        given = _Given(name, value, form, is_quoted, not _GOES_ON.match(text, at + len(value)), line_before)
+        is_text = is_quoted or (form == "text" and len(value) >= 12 and re.search("[#%^@~&!*]", value))
+        if (is_text or not is_expression(value)) and judge(given):
+            yield Secret(at, at + len(value), kind)
 
 
 def _without_what_follows(bare: str) -> str:
@@ -130,10 +138,8 @@ def _is_a_password(given: _Given) -> bool:
         return True
     if given.form in ("code", "beside") or speaks_of_code(value):
         return False
-    if given.is_quoted:
-        return True
     is_a_word = len(value) >= 6 and value.isalnum() and not _SAID_OF_A_PASSWORD.fullmatch(value)
-    return given.is_last and (is_a_word or value.isdigit())
+    return given.is_quoted or (given.is_last and (is_a_word or value.isdigit()))
 
 
 def _is_a_short_password(given: _Given) -> bool:
@@ -166,7 +172,7 @@ def _is_a_generated_token(given: _Given) -> bool:
     return (given.form != "beside" or given.name.isupper() or len(given.value) >= 20) and is_token_like(given.value)
 
 
-def _key(text: str, _: int, end: int) -> list[Secret]:
+def _key(text: str, _: int, end: int) -> Iterable[Secret]:
     start = end - len("key")
     before = text[max(0, start - 14) : start]
     if _SECRET_KEY.search(before):

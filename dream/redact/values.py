@@ -13,13 +13,13 @@ _WORD = lazy_pattern(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 # and a piece that is too short for a word.
 _DIGIT_SEAM = lazy_pattern(r"[A-Za-z](?=\d)|\d(?=[A-Za-z])")
 _CASE_SEAM = lazy_pattern(r"[a-z](?=[A-Z])|[A-Z](?=[A-Z][a-z])")
-_ANY_SEAM = lazy_pattern(r"[A-Za-z](?=\d)|\d(?=[A-Za-z])|[a-z](?=[A-Z])|[A-Z](?=[a-z](?![a-z]{2}))")
 _UNSPEAKABLE = lazy_pattern(
     r"(?i)q(?![ul])|j(?![aeous])|z(?![aeioy])|(?<![aeiou])x|[vwkfh][bcfgjkpvwm]|[^\W\d_aeiouy]{4}"
 )
 _SCRAP = lazy_pattern(
     r"(?<![A-Z])[A-Z](?=[A-Z][a-z]|\d)|(?<![A-Za-z])[a-z](?=[A-Z\d])|[A-Z][b-df-hj-np-tv-xz](?![a-z])"
 )
+_ODD_SIGN = lazy_pattern(r"[#%@^~$?!&|<>*+;]|[)\]}](?=[^\W_])")
 
 _WORDS_OF_CODE = frozenset(
     """password passwd passphrase pass pwd pw secret token key api auth access client credential credentials user
@@ -29,25 +29,26 @@ _WORDS_OF_CODE = frozenset(
 )
 _STAND_IN = lazy_pattern(
     r"\A\\?(?:[~^]?\d+\.\d+\.\d+\Z|\d+-[a-z]+\Z"
-    r"|\$[({]|\$(?:[A-Z_][A-Z\d_]*|[A-Za-z_][a-z_]+(?:[A-Z][a-z]+)*|\d)(?![^/:.\\-])"
+    r"|\$\(|.*\$\{|\$(?:[A-Z_][A-Z\d_]*|[A-Za-z_][a-z_]+(?:[A-Z][a-z]+)*|\d)(?![^/:.\\-])"
     r"|\$env:|--[a-z]|[#=]?\{[{\w. \[(]*(?:[}'\"|]|\Z)"
     r"|<[^>]*>\Z|<[a-z_-]+\Z|<%|%\(|%(?:\w+%|[A-Z_]+|\d*[a-z]*)\Z|\\[A-Za-z]\W|\[[a-z ]+\]|\w+://|[~.]+/|/[a-z]{3,}/[a-z._-]+(?:/|\Z))"
 )
 """This finds what opens as a variable, a template, a version, a size, a flag, a pattern, a URL or a rooted path."""
 _MASK = lazy_pattern(
-    r"\$\{|\\x\d|\.\.\.|…|\*\*\*|[xX]{5}|\A[\W_xX]+\Z|REDACTED|(?:\b|_)(?i:your|example|dummy|placeholder)(?:\b|_)"
+    r"\$\{\w+(?:[}:]|\Z)|\\x\d|\.\.\.|…|\*\*\*|[xX]{5}|\A[\W_xX]+\Z|REDACTED|(?:\b|_)(?i:your|example|dummy|placeholder)(?:\b|_)"
 )
 _PATH = lazy_pattern(r"(?:[A-Z]:|~)?[\w.@*-]*(?:[/\\]+[\w.@*-]*)+(?::\d+)*|[\w.-]+\.[a-z]{2,4}(?::\d+)*")
 _MEMBER = lazy_pattern(r"[A-Za-z_$]\w*(?:(?:[?!]?\.|::|->)[A-Za-z_]\w*)+!?")
 _CONSTANT = lazy_pattern(r"[A-Z][A-Z\d]*(?:_[A-Z\d]+)+")
 _EXPRESSION = lazy_pattern(
-    r"[!&*@-]*(?:[A-Za-z_]+(?:\.[A-Za-z_]+)+\Z|[(\[{<]|[\w.:$]*[(\[<{]|(?:[\w.]*[A-Za-z_]|\d)[?!]?[,;:)\]}|=])"
+    r"=[\w.=]*\Z|[!&*@=-]*(?:[A-Za-z_]+(?:\.[A-Za-z_]+)+\Z|[\w.:$]*[(\[<{]|(?:[\w.]*[A-Za-z_]|\d)[?!]?[,;:)\]}|=])"
 )
-_BASE64 = lazy_pattern(r"[\w+/-]{20,}==?")
 _PASSWORD_MARK = lazy_pattern(r"\d|[!#%&*+@^~$]")
 _NAME = lazy_pattern(r"[\w.-]+")
-_SCRAMBLED = lazy_pattern(r"(?=.*[a-z])(?=.*[A-Z])(?!.*(?:a-z|A-Z|0-9|\\))[!-~]{10,64}")
-"""A pattern mixes signs and letters too, but has ranges or escapes."""
+_PLAIN_NAME = r"(?:_*(?:[A-Z][A-Z_]*|[A-Z]?[a-z][a-z_]*(?:[A-Z][a-z]+)*)\d*|\d+)"
+_ACCESS = rf"=*[$#%@&*]?[<({{\[]*{_PLAIN_NAME}(?:[)\]]*(?:\??\.|->|::|\|\||[(\[<,$-]){_PLAIN_NAME})*(?:\)s|\W*)\Z"
+_SCRAMBLED = lazy_pattern(rf"(?=.*[A-Za-z])(?!.*(?:a-z|A-Z|0-9|\\))(?=[!-~]{{8,64}}\Z)(?!{_ACCESS})")
+"""A pattern mixes signs and letters too, but has ranges or escapes. So does `$cfg->pw[0]`, but it is well formed."""
 
 
 class Secret(NamedTuple):
@@ -67,21 +68,21 @@ def is_generated(value: str) -> bool:
     """Return whether the value reads as drawn at random. A name is made of words that can be spoken."""
     value = value[:_ENOUGH_TO_JUDGE]
     length, seams = sum(map(str.isalnum, value)), len(_DIGIT_SEAM.findall(value))
-    oddities = seams + sum(len(pattern.findall(value)) for pattern in (_CASE_SEAM, _UNSPEAKABLE, _SCRAP))
     has_one_case = length >= 12 and value.isalnum() and (value.islower() or value.isupper())
-    return length >= 8 and oddities >= length * (0.18 if has_one_case or seams >= 5 else 0.38)
+    return length >= 8 and _oddities(value) >= length * (0.18 if has_one_case or seams >= 5 else 0.38)
 
 
 @lru_cache(maxsize=64)
 def is_scrambled(value: str) -> bool:
     """Return whether the value reads as drawn at random from letters, digits and signs.
 
-    By chance such a value opens as a call or a variable does. But between its signs, code has words or single letters.
+    By chance such a value opens as a call or a variable does. But code has words, and repeats its few signs.
     """
-    if not _SCRAMBLED.fullmatch(value) or _NAME.fullmatch(value):
+    if not _SCRAMBLED.match(value) or _NAME.fullmatch(value):
         return False
     in_words = sum(len(word) for word in _WORD.findall(value) if len(word) >= 3 and re.search("(?i)[aeiou]", word))
-    return in_words < 0.4 * len(value) and len(_ANY_SEAM.findall(value)) >= 2
+    signs, repeats = len(set(_ODD_SIGN.findall(value))), len(value) - len(set(value))
+    return _oddities(value) + signs - in_words / 4 - repeats / 2 > 0.15 * len(value)
 
 
 @lru_cache(maxsize=64)
@@ -101,11 +102,9 @@ def is_literal(value: str) -> bool:
 
 
 def is_expression(value: str) -> bool:
-    """Return whether a value without quotes goes on as code does, as in `read(file)` and `None):`."""
-    if _BASE64.fullmatch(value) and is_generated(value):  # Its padding is no assignment.
-        return False
+    """Return whether a value without quotes goes on as code does, as in `read(file)` and `None):`. Padding does not."""
     is_mixed = len(value) <= 40 and re.search(r"[\d#%^@~]", value) is not None and is_generated(value)
-    return _EXPRESSION.match(value) is not None and not is_mixed and not is_scrambled(value)
+    return _EXPRESSION.match(value.rstrip("=")) is not None and not is_mixed and not is_scrambled(value)
 
 
 def speaks_of_code(value: str) -> bool:
@@ -141,6 +140,10 @@ def is_surely_secret(value: str) -> bool:
     """Return whether a value that stood where a secret does can mean nothing else in another place."""
     is_versioned_name = value.islower() and value[:-1].isalpha() and value[-1].isdigit()
     return is_token_like(value) or (is_password_like(value) and not is_versioned_name)
+
+
+def _oddities(value: str) -> int:
+    return sum(len(pattern.findall(value)) for pattern in (_DIGIT_SEAM, _CASE_SEAM, _UNSPEAKABLE, _SCRAP))
 
 
 def _words(value: str) -> set[str]:

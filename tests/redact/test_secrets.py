@@ -108,6 +108,13 @@ PEM = "-----{} OPENSSH PRIVATE KEY-----"
         ("password: {}", "[Xb3i!)<x/k5"),
         ("the password is {}", "%qQjd0CHB7Tl7h"),
         ("password = {}", "Qi7,IO@l;ftYfh=Q*O"),
+        ("password: {}", "~e,<CI0[J>)n[bn"),
+        ("password={}", "w[?N!~,%$3WZ"),
+        ("password: {}", "k7(#q!z&"),
+        ("DB_PASSWORD={}", "=zNqV[v%yG5.6d"),
+        ("the password is {}", "?$!gLon&,>H7u6AxK${-y0$"),
+        ("secret: {}", "b$7(al*-jgf6(3+1amf7b&hh_)n9(ho4b@p)kl%7f%jaxzu"),
+        ("secret: {},next=1", HEX),
     ],
 )
 def test_secrets_go(context, secret):
@@ -153,11 +160,46 @@ def test_secrets_go(context, secret):
         "password = get(rawPw)\npassword: argv[0].newPw",
         "BuiltBy token: KilnC99_v00_02_00940000",
         "password = Buffer.from(rawPw, 'base64')\npassword: decodeURIComponent(url3.pw)\npassword=[A-Za-z0-9]{8,}",
+        "password = $cfg->pw\npassword: ctx.kv[k]\npassword = getPw(db)\npassword=%(db.pw)s PASSWORD='${SVC_PW}'",
+        "if password==other or token==cfg.tkn: pip install csrf-token==2.0.0.post1",
+        "API_KEY=\nS3_BUCKET=pots2026\n#BOT_TOKEN=\n#WEBHOOK_SECRET=\nDB_PASSWORD=\nPORT=8080",
+        "password:\n  required\ntoken:\n  type: string\nPassword:\nSorry, try again.",
+        "## Password\n\nArgon2id hashes it.\n\nAPI key:\n```\nYOUR_API_KEY\n```\nToken:\n$KILN_TOKEN",
+        "TestResetPassword\nTestOAuth2Login\nreset-password\nsign-in-form\ntoken\nsrc/kiln2/fire.py",
+        "    return user_pass\n\n@property\ndef check(self):\n    if not password:\n        raise_error(401)",
+        "The token refresh was mended by this commit:\n\n3f2a9c81d4e5b6a7980c1d2e3f4a5b6c7d8e9f01",
+        f"cache_key:\n  {HEX}\nThe token expired.\n{HEX}",
         f"{TWILIO_ID} is the account, and md5 is slow",
     ],
 )
 def test_ordinary_text_stays(text):
     assert redact(text) == text
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "API key:\n{}",
+        "## Password\n\n{}\n\nKeep it safe.",
+        "Password\n--------\n{}",
+        "### API key (staging)\n- `{}`",
+        "Your token is:\n\n```text\n{}\n```",
+        "The password for the staging db is\n> {}",
+        "Copy this token, it is shown once:\n\n    {}\n",
+        "**Client secret:**\r\n{}\r\n",
+        "<b>Password</b>\n{}",
+        "  7→api_key:\n  8→  {}\n  9→port: 80",
+        'const apiKey =\n  "{}";',
+    ],
+)
+@pytest.mark.parametrize("value", [RANDOM, HEX, RANDOM + "b/+Z==", "x(K9,mP2$vL5]nQ8"])
+def test_a_generated_value_goes_from_the_line_below_its_name(layout, value):
+    assert redact(layout.format(value)) in [layout.format(f"[REDACTED:{kind}]") for kind in ("password", "token")]
+
+
+def test_a_chosen_password_goes_from_below_a_colon_and_a_value_below_hides_none_beside():
+    assert redact("Password:\nKiln2026!") == "Password:\n[REDACTED:password]"
+    assert redact(f"The password is hunter22 or else:\n{RANDOM}").count("[REDACTED:password]") == 2
 
 
 def test_a_bare_copy_is_swept_and_a_lookalike_in_another_script_is_not():
