@@ -1,6 +1,6 @@
 """A dream's tokens, memory and parallelism, with the real SDK against a loopback server.
 
-    python -m benchmarks.dreaming [tokens] [memory] [parallel] [growth]
+    python -m benchmarks.dreaming [tokens] [memory] [parallel] [growth] [facts]
 
 Needs the `test` extra.
 """
@@ -9,6 +9,7 @@ import json
 import math
 import os
 import random
+import string
 import subprocess
 import sys
 import tempfile
@@ -101,8 +102,31 @@ def growth(world: World, api: Api) -> None:
     print(f"CPU time of a rules dream on 200 MB / on 20 MB: {seconds[1] / seconds[0]:.1f} (at most 10)")
 
 
+def facts(world: World, api: Api) -> None:
+    """A first dream of a long history proposes more notes than the index has room for."""
+    chance, seconds = random.Random(1), []
+    for number in (100, 600):
+        history = World(world.root / str(number))
+        history.note("start", "The project has begun.")
+        words = ["".join(chance.choices(string.ascii_lowercase, k=7)) for _ in range(3 * number)]
+        rules = [f"Always {' the '.join(words[at : at + 3])}." for at in range(0, len(words), 3)]
+        for at in range(0, number, 10):
+            history.session(*rules[at : at + 10])
+        for rule in rules:
+            api.on(rule, op("add", rule[7:14], rule, body=rule, type="feedback"))
+        before = os.times()
+        history.dream("run", "--yes", afresh=True, **api.env)
+        history.dream("apply", "--yes", afresh=True)
+        seconds.append(sum(os.times()[2:4]) - sum(before[2:4]))
+        assert history.text().count("\n- ") >= min(number, 190)
+    print(
+        f"CPU time of a dream and its apply with 600 new notes / with 100: {seconds[1] / seconds[0]:.1f} (at most 12)"
+    )
+    print(seconds)
+
+
 if __name__ == "__main__":
-    for measure in (tokens, memory, parallel, growth):
+    for measure in (tokens, memory, parallel, growth, facts):
         if measure.__name__ in sys.argv or len(sys.argv) == 1:
             with tempfile.TemporaryDirectory() as scratch:
                 server = Api()

@@ -136,6 +136,9 @@ HARD_CASES = [
     ("beads", "", "[", ""),
     *(("words", " ", repeated, "") for repeated in ("[[", "``", "/", ".", "\n", "a.", "](")),
     *(("index", "", repeated, "]") for repeated in ("[", "[a](", "`a``", "a.")),
+    ("index", "", "[a](", ")"),
+    ("index", "", " ", "[a](a.md)"),
+    ("cursor", "a", " ", "a"),
 ]
 
 

@@ -3,7 +3,7 @@
 No set of changes may leave the agent with less, so what the index has no room for is held back.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Generic
 
@@ -87,6 +87,26 @@ def replay_within_limits(
         ids = {change.id for change in chosen}
         return replay(store, [change for change in changes if change.id in ids], index_only)
 
+    def worth_trying(admitted: list[Change], group: list[Change]) -> list[Change]:
+        """Leave out what does not fit even alone. That takes one step each, where a trial replays all the others."""
+        start = replayed(admitted).store
+        moved_on = {name for change in admitted for name in change.footprint().index_lines}
+        return [
+            change
+            for change in group
+            if change.note in moved_on or _is_within_limits(store, replay(start, [change], index_only), budget)
+        ]
+
+    def admit(admitted: list[Change], group: list[Change]) -> list[Change]:
+        """Add the group if it fits, and else what fits of each half in turn."""
+        if not group or _is_within_limits(store, replayed(admitted + group), budget):
+            return admitted + group
+        if not (half := len(group) // 2):
+            return admitted
+        more = admit(admitted, group[:half])
+        has_run_out = len(more) < len(admitted) + half
+        return admit(more, worth_trying(more, group[half:]) if has_run_out else group[half:])
+
     whole = replayed(changes)
     if _is_within_limits(store, whole, budget):
         return whole
@@ -97,7 +117,7 @@ def replay_within_limits(
         key=lambda change: (change.ONLY_TIDIES, growth[change.id] > 0, bool(change.footprint().creates)),
     )
     others = [change for change in changes if change.id not in growth]
-    admitted = _admit([], others + candidates, lambda chosen: _is_within_limits(store, replayed(chosen), budget))
+    admitted = admit([], others + candidates)
     result, ids = replayed(admitted), {change.id for change in admitted}
     result.held += [(change, NO_ROOM) for change in changes if change.id not in ids]
     return result
@@ -111,14 +131,6 @@ def held_for_room(store: Store, changes: list[Change], budget: Budget) -> list[C
         change.but(hold="ask", hold_reason=NO_ROOM, hold_codes=["no-room"]) if change.id in crowded_out else change
         for change in changes
     ]
-
-
-def _admit(admitted: list[Change], group: list[Change], fits: Callable[[list[Change]], bool]) -> list[Change]:
-    """Add the group if it fits, and else what fits of each half in turn."""
-    if fits(admitted + group):
-        return admitted + group
-    half = len(group) // 2
-    return _admit(_admit(admitted, group[:half], fits), group[half:], fits) if half else admitted
 
 
 def _is_within_limits(before: Store, result: Replayed[Change], budget: Budget) -> bool:

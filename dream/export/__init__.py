@@ -76,7 +76,7 @@ def export(
 def export_past(workspace: Workspace, options: ExportOptions, out: Path | None, console: Console) -> Run:
     """Export all sources, read or not, into a run that no other command knows of. The caller deletes it."""
     inputs = _Inputs.find(workspace, options)
-    _lack_of_sources(workspace, inputs)
+    _lack_of_sources(workspace, inputs)  # Only its error matters here.
     run = prepare_run(workspace, out)
     with working_in(run, console):
         manifest = _Exporter(workspace, run, replace(options, reread=True), sys.maxsize).write_all(inputs, {})

@@ -229,20 +229,23 @@ def _format(moment: datetime) -> str:
 def _meaning_one_day(pattern: re.Pattern[str], text: str, quotes: str) -> Iterator[re.Match[str]]:
     """Yield the matches that are neither code nor a name, here or in the quotes, and mean one particular day."""
     prose = _CODE.sub(lambda code: "`" * len(code[0]), text)
+    # "Yesterday tab" opens a sentence as "Yesterday we" does, so only its other uses can tell.
+    names = {_with_next_word(use) for use in pattern.finditer(quotes) if _is_a_name(quotes, use.start())} - {""}
     for match in pattern.finditer(prose):
-        # "Yesterday tab" opens a sentence as "Yesterday we" does, so only its other uses can tell.
-        next_word = re.match(r" \w+", prose[match.end() : match.end() + _SENTENCE_REACH])
-        uses = re.finditer(rf"(?i)\b{match[0]}{next_word[0]}\b", quotes) if next_word else ()
-        is_name = _is_a_name(text, match.start()) or any(_is_a_name(quotes, use.start()) for use in uses)
-        if not is_name and _means_one_day(text, match):
+        if not _is_a_name(text, match.start()) and _with_next_word(match) not in names and _means_one_day(text, match):
             yield match
+
+
+def _with_next_word(match: re.Match[str]) -> str:
+    next_word = re.match(r" \w+", match.string[match.end() : match.end() + _SENTENCE_REACH])
+    return f"{match[0]}{next_word[0]}".lower() if next_word else ""
 
 
 def _is_a_name(text: str, start: int) -> bool:
     """Return whether the word follows an article or a quotation mark, or has a capital in mid-sentence."""
     before = text[max(0, start - _SENTENCE_REACH) : start]
     lead = re.split(r"[.!?:][*_\"”)]*\s|[\n|—]", before)[-1]
-    if text[start : start + 2].istitle() and not text.istitle() and any(map(str.isalpha, lead)):
+    if text[start : start + 2].istitle() and any(map(str.isalpha, lead)) and not text.istitle():
         return True
     return bool(re.search(r"(?i)(?:\b(?:the|an?) |[.\"“'/_=-])$", before[-10:]))
 

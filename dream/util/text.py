@@ -1,6 +1,7 @@
 """Handles plain text: its lines, its control characters, its short forms, and patterns to match it with."""
 
 import hashlib
+import io
 import re
 import unicodedata
 from collections.abc import Sequence
@@ -9,7 +10,6 @@ from typing import cast
 MAY_TOUCH_A_PATH = r"[^\0-\u0dff]"
 """From Thai on, scripts leave no space before or after a Latin word."""
 _PLAIN_ASCII = b"\t\n" + bytes(range(32, 127))
-_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _LINE_END = re.compile(r"\r\n|\r|\n")
 _ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -32,7 +32,7 @@ def lazy_pattern(pattern: str, flags: int = 0) -> re.Pattern[str]:
 
 def split_lines(text: str) -> list[str]:
     """Split at LF, CRLF and CR only, keeping the line ends."""
-    return _LINE.findall(text)
+    return io.StringIO(text, newline="").readlines()
 
 
 def line_at(text: str, offset: int) -> int:

@@ -22,7 +22,7 @@ _NOT_TYPED = lazy_pattern(
 )
 _WRITTEN_BY_THE_AGENT = lazy_pattern(
     r"Implement the following plan:|This session is being continued from a previous|PLEASE IMPLEMENT THIS PLAN:"
-    r"|(?:.*\s+)?Implement the plan as specified, it is attached"
+    r"|(?:.*\n\s*|.*\s)?Implement the plan as specified, it is attached"
 )
 _TAG = lazy_pattern(r"<([a-z]+(?:[_-][a-z]+)+|timestamp|rules|think)(?: [^<>]*)?>")
 _HARNESS_TAGS = ("system", "ide_", "command-", "local-command", "bash-", "task-", "environment_", "attached_")

@@ -14,7 +14,7 @@ from dream.util.markdown import front_matter_lines
 from dream.util.text import one_line
 
 _SEPARATOR = re.compile(r"[*_]*[ \t]*(?:(?:[—–―→]+|--?>?(?=\s)|=>|::?|：|\|(?= [^|]*$))[*_]*[ \t]*)?")
-_BEFORE_NEXT_ENTRY = re.compile(r"\s*[·•|][\W_]*$|(?:[,;]\s*(?:and\s+)?|(?<=\))\s+and\s+)[*_]*$")
+_BEFORE_NEXT_ENTRY = re.compile(r"(?<!\s)\s*[·•|][\W_]*$|(?:[,;]\s*(?:and\s+)?|(?<=\))\s+and\s+)[*_]*$")
 _BOLD_TITLE = re.compile(r"\*\*[^*]*[^*.!。！]\*\*:?\s*")
 _LABEL_ITEM = re.compile(r"\s*\S+(?:\s+[^\s.!。！]+){1,3}\s*")
 """An item of a few words that make no sentence only names what is nested in it."""

@@ -40,6 +40,7 @@ _LABEL = re.compile(r"\[([^\[\]]*)\]")
 _TITLE = r"""\s+(?:"[^"]*"|'[^']*'|\([^()]*\))"""
 _ANGLED = re.compile(rf"\(\s*<[^<>]*>(?:{_TITLE})?\s*\)")
 _QUOTED_TITLE = re.compile(r"""\s+(?:"[^"]*"|'[^']*')\s*\)""")
+_MARKS_WITHIN = {"[": re.compile(r"\\.|`+|[\[\]]"), "(": re.compile(r"\\.|[()]|\s(?=[\"'])")}
 _CODE_OR_COMMENT = re.compile(r"\\.|`+|<!--")
 
 
@@ -177,7 +178,7 @@ def definition_on(line: str) -> Definition | None:
 
 def find_links(line: str, definitions: _Targets) -> list[RawLink]:
     links: list[RawLink] = []
-    position = 0
+    position, closings = 0, dict[int, int]()
     while match := _START.search(line, position):
         position, link = match.end(), None
         if match["bare"]:
@@ -189,7 +190,7 @@ def find_links(line: str, definitions: _Targets) -> list[RawLink]:
                 at = line.index(content, match.end())
                 link = RawLink("bare", match.start(), position, content, content, (at, at + len(content)))
         elif match[0] in ("[", "!["):
-            link = _bracketed(line, match.end() - 1, definitions)
+            link = _bracketed(line, match.end() - 1, definitions, closings)
             if link and match[0] == "![":
                 link = RawLink("image", match.start(), link.end, link.text, link.target, link.target_span)
         if link:
@@ -340,17 +341,17 @@ def _recast(line: Line, role: Role) -> Line:
     return replace(line, role=role, links=tuple(links))
 
 
-def _bracketed(line: str, start: int, definitions: _Targets) -> RawLink | None:
+def _bracketed(line: str, start: int, definitions: _Targets, closings: dict[int, int]) -> RawLink | None:
     if wiki := _WIKI.match(line, start):
         name, *alias = re.split(r"\\?\|", wiki[1], maxsplit=1)
         name = name.partition("#")[0]
         span = (start + 2, start + 2 + len(name))
         return RawLink("wiki", start, wiki.end(), alias[0] if alias else name, name.strip(), span)
-    close = _closing_bracket(line, start)
+    close = _closing(line, start, closings)
     if close < 0:
         return None
     text = line[start + 1 : close]
-    if line.startswith("(", close + 1) and (end := _closing_parenthesis(line, close + 1)) > 0:
+    if line.startswith("(", close + 1) and (end := _closing(line, close + 1, closings)) > 0:
         target, span = _destination(line, close + 2, end)
         return RawLink("inline", start, end + 1, text, target, span)
     if not definitions:
@@ -373,30 +374,21 @@ def _destination(line: str, start: int, end: int) -> tuple[str, tuple[int, int]]
     return unquote(re.sub(r"\\([()_ ])", r"\1", written)), (start, start + len(written))
 
 
-def _closing_bracket(line: str, start: int) -> int:
-    depth, position = 0, start
-    marks = re.compile(r"\\.|`+|[\[\]]")
-    while line.find("]", position) >= 0 and (match := marks.search(line, position)):
-        position = _past_code(line, match) if match[0][0] == "`" else match.end()
-        depth += {"[": 1, "]": -1}.get(match[0], 0)
-        if depth == 0:
-            return match.start()
-    return -1
-
-
-def _closing_parenthesis(line: str, start: int) -> int:
-    if angled := _ANGLED.match(line, start):
+def _closing(line: str, start: int, closings: dict[int, int]) -> int:
+    """Return where a bracket or parenthesis closes, or -1. Those inside it join `closings`, so none is sought twice."""
+    if line[start] == "(" and (angled := _ANGLED.match(line, start)):
         return angled.end() - 1
-    if line.find(")", start) < 0:
-        return -1
-    depth = 0
-    for match in re.compile(r"\\.|[()]|\s(?=[\"'])").finditer(line, start):
-        if depth == 1 and (title := _QUOTED_TITLE.match(line, match.start())):
-            return title.end() - 1
-        depth += {"(": 1, ")": -1}.get(match[0], 0)
-        if depth == 0:
-            return match.start()
-    return -1
+    marks, opened, position = _MARKS_WITHIN[line[start]], list[int](), start
+    while start not in closings and (match := marks.search(line, position)):
+        position = _past_code(line, match) if match[0][0] == "`" else match.end()
+        if match[0] == line[start]:
+            opened.append(match.start())
+        elif match[0] in "])":
+            closings[opened.pop()] = match.start()
+        elif len(opened) == 1 and (title := _QUOTED_TITLE.match(line, match.start())):
+            closings[opened.pop()] = title.end() - 1
+    closings.update(dict.fromkeys(opened, -1))
+    return closings[start]
 
 
 def _past_code(line: str, opening: re.Match[str]) -> int:
