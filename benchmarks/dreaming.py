@@ -122,7 +122,6 @@ def facts(world: World, api: Api) -> None:
     print(
         f"CPU time of a dream and its apply with 600 new notes / with 100: {seconds[1] / seconds[0]:.1f} (at most 12)"
     )
-    print(seconds)
 
 
 if __name__ == "__main__":

@@ -139,6 +139,8 @@ HARD_CASES = [
     ("index", "", "[a](", ")"),
     ("index", "", " ", "[a](a.md)"),
     ("cursor", "a", " ", "a"),
+    ("command", "", ";<memory/", ".md"),
+    ("command", " ", "-;bd ", ""),
 ]
 
 

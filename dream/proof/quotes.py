@@ -32,9 +32,10 @@ def normalized(text: str) -> str:
     return one_line(unicodedata.normalize("NFC", text).translate(_TYPOGRAPHY))
 
 
-def sentences_as_said(text: str) -> set[str]:
+@lru_cache(maxsize=4_096)
+def sentences_as_said(text: str) -> frozenset[str]:
     """Return the text's sentences, less what differs between two copies of the same words."""
-    return {normalized(sentence).rstrip(".!。").casefold() for sentence in sentences(text)}
+    return frozenset(normalized(sentence).rstrip(".!。").casefold() for sentence in sentences(text))
 
 
 def says_verbatim(text: str, sentence: str) -> bool:

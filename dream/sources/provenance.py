@@ -36,7 +36,7 @@ _FETCHER = re.compile(
     r"|(?:gh|glab) (?:api|issue|gist|search|(?:pr|mr|repo|release) (?:view|list|diff))|npm (?:view|info))\s"
 )
 _MEMORY_TOOL = re.compile(
-    _COMMAND_START + r"(?:dream(?:\s|$)|(?:bd|gt) (?:-\S+ (?:[^-\s]\S* )?)*"
+    _COMMAND_START + r"(?:dream(?:\s|$)|(?:bd|gt) (?:-\S+ (?:[^-\s]\S* )?){0,10}"
     r"(?:memories|recall|prime|remember|kv|export))"
 )
 _TRACKER = re.compile(r"(?:cd \S+ && )?b[dr] (?:-\S+ )*(?:show|list|search|query|close)\b[^;&\n]*")
@@ -71,7 +71,7 @@ class Provenance:
         spellings = _own_spellings(places)
         names = "|".join(map(re.escape, spellings))
         self._own_files = re.compile(rf"(?<![\w.-])(?:{names})(?:[/\\]|(?=[\s\"';&]|$))")
-        self._hit_in_store = re.compile(rf"^\S*?{self._own_files.pattern}\S*\.md[:-]", re.M)
+        self._hit_in_store = re.compile(rf"^\S*?{self._own_files.pattern}\S{{0,{_LONGEST_NAME}}}\.md[:-]", re.M)
         self._hints = Finder([*_HINTS, *DEPENDENCY_NAMES, *spellings])
         """A command with none of these words needs no closer look, and most have none."""
         prefixes = {f"{checkout}{os.sep}" for checkout in places.checkouts}

@@ -235,6 +235,6 @@ def _already_said(body: str, context: Context) -> str:
     return next((name for name, said in holders.items() if facts <= said), "")
 
 
-def _sentences_by_file(store: Store) -> dict[str, set[str]]:
+def _sentences_by_file(store: Store) -> dict[str, frozenset[str]]:
     texts = {path: note_of(store, path).live for path in store.own_notes()} | {"the index": store.text(INDEX)}
     return {name: sentences_as_said(text) for name, text in texts.items()}
