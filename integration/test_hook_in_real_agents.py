@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from integration.agents.programs import ClaudeCode, Codex, Dsh, need
-from tests.sources.test_claude_code import said_by
+from tests.support.transcripts import said_by
 from tests.support.world import write
 
 ROOT = Path(__file__).parents[1]

@@ -1,7 +1,7 @@
 """Sessions that the real DeepSeek Harness writes. Only the model is scripted."""
 
 from integration.agents.programs import Dsh
-from tests.sources.test_claude_code import said_by
+from tests.support.transcripts import said_by
 
 
 def test_a_headless_prompt_is_a_scripts(world):

@@ -5,7 +5,7 @@ import pytest
 from integration.agents.loopback import ToolCall
 from integration.agents.programs import OpenCode
 from integration.test_sample_homes import move_in
-from tests.sources.test_claude_code import said_by
+from tests.support.transcripts import said_by
 from tests.support.world import write
 
 

@@ -65,12 +65,9 @@ def mended(drafts: list[Drafted], repairs: Repairs, citable: Citable, briefing: 
 
 def _is_of_its_kind(repair: Operation, first: Operation) -> bool:
     """A retirement must not get past a check as an update, an update as a new blurb, or a rule as a fact."""
-    action, old_action = (operation.action.strip().lower() for operation in (repair, first))
-    if old_action not in PROPOSABLE:
-        return True
-    is_rule, was_rule = (operation.type.strip().lower() in RULE_TYPES for operation in (repair, first))
-    loses_edits = action == "update" and bool(first.edits) and not repair.edits
-    return action == old_action and not loses_edits and (action != "add" or is_rule == was_rule)
+    loses_edits = first.action == "update" and bool(first.edits) and not repair.edits
+    changes_type = first.action == "add" and (repair.type in RULE_TYPES) != (first.type in RULE_TYPES)
+    return first.action not in PROPOSABLE or (repair.action == first.action and not loses_edits and not changes_type)
 
 
 def _as_json(operation: Operation) -> str:

@@ -118,8 +118,7 @@ class Logged(msgspec.Struct, kw_only=True, tag_field="kind"):
 
     @property
     def wording(self) -> Wording:
-        """Return its new text, which is checked, shown, and fitted to other changes. Without any, the change
-        conflicts with every other change to its note, and the one with the later evidence stands."""
+        """Return its new text, which is checked, shown, and fitted to other changes of the same note."""
         return Wording()
 
     @property
@@ -149,7 +148,7 @@ class Change(Logged, kw_only=True):
     COUNTED_AS: ClassVar[str] = "corrected"
     """A plan's summary counts it under this word, as in "3 corrected"."""
     RESTS_ON_NOTES: ClassVar[bool] = False
-    """The store's own text is all the evidence that it needs."""
+    """The store's own text is its evidence, so drafting drops quotes that prove nothing. `check` decides the rest."""
     IS_WORKED_OUT: ClassVar[bool] = False
     """Code makes it from the store's structure, afresh in each dream, so it needs no second reading."""
     ONLY_TIDIES: ClassVar[bool] = False
@@ -160,7 +159,7 @@ class Change(Logged, kw_only=True):
     repeated: bool = False
     """The owner had to say again what the store already held."""
     any_branch: bool = False
-    """The fact is about tools or surroundings, so it waits for no merge. The second reader judges that too."""
+    """The fact is about tools or surroundings, so it waits for no branch. The second reader judges that too."""
     question: str = ""
     """Only the owner can answer this. The changes that share a question are its sides, of which one is made."""
     hold: Hold = ""

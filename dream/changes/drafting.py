@@ -41,7 +41,7 @@ class Drafted:
     def skipped(self, origin: str, context: Context) -> Skipped:
         said = (self.operation.action, self.operation.note, str(self.objection), self.operation.reason)
         action, note, why, wanted = (one_line(context.redactor.clean_printable(text), 400) for text in said)
-        return Skipped(action.lower(), note, why, wanted, origin, self.objection.code if self.objection else "")
+        return Skipped(action, note, why, wanted, origin, self.objection.code if self.objection else "")
 
 
 def draft_and_check(operation: Operation, citable: Citable, context: Context) -> Drafted:
@@ -69,7 +69,7 @@ def find_quote(quote: Quote, book: QuoteBook, context: Context) -> Evidence | No
 
 
 def _draft(operation: Operation, evidence: list[Evidence], context: Context) -> Change:
-    kind = PROPOSABLE.get(operation.action.strip().lower())
+    kind = PROPOSABLE.get(operation.action)
     if kind is None:
         raise Objection("bad-action", f"“{one_line(operation.action, 30)}” is not one of {', '.join(PROPOSABLE)}")
     change = kind.draft(_with_absolute_dates(operation, evidence), context).but(evidence=evidence, id="")
@@ -123,7 +123,7 @@ def _cited(operation: Operation, citable: Citable, context: Context) -> list[Evi
         found.append(item)
     # What proves nothing is kept only to explain the objection.
     useful = [item for item in found if item.speaker not in PROVES_NOTHING]
-    needs_no_quote = operation.probes or PROPOSABLE.get(operation.action.strip().lower(), Change).RESTS_ON_NOTES
+    needs_no_quote = operation.probes or PROPOSABLE.get(operation.action, Change).RESTS_ON_NOTES
     return useful or ([] if needs_no_quote else found)
 
 

@@ -14,8 +14,8 @@ from typing import Literal, NamedTuple
 
 from dream.changes.change import Change
 from dream.changes.kinds.manual import Promote
-from dream.changes.kinds.relabel import Labelled
 from dream.changes.kinds.split import Split
+from dream.changes.labelled import Labelled
 from dream.changes.replay import replay
 from dream.decide.instruction_file import diff_of, edit_to_add, locate
 from dream.decide.why import why

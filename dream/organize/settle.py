@@ -58,9 +58,10 @@ def _beside(kept: list[Change], change: Change) -> Change | None:
         # A change in doubt may yet be the right one, so it stays beside a rival that is not.
         are_rivals = bool(winner.hold) == bool(change.hold) and not (winner.question or change.question)
         if are_rivals and _existing_notes(winner) & _existing_notes(change):
-            kept[place], change = _reconcile(winner, change)
-            if _only_edits(change.footprint()) and change.wording == Wording():
+            kept[place], rest = _reconcile(winner, change)
+            if _only_edits(rest.footprint()) and rest.wording == Wording() != change.wording:
                 return None
+            change = rest
     return change
 
 
@@ -68,9 +69,9 @@ def _reconcile(winner: Change, change: Change) -> tuple[Change, Change]:
     """Return two changes to one note as they can stand together."""
     ours, theirs = winner.footprint(), change.footprint()
     both_remove = ours.removes and theirs.removes and (ours.removes == theirs.removes or ours.edits != theirs.edits)
-    # Only words can be fitted together. A change that brings none, and moves no note's text, stands or falls whole.
-    is_whole = any(side.wording == Wording() and not _moves_text(side.footprint()) for side in (winner, change))
-    if both_remove or is_whole:
+    # Two changes of one kind that bring no words cannot be fitted together.
+    is_same_deed = winner.kind == change.kind and not ours.removes and winner.wording == change.wording == Wording()
+    if both_remove or is_same_deed or _only_removes(ours) or _only_removes(theirs):
         raise _Outranked(f"it gives way to the change that would {winner.describe()}")
     # A merge that has lost its edits carries the text over as it stands.
     if theirs.removes and (ours.edits == theirs.removes or _overlap(winner.wording.edits, change.wording.edits)):
@@ -143,10 +144,6 @@ def _existing_notes(change: Change) -> set[str]:
 
 def _only_removes(footprint: Footprint) -> bool:
     return bool(footprint.removes) and not footprint.edits
-
-
-def _moves_text(footprint: Footprint) -> bool:
-    return bool(footprint.removes and footprint.edits)
 
 
 def _only_edits(footprint: Footprint) -> bool:

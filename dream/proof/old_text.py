@@ -1,5 +1,6 @@
-"""Checks that a change may end the text that it replaces: by who spoke, and by which of the two is newer."""
+"""Checks that a change may end old text: the right person spoke, the text is older, and it is still as it was read."""
 
+import re
 from collections.abc import Iterator
 
 from dream.proof.backing import Backing, check_owner_said
@@ -10,11 +11,17 @@ from dream.proof.stale.history import Timeline
 from dream.proof.stale.statements import is_dated_log, statements_of_note
 from dream.store.dating import Dating
 from dream.store.layout import IN_PROJECT
+from dream.store.markdown.index import index_of
 from dream.store.markdown.note import DATE_KEYS, Note
+from dream.store.store import Conflict, Store
 from dream.util.dates import is_before, names_its_zone, to_epoch, to_the_minute
-from dream.util.text import one_line
+from dream.util.text import digest, one_line
+from dream.util.words import terms
 
 _FURTHEST_EAST = 14 * 3_600
+
+
+LINK = re.compile(r"\[\[[^\[\]]*\]\]|\]\([^()]*\)|(?<![\w./-])[\w./-]+\.md\b")
 
 
 def check_may_end(note: Note, backing: Backing, new: str = "") -> Iterator[Objection]:
@@ -65,3 +72,29 @@ def check_overtaken(note: Note, texts: list[str], backing: Backing, context: Con
         if is_history and all(is_history):
             why = "stands in a dated log, or was written after the commit that is cited"
             yield doubt("tells-history", f"“{one_line(text, 60)}” {why}, so it may well be true")
+
+
+def require_as_read(note: Note, text_digest: str) -> None:
+    if note.live_digest != text_digest:
+        raise Conflict(f"{note.path} has changed since the dream read it")
+
+
+def check_labels_as_read(note: Note, digests: list[str], store: Store) -> Iterator[Objection]:
+    """A new label is news, unless it only repeats the note, as a blurb from `check-index --fix` does."""
+    labels = _labels(store, note) if digests else {}
+    known = {name: text for name, text in labels.items() if digest(text, 8) in digests}
+    said = terms("\n\n".join([note.live, *known.values()]))
+    for name, text in labels.items():
+        if name not in known and text and (name == "pin" or terms(text) - said):
+            yield doubt("label-changed", f"the {name} of {note.path} has changed since the dream read it")
+            return
+
+
+def digests_of_labels(store: Store, note: Note) -> list[str]:
+    return [digest(text, 8) for text in _labels(store, note).values()]
+
+
+def _labels(store: Store, note: Note) -> dict[str, str]:
+    """Return the labels and the pin, less the names of other notes, since dream itself repoints those."""
+    blurb, description = (LINK.sub("", text) for text in (index_of(store).blurb_of(note.path), note.description))
+    return {"hook": blurb, "description": description, "pin": note.front.get("pinned")}

@@ -73,6 +73,9 @@ class Operation:
     evidence: list[str] = field(default_factory=list)
     replaces: list[str] = field(default_factory=list)
 
+    def __post_init__(self) -> None:
+        self.action, self.type = self.action.strip().lower(), self.type.strip().lower()
+
 
 @dataclass
 class Remark:

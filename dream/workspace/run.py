@@ -53,7 +53,7 @@ class Sections:
         sections = cls(answer.summary, answer.health, [], [], [], answer.thin)
         by_action = {"retire": sections.retire, "add": sections.missing}
         for operation in answer.operations:
-            by_action.get(operation.action.strip().lower(), sections.update).append(operation)
+            by_action.get(operation.action, sections.update).append(operation)
         return sections
 
     def joined(self) -> Analysis:

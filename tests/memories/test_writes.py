@@ -114,3 +114,9 @@ def test_a_paraphrase_that_the_semantic_extra_nominates_is_named(world, dream, m
     world.note("ports", "The dev server listens on 8000.")
     monkeypatch.setattr("dream.memories.remember.notes_like", lambda *_: ["ports.md"])
     assert "in other words: ports says" in dream("remember", "Open localhost:8000 while you work.").stderr
+
+
+def test_a_new_type_keeps_the_old_one_in_the_history(world, dream):
+    dream("remember", "It is 80.", "--key", "ports", "--type", "reference")
+    dream("remember", "It is 80.", "--key", "ports", "--type", "project")
+    assert "type: project\n" in world.text("ports.md") and "the type was “reference”" in world.text("ports.md")

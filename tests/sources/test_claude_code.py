@@ -7,12 +7,8 @@ from dream.schema.corpus import parse_unit
 from dream.sources.claude_code import likely_stores, read, slug
 from dream.sources.protocol import Scope, Source, Tally
 from tests.support import transcripts
-from tests.support.transcripts import agent, shell, tool, user
+from tests.support.transcripts import agent, said_by, shell, tool, user
 from tests.support.world import write
-
-
-def said_by(corpus, speaker):
-    return [passage.text for passage in parse_unit(corpus) if passage.speaker == speaker]
 
 
 def test_the_owners_words_are_all_found_and_nothing_else_passes_as_theirs(world):

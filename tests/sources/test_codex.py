@@ -2,8 +2,7 @@ import json
 
 import pytest
 
-from tests.sources.test_claude_code import said_by
-from tests.support.transcripts import as_lines, zstd
+from tests.support.transcripts import as_lines, said_by, zstd
 from tests.support.world import write
 
 

@@ -5,8 +5,7 @@ import pytest
 from tests.sources import test_codex as codex
 from tests.sources import test_dsh as dsh
 from tests.sources import test_pi as pi
-from tests.sources.test_claude_code import said_by
-from tests.support.transcripts import folder_key, user
+from tests.support.transcripts import folder_key, said_by, user
 
 
 @pytest.mark.parametrize("junk", [7, "x", "/\0", "/a" * 100_000], ids=["number", "relative", "nul", "endless"])

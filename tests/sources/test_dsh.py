@@ -1,7 +1,6 @@
 import pytest
 
-from tests.sources.test_claude_code import said_by
-from tests.support.transcripts import zstd, zstd_frames
+from tests.support.transcripts import said_by, zstd, zstd_frames
 from tests.support.world import write
 
 

@@ -1,8 +1,7 @@
 import hashlib
 import json
 
-from tests.sources.test_claude_code import said_by
-from tests.support.transcripts import as_lines
+from tests.support.transcripts import as_lines, said_by
 from tests.support.world import write
 
 

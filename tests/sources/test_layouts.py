@@ -2,9 +2,8 @@ import json
 
 import pytest
 
-from tests.sources.test_claude_code import said_by
 from tests.sources.test_codex import rollout, typed
-from tests.support.transcripts import as_lines, user
+from tests.support.transcripts import as_lines, said_by, user
 
 
 def records_of(log):

@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.sources.test_claude_code import said_by
+from tests.support.transcripts import said_by
 from tests.support.world import file_bytes, write
 
 START = 1772442000000

@@ -7,7 +7,7 @@ import pytest
 from dream.sources.codex import tool_turns
 from dream.sources.opencode import uri_of
 from dream.sources.protocol import Scope, _comparable
-from tests.sources.test_claude_code import said_by
+from tests.support.transcripts import said_by
 
 
 @pytest.mark.parametrize(

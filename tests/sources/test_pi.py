@@ -1,5 +1,4 @@
-from tests.sources.test_claude_code import said_by
-from tests.support.transcripts import as_lines
+from tests.support.transcripts import as_lines, said_by
 from tests.support.world import write
 
 

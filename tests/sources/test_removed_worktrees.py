@@ -6,9 +6,8 @@ import pytest
 
 from dream.sources.claude_code import slug
 from dream.sources.protocol import Scope
-from tests.sources.test_claude_code import said_by
 from tests.sources.test_codex import rollout, typed
-from tests.support.transcripts import as_lines, claude_code, user
+from tests.support.transcripts import as_lines, claude_code, said_by, user
 from tests.support.world import write
 
 ORIGIN = "git@github.com:acme/shop.git"

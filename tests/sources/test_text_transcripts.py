@@ -6,7 +6,7 @@ import pytest
 from dream.schema.corpus import parse_unit
 from dream.sources import READERS, read_source
 from dream.sources.protocol import Scope, Tally, UnreadableSource
-from tests.sources.test_claude_code import said_by
+from tests.support.transcripts import said_by
 from tests.support.world import write
 
 SPELLINGS = [

@@ -5,6 +5,8 @@ import re
 import sys
 from datetime import datetime, timedelta
 
+from dream.schema.corpus import parse_unit
+
 if sys.version_info >= (3, 14):
     from compression import zstd
 else:
@@ -53,3 +55,7 @@ def zstd_frames(records):
 def folder_key(project, harness):
     """The name that DeepSeek Harness or pi gives a project's folder. They differ only after a drive letter."""
     return "--" + re.sub(r"[/\\:]+" if harness == "dsh" else r"[/\\:]", "-", str(project).removeprefix("/")) + "--"
+
+
+def said_by(corpus, speaker):
+    return [passage.text for passage in parse_unit(corpus) if passage.speaker == speaker]

@@ -112,6 +112,7 @@ class World:
         return self.text(name).partition("## History")[0]
 
     def session(self, *steps, day="2026-03-02", **fields):
+        """Write a Claude Code session. transcripts.py says what its steps can be."""
         self._sessions += 1
         name = f"session-{self._sessions:04}"
         records = transcripts.claude_code(name, steps, day, **{"cwd": str(self.project), **fields})

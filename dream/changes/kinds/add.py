@@ -4,20 +4,19 @@ import re
 from collections.abc import Iterator
 
 from dream.changes.change import Change, Footprint, Wording
-from dream.changes.kinds.relabel import Labelled
+from dream.changes.labelled import Creating
 from dream.changes.shelf import save_with_history
 from dream.proof.backing import backing_for, check_owner_said
 from dream.proof.context import Context
 from dream.proof.new_text import check_instructions, check_new_text
 from dream.proof.objection import Objection
 from dream.proof.quotes import sentences_as_said
-from dream.proof.structure import check_label
 from dream.redact.redactor import redact
 from dream.schema.answers import Edit, Operation
-from dream.store.layout import INDEX, is_note, is_shelved
+from dream.store.layout import INDEX, is_note
 from dream.store.markdown.index import index_of
-from dream.store.markdown.index_edits import list_note, plain_label, remove_entries, write_blurb
-from dream.store.markdown.new_note import NoteFields, compose, known_types, name_for
+from dream.store.markdown.index_edits import plain_label, remove_entries, write_blurb
+from dream.store.markdown.new_note import known_types
 from dream.store.markdown.note import RULE_TYPES, existing_note, note_of, parse_note, show_note
 from dream.store.markdown.note_edits import (
     apply_edits,
@@ -34,46 +33,6 @@ from dream.util.words import terms
 _LONGEST_JOINED_LABEL = 280
 
 
-class Creating(Labelled, kw_only=True):
-    """This is the base of the kinds that make a note."""
-
-    type: str = ""
-    heading: str = ""
-    """The note is listed under this heading of the index."""
-
-    def name_and_label(self, name: str, body: str, operation: Operation, store: Store) -> str:
-        """Take the labels for a new note, and return its path."""
-        path = self._path_for(name, operation.title, store)
-        written = parse_note(path, body)
-        blurb = operation.hook.strip() or operation.description.strip() or plain_label(written.opening)
-        self.heading = operation.heading.strip("# ")
-        self.title = Edit("", operation.title.strip() or plain_label(written.title, 60))
-        self.blurb, self.description = Edit("", blurb), Edit("", operation.description.strip() or blurb)
-        return store.unused_name(path)
-
-    def check_heading(self, context: Context) -> Iterator[Objection]:
-        yield from check_label("heading", self.heading, context.redactor) if self.heading else ()
-
-    def create(self, store: Store, path: str, body: str, today: str) -> None:
-        if store.unused_name(path) != path:
-            raise Conflict(f"{path} exists by now")
-        title, blurb, description = (edit.new if edit else "" for edit in (self.title, self.blurb, self.description))
-        fields = NoteFields(self.type, title, description or blurb or title, self.time[:10] or today)
-        note = parse_note(path, compose(store, path, fields, body))
-        store.put(path, with_history(note, check_lines(self.evidence, note)))
-        if entry := index_of(store).entry_of(path):
-            write_blurb(store, entry, blurb)
-        else:
-            list_note(store, path, title, blurb, self.heading)
-
-    def _path_for(self, name: str, title: str, store: Store) -> str:
-        """A name from a model never chooses a folder."""
-        name = name.strip()
-        if re.search(r"\.\.|\\|^[/~.]|^\w:", name) or is_shelved(name) or name == INDEX:
-            raise Objection("bad-name", f"“{one_line(name, 60)}” is not a name for a note; give a plain file name")
-        return name_for(store, name.rpartition("/")[2] or title, self.type)
-
-
 class Add(Creating, kw_only=True, tag="add"):
     """Whichever fact of a topic is written first makes the note. Each of the others adds a paragraph, and its
     own blurb as a cue at the end of the note's."""
@@ -87,9 +46,7 @@ class Add(Creating, kw_only=True, tag="add"):
 
     @classmethod
     def draft(cls, operation: Operation, context: Context) -> Change:
-        change = cls(
-            note="", type=operation.type.strip().lower() or "project", body=with_newlines(operation.body).strip()
-        )
+        change = cls(note="", type=operation.type or "project", body=with_newlines(operation.body).strip())
         if change.type not in (types := context.store.derived(known_types)):
             raise Objection("bad-type", f"the type must be one of {', '.join(types)}")
         change.note = change.name_and_label(operation.note, change.body, operation, context.store)

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from dream.changes.change import Change, Footprint, Wording
-from dream.changes.kinds.add import Creating
-from dream.changes.kinds.retire import require_as_read
+from dream.changes.labelled import Creating
 from dream.changes.shelf import copy_to_shelf, shelve
 from dream.proof.context import Context
 from dream.proof.objection import Objection, doubt
+from dream.proof.old_text import require_as_read
 from dream.schema.answers import Operation
 from dream.schema.evidence import after_moves
 from dream.store.layout import is_note

@@ -9,10 +9,10 @@ from collections.abc import Iterator
 from urllib.parse import unquote
 
 from dream.changes.change import Change, Footprint, Logged
-from dream.changes.kinds.retire import LINK
 from dream.changes.shelf import shelve
 from dream.proof.context import Context
 from dream.proof.objection import Objection, doubt
+from dream.proof.old_text import LINK
 from dream.store.layout import INDEX, is_dropped_lines, is_sub_index
 from dream.store.markdown.index import index_of
 from dream.store.markdown.note import note_of

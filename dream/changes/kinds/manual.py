@@ -19,7 +19,7 @@ from dream.store.markdown.index_edits import (
 )
 from dream.store.markdown.loaded import cut_off_by
 from dream.store.markdown.note import DATE_KEYS, HISTORY, Note, note_of, parse_note
-from dream.store.markdown.note_edits import event_line, replaced_line, with_field
+from dream.store.markdown.note_edits import event_line, replaced_line, set_field
 from dream.store.store import Store
 from dream.util.markdown import sentence_spans, sentences, yaml_scalar
 from dream.util.text import common_ends, newline_of, one_line, with_newlines
@@ -86,16 +86,18 @@ class Remember(ByKey, kw_only=True, tag="remember"):
         said = f"{old.live}\n{self.body}\n{self.blurb.old if self.blurb else ''}"
         if plain_label(old.description, 1_000).rstrip(".…") not in plain_label(said, len(said)):
             lines.append(event_line(today, f"the description was “{old.description}”"))
-        lines.append(event_line(today, f"remembered by {self.author}"))
-        front = old.text[: old.front.end]
-        dates = dict.fromkeys(set(DATE_KEYS) - {"created"}, self.proved_at)
-        for name, value in {"description": blurb, "author": self.author, **dates}.items():
-            front = with_field(front, name, value) if old.front.field(name) else front
         is_retyped = self.type not in ("", old.type)
-        if not front and (is_retyped or body.lstrip().startswith("---")):
-            front = with_newlines(f"---\nname: {yaml_scalar(self.key)}\n---\n", newline)
-        if is_retyped:
-            front = with_field(front, "type", self.type)
+        lines += [event_line(today, f"the type was “{old.type}”")] if is_retyped and old.type else []
+        lines.append(event_line(today, f"remembered by {self.author}"))
+        dates = dict.fromkeys(set(DATE_KEYS) - {"created"}, self.proved_at)
+        values = {"description": blurb, "author": self.author, **dates}
+        fields = {name: value for name, value in values.items() if old.front.field(name)}
+        if not old.front.end and (is_retyped or body.lstrip().startswith("---")):
+            fields["name"] = self.key
+        note = old
+        for name, value in (fields | {"type": self.type} if is_retyped else fields).items():
+            note = set_field(note, name, value)
+        front = note.text[: note.front.end]
         front = front.rstrip("\r\n") + newline * 2 if front else ""
         history = old.history or HISTORY + newline * 2
         return parse_note(old.path, front + body + newline + history), lines

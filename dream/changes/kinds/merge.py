@@ -6,13 +6,13 @@ from collections.abc import Iterator
 import msgspec
 
 from dream.changes.change import Change, Footprint, Wording
-from dream.changes.kinds.relabel import Labelled
-from dream.changes.kinds.retire import check_labels_as_read, digests_of_labels, require_as_read
+from dream.changes.labelled import Labelled
 from dream.changes.replay import replay
 from dream.changes.shelf import shelve
 from dream.proof.context import Context
 from dream.proof.edits import edited, exact_edits, place_of
 from dream.proof.objection import Objection, doubt
+from dream.proof.old_text import check_labels_as_read, digests_of_labels, require_as_read
 from dream.redact.redactor import redact
 from dream.schema.answers import Edit, Operation
 from dream.store.layout import SHELF

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from dream.changes.change import Footprint
-from dream.changes.kinds.add import Creating
 from dream.changes.kinds.regroup import Group
+from dream.changes.labelled import Creating
 from dream.proof.context import Context
 from dream.proof.objection import Objection
 from dream.store.layout import INDEX, is_note

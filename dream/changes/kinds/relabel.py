@@ -1,92 +1,24 @@
 """`rehook` and `shorten` give a note new labels, which are its title and blurb in the index and its description."""
 
-import re
 from collections.abc import Iterator
 
-import msgspec
-
-from dream.changes.change import C, Change, Footprint, Wording
-from dream.changes.shelf import save_with_history
+from dream.changes.change import Change, Footprint
+from dream.changes.labelled import Labelled
 from dream.proof.context import Context
 from dream.proof.objection import Objection
-from dream.redact.redactor import PLACEHOLDER, redact
+from dream.redact.redactor import redact
 from dream.schema.answers import Edit, Operation
 from dream.store.layout import INDEX
 from dream.store.markdown.index import index_of
-from dream.store.markdown.index_edits import rebased, set_blurb, set_title
-from dream.store.markdown.note import Note, all_said_by, existing_note, note_of, show_note
-from dream.store.markdown.note_edits import FROM_THE_INDEX, apply_edits, event_line, set_description
+from dream.store.markdown.index_edits import rebased
+from dream.store.markdown.note import all_said_by, existing_note, note_of, show_note
+from dream.store.markdown.note_edits import FROM_THE_INDEX, apply_edits
 from dream.store.store import Store
 from dream.util.text import excerpt
-from dream.util.words import invented_in, missing_specifics, share_in, stands_in
+from dream.util.words import missing_specifics, share_in
 
 _ALL_BUT_WORDING = 0.9
 """A label with fewer of its words in the note may say more than the note. To keep one needlessly is harmless."""
-
-
-class Labelled(Change, kw_only=True):
-    """This is the base of every kind that can give a note labels."""
-
-    title: Edit | None = None
-    blurb: Edit | None = msgspec.field(default=None, name="hook")
-    description: Edit | None = None
-
-    @property
-    def labels(self) -> dict[str, Edit]:
-        named = {"title": self.title, "hook": self.blurb, "description": self.description}
-        return {name: edit for name, edit in named.items() if edit}
-
-    @property
-    def wording(self) -> Wording:
-        return Wording(labels=self.labels)
-
-    def reworded(self: C, wording: Wording) -> C:
-        labels, parts = wording.labels, {"body": wording.body, "edits": wording.edits}
-        own = {name: value for name, value in parts.items() if name in self.__struct_fields__}
-        return self.but(
-            title=labels.get("title"), blurb=labels.get("hook"), description=labels.get("description"), **own
-        )
-
-    def take_labels(self, operation: Operation, note: Note, context: Context) -> None:
-        """Take the operation's labels where they differ. One that still holds a replaced value follows the edit."""
-        edits, entry = self.wording.edits, index_of(context.store).entry_of(note.path)
-        after = apply_edits(note, edits).live
-
-        def label(current: str, wanted: str) -> Edit | None:
-            current = context.redactor.clean(current)
-            is_given, wanted = bool(wanted.strip()), wanted.strip() or current
-            for edit in edits:
-                gone, come = missing_specifics(edit.old, after), missing_specifics(edit.new, edit.old)
-                if len(gone) == len(come) == 1 and not stands_in(come[0], wanted):
-                    old_value = rf"(?<![\w./-]){re.escape(gone[0])}(?![\w/]|\.\w)"
-                    wanted = re.sub(old_value, come[0].replace("\\", r"\\"), wanted)
-            # A label that holds a secret can be replaced whole, but not edited around its placeholder.
-            return Edit(current, wanted) if wanted != current and (is_given or not PLACEHOLDER.search(wanted)) else None
-
-        self.blurb = label(entry.blurb if entry else "", operation.hook)
-        self.title = label(entry.title, operation.title) if entry and entry.link.raw.form == "inline" else None
-        self.description = label(note.description, operation.description) if note.front.field("description") else None
-
-    def check_labels(self, known: str) -> Iterator[Objection]:
-        """`known` is the note's text after the change, and whatever else its labels may draw on."""
-        for name, edit in self.labels.items():
-            if missing := invented_in(edit.new, f"{known}\n\n{edit.old}"):
-                yield Objection("invented-label", f"the {name} says “{missing[0]}”, and the note does not")
-
-    def save(self, store: Store, note: Note, day: str, history: list[str], *, records_blurb: bool = True) -> None:
-        """Save the note with these lines added to its History, and bring its labels up to date."""
-        description, blurb = self.description, self.blurb
-        if description and note.description != description.new and note.front.field("description"):
-            note = set_description(note, description)
-            history = [*history, event_line(day, f"the description was “{description.old}”")]
-        if records_blurb and blurb and blurb.old and not (description and description.old == blurb.old):
-            history = [*history, event_line(day, f"the hook was “{blurb.old}”")]
-        if history:
-            save_with_history(store, note, history)
-        if blurb:
-            set_blurb(store, note.path, blurb)
-        if self.title:
-            set_title(store, note.path, self.title)
 
 
 class Relabel(Labelled, kw_only=True, tag="rehook"):

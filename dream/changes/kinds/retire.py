@@ -1,6 +1,5 @@
 """`retire` moves a note to the shelf, whole, with the date and the reason."""
 
-import re
 from collections.abc import Iterator
 
 import msgspec
@@ -9,16 +8,19 @@ from dream.changes.change import Change, Footprint
 from dream.changes.shelf import shelve
 from dream.proof.backing import backing_for
 from dream.proof.context import Context
-from dream.proof.objection import Objection, doubt
-from dream.proof.old_text import check_may_end, check_not_overwriting, check_overtaken
+from dream.proof.objection import Objection
+from dream.proof.old_text import (
+    check_labels_as_read,
+    check_may_end,
+    check_not_overwriting,
+    check_overtaken,
+    digests_of_labels,
+    require_as_read,
+)
 from dream.schema.answers import Operation
-from dream.store.markdown.index import index_of
-from dream.store.markdown.note import Note, all_said_by, existing_note, show_note
-from dream.store.store import Conflict, Store
-from dream.util.text import digest, excerpt
-from dream.util.words import terms
-
-LINK = re.compile(r"\[\[[^\[\]]*\]\]|\]\([^()]*\)|(?<![\w./-])[\w./-]+\.md\b")
+from dream.store.markdown.note import all_said_by, existing_note, show_note
+from dream.store.store import Store
+from dream.util.text import excerpt
 
 
 class Retire(Change, kw_only=True, tag="retire"):
@@ -72,29 +74,3 @@ class Retire(Change, kw_only=True, tag="retire"):
         yield "AFTER: the agent no longer sees any of it."
         if store.has_note(self.successor):
             yield f"It is replaced by {self.successor}:\n{excerpt(show_note(store, self.successor), [], limit)}"
-
-
-def require_as_read(note: Note, text_digest: str) -> None:
-    if note.live_digest != text_digest:
-        raise Conflict(f"{note.path} has changed since the dream read it")
-
-
-def check_labels_as_read(note: Note, digests: list[str], store: Store) -> Iterator[Objection]:
-    """A new label is news, unless it only repeats the note, as a blurb from `check-index --fix` does."""
-    labels = _labels(store, note) if digests else {}
-    known = {name: text for name, text in labels.items() if digest(text, 8) in digests}
-    said = terms("\n\n".join([note.live, *known.values()]))
-    for name, text in labels.items():
-        if name not in known and text and (name == "pin" or terms(text) - said):
-            yield doubt("label-changed", f"the {name} of {note.path} has changed since the dream read it")
-            return
-
-
-def digests_of_labels(store: Store, note: Note) -> list[str]:
-    return [digest(text, 8) for text in _labels(store, note).values()]
-
-
-def _labels(store: Store, note: Note) -> dict[str, str]:
-    """Return the labels and the pin, less the names of other notes, since dream itself repoints those."""
-    blurb, description = (LINK.sub("", text) for text in (index_of(store).blurb_of(note.path), note.description))
-    return {"hook": blurb, "description": description, "pin": note.front.get("pinned")}

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import msgspec
 
 from dream.changes.change import Change, Footprint, Wording
-from dream.changes.kinds.add import Creating
+from dream.changes.labelled import Creating
 from dream.changes.shelf import save_with_history
 from dream.proof.context import Context
 from dream.proof.edits import check_twins, edited, exact_edits

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from dream.changes.change import Change, Footprint, Wording
-from dream.changes.kinds.relabel import Labelled, Relabel
+from dream.changes.kinds.relabel import Relabel
+from dream.changes.labelled import Labelled
 from dream.proof.backing import Backing, backing_for
 from dream.proof.context import Context
 from dream.proof.edits import check_twins, edited, exact_edits, only_follows, sign_of_elsewhere

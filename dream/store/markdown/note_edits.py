@@ -80,18 +80,19 @@ def set_description(note: Note, edit: Edit) -> Note:
         return note
     if redact(field.value) != edit.old:
         raise Conflict(f"the description of {note.path} has changed")
-    end = note.front.end
-    return parse_note(note.path, with_field(note.text[:end], "description", edit.new) + note.text[end:])
+    return set_field(note, "description", edit.new)
 
 
-def with_field(front: str, name: str, value: str) -> str:
-    """Return front matter with this value, in the field's own place and quotes, or else in a new last line."""
-    if field := parse_note("", front + "\n").front.field(name):
-        gap = "" if front[field.start - 1] in " \t" else " "
-        scalar = yaml_scalar(value, quoted=front[field.start : field.end].startswith(("'", '"')))
-        return front[: field.start] + gap + scalar + front[field.end :]
+def set_field(note: Note, name: str, value: str) -> Note:
+    """Return the note with this value in its front matter: in the field's own place and quotes, or else last."""
+    text, newline = note.text, newline_of(note.text)
+    if field := note.front.field(name):
+        gap = "" if text[field.start - 1] in " \t" else " "
+        scalar = yaml_scalar(value, quoted=text[field.start : field.end].startswith(("'", '"')))
+        return parse_note(note.path, text[: field.start] + gap + scalar + text[field.end :])
+    front, rest = text[: note.front.end] or f"---{newline}---{newline}", text[note.front.end :]
     closing = len(front.rstrip()) - len("---") if front.rstrip().endswith(("\n---", "\n...")) else len(front)
-    return f"{front[:closing]}{name}: {yaml_scalar(value)}{newline_of(front)}{front[closing:]}"
+    return parse_note(note.path, f"{front[:closing]}{name}: {yaml_scalar(value)}{newline}{front[closing:]}{rest}")
 
 
 def replaced_line(day: str, old: str, new: str) -> str:
