@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator
 from functools import lru_cache, wraps
 
 from dream.util.dates import DATE, MONTH_OF_YEAR
@@ -122,6 +123,21 @@ def stands_in(specific: str, text: str) -> bool:
     haystack = _THOUSANDS.sub("", nfc(text))
     haystack = _in_ascii_digits(haystack) if re.search(r"\d", specific) else haystack
     return re.search(rf"(?<![A-Za-z0-9_]){name}(?![A-Za-z0-9_])", haystack, re.I) is not None
+
+
+def line_finder(lines: Collection[str]) -> Callable[[str], Iterator[str]]:
+    """Return a search for the lines that a specific stands in. It reads only those that have its rarest word."""
+    by_word = defaultdict(list)
+    for line in lines:
+        for word in numbers_in(line).union(re.findall("[a-z]+", nfc(line).lower())):
+            by_word[word].append(line)
+
+    def find(specific: str) -> Iterator[str]:
+        words = [_bare_number(specific)] if NUMBER.fullmatch(specific) else re.findall("[a-z]+", specific.lower())
+        near = min((by_word[word] for word in words), key=len, default=lines)
+        return (line for line in near if stands_in(specific, line))
+
+    return find
 
 
 def missing_specifics(text: str, grounds: str) -> list[str]:

@@ -1,7 +1,7 @@
 """A fact about code that exists only on an unmerged branch waits for the merge."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Literal
 
 from dream.proof.git.repository import Repository
@@ -9,7 +9,7 @@ from dream.proof.objection import Objection, doubt
 from dream.proof.stale.statements import claimed_paths
 from dream.schema.evidence import Evidence
 from dream.util.git import literal
-from dream.util.words import is_telling, specifics, stands_in
+from dream.util.words import is_telling, line_finder, specifics, stands_in
 
 _Standing = Literal["merged", "unmerged", "unknown"]
 _MOST_FILES = 300
@@ -19,7 +19,9 @@ class Branches:
     def __init__(self, repository: Repository) -> None:
         self._repository = repository
         self._standings: dict[str, _Standing] = {}
-        self._differences: dict[str, str] = {}
+        self._differences: dict[str, set[str]] = {}
+        self._finder_for = cache(lambda branch: line_finder(self._only_on(branch)))
+        self._mentions = cache(repository.mentions)
 
     def standing(self, branch: str) -> _Standing:
         """Return whether a branch is merged. It is `unknown` if git no longer has it: squashed, or thrown away."""
@@ -41,8 +43,8 @@ class Branches:
         standing, default = self.standing(branch), self._repository.branch
         new, old = specifics(gained) - specifics(lost), specifics(lost) - specifics(gained)
         if standing == "unmerged":
-            lines = self._only_on(branch).splitlines()
-            for line in lines:
+            telling = filter(is_telling, specifics(gained) | old)
+            for line in (line for name in telling for line in self._finder_for(branch)(name)):
                 touched = [name for name in (new if line[0] == "+" else old) if stands_in(name, line)]
                 is_anchored = any(is_telling(name) and stands_in(name, line) for name in specifics(gained))
                 is_new_name = any(
@@ -69,9 +71,9 @@ class Branches:
                 )
 
     def _is_on_default(self, name: str) -> bool:
-        return self._repository.has(name.removeprefix("./").rstrip("/")) or self._repository.mentions(name)
+        return self._repository.has(name.removeprefix("./").rstrip("/")) or self._mentions(name)
 
-    def _only_on(self, branch: str) -> str:
+    def _only_on(self, branch: str) -> set[str]:
         """Return the lines and file names that the branch adds or removes, and that no squash has brought over."""
         if branch not in self._differences:
             commit, tip = self._repository.commit, self._repository.tip_of(branch)
@@ -80,7 +82,7 @@ class Branches:
             files = self._repository.output("diff", "--name-only", "-z", "--no-renames", f"{commit}...{tip}", "--")
             paths = [literal(path) for path in files.split("\0")[:_MOST_FILES] if path]
             brought = self._changed("log", "--format=", f"{tip}..{commit}", paths=paths) if own else set()
-            self._differences[branch] = "\n".join(own - brought)
+            self._differences[branch] = own - brought
         return self._differences[branch]
 
     def _changed(self, *span: str, paths: Sequence[str] = ()) -> set[str]:
