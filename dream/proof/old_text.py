@@ -61,13 +61,14 @@ def check_overtaken(note: Note, texts: list[str], backing: Backing, context: Con
         )
     is_a_note, git = not note.path.startswith(IN_PROJECT), context.repository
     timeline = Timeline(context.dating, git) if is_a_note else Timeline.of_instructions(context.instructions, git)
-    statements = list(statements_of_note(note, context.store.text(note.path)))
+    statements = {said: one_line(said.text) for said in statements_of_note(note, context.store.text(note.path))}
     for text in map(one_line, texts):
         is_history = [
             timeline.tells_history(ending, statement)
-            for statement in statements
+            for statement, words in statements.items()
+            if words in text
             for ending in backing.probes
-            if ending.commit and is_about(ending, statement.text) and one_line(statement.text) in text
+            if ending.commit and is_about(ending, statement.text)
         ]
         if is_history and all(is_history):
             why = "stands in a dated log, or was written after the commit that is cited"
