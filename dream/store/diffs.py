@@ -1,7 +1,6 @@
 """Records what a change did to each file, and shows that without secrets or control characters."""
 
 import difflib
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 from dream.redact.redactor import Redactor
@@ -10,6 +9,8 @@ from dream.store.store import Store
 from dream.store.writable import recoding_notice
 from dream.util.markdown import parse_front_matter
 from dream.util.text import common_ends, printable, split_lines
+
+_STRETCH = 50
 
 
 @dataclass
@@ -54,11 +55,18 @@ def hunks_between(before: str, after: str) -> list[Hunk]:
     return hunks
 
 
-def differences(old: list[str], new: list[str]) -> Iterator[list[int]]:
-    """Yield where each difference begins and ends in the old lines, and in the new."""
+def differences(old: list[str], new: list[str], old_at: int = 0, new_at: int = 0) -> list[list[int]]:
+    """Return where each difference begins and ends in the old lines, and in the new, counted from these numbers."""
     head, tail = common_ends(old, new)
-    matcher = difflib.SequenceMatcher(None, old[head : len(old) - tail], new[head : len(new) - tail], autojunk=False)
-    return ([head + bound for bound in bounds] for tag, *bounds in matcher.get_opcodes() if tag != "equal")
+    old, new, old_at, new_at = old[head : len(old) - tail], new[head : len(new) - tail], old_at + head, new_at + head
+    # Every blank line matches every other, so a long text is first cut where a stretch of it has stayed in place.
+    half = len(old) // 2
+    near = range(half - _STRETCH, half + _STRETCH) if half > _STRETCH else ()
+    if len(cuts := [at for at in near if new[at : at + _STRETCH] == old[half : half + _STRETCH]]) == 1:
+        above = differences(old[:half], new[: cuts[0]], old_at, new_at)
+        return above + differences(old[half:], new[cuts[0] :], old_at + half, new_at + cuts[0])
+    opcodes = difflib.SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
+    return [[old_at + a, old_at + b, new_at + c, new_at + d] for tag, a, b, c, d in opcodes if tag != "equal"]
 
 
 def unified_diff(before: Store, after: Store, redactor: Redactor) -> str:

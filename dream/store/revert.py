@@ -105,7 +105,7 @@ class EditedFile:
         self._added = set(self._keys) - set(self._written)
         self._origins: list[int | None] = list(range(len(self._written)))
         """This holds each line's number in `written`."""
-        for old_start, old_end, start, end in reversed(list(differences(self._written, self._keys))):
+        for old_start, old_end, start, end in reversed(differences(self._written, self._keys)):
             self._origins[old_start:old_end] = [None] * (end - start)
 
     def without(self, hunks: list[Hunk]) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 import orjson
@@ -58,6 +59,7 @@ def outside_fences(text: str, after: str = "") -> str:
     return whole[len(after) :]
 
 
+@lru_cache(maxsize=32)
 def sentence_spans(text: str) -> list[Span]:
     """Return each sentence's span, without list markers. A heading, a table row or a line of code counts as one."""
     spans: list[Span] = []

@@ -34,7 +34,7 @@ def locate(live: str, old: str) -> list[Span]:
 
 
 def sentences_cut_by(place: Span, spans: list[Span]) -> list[Span]:
-    return [(start, end) for start, end in spans if any(start < edge < end for edge in place)]
+    return [(start, end) for start, end in spans if start < place[0] < end or start < place[1] < end]
 
 
 def apply_edits(note: Note, edits: list[Edit]) -> Note:
