@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
+from pathlib import Path
 
 from dream.schema.turns import Turn
 from dream.sources.lines import LONGEST_LINE
 from dream.sources.protocol import Scope, Source, Tally, UnreadableSource, decode_for, deletes_nothing
 from dream.util.dates import date_in_name, from_epoch, parse_moment
-from dream.util.git import ask_git, literal
+from dream.util.git import ask_git, last_commit_times
 from dream.util.markdown import parse_front_matter
 from dream.util.paths import is_within
-from dream.util.text import digest, one_line, printable, with_newlines
+from dream.util.text import digest, nfc, one_line, printable, with_newlines
 
 LANE = "runs"
 OWN_FOLDERS: tuple[str, ...] = ()
@@ -50,8 +52,14 @@ def read(source: Source, tally: Tally) -> Iterator[Turn]:
 
 
 def _saved(source: Source) -> str:
-    added = ask_git(source.path.parent, "log", "--diff-filter=A", "--format=%at", "--", literal(source.path.name))
-    return from_epoch(int(added.split()[-1]) if added else source.path.stat().st_mtime)
+    added = _first_added(source.path.parent, ask_git(source.path.parent, "rev-parse", "HEAD"))
+    return from_epoch(added.get(nfc(source.path.name), source.path.stat().st_mtime))
+
+
+@lru_cache(maxsize=len(FOLDERS))
+def _first_added(folder: Path, head: str | None) -> dict[str, int]:
+    """One walk through the history serves all reports of a folder."""
+    return last_commit_times(folder, ".", "--diff-filter=A", "--reverse") if head else {}
 
 
 def _parts(text: str) -> Iterator[str]:

@@ -70,9 +70,9 @@ def why_no_git(folder: Path) -> str:
     return f"{folder} is not a git repository"
 
 
-def last_commit_times(folder: Path, pathspec: str) -> dict[str, int]:
+def last_commit_times(folder: Path, pathspec: str, *more: str) -> dict[str, int]:
     """Return when each file was last committed, in seconds since 1970, by its path from the folder."""
-    options = ("-z", "--name-only", "--relative", "--no-renames", "--format=%x01%at")
+    options = ("-z", "--name-only", "--relative", "--no-renames", "--format=%x01%at", *more)
     times: dict[str, int] = {}
     for commit in nfc(ask_git(folder, "log", *options, "--", pathspec) or "").split("\0\x01"):
         time, *names = commit.lstrip("\x01").split("\0")

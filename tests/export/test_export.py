@@ -1,6 +1,7 @@
 import errno
 import json
 import random
+import re
 import stat
 from pathlib import Path
 
@@ -128,6 +129,17 @@ def test_a_long_session_is_split_between_turns(world):
     manifest, corpus = world.export("--unit-chars", 3_000)
     assert len(manifest["units"]) > 5 and all(corpus.count(turn) == 1 for turn in turns)
     assert manifest["sources"][0]["units"] == [unit["id"] for unit in manifest["units"] if unit["kind"] == "session"]
+
+
+def test_a_report_without_a_date_has_that_of_the_commit_that_added_it(world):
+    world.commit({"runs/kiln.md": "It fired."}, "2026-02-01")
+    world.commit({"runs/kiln.md": "It fired well.", "runs/glacé.md": "It ran."}, "2026-02-03")
+    corpus = world.export()[1]
+    assert re.search(r"report 2026-02-01.*\nIt fired well", corpus) and re.search(
+        r"report 2026-02-03.*\nIt ran", corpus
+    )
+    world.commit({"runs/late.md": "It cooled."}, "2026-02-05")
+    assert re.search(r"report 2026-02-05.*\nIt cooled", world.export()[1])
 
 
 def test_reports_are_one_corpus_and_since_filters_both_lanes(world):
