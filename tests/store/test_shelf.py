@@ -37,6 +37,13 @@ def test_a_copy_is_marked_and_leaves_the_note_alone(tmp_path):
     assert note_of(store, place).live.strip() == "See [b](../b.md)."
 
 
+def test_a_wiki_link_by_the_name_in_the_front_matter_follows_its_note_to_the_shelf(world, dream):
+    write(world.store / "a1.md", "---\nname: Kiln rules\n---\n\nFire at 900 degrees.\n")
+    world.note("glaze", "See [[Kiln rules]].")
+    dream("forget", "a1.md")
+    assert "[[.closed/a1" in world.text("glaze.md")
+
+
 def test_every_kind_of_link_works_from_the_shelf_and_to_it(world, dream):
     links = "[k](sub/k.md#top) ![p](p.png) [code](../../src/) [web](https://x.example/a.md) [[k]] [r]\n\n[r]: sub/k.md"
     world.note("a", links)

@@ -32,7 +32,7 @@ _LONGEST_BLURB = 150
 _DEFAULT_SEPARATOR = " — "
 _OLD_TEXT = re.compile(r"- \d{4}-\d\d-\d\d: (?:the \w+ )?(?:was|added) “")
 _STYLE_SAMPLE = 40
-_WORDS_WORTH_A_SEARCH = 20
+_NAMES_WORTH_A_SEARCH = 40
 
 
 class _Splice(NamedTuple):
@@ -182,11 +182,12 @@ def rebased(store: Store, text: str, source: str, page: str, moves: Mapping[str,
 
 def files_that_may_link_to(store: Store, paths: list[str]) -> list[str]:
     """Return the indexes, and the other notes, shelved or not, less those that plainly have no such link."""
-    words = {max(re.findall(r"[A-Za-z0-9]+", posixpath.basename(path)[:-3]), key=len, default="") for path in paths}
-    signs = ["[[", *words] if len(words) <= _WORDS_WORTH_A_SEARCH else [""]
+    names = {name for note in (note_of(store, path) for path in paths) for name in (note.stem, note.key)}
+    signs = [re.findall(r"[A-Za-z0-9]+", name) for name in names] if len(names) <= _NAMES_WORTH_A_SEARCH else [[]]
     shelved = (path for path in store.paths() if is_shelved(path) and not is_dropped_lines(path))
     notes = sorted({*store.notes(), *shelved}.difference(paths, store.disk.symlinks))
-    return [*index_of(store).pages, *(note for note in notes if any(map(store.text(note).__contains__, signs)))]
+    linking = (note for note in notes if any(all(map(store.text(note).__contains__, words)) for words in signs))
+    return [*index_of(store).pages, *linking]
 
 
 def find_heading(lines: list[Line], heading: str) -> int | None:
