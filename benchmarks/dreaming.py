@@ -1,6 +1,6 @@
 """A dream's tokens, memory and parallelism, with the real SDK against a loopback server.
 
-    python -m benchmarks.dreaming [tokens] [memory] [parallel] [growth] [facts]
+    python -m benchmarks.dreaming [tokens] [memory] [parallel] [growth] [facts] [shapes]
 
 Needs the `test` extra.
 """
@@ -14,6 +14,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from itertools import pairwise
 from pathlib import Path
 
 from benchmarks.export import GENERATOR
@@ -124,8 +125,72 @@ def facts(world: World, api: Api) -> None:
     )
 
 
+def unmerged_branch(world: World, api: Api, scale: int) -> list[str]:
+    world.git("checkout", "-qb", "spike")
+    world.commit({"jobs.py": "".join(f"job_{word()} = call({word()})\n" for _ in range(2_000 * scale))})
+    world.git("checkout", "-q", "main")
+    said = [f"The job `job_{word()}` reads conf/{word()}.toml." for _ in range(10 * scale)]
+    world.session(*said, gitBranch="spike")
+    for fact in said:
+        api.on(fact, op("add", word(), fact, body=fact))
+    return ["run", "--yes"]
+
+
+def renames_in_a_note(world: World, api: Api, scale: int) -> list[str]:
+    files = {f"src/{word()}.py": f"{word()} = 1\n" for _ in range(20 * scale)}
+    world.commit(files, "2026-01-02")
+    world.note("map", "\n".join(f"- The {word()} lives in `{path}`." for path in files))
+    world.git("mv", "src", "lib")
+    world.commit({})
+    return ["check-facts", "--fix", "--yes"]
+
+
+def long_note(world: World, api: Api, scale: int) -> list[str]:
+    lines = [f"The {word()} of the {word()} is 8000." for _ in range(300 * scale)]
+    world.note("ports", "\n\n".join(lines))
+    said = {line.replace("8000", "8123"): line for line in lines[::50]}
+    world.session(*said)
+    for new, old in said.items():
+        api.on(new, op("update", "ports.md", new, edit=(old, new)))
+    return ["run", "--yes"]
+
+
+def wiki_links(world: World, api: Api, scale: int) -> list[str]:
+    names = [word() for _ in range(200 * scale)]
+    for name, other in pairwise(names):
+        world.note(name, f"The {word()} feeds the {word()}.\n\n" * 5 + f"See [[{other}]].")
+    said = {f"We removed {name} for good.": name for name in names[::20]}
+    world.session(*said)
+    for words, name in said.items():
+        api.on(words, op("retire", f"{name}.md", words))
+    return ["run", "--yes"]
+
+
+def undated_reports(world: World, api: Api, scale: int) -> list[str]:
+    for _ in range(20 * scale):
+        world.commit({f"runs/{word()}.md": f"The {word()} ran." for _ in range(5)})
+    return ["export"]
+
+
+def word() -> str:
+    return "".join(random.choices(string.ascii_lowercase, k=7))
+
+
+def shapes(world: World, api: Api) -> None:
+    """Each of these grows in two ways at once, so that work for every pair would take 36 times as long."""
+    random.seed(1)
+    for shape in (unmerged_branch, renames_in_a_note, long_note, wiki_links, undated_reports):
+        seconds = []
+        for scale in (1, 6):
+            history = World(world.root / f"{shape.__name__}-{scale}")
+            command, before = shape(history, api, scale), os.times()
+            history.dream(*command, afresh=True, **api.env)
+            seconds.append(sum(os.times()[2:4]) - sum(before[2:4]))
+        print(f"CPU time with six times the {shape.__name__}: {seconds[1] / seconds[0]:.1f} (at most 8)")
+
+
 if __name__ == "__main__":
-    for measure in (tokens, memory, parallel, growth, facts):
+    for measure in (tokens, memory, parallel, growth, facts, shapes):
         if measure.__name__ in sys.argv or len(sys.argv) == 1:
             with tempfile.TemporaryDirectory() as scratch:
                 server = Api()
