@@ -27,7 +27,8 @@ from dream.util.words import missing_specifics
 Citable = QuoteBook | Mapping[str, list[Evidence]]
 _BEYOND_REPAIR = {"needs-yes", "may-be-rule"}
 """No rewording can stand in for the owner's yes."""
-_MOST_PROBES = 20
+_MOST_TEXT_PROBES = 20
+"""Each may search a file's history. One log of git's answers all the questions about paths."""
 _SHORTEST_READ_BACK = 40
 
 
@@ -132,8 +133,9 @@ def _probed(operation: Operation, context: Context) -> list[Evidence]:
     old = all_said_by(context.store, note) if context.store.has_note(note) else ""
     old += context.instructions.get(note.removeprefix(IN_PROJECT), "")
     named = "\n\n".join([old, operation.body, *(edit.new for edit in operation.edits)])
-    given = (replace(probe, path=probe.path.strip()) for probe in operation.probes[:_MOST_PROBES])
-    probes = [probe for probe in given if probe.path or probe.text.strip()]
+    given = [replace(probe, path=probe.path.strip()) for probe in operation.probes]
+    too_many = [probe for probe in given if probe.text][_MOST_TEXT_PROBES:]
+    probes = [probe for probe in given if (probe.path or probe.text.strip()) and probe not in too_many]
     found = [context.probe(replace(probe, text=context.redactor.clean(probe.text))) for probe in probes]
     asked = [item for item in found if item.probe and (item.probe.is_a_line or is_about(item.probe, named))]
     if probes and not asked and not (operation.quotes or operation.evidence):

@@ -24,6 +24,7 @@ from dream.journal.decisions import Decisions
 from dream.journal.ledger import Event
 from dream.journal.transaction import transaction
 from dream.organize.offers import is_passing, own_sentences, takes_back
+from dream.proof.old_text import digest_of_text
 from dream.proof.quotes import sentences_as_said
 from dream.proof.structure import check_safe, private_detail_in
 from dream.redact.redactor import Redactor
@@ -120,7 +121,7 @@ def find_candidates(workspace: Workspace, names: tuple[str, ...], to: str, times
             reason=reason,
             file=target,
             body=_as_item(note),
-            text_digest=note.live_digest,
+            text_digest=digest_of_text(note),
             evidence=found.quotes,
         )
         problem = _why_unfit(change.body, redactor) or _why_unconfirmed(found, times)

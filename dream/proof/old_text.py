@@ -21,7 +21,7 @@ from dream.util.words import terms
 _FURTHEST_EAST = 14 * 3_600
 
 
-LINK = re.compile(r"\[\[[^\[\]]*\]\]|\]\([^()]*\)|(?<![\w./-])[\w./-]+\.md\b")
+_LINK = re.compile(r"\[\[[^\[\]]*\]\]|\]\([^()]*\)|(?<![\w./-])[\w./-]+\.md\b")
 
 
 def check_may_end(note: Note, backing: Backing, new: str = "") -> Iterator[Objection]:
@@ -75,8 +75,14 @@ def check_overtaken(note: Note, texts: list[str], backing: Backing, context: Con
             yield doubt("tells-history", f"“{one_line(text, 60)}” {why}, so it may well be true")
 
 
+def digest_of_text(note: Note) -> str:
+    """Links to notes are left out, since the shelving of another note repoints them."""
+    return digest(one_line(_LINK.sub(lambda link: link[0] if "://" in link[0] else "", note.live)), 16)
+
+
 def require_as_read(note: Note, text_digest: str) -> None:
-    if note.live_digest != text_digest:
+    # A change that was stored in format 1 may have a digest of the text with its links.
+    if text_digest not in (digest_of_text(note), digest(one_line(note.live), 16)):
         raise Conflict(f"{note.path} has changed since the dream read it")
 
 
@@ -97,5 +103,5 @@ def digests_of_labels(store: Store, note: Note) -> list[str]:
 
 def _labels(store: Store, note: Note) -> dict[str, str]:
     """Return the labels and the pin, less the names of other notes, since dream itself repoints those."""
-    blurb, description = (LINK.sub("", text) for text in (index_of(store).blurb_of(note.path), note.description))
+    blurb, description = (_LINK.sub("", text) for text in (index_of(store).blurb_of(note.path), note.description))
     return {"hook": blurb, "description": description, "pin": note.front.get("pinned")}

@@ -12,6 +12,7 @@ from dream.changes.kinds.retire import Retire
 from dream.changes.kinds.update import Update
 from dream.changes.replay import replay_within_limits
 from dream.organize.fit import Ages, folds, list_or_spill, offered_moves
+from dream.proof.old_text import digest_of_text
 from dream.schema.answers import Edit
 from dream.store.dating import Dating
 from dream.store.layout import INDEX
@@ -52,7 +53,7 @@ def no_subset_of_a_plan_unloads_what_it_does_not_name(rng, folder):
     ]
     plan = [
         *growing,
-        Retire(note=b, reason="Over.", text_digest=note_of(store, b).live_digest),
+        Retire(note=b, reason="Over.", text_digest=digest_of_text(note_of(store, b))),
         Group(note=INDEX, heading="Group", entries=others),
         ListNote(note="unlisted.md"),
         *offered_moves(store, measure(store).beyond(budget), set())[:3],

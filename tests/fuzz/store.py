@@ -9,6 +9,7 @@ from dream.changes.kinds.update import Update
 from dream.changes.replay import replay
 from dream.organize.fit import Ages, folds, list_or_spill
 from dream.proof.git.repository import Repository
+from dream.proof.old_text import digest_of_text
 from dream.schema.answers import Edit
 from dream.store.dating import Dating
 from dream.store.diffs import hunks_between
@@ -59,7 +60,7 @@ def any_subset_of_changes_is_sound_and_can_be_taken_back(rng, folder):
     store = open_storage(folder).read()
     a, b, c, d = rng.sample(store.notes(), 4)
     changes = [
-        Retire(note=a, reason="Over.", successor=rng.choice(["", b]), text_digest=note_of(store, a).live_digest),
+        Retire(note=a, reason="Over.", successor=rng.choice(["", b]), text_digest=digest_of_text(note_of(store, a))),
         Merge(note=c, reason="Same.", survivor=b),
         Update(
             note=d,

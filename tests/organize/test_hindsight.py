@@ -202,3 +202,25 @@ def test_proposals_outlive_their_transcript_and_their_run(world, dream, model, s
     next(world.logs.glob("*.jsonl")).unlink()
     dream.dream_and_apply()
     assert "8111" in world.live("dev-server.md")
+
+
+@pytest.mark.parametrize("one_by_one", [False, True])
+def test_notes_that_link_to_each_other_can_all_be_retired(world, dream, model, one_by_one):
+    world.note("kiln", "The kiln stands beside [the shed](shed.md).")
+    world.note("shed", "The shed holds wood for [[kiln]].")
+    world.session(said := "We sold the kiln and the shed.")
+    model.on(said, op("retire", "kiln.md", said), op("retire", "shed.md", said))
+    ids = [change["id"] for change in dream.plan()["changes"]]
+    for chosen in ids if one_by_one else [",".join(ids)]:
+        dream("apply", "--yes", "--only", chosen)
+    assert sorted(path.name for path in (world.store / ".closed").iterdir()) == ["kiln.md", "shed.md"]
+
+
+def test_rules_follows_every_move_of_a_long_list(world, dream):
+    files = {f"part{number}.py": f"size = {number}\n" * 5 for number in range(30)}
+    world.commit({f"old/{name}": text for name, text in files.items()})
+    world.note("parts", "\n".join(f"- See `old/{name}`." for name in files))
+    world.commit({f"old/{name}": None for name in files} | {f"new/{name}": text for name, text in files.items()})
+    dream("run", "--backend", "rules")
+    dream("apply", "--yes")
+    assert world.text("parts.md").partition("## History")[0].count("`new/") == len(files)

@@ -7,7 +7,7 @@ from dream.changes.labelled import Creating
 from dream.changes.shelf import copy_to_shelf, shelve
 from dream.proof.context import Context
 from dream.proof.objection import Objection, doubt
-from dream.proof.old_text import require_as_read
+from dream.proof.old_text import digest_of_text, require_as_read
 from dream.schema.answers import Operation
 from dream.schema.evidence import after_moves
 from dream.store.layout import is_note
@@ -40,7 +40,7 @@ class Condense(Creating, kw_only=True, tag="condense"):
             {note.path: note for note in map(context.note_named, operation.notes or [operation.note])}.values()
         )
         change = cls(note=notes[0].path, body=with_newlines(operation.body).strip(), type=notes[0].type)
-        change.originals, change.text_digests = [note.path for note in notes], [note.live_digest for note in notes]
+        change.originals, change.text_digests = [note.path for note in notes], [digest_of_text(note) for note in notes]
         if len(notes) == 1:
             change.take_labels(operation, notes[0], context)
             return change

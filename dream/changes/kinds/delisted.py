@@ -12,13 +12,13 @@ from dream.changes.change import Change, Footprint, Logged
 from dream.changes.shelf import shelve
 from dream.proof.context import Context
 from dream.proof.objection import Objection, doubt
-from dream.proof.old_text import LINK
+from dream.proof.old_text import digest_of_text
 from dream.store.layout import INDEX, is_dropped_lines, is_sub_index
 from dream.store.markdown.index import index_of
 from dream.store.markdown.note import note_of
 from dream.store.store import Store
 from dream.util.git import ask_git_for_bytes
-from dream.util.text import count, digest, nfc
+from dream.util.text import count, nfc
 
 _PUT_ASIDE = re.compile(r"(?<![a-z])(?:archived?|old|deprecated|superseded|obsolete|retired|drafts?)(?![a-z])", re.I)
 _NAME = r"\w+(?:-\w+)*"
@@ -52,7 +52,7 @@ class ShelveDelisted(Change, kw_only=True, tag="shelve"):
         paths = [
             path
             for path, text_digest in zip(self.entries, self.text_digests, strict=False)
-            if store.has_note(path) and path not in listed and _digest_less_links(store, path) == text_digest
+            if store.has_note(path) and path not in listed and digest_of_text(note_of(store, path)) == text_digest
         ]
         shelve(store, paths, today, "retired. It had been taken off the index")
         return []
@@ -75,7 +75,10 @@ def shelving(store: Store, delisted: list[str], rejected: list[Logged]) -> list[
     by_reason = {_UNNAMED: sorted(set(paths) - set(named)), _STILL_NAMED: named}
     return [
         ShelveDelisted(
-            note=INDEX, reason=reason, entries=group, text_digests=[_digest_less_links(store, path) for path in group]
+            note=INDEX,
+            reason=reason,
+            entries=group,
+            text_digests=[digest_of_text(note_of(store, path)) for path in group],
         )
         for reason, group in by_reason.items()
         if group
@@ -99,11 +102,6 @@ def never_listed(store: Store, paths: list[str]) -> set[str]:
         return not is_put_aside and not any(name in (words if re.fullmatch(_NAME, name) else past) for name in names)
 
     return {path for path in paths if not is_sub_index(path) and not store.is_skipped(path) and is_new(path)}
-
-
-def _digest_less_links(store: Store, path: str) -> str:
-    """The shelving of other notes repoints the links to them, which is no sign that this note is in use."""
-    return digest(LINK.sub("", note_of(store, path).live), 16)
 
 
 def _still_named(store: Store, paths: list[str]) -> list[str]:

@@ -12,7 +12,7 @@ from dream.changes.shelf import shelve
 from dream.proof.context import Context
 from dream.proof.edits import edited, exact_edits, place_of
 from dream.proof.objection import Objection, doubt
-from dream.proof.old_text import check_labels_as_read, digests_of_labels, require_as_read
+from dream.proof.old_text import check_labels_as_read, digest_of_text, digests_of_labels, require_as_read
 from dream.redact.redactor import redact
 from dream.schema.answers import Edit, Operation
 from dream.store.layout import SHELF
@@ -56,7 +56,7 @@ class Merge(Labelled, kw_only=True, tag="merge"):
     def draft(cls, operation: Operation, context: Context) -> Change:
         source, survivor = context.note_named(operation.note), context.note_named(operation.other)
         edits = exact_edits(survivor, operation.edits, context.redactor)
-        change = cls(note=source.path, survivor=survivor.path, edits=edits, text_digest=source.live_digest)
+        change = cls(note=source.path, survivor=survivor.path, edits=edits, text_digest=digest_of_text(source))
         change.label_digests = digests_of_labels(context.store, source)
         change.covered = _covered_sentences(source, apply_edits(survivor, edits), operation.covered)
         change.take_labels(operation, survivor, context)

@@ -14,6 +14,7 @@ from dream.proof.old_text import (
     check_may_end,
     check_not_overwriting,
     check_overtaken,
+    digest_of_text,
     digests_of_labels,
     require_as_read,
 )
@@ -40,7 +41,7 @@ class Retire(Change, kw_only=True, tag="retire"):
         return cls(
             note=note.path,
             successor="" if successor == note.path else successor,
-            text_digest=note.live_digest,
+            text_digest=digest_of_text(note),
             label_digests=digests_of_labels(context.store, note),
         )
 

@@ -9,7 +9,7 @@ from dream.store.layout import earlier_text_of, is_shelved
 from dream.store.markdown.index import index_of
 from dream.store.store import Conflict, Store
 from dream.util.markdown import Fences, FrontMatter, has_open_fence, parse_front_matter, sentence_spans, sentences
-from dream.util.text import digest, line_at, newline_of, one_line, split_lines, with_newlines
+from dream.util.text import line_at, newline_of, split_lines, with_newlines
 
 HISTORY = "## History"
 QUOTED = "  >"
@@ -81,10 +81,6 @@ class Note:
     @property
     def whole_history(self) -> str:
         return self.older_history + self.history
-
-    @property
-    def live_digest(self) -> str:
-        return digest(one_line(self.live), 16)
 
     @property
     def description(self) -> str:
