@@ -3,18 +3,19 @@
 import re
 
 from dream.store.layout import DROPPED_LINES, INDEX, SHELF, earlier_text_of
-from dream.store.markdown.index import Entry
+from dream.store.markdown.index import Entry, block_text, index_of, sections_for_notes
 from dream.store.markdown.index_edits import (
     files_that_may_link_to,
     link_target,
     rebased,
     redirect_links,
     remove_entries,
+    splice,
 )
 from dream.store.markdown.note import HISTORY, POINTER, Note, parse_note
 from dream.store.markdown.note_edits import dreams_entries, event_line, link_to, marked, with_history
 from dream.store.store import Store
-from dream.util.text import newline_of, with_newlines
+from dream.util.text import newline_of, one_line, with_newlines
 from dream.util.words import terms
 
 _LONGEST_HISTORY = 1_000
@@ -28,6 +29,12 @@ def shelve(
     records = dict.fromkeys(places, "")
     for entry, line in remove_entries(store, paths):
         records[entry.link.path] += _record_of(entry, line, store)
+    for page, lines in index_of(store).pages.items():
+        for block, path in sections_for_notes(lines).items():
+            if path in places and lines[block.start].links:
+                records[path] += f" Its line was “{one_line(block_text(lines, block)).lstrip('# ')}”."
+                end = next((at for at in range(block.stop, len(lines)) if lines[at].role != "blank"), len(lines))
+                splice(store, page, block.start, end, [])
     texts = {}
     for path, place in places.items():
         pointer = f" {relation} {link_to(successor, on=place)}." if successor else ""

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from dream.store.layout import KEY_TYPES, is_dropped_lines, is_earlier_text, is_shelved, type_in
-from dream.store.markdown.index import Entry, index_of, sections
+from dream.store.markdown.index import Entry, index_of, sections, titles_above
 from dream.store.markdown.note import Note, parse_note
 from dream.store.markdown.page import Line
 from dream.store.store import Store
@@ -16,7 +16,6 @@ from dream.util.markdown import front_matter_lines
 from dream.util.text import digest, nfc, one_line, with_newlines
 
 _KEY_WORDS, _DERIVED_LENGTH = 8, 60
-_ROW_OF_DASHES = re.compile(r"[ \t|:-]+")
 
 
 @dataclass(frozen=True)
@@ -151,9 +150,10 @@ def _texts_by_section(source: str, lines: list[Line]) -> dict[str, str]:
 def _own_text(lines: list[Line]) -> Iterator[tuple[int, str]]:
     """Yield the lines that belong to no entry. Comments are left out, as the harness leaves them out."""
     in_entry = False
-    for number, line in enumerate(lines):
+    for number, (line, titles) in enumerate(zip(lines, titles_above(lines), strict=True)):
         in_entry = _lists_a_note(line) or (in_entry and line.role == "prose" and line.indent > 0)
-        if not (in_entry or line.role == "definition" or _heads_a_table_of_notes(lines, number)):
+        first_rows = (lines[title.block.stop] for title in titles if title.kind == "table" and number in title.block)
+        if not (in_entry or line.role == "definition" or any(map(_lists_a_note, first_rows))):
             yield number, (line.raw if line.role == "hidden" and not line.visible else line.visible).rstrip()
 
 
@@ -161,21 +161,10 @@ def _is_only_a_label(lines: list[Line], number: int, title: str) -> bool:
     """A title that is too long for a key may state a fact, and so may a bold line that stands above no entry."""
     line = lines[number]
     if line.role == "heading":
-        return not title or len(title.split()) <= _KEY_WORDS
+        return not title or (line.heading == title and len(title.split()) <= _KEY_WORDS)
     below = (lines[at] for at in range(number + 1, len(lines)) if lines[at].visible.strip())
     return bool(title) and line.visible.strip("*: ") == title and _lists_a_note(next(below, line))
 
 
 def _lists_a_note(line: Line) -> bool:
     return any(link.path for link in line.entries)
-
-
-def _heads_a_table_of_notes(lines: list[Line], number: int) -> bool:
-    if lines[number].role != "row":
-        return False
-    first_row = number + (1 if _ROW_OF_DASHES.fullmatch(lines[number].visible) else 2)
-    return (
-        first_row < len(lines)
-        and bool(_ROW_OF_DASHES.fullmatch(lines[first_row - 1].visible))
-        and _lists_a_note(lines[first_row])
-    )

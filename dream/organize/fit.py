@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import accumulate, groupby
@@ -16,10 +17,10 @@ from dream.store.markdown.index import (
     block_text,
     entry_blocks,
     index_of,
-    items_above,
     notes_listed_in,
     prose_blocks,
     sections,
+    titles_above,
     without,
 )
 from dream.store.markdown.index_edits import plain_entry, plain_label
@@ -75,13 +76,14 @@ class Ages:
     def movable(self) -> list[range]:
         """Return the blocks of entries that may leave the index, the last to leave first."""
         lines = index_of(self.store).pages[INDEX]
-        titles, above = sections(lines), items_above(lines)
+        titles = titles_above(lines)
         blocks = [
             block
             for block in entry_blocks(lines)
             if not _PINNED_LINE.search(block_text(lines, block))
-            and not _PINNED_TITLE.search(titles[block.start])
-            and not any(_PINNED_TITLE.search(lines[at].text) for at in above[block.start])
+            and not any(_PINNED_TITLE.search(t.words) for t in titles[block.start] if t.block.start < block.start)
+            and not any(title.kind == "lead-in" and _LIKE_A_RULE.search(title.words) for title in titles[block.start])
+            and (lines[block.start].links or not _LIKE_A_RULE.search(block_text(lines, block)))
             and (paths := notes_listed_in(lines, block))
             and not any(map(self.stays, paths))
         ]
@@ -91,15 +93,22 @@ class Ages:
 def offered_moves(store: Store, excess: Size, taken: set[str]) -> list[Change]:
     """Return a move for the prose of each section, largest first, until the index is shorter by the `excess`."""
     lines = index_of(store).pages[INDEX]
-    titles = sections(lines)
-    prose = ((titles[block.start], text) for text, block in prose_blocks(lines).items() if text not in taken)
-    free = [(title, text) for title, text in prose if len(text) > _SHORT or not _LIKE_A_RULE.search(f"{title} {text}")]
-    by_section = [(title, [text for _, text in group]) for title, group in groupby(free, key=lambda item: item[0])]
+    titles, section, prose = titles_above(lines), sections(lines), prose_blocks(lines)
+    said = {block: " ".join(t.words for t in titles[block.start] if t.kind == "lead-in") for block in prose}
+    short = (block for block in prose if len(block_text(lines, block)) <= _SHORT)
+    rules = {prose[b][0] for b in short if _LIKE_A_RULE.search(f"{section[b.start]} {said[b]} {prose[b][0]}")}
+    free = (block for block, names in prose.items() if names[0] not in rules and taken.isdisjoint(names))
+    by_section = [(title, list(blocks)) for title, blocks in groupby(free, key=lambda block: section[block.start])]
     moves, names = list[Change](), store.fork()
-    for title, passages in sorted(by_section, key=lambda section: -len("".join(section[1]))):
-        label = plain_label(re.sub(r"^[^\w`]+", "", title), 60) or _UNTITLED
-        path, blurb = names.unused_name(name_for(store, label, "general")), Edit("", _subjects_of(passages))
-        saved = measure_text("\n".join(passages)) - measure_text(f"- [{label}]({path}) — {blurb.new}\n\n")
+    for title, blocks in sorted(by_section, key=lambda group: -sum(len(block_text(lines, b)) for b in group[1])):
+        passages, texts = [prose[block][0] for block in blocks], [block_text(lines, block) for block in blocks]
+        label = plain_label(re.sub(r"^[^\w`\[]+", "", title), 60) or _UNTITLED
+        path, blurb = names.unused_name(name_for(store, label, "general")), Edit("", _subjects_of(texts))
+        # A note to which only this text leads will need an entry too.
+        linked = Counter(link.path for block in blocks for at in block for link in lines[at].links)
+        alone = (p for p, n in linked.items() if store.has_note(p) and n == len(index_of(store).links_to(p)))
+        entries = [f"- [{label}]({path}) — {blurb.new}", *(plain_entry(store, note) for note in alone), "\n"]
+        saved = measure_text("\n".join(texts)) - measure_text("\n".join(entries))
         if not ((excess.characters > 0 and saved.characters >= _WORTH_A_NOTE) or min(excess.lines, saved.lines) > 0):
             continue
         names.put(path, "")
@@ -137,8 +146,11 @@ def folds(store: Store, budget: Budget) -> list[Change]:
     lines, size = index_of(store).pages[INDEX], measure(store)
     starts = [at for at, line in enumerate(lines) if line.role == "heading"]
     ends = dict(zip(starts, [*starts[1:], len(lines)], strict=False))
+    # A bold line is no title if it holds a link, and stands above no other title.
+    parents = {t.block.start for titles in titles_above(lines) for t in [t for t in titles if t.kind == "section"][:-1]}
+    plain = (at for at in foldable(lines) if not lines[at].links and at not in parents)
     # The deepest headings go first, then those of the shortest sections.
-    surplus = sorted(foldable(lines), key=lambda at: (-lines[at].heading_level, ends[at] - at, -at))
+    surplus = sorted(plain, key=lambda at: (-lines[at].heading_level, ends[at] - at, -at))
     surplus = surplus[: max(0, len(starts) - budget.headings)]
     if not surplus or not (size + measure_text("**" * len(surplus))).fits(budget):
         return []

@@ -81,7 +81,7 @@ class Trimmer:
         relabelled = {change.footprint().edits or change.note for change in self._planned if change.wording.labels}
         surplus = self._ages.movable()[LOADED_LINES:]
         leaving = {path for block in surplus for path in notes_listed_in(projected.pages[INDEX], block)}
-        prose = {block.start: (text, block) for text, block in prose_blocks(lines).items()}
+        prose = {block.start: (names[0], block) for block, names in prose_blocks(lines).items()}
         longest = min(_LONGEST_PART, self._briefing.limits.findings, self._client.organizer.traits.output_tokens * 2)
         part, length, at = _Part(), 0, 0
         while at < len(lines):

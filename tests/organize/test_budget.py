@@ -372,12 +372,13 @@ def test_text_that_was_edited_since_is_not_moved(world, dream, model):
         ("Run:\n```\n# a\n\n- b\n```\n## Next\n```\nc\n```\n", ["Run:\n```\n# a\n\n- b\n```", "```\nc\n```"]),
         ("| a | b |\n|---|---|\n| 1 | 2 |\nAfter.\n", ["| a | b |\n|---|---|\n| 1 | 2 |", "After."]),
         ("- Group\n  - [A](a.md)\n- [B](b.md) — wraps\n  on\n- See [C](c.md).\n", ["- See [C](c.md)."]),
-        ("---\nkey: value\n---\n<!-- a\nb -->\n\n- Same\n- Same\n\n---\n", []),
+        ("---\nkey: value\n---\n<!-- a\nb -->\n\n## A\n---\n## B\n- Same\n- Same\n", ["- Same (under “B”)"] * 2),
     ],
 )
 def test_prose_moves_in_whole_blocks(tmp_path, index, passages):
     write(tmp_path / "MEMORY.md", index)
-    assert list(prose_blocks(index_of(open_storage(tmp_path).read()).pages["MEMORY.md"])) == passages
+    found = prose_blocks(index_of(open_storage(tmp_path).read()).pages["MEMORY.md"])
+    assert [names[0] for names in found.values()] == passages
 
 
 def logs(world):

@@ -8,7 +8,7 @@ from dream.changes.labelled import Creating
 from dream.proof.context import Context
 from dream.proof.objection import Objection
 from dream.store.layout import INDEX, is_note
-from dream.store.markdown.index import block_text, definitions_for, index_of, prose_blocks, sections, without
+from dream.store.markdown.index import index_of, prose_blocks, sections, under_their_titles, without
 from dream.store.markdown.index_edits import rebased
 from dream.store.markdown.page import Line
 from dream.store.store import Conflict, Store
@@ -35,11 +35,11 @@ class Move(Creating, kw_only=True, tag="move"):
 
     def apply(self, store: Store, today: str) -> list[str]:
         lines = index_of(store).pages[INDEX]
-        body = rebased(store, self._as_a_note(lines), INDEX, self.note)
-        section = sections(lines)[self._blocks(lines)[0].start]
+        blocks = self._blocks(lines)
+        body = rebased(store, under_their_titles(lines, blocks), INDEX, self.note)
+        section = sections(lines)[blocks[0].start]
+        store.put(INDEX, without(lines, blocks, keep=section)[0])
         self.but(heading=section).create(store, self.note, body, today)
-        lines = index_of(store).pages[INDEX]
-        store.put(INDEX, without(lines, self._blocks(lines))[0])
         return Group(note=INDEX, heading=self.heading, entries=[self.note]).apply(store, today) if self.heading else []
 
     def footprint(self) -> Footprint:
@@ -64,19 +64,10 @@ class Move(Creating, kw_only=True, tag="move"):
         return self.but(note=name)
 
     def _blocks(self, lines: list[Line]) -> list[range]:
-        found = prose_blocks(lines)
-        if missing := [passage for passage in self.passages if passage not in found]:
-            raise Conflict(f"{INDEX} no longer says “{one_line(missing[0], 60)}”")
-        return sorted({found[passage] for passage in self.passages}, key=lambda block: block.start)
+        found, wanted = prose_blocks(lines), set(self.passages)
+        if missing := wanted.difference(*found.values()):
+            raise Conflict(f"{INDEX} no longer says “{one_line(min(missing), 60)}”")
+        return [block for block, names in found.items() if wanted.intersection(names)]
 
     def _as_a_note(self, lines: list[Line]) -> str:
-        """Return the passages under the headings that they had, which may say what they are about or when they held."""
-        blocks, titles, pieces = self._blocks(lines), sections(lines), list[str]()
-        for above, block in zip([None, *blocks], blocks, strict=False):
-            title = titles[block.start]
-            if title and (above is None or titles[above.start] != title):
-                pieces += ["", f"### {title}", ""]
-            elif above and not lines[above.start].role == lines[block.start].role == "item":
-                pieces.append("")
-            pieces.append(block_text(lines, block))
-        return "\n".join(pieces + definitions_for(lines, blocks)).strip("\n")
+        return under_their_titles(lines, self._blocks(lines))

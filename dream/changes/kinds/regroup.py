@@ -10,17 +10,7 @@ from dream.proof.context import Context
 from dream.proof.objection import Objection, doubt
 from dream.proof.structure import check_label
 from dream.store.layout import INDEX, is_sub_index
-from dream.store.markdown.index import (
-    block_text,
-    definitions_for,
-    entry_blocks,
-    index_of,
-    items_above,
-    notes_listed_in,
-    sections,
-    table_header,
-    without,
-)
+from dream.store.markdown.index import entry_blocks, index_of, notes_listed_in, sections, under_their_titles, without
 from dream.store.markdown.index_edits import find_heading, place_in_section, plain_entry, plain_label, splice
 from dream.store.markdown.loaded import first_unloaded_line
 from dream.store.markdown.note import all_said_by
@@ -124,8 +114,8 @@ class Spill(Regrouping, kw_only=True, tag="spill"):
         if self.sub_index in store and self.sub_index not in index.pages:
             raise Conflict(f"{self.sub_index} exists, and the index does not lead to it")
         page = [with_newlines(store.text(self.sub_index)).rstrip("\n") or f"# {self.heading}"]
-        page += [*_under_their_headings(lines, moving), "", *(plain_entry(store, path) for path in unlisted)]
-        text = "\n".join(page).rstrip("\n") + "\n"
+        page += [under_their_titles(lines, moving, 2), "\n".join(plain_entry(store, path) for path in unlisted)]
+        text = "\n\n".join(filter(None, page)) + "\n"
         store.put(INDEX, without(lines, moving)[0])
         store.put(self.sub_index, with_newlines(text, newline_of(store.text(INDEX))))
         if self.sub_index not in index_of(store).pages:
@@ -188,18 +178,3 @@ def _named_blocks(lines: list[Line], paths: list[str], every: bool) -> list[rang
         for block in entry_blocks(lines)
         if (held := notes_listed_in(lines, block)) and (named.issuperset(held) if every else held[0] in named)
     ]
-
-
-def _under_their_headings(lines: list[Line], moving: list[range]) -> list[str]:
-    titles, above, texts = sections(lines), items_above(lines), list[str]()
-    title, header, parents = None, range(0), list[int]()
-    for block in moving:
-        is_next_row = header and lines[block.start].role == "row" and titles[block.start] == title
-        own_header = header if is_next_row else table_header(lines, block.start)
-        if (titles[block.start], own_header) != (title, header):
-            is_new_section = titles[block.start] not in (title, "")
-            title, header = titles[block.start], own_header
-            texts += ["", *([f"## {title}", ""] if is_new_section else []), *(lines[at].text for at in header)]
-        earlier, parents = parents, above[block.start]
-        texts += [*(lines[at].text for at in parents if at not in earlier), block_text(lines, block)]
-    return texts + definitions_for(lines, moving)

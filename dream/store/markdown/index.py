@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise, takewhile
+from typing import Literal, NamedTuple
 
 from dream.store.layout import INDEX, is_sub_index
 from dream.store.markdown.page import MARKDOWN_ITEM, Line, Link, cell_spans, read_index_page
@@ -18,7 +19,11 @@ _BEFORE_NEXT_ENTRY = re.compile(r"(?<!\s)\s*[·•|][\W_]*$|(?:[,;]\s*(?:and\s+)
 _BOLD_TITLE = re.compile(r"\*\*[^*]*[^*.!。！]\*\*:?\s*")
 _LABEL_ITEM = re.compile(r"\s*\S+(?:\s+[^\s.!。！]+){1,3}\s*")
 """An item of a few words that make no sentence only names what is nested in it."""
+_WRAPPED = re.compile(r"[,，、(—–]\s*\n|\n[a-z]")  # This line break is plainly within a sentence.
+_RULE, _UNDERLINE = re.compile(r"([-*_=])\1{2,}\s*"), re.compile(r"(?:={3,}|-{4,})\s*")
+_TAGS = re.compile(r"(?:</?details\b[^>]*>\s*)?(?:\s*<summary>(?:<\w+>)*(.*?)(?:</\w+>)*</summary>\s*)?(?<=.)")
 _BELOW_EVERY_HEADING = 7
+_LONGEST_ENTRY = 600
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,11 +87,12 @@ class Entry:
 
     @property
     def continuation(self) -> list[Line]:
-        """Return the lines below onto which this entry's text wraps."""
+        """Return the lines below onto which this entry's text wraps, or the paragraph that is its whole blurb."""
         if self.line.role != "item" or self.link is not listed_on(self.line)[-1]:
             return []
-        below = (self.lines[number] for number in range(self.number + 1, len(self.lines)))
-        return list(takewhile(lambda line: line.role == "prose" and line.indent, below))
+        below, (start, end) = self.lines[self.number + 1 : end_of_block(self.lines, self.number)], self.blurb_span
+        gap = int(start == end and [line.role for line in below[:2]] == ["blank", "prose"])
+        return below[:gap] + list(takewhile(lambda line: line.role == "prose", below[gap:]))
 
     @property
     def end(self) -> int:
@@ -101,6 +107,15 @@ class Entry:
     @property
     def heading(self) -> str:
         return next((line.heading for line in self.lines[self.number :: -1] if line.role == "heading"), "")
+
+
+class Title(NamedTuple):
+    """A title gives the lines below it their meaning, as "Never do this:" does, or the head of a table."""
+
+    kind: Literal["section", "lead-in", "item", "table"]
+    block: range
+    end: int
+    words: str
 
 
 def listed_on(line: Line) -> list[Link]:
@@ -202,32 +217,61 @@ def find_faults(store: Store) -> Faults:
 
 def entry_blocks(lines: list[Line]) -> list[range]:
     """Return each entry that is not nested in another, with whatever is nested in it."""
-    found = (
-        range(at, end_of_block(lines, at))
-        for at, (line, above) in enumerate(zip(lines, items_above(lines), strict=True))
-        if line.entries and (line.role == "item" or not line.indent) and not any(lines[item].entries for item in above)
-    )
-    return [block for block in found if not any(_holds_comment_end(lines[at]) for at in block)]
+    found, starts = [range(0)], {block.start for block in _blocks(lines)}
+    for at, line in enumerate(lines):
+        if line.entries and (line.role == "item" or not line.indent) and at >= found[-1].stop:
+            found.append(range(at, end_of_block(lines, at)))
+    # Text right below an item may be the item's or its own, so neither moves.
+    glued = {at for at, line in enumerate(lines) if line.role == "prose" and not _RULE.fullmatch(line.visible)} - starts
+    found = sorted([*found[1:], *sections_for_notes(lines)], key=lambda block: block.start)
+    return [b for b in found if b.stop not in glued and not any(_holds_comment_end(lines[at]) for at in b)]
 
 
-def prose_blocks(lines: list[Line]) -> dict[str, range]:
-    """Return each paragraph, list item and table that holds no entry, by its text. Twins have no name to go by."""
-    found = [
-        (block_text(lines, block), block)
+def sections_for_notes(lines: list[Line]) -> dict[range, str]:
+    """Return each short section that alone leads to one note, and so stands for its entry. The last comes first."""
+    found, times = {}, Counter(link.path for line in lines for link in line.links)
+    for title in (title for title in _titles(lines) if title.kind == "section"):
+        filled = [at for at in range(title.block.start, title.end) if lines[at].raw.strip()]
+        block, links = range(filled[0], filled[-1] + 1), [link for at in filled for link in lines[at].links]
+        paths = [link.path for link in links if link.path]
+        is_sole = len(set(paths)) == 1 and len(paths) == times[paths[0]] and not any(link.is_entry for link in links)
+        if is_sole and not any(_stands_alone(lines, at) for at in filled[1:]):
+            found[block] = paths[0]
+    return {block: path for block, path in found.items() if len(block_text(lines, block)) <= _LONGEST_ENTRY}
+
+
+def prose_blocks(lines: list[Line]) -> dict[range, list[str]]:
+    """Return each paragraph, list item and table that holds no entry, with its names. Twins go by their section."""
+    above = titles_above(lines)
+    titles = [" / ".join(title.words for title in own if title.kind == "section") for own in above]
+    fixed = {title.block.start for own in above for title in own if title.kind == "lead-in"}
+    fixed |= {at for block in sections_for_notes(lines) if lines[block.start].links for at in block}  # It is a blurb.
+    found = {
+        block: block_text(lines, block)
         for block in _blocks(lines)
-        if not _stands_alone(lines, block.start)
+        if not (_stands_alone(lines, block.start) or block.start in fixed or any(lines[at].entries for at in block))
         and not lines[block.start].raw.lstrip().startswith("<!--")
-        and not any(lines[at].entries for at in block)
-    ]
-    times = Counter(text for text, _ in found)
-    return {text: block for text, block in found if times[text] == 1 and any(map(str.isalnum, text))}
+    }
+    times = Counter(text for text in found.values() if any(map(str.isalnum, text)))
+    names = {block: [text, f"{text} (under “{titles[block.start]}”)"] for block, text in found.items() if times[text]}
+    return {block: both if times[both[0]] == 1 else both[1:] for block, both in names.items()}
 
 
 def end_of_block(lines: list[Line], number: int) -> int:
-    """Return the line after an item, its wrapped lines and the items nested in it."""
+    """Return the line after an item, its wrapped lines, and the paragraphs, fences and items nested in it."""
     end = number + 1
-    while end < len(lines) and lines[end].role in ("item", "prose") and lines[end].indent > lines[number].indent:
-        end += 1
+    for at in (at for at in range(end, len(lines)) if lines[at].raw.strip()):
+        line, above = lines[at], lines[end - 1]
+        if not line.visible:  # It is a line of a fence.
+            belongs = line.raw[0] in " \t" or not above.visible
+        elif line.role == "prose" and not line.indent and at == end and lines[number].role == "item":
+            is_wrapped = _WRAPPED.search(f"{above.text}\n{line.text}") is not None
+            belongs = is_wrapped or (above.role == "prose" and not above.indent)
+        else:
+            belongs = line.role in ("item", "prose", "row") and line.indent > lines[number].indent
+        if not belongs:
+            break
+        end = at + 1
     return end
 
 
@@ -236,63 +280,59 @@ def block_text(lines: list[Line], block: range) -> str:
 
 
 def notes_listed_in(lines: list[Line], block: range) -> list[str]:
-    return [link.path for at in block for link in lines[at].entries if link.path]
+    is_section = len(block) > 1 and _stands_alone(lines, block.start)
+    links = [link for at in block for link in lines[at].links if link.path and (link.is_entry or is_section)]
+    return list(dict.fromkeys(link.path for link in links))
+
+
+def titles_above(lines: list[Line]) -> list[list[Title]]:
+    """Return for each line the titles that it stands under or is part of, the outermost first."""
+    found: list[list[Title]] = [[] for _ in lines]
+    for title in _titles(lines):
+        for at in range(title.block.start, title.end):
+            found[at].insert(0, title)
+    return found
 
 
 def sections(lines: list[Line]) -> list[str]:
-    """Return for each line the title of the section that it stands in. The title of the whole index is none."""
-    titles, title, top = [], "", _title_of_the_index(lines)
-    for at, line in enumerate(lines):
-        if at != top and _level(lines, at):
-            title = line.heading or line.visible.strip("*: ")
-        titles.append(title)
-    return titles
+    """Return for each line the title of its section. One that recurs, as "Done" under each date, names no section."""
+    found = titles_above(lines)
+    times = Counter(title.words for at, titles in enumerate(found) for title in titles if title.block.start == at)
+    above = ([title.words for title in titles if title.kind == "section"] for titles in found)
+    return [next((words for words in reversed(titles) if times[words] == 1), "".join(titles[:1])) for titles in above]
 
 
-def definitions_for(lines: list[Line], blocks: list[range]) -> list[str]:
-    """Return the lines that must go along with the blocks, for their reference links to work."""
-    needs_them = any(link.raw.form == "reference" for block in blocks for at in block for link in lines[at].links)
-    return ["", *(line.text for line in lines if line.role == "definition")] if needs_them else []
-
-
-def table_header(lines: list[Line], row: int) -> range:
-    """Return the head of the table that this line is a row of."""
-    start = row
-    while start and lines[row].role == lines[start - 1].role == "row":
-        start -= 1
-    return range(start, start + 2) if row >= start + 2 and not lines[start].entries else range(0)
-
-
-def items_above(lines: list[Line]) -> list[list[int]]:
-    """Return for each line the list items in which it is nested, the outermost first."""
-    found, items = [], list[int]()
-    for at, line in enumerate(lines):
-        if line.raw.strip():
-            items = [item for item in items if lines[item].indent < line.indent]
-        found.append(items)
-        items = [*items, at] if line.role == "item" else items
-    return found
+def under_their_titles(lines: list[Line], blocks: list[range], level: int = 3) -> str:
+    """Return the blocks for another file, with all that gives them their meaning. Headings start at this `level`."""
+    titles, text, earlier, last_role = titles_above(lines), "", list[Title](), ""
+    for block in blocks:
+        own, role = [title for title in titles[block.start] if title.block.start < block.start], lines[block.start].role
+        new = [title for title in own if title not in earlier]
+        if not new and any(title not in own and title.kind in ("section", "lead-in") for title in earlier):
+            text += "\n---\n\n"  # Or the block would seem to stand under a title that has ended.
+        elif role != last_role or role not in ("item", "row") or (new and new[0].kind != "item"):
+            text += "\n"
+        for title in new:
+            text += "#" * min(6, level + own.index(title)) + " " if title.kind == "section" else ""
+            text += title.words + ("\n" if title.kind in ("item", "table") else "\n\n")
+        text, earlier, last_role = f"{text}{block_text(lines, block)}\n", own, role
+    if any(link.raw.form == "reference" for block in blocks for at in block for link in lines[at].links):
+        text += "".join(f"\n{line.text}" for line in lines if line.role == "definition")
+    return text.strip("\n")
 
 
 def without(lines: list[Line], blocks: list[range], *, keep: str = "") -> tuple[str, list[str]]:
     """Return the text without the blocks, and the titles of the sections that this empties, which go too."""
-    gone = {at for block in blocks for at in block}
-    for start in (at for at, line in enumerate(lines) if line.role == "row" and not line.entries and at not in gone):
-        end = next((at for at in range(start, len(lines)) if lines[at].role != "row"), len(lines))
-        if end > start + 2 and gone.issuperset(range(start + 2, end)) and table_header(lines, start + 2).start == start:
-            gone.update((start, start + 1))
-    above = items_above(lines)
-    for at in sorted({at for block in blocks for at in above[block.start]}, reverse=True):
-        nested = range(at + 1, end_of_block(lines, at))
-        if nested and gone.issuperset(nested) and not lines[at].links and _LABEL_ITEM.fullmatch(lines[at].visible):
-            gone.add(at)
-    emptied, top = [], _title_of_the_index(lines)
-    for section in _sections_innermost_first(lines):
-        title, body = lines[section.start], section[1:]
-        stays = section.start == top or (keep and title.heading.casefold() == keep.casefold())
-        if not stays and not gone.isdisjoint(body) and all(at in gone or lines[at].role == "blank" for at in body):
-            gone.update(section)
-            emptied.append(title.text)
+    gone, emptied = {at for block in blocks for at in block}, []
+    for title in _titles(lines):
+        line, body = lines[title.block.start], range(title.block.stop, title.end)
+        says_more = title.kind == "item" and (line.links or not _LABEL_ITEM.fullmatch(line.visible))
+        if says_more or gone.isdisjoint(body) or (keep and line.heading.casefold() == keep.casefold()):
+            continue
+        left = (lines[at].text for at in body if at not in gone and lines[at].raw.strip())
+        if all(_RULE.fullmatch(text) or (line.raw.startswith("<details") and _TAGS.fullmatch(text)) for text in left):
+            gone.update(title.block, body)
+            emptied += [block_text(lines, title.block)] if title.kind in ("section", "lead-in") else []
     kept: list[Line] = []
     for at, line in enumerate(lines):
         doubles_a_blank = line.role == "blank" and at - 1 in gone and (not kept or kept[-1].role == "blank")
@@ -306,14 +346,9 @@ def without(lines: list[Line], blocks: list[range], *, keep: str = "") -> tuple[
 def _blocks(lines: list[Line]) -> Iterator[range]:
     text = "".join(line.raw for line in lines)
     filled = [at for at in range(len(front_matter_lines(text)), len(lines)) if lines[at].raw.strip()]
-    first = 0
-    for place, at in enumerate(filled[1:], 1):
-        above = filled[place - 1]
-        if (
-            _stands_alone(lines, above)
-            or _stands_alone(lines, at)
-            or _opens_a_block(lines[at], lines[above], after_a_gap=at > above + 1)
-        ):
+    first, alone = 0, {at for at in filled if lines[at].role != "item" and _stands_alone(lines, at)}
+    for place, (above, at) in enumerate(pairwise(filled), 1):
+        if above in alone or at in alone or _opens_a_block(lines[at], lines[above], after_a_gap=at > above + 1):
             yield range(filled[first], above + 1)
             first = place
     if filled:
@@ -321,36 +356,57 @@ def _blocks(lines: list[Line]) -> Iterator[range]:
 
 
 def _stands_alone(lines: list[Line], at: int) -> bool:
-    return lines[at].role == "definition" or bool(_level(lines, at))
+    is_tag = _TAGS.fullmatch(lines[at].visible) and (not lines[at].indent or lines[at - 1].raw.startswith("<details"))
+    return lines[at].role == "definition" or bool(is_tag or _level(lines, at))
 
 
 def _opens_a_block(line: Line, above: Line, *, after_a_gap: bool) -> bool:
-    """What is indented, fenced or commented belongs to the text above it."""
+    """What is indented, fenced or commented belongs to the text above it, and so does the rule that closes it."""
+    if _RULE.fullmatch(line.visible) or _RULE.fullmatch(above.visible):
+        return not _RULE.fullmatch(line.visible)
     if line.role == "hidden" or line.indent or (_holds_comment_end(line) and "<!--" not in line.raw):
         return False
     return after_a_gap or line.role == "item" or (line.role == "row") != (above.role == "row")
 
 
-def _sections_innermost_first(lines: list[Line]) -> Iterator[range]:
-    ends = [len(lines)] * (_BELOW_EVERY_HEADING + 1)
-    for at in reversed(range(len(lines))):
+def _titles(lines: list[Line]) -> Iterator[Title]:
+    """Yield the titles, the last and innermost first. The title of the whole index is none."""
+    top = next((at for at in range(len(lines)) if 0 < _level(lines, at) < _BELOW_EVERY_HEADING), None)
+    # A `<details>` has sections of its own, and so its own list of where each level ends.
+    ends, list_end = [[len(lines)] * (_BELOW_EVERY_HEADING + 1)], len(lines)
+    pairs = pairwise([*_blocks(lines), range(len(lines), len(lines))])
+    for block, below in reversed([(b, below) for b, below in pairs if len(b) > 1 or lines[b.start].role != "item"]):
+        at, line, text = block.start, lines[block.start], block_text(lines, block)
+        for item in (item for item in reversed(block[:-1]) if lines[item].role == "item"):
+            yield Title("item", range(item, item + 1), end_of_block(lines, item), lines[item].text)
         if level := _level(lines, at):
-            yield range(at, min(ends[: level + 1]))
-            ends[level] = at
+            if at != top or level > 1:
+                yield Title("section", block, min(ends[-1][: level + 1]), line.heading or line.visible.strip("*: "))
+            ends[-1][level] = at
+        elif text.rstrip() == "</details>":
+            ends.append([below.start, *[at] * _BELOW_EVERY_HEADING])
+        elif text.startswith("<details") and (tags := _TAGS.fullmatch(text)) and len(ends) > 1:
+            tags = _TAGS.fullmatch(text + block_text(lines, below)) or tags
+            yield Title("section", block, ends.pop()[0], tags[1] or "Details")
+        elif line.role == "row" and len(block) > 2 and not line.entries:
+            yield Title("table", block[:2], block.stop, block_text(lines, block[:2]))
+        elif line.role == "prose" and list_end > below.start and text.rstrip("*_ ").endswith((":", "：")):
+            yield Title("lead-in", block, list_end, text)
+        list_end = list_end if line.role in ("item", "row") else at
 
 
 def _level(lines: list[Line], at: int) -> int:
-    """A bold line is a title too, as a folded heading is, unless it is a sentence or continues a paragraph."""
-    line = lines[at]
-    if line.role == "heading":
+    """A bold or underlined line is a title too, unless it is a sentence or continues a paragraph."""
+    line, below = lines[at], lines[at + 1].visible if at + 1 < len(lines) else ""
+    if line.role != "prose" or line.links or (at and lines[at - 1].role == "prose"):
         return line.heading_level
-    opens_a_paragraph = line.role == "prose" and not line.links and not (at and lines[at - 1].role == "prose")
-    return _BELOW_EVERY_HEADING if opens_a_paragraph and _BOLD_TITLE.fullmatch(line.visible) else 0
-
-
-def _title_of_the_index(lines: list[Line]) -> int | None:
-    first = next((at for at, line in enumerate(lines) if line.role == "heading"), None)
-    return first if first is not None and lines[first].heading_level == 1 else None
+    if (
+        _UNDERLINE.fullmatch(below)
+        and re.match(r"[^\Wa-z]", line.visible)
+        and _BOLD_TITLE.fullmatch(f"**{line.visible}**")
+    ):
+        return 1 if below[0] == "=" else 2
+    return _BELOW_EVERY_HEADING if _BOLD_TITLE.fullmatch(line.visible) else 0
 
 
 def _holds_comment_end(line: Line) -> bool:

@@ -4,13 +4,13 @@ import posixpath
 import re
 from collections import Counter
 from collections.abc import Callable, Mapping
-from itertools import islice
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from dream.redact.redactor import redact
 from dream.schema.answers import Edit
 from dream.store.layout import INDEX, is_dropped_lines, is_shelved, is_sub_index
-from dream.store.markdown.index import Entry, end_of_block, index_of, listed_on
+from dream.store.markdown.index import Entry, end_of_block, index_of, listed_on, titles_above
 from dream.store.markdown.note import QUOTED, note_of
 from dream.store.markdown.page import (
     ITEM,
@@ -66,7 +66,11 @@ def list_note(store: Store, path: str, title: str = "", blurb: str = "", heading
     number, neighbour = _place_for(store, note_of(store, path).type, heading)
     lines = index_of(store).pages[INDEX]
     new = [_entry_line(store, neighbour, path, title or own_title, blurb or own_blurb)]
-    if not neighbour and number and lines[number - 1].role not in ("blank", "item"):
+    titles = [] if neighbour else titles_above(lines)
+    while titles and number and (lead_in := next((t for t in titles[number - 1] if t.kind == "lead-in"), None)):
+        number, new = lead_in.block.start, [new[0], ""]  # It is no item of a list such as "Never do this:".
+    is_tight = any(above.role == "heading" and line.role == "item" for above, line in pairwise(lines))
+    if not neighbour and number and lines[number - 1].role not in ("blank", "item", "heading" * is_tight):
         new.insert(0, "")
     splice(store, INDEX, number, number, new)
     if not index_of(store).entry_of(path):
@@ -215,7 +219,11 @@ def _without_entry(entry: Entry) -> tuple[_Splice, str]:
         # A comment that opens or closes on this line has its other end elsewhere.
         comment = re.search(r"<!--(?!.*-->).*|^(?:(?!<!--).)*-->", text) if text != entry.line.visible else None
         nested = entry.lines[last : end_of_block(entry.lines, entry.number)]
-        step = nested[0].indent - entry.line.indent if nested else 0
+        first = next((line for line in nested if line.raw.strip()), None)
+        if first and not first.entries and not comment:
+            # What is nested in the entry still needs its subject.
+            return _Splice(entry.number, last, [text[: link.start].rstrip("*_") + link.text]), gone
+        step = first.indent - entry.line.indent if first else 0
         outdented = [re.sub(rf"^ {{0,{step}}}", "", line.text.expandtabs(4)) for line in nested]
         return _Splice(entry.number, last + len(nested), ([comment[0]] if comment else []) + outdented), gone
     siblings = listed_on(entry.line)
@@ -302,9 +310,9 @@ def _link_like(peers: list[Entry], path: str, title: str) -> str:
 
 def _separator(peers: list[Entry]) -> str:
     seen = Counter(
-        entry.line.visible[entry.link.raw.end : entry.blurb_span[0]].lstrip("*_")
+        entry.line.visible[entry.link.raw.end : entry.tail_span[0]].lstrip("*_")
         for entry in peers[:_STYLE_SAMPLE]
-        if entry.line.role == "item" and entry.blurb
+        if entry.line.role == "item" and entry.line.visible[slice(*entry.tail_span)]
     )
     usual = seen.most_common(1)[0][0] if seen else ""
     return usual if usual.strip() and "*" not in usual else _DEFAULT_SEPARATOR

@@ -87,7 +87,7 @@ class Line:
 
     @property
     def indent(self) -> int:
-        return len(self.visible.expandtabs(4)) - len(self.visible.expandtabs(4).lstrip())
+        return len(text := self.visible.expandtabs(4)) - len(text.lstrip())
 
     @property
     def entries(self) -> list[Link]:
