@@ -120,3 +120,10 @@ def test_a_paragraph_under_a_linked_heading_makes_no_second_note(world, dream):
 def test_only_a_heading_that_is_still_a_title_in_bold_is_folded(tmp_path):
     store = store_with(tmp_path, "# All\n\n## Monday\n\n### Done\nText.\n\n## [A](a.md)\nText.\n")
     assert [fold.entries for fold in folds(store, Budget(headings=1))] == [["Done"]]
+
+
+@pytest.mark.parametrize("title", ["**Kiln:**", "Kiln\n-----", "## Kiln"])
+def test_the_entry_of_moved_text_stays_under_its_title(world, dream, title):
+    store_with(world.store, "")
+    fit(world, dream, f"{title}\n\n{shelves('a')}\n**Obsolete**\n{A}\n{B}\n", 400)
+    assert world.text().startswith(f"{title}\n\n- [Kiln](kiln.md)") and world.text().endswith(f"{B}\n")

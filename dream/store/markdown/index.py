@@ -327,7 +327,8 @@ def without(lines: list[Line], blocks: list[range], *, keep: str = "") -> tuple[
     for title in _titles(lines):
         line, body = lines[title.block.start], range(title.block.stop, title.end)
         says_more = title.kind == "item" and (line.links or not _LABEL_ITEM.fullmatch(line.visible))
-        if says_more or gone.isdisjoint(body) or (keep and line.heading.casefold() == keep.casefold()):
+        is_kept = title.words.casefold() == keep.casefold() and title_level(lines, title.block.start)
+        if says_more or gone.isdisjoint(body) or is_kept:
             continue
         left = (lines[at].text for at in body if at not in gone and lines[at].raw.strip())
         if all(_RULE.fullmatch(text) or (line.raw.startswith("<details") and _TAGS.fullmatch(text)) for text in left):
@@ -357,7 +358,7 @@ def _blocks(lines: list[Line]) -> Iterator[range]:
 
 def _stands_alone(lines: list[Line], at: int) -> bool:
     is_tag = _TAGS.fullmatch(lines[at].visible) and (not lines[at].indent or lines[at - 1].raw.startswith("<details"))
-    return lines[at].role == "definition" or bool(is_tag or _level(lines, at))
+    return lines[at].role == "definition" or bool(is_tag or title_level(lines, at))
 
 
 def _opens_a_block(line: Line, above: Line, *, after_a_gap: bool) -> bool:
@@ -371,7 +372,7 @@ def _opens_a_block(line: Line, above: Line, *, after_a_gap: bool) -> bool:
 
 def _titles(lines: list[Line]) -> Iterator[Title]:
     """Yield the titles, the last and innermost first. The title of the whole index is none."""
-    top = next((at for at in range(len(lines)) if 0 < _level(lines, at) < _BELOW_EVERY_HEADING), None)
+    top = next((at for at in range(len(lines)) if 0 < title_level(lines, at) < _BELOW_EVERY_HEADING), None)
     # A `<details>` has sections of its own, and so its own list of where each level ends.
     ends, list_end = [[len(lines)] * (_BELOW_EVERY_HEADING + 1)], len(lines)
     pairs = pairwise([*_blocks(lines), range(len(lines), len(lines))])
@@ -379,7 +380,7 @@ def _titles(lines: list[Line]) -> Iterator[Title]:
         at, line, text = block.start, lines[block.start], block_text(lines, block)
         for item in (item for item in reversed(block[:-1]) if lines[item].role == "item"):
             yield Title("item", range(item, item + 1), end_of_block(lines, item), lines[item].text)
-        if level := _level(lines, at):
+        if level := title_level(lines, at):
             if at != top or level > 1:
                 yield Title("section", block, min(ends[-1][: level + 1]), line.heading or line.visible.strip("*: "))
             ends[-1][level] = at
@@ -395,7 +396,7 @@ def _titles(lines: list[Line]) -> Iterator[Title]:
         list_end = list_end if line.role in ("item", "row") else at
 
 
-def _level(lines: list[Line], at: int) -> int:
+def title_level(lines: list[Line], at: int) -> int:
     """A bold or underlined line is a title too, unless it is a sentence or continues a paragraph."""
     line, below = lines[at], lines[at + 1].visible if at + 1 < len(lines) else ""
     if line.role != "prose" or line.links or (at and lines[at - 1].role == "prose"):

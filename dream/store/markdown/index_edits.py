@@ -10,7 +10,7 @@ from typing import NamedTuple
 from dream.redact.redactor import redact
 from dream.schema.answers import Edit
 from dream.store.layout import INDEX, is_dropped_lines, is_shelved, is_sub_index
-from dream.store.markdown.index import Entry, end_of_block, index_of, listed_on, titles_above
+from dream.store.markdown.index import Entry, end_of_block, index_of, listed_on, title_level, titles_above
 from dream.store.markdown.note import QUOTED, note_of
 from dream.store.markdown.page import (
     ITEM,
@@ -195,15 +195,15 @@ def files_that_may_link_to(store: Store, paths: list[str]) -> list[str]:
 
 
 def find_heading(lines: list[Line], heading: str) -> int | None:
-    wanted = heading.casefold()
-    return next(
-        (at for at, line in enumerate(lines) if line.role == "heading" and line.heading.casefold() == wanted),
-        None,
+    """Return the line of the heading, even if it is underlined or was folded into a bold line."""
+    titles = (
+        (at, line.heading or line.visible.strip("*: ")) for at, line in enumerate(lines) if title_level(lines, at)
     )
+    return next((at for at, words in titles if words.casefold() == heading.casefold()), None)
 
 
 def place_in_section(lines: list[Line], heading: int) -> tuple[int, Entry | None]:
-    end = next((at for at in range(heading + 1, len(lines)) if lines[at].role == "heading"), len(lines))
+    end = next((at for at in range(heading + 1, len(lines)) if title_level(lines, at)), len(lines))
     for number in range(end - 1, heading, -1):
         if lines[number].entries and not lines[number].indent:
             return end_of_block(lines, number), Entry(INDEX, lines, number, lines[number].entries[0])
