@@ -3,7 +3,8 @@
 import re
 
 from dream.store.layout import DROPPED_LINES, INDEX, SHELF, earlier_text_of
-from dream.store.markdown.index import Entry, block_text, index_of, sections_for_notes
+from dream.store.markdown.blocks import block_text, heading_entries
+from dream.store.markdown.index import Entry, index_of
 from dream.store.markdown.index_edits import (
     files_that_may_link_to,
     link_target,
@@ -30,8 +31,8 @@ def shelve(
     for entry, line in remove_entries(store, paths):
         records[entry.link.path] += _record_of(entry, line, store)
     for page, lines in index_of(store).pages.items():
-        for block, path in sections_for_notes(lines).items():
-            if path in places and lines[block.start].links:
+        for block, path in heading_entries(lines).items():
+            if path in places:
                 records[path] += f" Its line was “{one_line(block_text(lines, block)).lstrip('# ')}”."
                 end = next((at for at in range(block.stop, len(lines)) if lines[at].role != "blank"), len(lines))
                 splice(store, page, block.start, end, [])

@@ -50,7 +50,7 @@ def go_on_without_missing(run: Run) -> None:
     for unit in run.manifest.units:
         if not corpus_problem(run, unit) and unit_problem(run, unit):
             missing[unit.id] = msgspec.structs.replace(
-                known.get(unit.id, Omission("it was not read")), is_accepted=True
+                known.get(unit.id, Omission("it had no answer yet")), is_accepted=True
             )
     run.record_omissions(missing)
 

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from dream.store.layout import KEY_TYPES, is_dropped_lines, is_earlier_text, is_shelved, type_in
-from dream.store.markdown.index import Entry, index_of, sections, titles_above
+from dream.store.markdown.blocks import sections, titles_above
+from dream.store.markdown.index import Entry, index_of
 from dream.store.markdown.note import Note, parse_note
 from dream.store.markdown.page import Line
 from dream.store.store import Store

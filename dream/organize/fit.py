@@ -13,16 +13,16 @@ from dream.changes.kinds.regroup import Fold, Spill, foldable
 from dream.schema.answers import Edit
 from dream.store.dating import Dating
 from dream.store.layout import INDEX, is_sub_index
-from dream.store.markdown.index import (
+from dream.store.markdown.blocks import (
     block_text,
     entry_blocks,
-    index_of,
     notes_listed_in,
     prose_blocks,
     sections,
     titles_above,
     without,
 )
+from dream.store.markdown.index import index_of
 from dream.store.markdown.index_edits import plain_entry, plain_label
 from dream.store.markdown.loaded import (
     LOADED_BYTES,

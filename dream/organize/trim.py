@@ -21,7 +21,8 @@ from dream.proof.objection import Objection
 from dream.schema.answers import Operation, Trimming
 from dream.schema.turns import REQUEST_MARK
 from dream.store.layout import INDEX
-from dream.store.markdown.index import block_text, index_of, notes_listed_in, prose_blocks
+from dream.store.markdown.blocks import block_text, notes_listed_in, prose_blocks
+from dream.store.markdown.index import index_of
 from dream.store.markdown.loaded import LOADED_LINES, Size, measure, measure_text
 from dream.store.store import Conflict
 from dream.util.records import to_json

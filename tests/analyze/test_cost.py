@@ -87,7 +87,7 @@ def test_what_was_read_before_the_cap_can_be_organized_under_it(world, dream, mo
     assert "--partial" in said
     read = sources(model).count("Day ")
     plan = json.loads(dream("organize", run, "--partial", "--yes", "--json", "--max-cost", cap).stdout)
-    assert 0 < read < 9 and f"({9 - read})" in plan["notices"][0] and plan["cost_usd"] <= cap
+    assert 0 < read < 9 and plan["notices"][0].count("claude-code session") == 9 - read and plan["cost_usd"] <= cap
     assert len(world.export()[0]["sources"]) == 9 - read
 
 

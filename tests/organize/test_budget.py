@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from dream.store.markdown.index import index_of, prose_blocks
+from dream.store.markdown.blocks import prose_blocks
+from dream.store.markdown.index import index_of
 from dream.store.storage import open_storage
 from tests.support.script import op
 from tests.support.transcripts import tool

@@ -79,6 +79,16 @@ def test_a_forgotten_note_leaves_no_text_without_a_subject(world, dream, entry, 
     assert file_bytes(world.store) == before
 
 
+@pytest.mark.parametrize(
+    "section", ["## Firing (see [A](a.md))\n\nVent the room.\n", "## [A](a.md)\n\n- Vent the room.\n"]
+)
+def test_facts_under_a_heading_that_links_to_a_forgotten_note_stay_loaded(world, dream, section):
+    store_with(world.store, f"{section}\n## Rest\n{B}\n")
+    dream("forget", "a")
+    assert "Vent the room." in world.text()
+    dream("check-index")
+
+
 @pytest.mark.parametrize("index", ["- [A](a.md) (first)\n", "- [A](a.md) —\n  first\n"])
 def test_a_new_entry_copies_no_half_of_a_separator(world, dream, index):
     store_with(world.store, index)

@@ -8,7 +8,8 @@ from dream.changes.labelled import Creating
 from dream.proof.context import Context
 from dream.proof.objection import Objection
 from dream.store.layout import INDEX, is_note
-from dream.store.markdown.index import index_of, prose_blocks, sections, under_their_titles, without
+from dream.store.markdown.blocks import prose_blocks, sections, under_their_titles, without
+from dream.store.markdown.index import index_of
 from dream.store.markdown.index_edits import rebased
 from dream.store.markdown.page import Line
 from dream.store.store import Conflict, Store

@@ -10,7 +10,8 @@ from dream.proof.context import Context
 from dream.proof.objection import Objection, doubt
 from dream.proof.structure import check_label
 from dream.store.layout import INDEX, is_sub_index
-from dream.store.markdown.index import entry_blocks, index_of, notes_listed_in, sections, under_their_titles, without
+from dream.store.markdown.blocks import entry_blocks, notes_listed_in, sections, under_their_titles, without
+from dream.store.markdown.index import index_of
 from dream.store.markdown.index_edits import find_heading, place_in_section, plain_entry, plain_label, splice
 from dream.store.markdown.loaded import first_unloaded_line
 from dream.store.markdown.note import all_said_by

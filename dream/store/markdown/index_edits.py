@@ -10,7 +10,8 @@ from typing import NamedTuple
 from dream.redact.redactor import redact
 from dream.schema.answers import Edit
 from dream.store.layout import INDEX, is_dropped_lines, is_shelved, is_sub_index
-from dream.store.markdown.index import Entry, end_of_block, index_of, listed_on, title_level, titles_above
+from dream.store.markdown.blocks import end_of_block, title_level, titles_above
+from dream.store.markdown.index import Entry, index_of, listed_on
 from dream.store.markdown.note import QUOTED, note_of
 from dream.store.markdown.page import (
     ITEM,
