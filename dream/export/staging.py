@@ -93,7 +93,8 @@ def stage_all(jobs: list[StagingJob]) -> list[StagedSource]:
             "Run this again, or read less at a time with --since.",
         ) from None
     finally:
-        pool.shutdown(cancel_futures=True)
+        with _ctrl_c_held_back():  # A second one would cut this wait short, and Python would then hang as it exits.
+            pool.shutdown(cancel_futures=True)
 
 
 def _stage(job: StagingJob) -> StagedSource:
