@@ -247,10 +247,9 @@ def _reading_request(client: Client, findings: list[CheckedClaim], passages: lis
 def _read_again(client: Client, answer: Answer, passages: list[Passage]) -> None:
     """Have a fresh call judge whether the quotes mean each finding. One with no verdict is marked."""
     numbered = {str(number): finding for number, finding in enumerate(answer.findings, 1)}
+    request = _reading_request(client, answer.findings, passages)
     try:
-        verdicts = _send(client, _reading_request(client, answer.findings, passages), Readings, len(passages)).of(
-            numbered
-        )
+        verdicts = _send(client, request, Readings, len(passages)).of(numbered)
     except (RequestFailed, CapReached):
         verdicts = {}
     answer.findings = []

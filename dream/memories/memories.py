@@ -150,12 +150,17 @@ def _texts_by_section(source: str, lines: list[Line]) -> dict[str, str]:
 
 def _own_text(lines: list[Line]) -> Iterator[tuple[int, str]]:
     """Yield the lines that belong to no entry. Comments are left out, as the harness leaves them out."""
-    in_entry = False
-    for number, (line, titles) in enumerate(zip(lines, titles_above(lines), strict=True)):
+    in_entry, heads = False, _heads_of_tables_of_notes(lines)
+    for number, line in enumerate(lines):
         in_entry = _lists_a_note(line) or (in_entry and line.role == "prose" and line.indent > 0)
-        first_rows = (lines[title.block.stop] for title in titles if title.kind == "table" and number in title.block)
-        if not (in_entry or line.role == "definition" or any(map(_lists_a_note, first_rows))):
+        if not (in_entry or line.role == "definition" or number in heads):
             yield number, (line.raw if line.role == "hidden" and not line.visible else line.visible).rstrip()
+
+
+def _heads_of_tables_of_notes(lines: list[Line]) -> set[int]:
+    has_table = any(line.role == "row" for line in lines)
+    tables = {title for titles in titles_above(lines) for title in titles if title.kind == "table"} if has_table else ()
+    return {at for table in tables if _lists_a_note(lines[table.block.stop]) for at in table.block}
 
 
 def _is_only_a_label(lines: list[Line], number: int, title: str) -> bool:

@@ -52,7 +52,7 @@ def exact_edits(note: Note, edits: list[Edit], redactor: Redactor) -> list[Edit]
         text = live[first:last]
         for (start, end), new in reversed(parts):
             head, tail = text[: start - first], text[end - first :]
-            leaves_a_gap = not new and head.strip() and re.match(r"[ ,;:.!?](?!\w)| ", tail)
+            leaves_a_gap = not new and head.strip() and re.match(r" |[,;:.!?](?!\w)", tail)
             text = (head.rstrip(" ") if leaves_a_gap else head) + new + tail
         whole = Edit(with_newlines(live[first:last]), with_newlines(text).strip())
         narrowed, copies = _smallest(whole.old, whole.new), len(locate(live, whole.old))

@@ -229,9 +229,11 @@ def _format(moment: datetime) -> str:
 def _meaning_one_day(pattern: re.Pattern[str], text: str, quotes: str) -> Iterator[re.Match[str]]:
     """Yield the matches that are neither code nor a name, here or in the quotes, and mean one particular day."""
     prose = _CODE.sub(lambda code: "`" * len(code[0]), text)
+    if not (matches := list(pattern.finditer(prose))):
+        return
     # "Yesterday tab" opens a sentence as "Yesterday we" does, so only its other uses can tell.
     names = {_with_next_word(use) for use in pattern.finditer(quotes) if _is_a_name(quotes, use.start())} - {""}
-    for match in pattern.finditer(prose):
+    for match in matches:
         if not _is_a_name(text, match.start()) and _with_next_word(match) not in names and _means_one_day(text, match):
             yield match
 

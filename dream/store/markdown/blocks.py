@@ -206,7 +206,7 @@ def _titles(lines: list[Line]) -> Iterator[Title]:
             yield Title("item", range(item, item + 1), end_of_block(lines, item), lines[item].text)
         if level := title_level(lines, at):
             if at != top or level > 1:
-                yield Title("section", block, min(ends[-1][: level + 1]), line.heading or line.visible.strip("*: "))
+                yield Title("section", block, min(ends[-1][: level + 1]), title_words(line))
             ends[-1][level] = at
         elif text.rstrip() == "</details>":
             ends.append([below.start, *[at] * _BELOW_EVERY_HEADING])
@@ -218,6 +218,10 @@ def _titles(lines: list[Line]) -> Iterator[Title]:
         elif line.role == "prose" and list_end > below.start and text.rstrip("*_ ").endswith((":", "：")):
             yield Title("lead-in", block, list_end, text)
         list_end = list_end if line.role in ("item", "row") else at
+
+
+def title_words(line: Line) -> str:
+    return line.heading or line.visible.strip("*: ")
 
 
 def title_level(lines: list[Line], at: int) -> int:

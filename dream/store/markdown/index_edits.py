@@ -10,7 +10,7 @@ from typing import NamedTuple
 from dream.redact.redactor import redact
 from dream.schema.answers import Edit
 from dream.store.layout import INDEX, is_dropped_lines, is_shelved, is_sub_index
-from dream.store.markdown.blocks import end_of_block, title_level, titles_above
+from dream.store.markdown.blocks import end_of_block, title_level, title_words, titles_above
 from dream.store.markdown.index import Entry, index_of, listed_on
 from dream.store.markdown.note import QUOTED, note_of
 from dream.store.markdown.page import (
@@ -70,8 +70,9 @@ def list_note(store: Store, path: str, title: str = "", blurb: str = "", heading
     titles = [] if neighbour else titles_above(lines)
     while titles and number and (lead_in := next((t for t in titles[number - 1] if t.kind == "lead-in"), None)):
         number, new = lead_in.block.start, [new[0], ""]  # It is no item of a list such as "Never do this:".
-    is_tight = any(above.role == "heading" and line.role == "item" for above, line in pairwise(lines))
-    if not neighbour and number and lines[number - 1].role not in ("blank", "item", "heading" * is_tight):
+    above = lines[number - 1].role if number and not neighbour else "blank"
+    is_tight = above == "heading" and any((a.role, b.role) == ("heading", "item") for a, b in pairwise(lines))
+    if above not in ("blank", "item") and not is_tight:
         new.insert(0, "")
     splice(store, INDEX, number, number, new)
     if not index_of(store).entry_of(path):
@@ -197,10 +198,8 @@ def files_that_may_link_to(store: Store, paths: list[str]) -> list[str]:
 
 def find_heading(lines: list[Line], heading: str) -> int | None:
     """Return the line of the heading, even if it is underlined or was folded into a bold line."""
-    titles = (
-        (at, line.heading or line.visible.strip("*: ")) for at, line in enumerate(lines) if title_level(lines, at)
-    )
-    return next((at for at, words in titles if words.casefold() == heading.casefold()), None)
+    titles = (at for at in range(len(lines)) if title_level(lines, at))
+    return next((at for at in titles if title_words(lines[at]).casefold() == heading.casefold()), None)
 
 
 def place_in_section(lines: list[Line], heading: int) -> tuple[int, Entry | None]:
